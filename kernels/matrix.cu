@@ -1,0 +1,132 @@
+// Block CSR matrices in double precision, with blocks of DIM rows.
+#include "block.cuh"
+#include "threads.cuh"
+
+struct Matrix {
+    Count rows;
+    const Index *offsets, *columns;
+    Block<DIM> *values;
+
+    // The entry of `row` at `column`, or the row's end.
+    INLINE Index find(Index row, Index column) const {
+        Index low = offsets[row], end = offsets[row + 1], high = end;
+        while (low < high) {
+            Index middle = low + (high - low) / 2;
+            if (columns[middle] < column) low = middle + 1; else high = middle;
+        }
+        return low < end && columns[low] == column ? low : end;
+    }
+
+    INLINE Index row_of(Index entry) const {
+        Index low = 0, high = rows;
+        while (high - low > 1) {
+            Index middle = low + (high - low) / 2;
+            if (offsets[middle] <= entry) low = middle; else high = middle;
+        }
+        return low;
+    }
+};
+
+#ifndef LOAD64
+#define LOAD64 __ldg
+#endif
+#ifndef UNROLL64
+#define UNROLL64 4
+#endif
+constexpr int DEPTH = UNROLL64;
+
+// A group of threads for each row, and a thread for each column of a block, so that a warp reads one run of memory.
+KERNEL multiply(Count lanes, const double *__restrict__ x, double *__restrict__ y, const Matrix matrix) {
+    Group group(lanes);
+    double sum[DIM] = {};
+    if (group.item < matrix.rows) {
+        Index first = matrix.offsets[group.item];
+        int count = (matrix.offsets[group.item + 1] - first) * DIM;
+        const double *values = &matrix.values[first][0][0];
+        const Index *columns = matrix.columns + first;
+        for (int start = group.lane; start < count; start += DEPTH * int(lanes)) {
+            Index places[DEPTH];
+            double loaded[DEPTH][DIM];
+            EACH(u, DEPTH) {
+                int k = start + u * int(lanes);
+                places[u] = k < count ? LOAD64(columns + k / DIM) * DIM + k % DIM : 0;
+                EACH(i, DIM) loaded[u][i] = k < count ? LOAD64(values + k * DIM + i) : 0.0;
+            }
+            EACH(u, DEPTH) {
+                double factor = x[places[u]];
+                EACH(i, DIM) sum[i] += loaded[u][i] * factor;
+            }
+        }
+    }
+    EACH(i, DIM) sum[i] = sum_over_lanes(sum[i], lanes);
+    if (group.item < matrix.rows && group.lane == 0) EACH(i, DIM) y[group.item * DIM + i] = sum[i];
+}
+
+struct Factors {
+    Matrix left, right, product;
+};
+
+// A group of threads for each entry of the product.
+KERNEL multiply_matrices(Count entries, Count lanes, const Factors factors) {
+    const Matrix &left = factors.left, &right = factors.right, &product = factors.product;
+    Group group(lanes);
+    Block<DIM> sum = {};
+    if (group.item < entries) {
+        Index row = product.row_of(group.item), column = product.columns[group.item];
+        for (Index entry = left.offsets[row] + group.lane; entry < left.offsets[row + 1]; entry += lanes) {
+            Index middle = left.columns[entry], found = right.find(middle, column);
+            if (found < right.offsets[middle + 1]) multiply_add<DIM>(sum, 1.0, left.values[entry], right.values[found]);
+        }
+    }
+    EACH(j, DIM) EACH(i, DIM) sum[j][i] = sum_over_lanes(sum[j][i], lanes);
+    if (group.item < entries && group.lane == 0) product.values[group.item] = sum;
+}
+
+// The scalar CSR form that cuSPARSE takes. A warp for each row.
+KERNEL expand(int *offsets, int *columns, double *values, const Matrix matrix) {
+    Group group(32);
+    if (group.item >= matrix.rows) return;
+    Index first = matrix.offsets[group.item], width = (matrix.offsets[group.item + 1] - first) * DIM;
+    EACH(i, DIM) {
+        Index start = first * DIM * DIM + i * width;
+        if (group.lane == 0) offsets[group.item * DIM + i + 1] = start + width;
+        for (Index k = group.lane; k < width; k += 32) {
+            columns[start + k] = matrix.columns[first + k / DIM] * DIM + k % DIM;
+            values[start + k] = matrix.values[first + k / DIM][k % DIM][i];
+        }
+    }
+}
+
+// A thread for each block of the dense matrix, which is stored by rows.
+KERNEL densify(double scale, Block<DIM> *dense, const Matrix matrix) {
+    Count place = thread_number();
+    if (place >= matrix.rows * matrix.rows) return;
+    Index row = place / matrix.rows, entry = matrix.find(row, place % matrix.rows);
+    bool is_there = entry < matrix.offsets[row + 1];
+    EACH(j, DIM) EACH(i, DIM) dense[place][j][i] = is_there ? scale * matrix.values[entry][j][i] : 0.0;
+}
+
+// One step of Gauss-Jordan inversion by blocks.
+KERNEL eliminate(Count rows, Count pivot, const Block<DIM> *__restrict__ before, Block<DIM> *__restrict__ after) {
+    int place = thread_number(), size = rows, row = place / size, column = place % size;
+    if (row >= size) return;
+    Block<DIM> inverted = inverse<DIM>(before[pivot * size + pivot]), factor = {};
+    if (column == pivot) factor = inverted; else multiply_add<DIM>(factor, 1.0, inverted, before[pivot * size + column]);
+    Block<DIM> result = column == pivot ? Block<DIM>{} : before[place];
+    multiply_add<DIM>(result, -1.0, before[row * size + pivot], factor);
+    after[place] = row == pivot ? factor : result;
+}
+
+// A warp for each row.
+KERNEL multiply_dense(Count rows, const double *__restrict__ dense, const float *__restrict__ x, float *__restrict__ y) {
+    Group group(32);
+    if (group.item >= rows) return;
+    const double *values = dense + group.item * rows * DIM * DIM;
+    double sum[DIM] = {};
+#pragma unroll 4
+    for (int k = group.lane; k < rows * DIM; k += 32) EACH(i, DIM) sum[i] += values[k * DIM + i] * x[k];
+    EACH(i, DIM) sum[i] = sum_over_lanes(sum[i], 32);
+    if (group.lane == 0) EACH(i, DIM) y[group.item * DIM + i] = sum[i];
+}
+
+#include "single.cuh"

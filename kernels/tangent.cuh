@@ -1,0 +1,162 @@
+// Element tangents, added to the matrix by colours. Part of `stress.cu`; twin of `src/backend/cpu/tangent.rs`.
+//
+// The law needs many registers and few threads, and the sums need the opposite. So one kernel leaves each
+// point's tangent and geometry in scratch, and another, launched once for each colour, builds on that.
+
+struct PointData {
+    double tangent[COMPONENTS][COMPONENTS][POINTS];
+    double inverse[DIM][DIM][POINTS];
+    double weights[POINTS], curvatures[POINTS];
+};
+
+// Marks the nodes of cells whose tangent has changed since the last assembly.
+KERNEL mark_dirty(Count count, unsigned char *stale, unsigned char *dirty, const Cells cells) {
+    Count cell = thread_number();
+    if (cell >= count) return;
+    if (stale[cell] || cells.yielding[cell]) EACH(a, NODES) dirty[cells.connectivity[cell * NODES + a]] = 1;
+    stale[cell] = cells.yielding[cell];
+}
+
+// `order` lists the cells. `needed` learns which of them add to a dirty row.
+KERNEL __launch_bounds__(THREADS) point_tangents(Count count, const Index *order, double blend, const unsigned char *dirty,
+                                                 unsigned char *needed, PointData *scratch, const Cells cells) {
+    Count place = cell_of_thread(count), cell = place >= 0 ? Count(order[place]) : -1;
+    bool live = false;
+    if (cell >= 0 && cells.active[cell]) EACH(a, NODES) live |= dirty[cells.connectivity[cell * NODES + a]];
+    Site site(cells, cell, live);
+    int q = site.q;
+    if (place >= 0 && q == 0) needed[place] = live;
+    if (!live) return;
+    PointData &data = scratch[place];
+    EACH(k, DIM) EACH(i, DIM) data.inverse[k][i][q] = site.placed.inverse[k][i];
+    data.weights[q] = site.placed.weight, data.curvatures[q] = site.placed.curvature;
+    Stiffness tangent = site.update(cells, cell, cells.yielding[cell]).tangent(blend);
+    EACH(i, COMPONENTS) EACH(j, COMPONENTS) data.tangent[i][j][q] = tangent[i][j];
+}
+
+// A thread for each column of a cell's matrix.
+constexpr int COLUMNS = NODES * DIM;
+constexpr int ADDED_CELLS = THREADS / COLUMNS;
+
+struct Space {
+    const Index *row_of_node, *offsets;
+    const unsigned short *slots;
+    double *values;
+};
+
+struct Assembly {
+    const Element *element;
+    const Index *connectivity;
+    const Array<Vec3, 3> *frames;
+    const Index *frame_of_node;
+    const unsigned char *dirty;
+    // The second has no values unless the corners are assembled too.
+    Space spaces[2];
+};
+
+struct Workspace {
+    PointData data;
+    double gradients[POINTS][NODES][DIM + AXISYMMETRIC];
+    // Two rows of blocks, used in turn.
+    double rows[2][COLUMNS * DIM];
+    Index frames[NODES], starts[NODES];
+    bool dirty[NODES];
+
+    INLINE Gradient gradient(int q, int a) const {
+        const double *g = gradients[q][a];
+        return {{g[0], g[1], DIM == 3 ? g[DIM - 1] : 0.0}, g[DIM + AXISYMMETRIC - 1]};
+    }
+};
+
+// Every thread of the block must call it.
+template <int COUNT>
+INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, const Space &space, Workspace &own, Count cell, bool live) {
+    int column = threadIdx.x % COLUMNS, b = column / DIM;
+    __syncthreads();
+    for (int item = column; live && item < POINTS * COUNT; item += COLUMNS) {
+        int q = item % POINTS, a = item / POINTS;
+        EACH(i, DIM) {
+            double sum = 0.0;
+            EACH(k, DIM) sum += table.gradients[a][k][q] * own.data.inverse[k][i][q];
+            own.gradients[q][a][i] = sum;
+        }
+        if (AXISYMMETRIC) own.gradients[q][a][DIM + AXISYMMETRIC - 1] = table.values[a][q] * own.data.curvatures[q];
+    }
+    if (live && column < COUNT) own.starts[column] = space.offsets[space.row_of_node[assembly.connectivity[cell * NODES + column]]];
+    __syncthreads();
+
+    live = live && b < COUNT;
+    double forces[COUNT][DIM] = {};
+    if (live) {
+        Vec3 direction = assembly.frames[own.frames[b]][column % DIM];
+        Projection projection(*assembly.element, own.data.weights);
+        auto strain_modes = projection.fit([&](int q) { return mean_normal(own.gradient(q, b).strain(direction)); });
+        auto stress_at = [&](int q) {
+            Voigt strain = projection.apply(strain_modes, q, own.gradient(q, b).strain(direction)), stress = {};
+            EACH(i, COMPONENTS) EACH(k, COMPONENTS) stress[i] += own.data.tangent[i][k][q] * strain[k];
+            return stress;
+        };
+        auto stress_modes = projection.fit([&](int q) { return mean_normal(stress_at(q)); });
+        ROLLED for (int q = 0; q < POINTS; q++) {
+            Voigt stress = projection.apply(stress_modes, q, stress_at(q));
+            EACH(k, COMPONENTS) stress[k] *= own.data.weights[q];
+            EACH(a, COUNT) own.gradient(q, a).add_force(stress, forces[a]);
+        }
+    }
+
+    // The values change hands, so that neighbouring threads add to neighbouring places.
+    EACH(a, COUNT) {
+        if (live) EACH(i, DIM) {
+            double value = forces[a][i];
+            if (own.frames[a] != 0) {
+                value = 0.0;
+                EACH(k, DIM) value += assembly.frames[own.frames[a]][i][k] * forces[a][k];
+            }
+            own.rows[a % 2][column * DIM + i] = value;
+        }
+        __syncthreads();
+        if (live) EACH(i, DIM) forces[a][i] = own.rows[a % 2][column + i * COUNT * DIM];
+    }
+    if (!live) return;
+    const unsigned short *slots = space.slots + cell * COUNT * COUNT;
+    auto target = [&](int a, int i) {
+        int place = column + i * COUNT * DIM;
+        return space.values + Count(own.starts[a] + __ldg(slots + a * COUNT + place / (DIM * DIM))) * DIM * DIM + place % (DIM * DIM);
+    };
+#ifdef ATOMIC
+    EACH(a, COUNT) if (own.dirty[a]) EACH(i, DIM) atomicAdd(target(a, i), forces[a][i]);
+#else
+    // All loads come before any store, so that they overlap.
+    EACH(a, COUNT) if (own.dirty[a]) EACH(i, DIM) forces[a][i] += __ldcg(target(a, i));
+    EACH(a, COUNT) if (own.dirty[a]) EACH(i, DIM) *target(a, i) = forces[a][i];
+#endif
+}
+
+#ifndef ADD_BLOCKS
+#define ADD_BLOCKS 4
+#endif
+
+// The cells of `order` must share no node.
+KERNEL __launch_bounds__(THREADS, NODES <= 10 ? ADD_BLOCKS : 1)
+    add_tangents(Count count, const Index *order, const unsigned char *needed, const PointData *scratch, const Assembly assembly) {
+    __shared__ Workspace workspaces[ADDED_CELLS];
+    int local = threadIdx.x / COLUMNS, column = threadIdx.x % COLUMNS;
+    Count place = Count(blockIdx.x) * ADDED_CELLS + local;
+    bool live = local < ADDED_CELLS && place < count && needed[place];
+    if (!__syncthreads_or(live)) return;
+    Workspace &own = workspaces[live ? local : 0];
+    Count cell = live ? order[place] : 0;
+    if (live) {
+        const double *from = reinterpret_cast<const double *>(scratch + place);
+#pragma unroll 8
+        for (int k = column; k < sizeof(PointData) / sizeof(double); k += COLUMNS) reinterpret_cast<double *>(&own.data)[k] = from[k];
+        if (column < NODES) {
+            Index node = assembly.connectivity[cell * NODES + column];
+            own.frames[column] = assembly.frame_of_node[node], own.dirty[column] = assembly.dirty[node];
+        }
+    }
+    add_cell<NODES>(assembly, assembly.element->table, assembly.spaces[0], own, cell, live);
+    if (CORNERS < NODES && assembly.spaces[1].values) {
+        add_cell<CORNERS>(assembly, assembly.element->corner_table, assembly.spaces[1], own, cell, live);
+    }
+}

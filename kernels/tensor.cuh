@@ -1,0 +1,38 @@
+// Vectors in space, and symmetric tensors in Voigt order. Twin of `src/tensor.rs`.
+#pragma once
+
+// The headers of the law also compile for the host, where tests compare them with Rust.
+#ifdef __CUDACC__
+#define INLINE __device__ __forceinline__
+#define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+#else
+#include <math.h>
+#define INLINE inline
+#define UNROLL
+#define ROLLED
+#endif
+
+// A loop that is unrolled, so that its arrays stay in registers.
+#define EACH(i, count) UNROLL for (int i = 0; i < (count); i++)
+
+template <typename T, int N> struct Array {
+    T items[N];
+    INLINE T &operator[](int i) { return items[i]; }
+    INLINE const T &operator[](int i) const { return items[i]; }
+};
+
+using Vec3 = Array<double, 3>;
+// XX, YY, ZZ, XY, YZ, XZ. Strains hold engineering shears.
+using Voigt = Array<double, 6>;
+
+INLINE double dot(Vec3 a, Vec3 b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+INLINE Vec3 scaled(Vec3 a, double factor) { return {a[0] * factor, a[1] * factor, a[2] * factor}; }
+
+INLINE Vec3 add_scaled(Vec3 a, double factor, Vec3 b) {
+    return {a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]};
+}
+
+INLINE Vec3 cross(Vec3 a, Vec3 b) {
+    return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}

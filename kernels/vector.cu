@@ -1,0 +1,69 @@
+// Vector updates and sums. Each block leaves one partial sum, which the host adds in order.
+#include "threads.cuh"
+
+constexpr int THREADS = 256;
+constexpr int MAX_TERMS = 32;
+
+struct Terms {
+    struct {
+        double factor;
+        const double *x;
+    } term[MAX_TERMS];
+};
+
+INLINE void store_block_sum(double value, double *sum) {
+    __shared__ double of_warp[THREADS / 32];
+    value = sum_over_lanes(value, 32);
+    if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = value;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        EACH(warp, THREADS / 32 - 1) value += of_warp[warp + 1];
+        *sum = value;
+    }
+}
+
+KERNEL combine(Count len, double *y, double keep, Count count, const __grid_constant__ Terms terms) {
+    Count i = thread_number();
+    if (i >= len) return;
+    double sum = keep == 0.0 ? 0.0 : keep * y[i];
+#pragma unroll 4
+    for (int k = 0; k < count; k++) sum += terms.term[k].factor * terms.term[k].x[i];
+    y[i] = sum;
+}
+
+// The blocks of one term are `parts` in a row.
+KERNEL dots(Count len, const double *right, Count parts, double *sums, const __grid_constant__ Terms terms) {
+    const double *left = terms.term[blockIdx.x / int(parts)].x;
+    double sum = 0.0;
+#pragma unroll 8
+    for (Count i = blockIdx.x % int(parts) * THREADS + threadIdx.x; i < len; i += parts * THREADS) sum += left[i] * right[i];
+    store_block_sum(sum, &sums[blockIdx.x]);
+}
+
+KERNEL advance(Count len, double *__restrict__ x, double *__restrict__ r, double step, const double *__restrict__ p,
+               const double *__restrict__ q, double *sums) {
+    double sum = 0.0;
+#pragma unroll 4
+    for (Count i = thread_number(); i < len; i += gridDim.x * THREADS) {
+        double residual = r[i] - step * q[i];
+        x[i] += step * p[i];
+        r[i] = residual;
+        sum += residual * residual;
+    }
+    store_block_sum(sum, &sums[blockIdx.x]);
+}
+
+KERNEL gather(Count len, const double *x, const Index *indices, double *y) {
+    Count i = thread_number();
+    if (i < len) y[i] = x[indices[i]];
+}
+
+KERNEL narrow(Count len, const double *x, double scale, float *y) {
+    Count i = thread_number();
+    if (i < len) y[i] = float(x[i] * scale);
+}
+
+KERNEL widen(Count len, const float *x, double scale, double *y) {
+    Count i = thread_number();
+    if (i < len) y[i] = x[i] * scale;
+}

@@ -1,0 +1,100 @@
+//! The initial-stiffness method, with Anderson acceleration.
+//!
+//! Each iteration solves the elastic matrix for the residual, and then mixes the last few iterates so
+//! that their residuals cancel as far as they can, in the energy norm.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::equilibrium::Equilibrium;
+use super::newton::{Attempt, Judge, Watch};
+use crate::backend::Backend;
+use crate::error::Result;
+
+const DEPTH: usize = 20;
+const MAX_ITERATIONS: usize = 5000;
+const PATIENCE: usize = 400;
+const LINEAR_TOLERANCE: f64 = 1e-3;
+
+/// The changes from one iterate to the next.
+struct Difference<V> {
+    residual: V,
+    /// Of the elastic response to the residual.
+    response: V,
+    iterate: V,
+}
+
+pub struct Anderson<B: Backend> {
+    /// One more than is in use: the last holds the iterate whose difference is not yet known.
+    history: Vec<Difference<B::Vector>>,
+}
+
+impl<B: Backend> Anderson<B> {
+    pub fn new(backend: &B, len: usize) -> Result<Self> {
+        let difference = |_| {
+            Ok(Difference {
+                residual: backend.vector(len)?,
+                response: backend.vector(len)?,
+                iterate: backend.vector(len)?,
+            })
+        };
+        Ok(Self { history: (0..=DEPTH).map(difference).collect::<Result<_>>()? })
+    }
+
+    /// Iterates from the current increment.
+    pub fn solve(&mut self, state: &mut Equilibrium<B>, watch: Watch) -> Result<Attempt> {
+        let backend = state.backend;
+        let mut judge = Judge::new(MAX_ITERATIONS, PATIENCE);
+        let mut gram = DMatrix::zeros(DEPTH, DEPTH);
+        // How many iterates have been seen since the history was last cleared.
+        let (mut seen, mut least) = (0, f64::INFINITY);
+        state.evaluate(false)?;
+        state.linearise(0.0, false)?;
+        loop {
+            state.evaluate(true)?;
+            if let Some(attempt) = judge.verdict(state, watch)? {
+                return Ok(attempt);
+            }
+            if !state.find_direction(LINEAR_TOLERANCE)? {
+                return Ok(Attempt::Failed);
+            }
+            if state.residual_norm > 10.0 * least {
+                (seen, least) = (0, f64::INFINITY);
+            }
+            least = least.min(state.residual_norm);
+            let count = seen.min(DEPTH);
+            if seen > 0 {
+                let newest = (seen - 1) % DEPTH;
+                self.history.swap(newest, DEPTH);
+                backend.combine(&mut self.history[newest].residual, -1.0, &[(1.0, &state.residual)])?;
+                backend.combine(&mut self.history[newest].response, -1.0, &[(1.0, &state.direction)])?;
+                let responses: Vec<_> = self.history[..count].iter().map(|past| &past.response).collect();
+                for (other, energy) in backend.dots(&responses, &self.history[newest].residual)?.into_iter().enumerate()
+                {
+                    (gram[(newest, other)], gram[(other, newest)]) = (energy, energy);
+                }
+            }
+            let (past, [current]) = self.history.split_at_mut(DEPTH) else { unreachable!("one more than the depth") };
+            backend.copy(&state.residual, &mut current.residual)?;
+            backend.copy(&state.direction, &mut current.response)?;
+            let overlaps =
+                backend.dots(&past[..count].iter().map(|past| &past.response).collect::<Vec<_>>(), &state.residual)?;
+            let weights = mixing_weights(&gram, overlaps);
+            let terms: Vec<_> = weights
+                .iter()
+                .zip(&*past)
+                .flat_map(|(weight, past)| [(-weight, &past.response), (-weight, &past.iterate)])
+                .collect();
+            backend.combine(&mut state.direction, 1.0, &terms)?;
+            backend.copy(&state.direction, &mut current.iterate)?;
+            state.advance(1.0)?;
+            seen += 1;
+        }
+    }
+}
+
+/// Least squares, damped a little because successive differences are nearly parallel.
+fn mixing_weights(gram: &DMatrix<f64>, overlaps: Vec<f64>) -> Vec<f64> {
+    let count = overlaps.len();
+    let damped = DMatrix::from_fn(count, count, |i, j| gram[(i, j)] * if i == j { 1.0 + 1e-3 } else { 1.0 });
+    damped.cholesky().map_or(Vec::new(), |factors| factors.solve(&DVector::from_vec(overlaps)).data.into())
+}

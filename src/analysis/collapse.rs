@@ -1,0 +1,105 @@
+//! The limit-load and strength-reduction stages.
+
+use super::Run;
+use super::continuation::{Control, HIGHEST_FACTOR, has_levelled};
+use super::newton::Attempt;
+use super::ramp::LOWEST_FACTOR;
+use super::report::Status;
+use crate::backend::Backend;
+use crate::error::Result;
+use crate::tensor::show;
+
+/// A limit load is looked for up to this factor.
+const HIGHEST_LOAD: f64 = 1e9;
+const MAX_STEPS: usize = 500;
+
+impl<B: Backend> Run<'_, B> {
+    pub(super) fn collapse_stage(&mut self) -> Result<Status> {
+        let stage = self.current();
+        let (control, start) =
+            stage.base.as_ref().map_or((Control::Strength, 1.0), |(_, start)| (Control::Load, *start));
+        if let Some((base, _)) = stage.base.as_ref().filter(|_| start == 0.0) {
+            self.backend.upload(base, &mut self.path[1])?;
+        }
+        let status = self.ramp(start)?;
+        if status != Status::Completed {
+            self.report().message = (status == Status::Collapsed).then(|| match control {
+                Control::Load => "the ground cannot carry the loads that this stage starts from".into(),
+                Control::Strength => format!("the ground cannot carry its loads even at a factor of {LOWEST_FACTOR}"),
+            });
+            return Ok(status);
+        }
+        self.backend.upload(&stage.load, &mut self.path[1])?;
+        stage.base.iter().try_for_each(|(base, _)| self.backend.upload(base, &mut self.path[0]))?;
+        if self.progress.cursor.curve.is_empty() {
+            let moved = self.backend.vector_from(&self.origin.ground.displacement)?;
+            let work = self.backend.dots(&[&self.displacement, &moved], &self.path[1])?;
+            self.report().last.work = work[0] - work[1];
+            let cursor = &mut self.progress.cursor;
+            (cursor.curve, cursor.work_stride) =
+                (vec![[0.0, if control == Control::Load { start } else { cursor.reduction }]], 0.0);
+        }
+        self.follow_curve(control)
+    }
+
+    fn follow_curve(&mut self, control: Control) -> Result<Status> {
+        let spec = &self.current().spec;
+        let highest = if control == Control::Load { HIGHEST_LOAD } else { HIGHEST_FACTOR };
+        let can_fail = self.model.domain.materials.iter().zip(&self.model.deck.materials);
+        let can_fail =
+            can_fail.filter(|(law, spec)| !law.is_elastic() && (spec.reduce || control == Control::Load)).count() > 0;
+        let has_load = self.current().load.iter().any(|&force| force != 0.0);
+        while can_fail && has_load {
+            let (curve, last) = (self.progress.cursor.curve.clone(), self.report().last.clone());
+            let factor = curve.iter().fold(f64::NEG_INFINITY, |best, point| best.max(point[1]));
+            let is_reached = |limit: Option<f64>, value: f64| limit.is_some_and(|limit| value >= (1.0 - 1e-6) * limit);
+            let is_done = match (spec.until_work, spec.until_displacement) {
+                (None, None) => has_levelled(&curve, 0.0),
+                (work, displacement) => is_reached(work, last.work) || is_reached(displacement, last.displacement),
+            };
+            if is_done {
+                let report = self.report();
+                (report.load_factor, report.factor_of_safety) =
+                    if control == Control::Load { (Some(factor), None) } else { (Some(1.0), Some(factor)) };
+                return Ok(Status::Completed);
+            }
+            if curve.len() > MAX_STEPS {
+                return Ok(Status::NotConverged);
+            }
+            let most = self.work_left(&curve)?;
+            self.set_reference(if control == Control::Load { curve[curve.len() - 1][1] } else { 1.0 })?;
+            let first = if control == Control::Load { 1.0 } else { crate::linear::multigrid::tune("FIRST", 0.01) };
+            match self.continue_by_work(control, first, most)? {
+                (Attempt::Converged, factor) if factor > highest => break,
+                (Attempt::Converged, factor) => self.commit(factor)?,
+                (Attempt::Failed, _) => return Ok(Status::NotConverged),
+                (Attempt::Interrupted, _) => return Ok(Status::Interrupted),
+            }
+        }
+        let report = self.report();
+        report.load_factor = (control == Control::Strength).then_some(1.0);
+        report.message = Some(format!("no collapse was found up to a factor of {}", show(highest)));
+        Ok(Status::Completed)
+    }
+
+    /// The prescribed work that would just reach the stage's limits, if the ground goes on as in the last step.
+    fn work_left(&mut self, curve: &[[f64; 2]]) -> Result<f64> {
+        let (spec, last) = (&self.current().spec, self.report().last.clone());
+        let (mut by_work, mut by_displacement) = (1.0, f64::INFINITY);
+        if let [.., before, now] = curve {
+            let increment = self.backend.download(&self.last)?;
+            let squares = increment.chunks_exact(self.model.domain.dim()).map(|node| node.iter().map(|x| x * x).sum());
+            by_displacement = (now[0] - before[0]) / squares.fold(0.0, f64::max).sqrt();
+            by_work = (now[0] - before[0]) / self.backend.dot(&self.path[1], &self.last)?.abs();
+        }
+        // A little past the displacement, since the node that has moved furthest may change.
+        let limits = [
+            (spec.until_work, last.work, by_work),
+            (spec.until_displacement.map(|limit| 1.001 * limit), last.displacement, by_displacement),
+        ];
+        Ok(limits
+            .iter()
+            .filter_map(|(limit, done, rate)| Some((limit.as_ref()? - done) * rate))
+            .fold(f64::INFINITY, f64::min))
+    }
+}

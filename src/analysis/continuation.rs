@@ -1,0 +1,219 @@
+//! A step that prescribes the work of the loads, and solves for the factor.
+//!
+//! At collapse the displacement runs away while the factor stands still, so a step of the factor has no
+//! solution but a step of work always has one. With associated flow each iteration minimises a convex energy.
+
+use super::newton::{Attempt, Blend, Judge, forcing};
+use super::report::Event;
+use super::{Run, watch};
+use crate::backend::{Backend, Body, Toward};
+use crate::error::Result;
+use crate::linear::multigrid::tune;
+
+/// A factor has levelled off once it gains less than this while the work doubles.
+const LEVEL: f64 = 2e-3;
+const MAX_ITERATIONS: usize = 150;
+const PATIENCE: usize = 25;
+const MAX_CUTS: usize = 12;
+/// The most that one iteration changes the strength, to begin with. Newton's own change can be wild.
+const CLIP: f64 = 0.05;
+/// Strength reduction looks for no factor above this.
+pub const HIGHEST_FACTOR: f64 = 100.0;
+
+/// What the factor acts on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Control {
+    /// The position on the path of loads.
+    Load,
+    Strength,
+}
+
+/// Whether a curve of work and factor has levelled off. Gains are measured against at least `least`.
+///
+/// A gain that is small but still growing only means that the steps are short.
+pub fn has_levelled(curve: &[[f64; 2]], least: f64) -> bool {
+    let [_, first, .., last] = curve else { return false };
+    let best_at = |work: f64| {
+        let after = curve.partition_point(|point| point[0] < work);
+        let ([x0, y0], [x1, y1]) = (curve[after - 1], curve[after]);
+        curve[..after].iter().fold(y0 + (y1 - y0) * (work - x0) / (x1 - x0), |best, point| best.max(point[1]))
+    };
+    if last[0] < 3.99 * first[0] {
+        return false;
+    }
+    let [quarter, half, whole] = [0.25, 0.5, 1.0].map(|share| best_at(share * last[0]));
+    let (gain, scale) = (whole - half, whole.abs().max(least));
+    gain < LEVEL * scale && (gain <= half - quarter || gain < 0.02 * LEVEL * scale)
+}
+
+/// Vectors on the unknowns.
+struct Border<V> {
+    /// The loads whose work is prescribed.
+    load: V,
+    /// The derivative of the residual by the factor.
+    derivative: V,
+    /// The tangent's response to one of those.
+    response: V,
+}
+
+impl<B: Backend> Run<'_, B> {
+    /// Solves for the next point of the cursor's curve, and adds it; the caller commits. Returns its factor.
+    /// The first step does the elastic work of `first` times the loads, and no step does more than `most`.
+    pub(super) fn continue_by_work(&mut self, control: Control, first: f64, most: f64) -> Result<(Attempt, f64)> {
+        let (backend, len) = (self.backend, self.model.domain.unknowns());
+        let mut border =
+            Border { load: backend.vector(len)?, derivative: backend.vector(len)?, response: backend.vector(len)? };
+        let from = if control == Control::Load { -1.0 } else { 0.0 };
+        backend.combine(&mut border.response, 0.0, &[(1.0, &self.path[1]), (from, &self.path[0])])?;
+        self.state.body.rotate(&border.response, Toward::Unknowns, &mut border.load)?;
+        let curve = self.progress.cursor.curve.clone();
+        let [work, start] = curve[curve.len() - 1];
+        let reference = self.state.reference;
+        for _ in 0..MAX_CUTS {
+            self.state.solver.restart(self.state.is_symmetric());
+            let unit_work = self.predict(&mut border, curve.len() > 1)?;
+            if self.progress.cursor.work_stride == 0.0 {
+                self.progress.cursor.work_stride = first * unit_work;
+            }
+            let stride = self.progress.cursor.work_stride.min(most);
+            if stride.is_nan() || stride <= 0.0 {
+                break;
+            }
+            backend.combine(&mut self.state.increment, 0.0, &[])?;
+            self.state.advance(stride / unit_work)?;
+            let mut factor = match curve[..] {
+                // Toward collapse, each doubling of the work gains about half as much as the one before.
+                [.., before, _] => start + (start - before[1]).max(0.0) * (stride / (work - before[0])).min(1.0) * 0.5,
+                _ => start,
+            };
+            let iterations = self.state.newton_iterations;
+            self.state.reference = reference;
+            let attempt = self.iterate(control, &mut border, &mut factor)?;
+            let cursor = &mut self.progress.cursor;
+            if attempt == Attempt::Failed {
+                cursor.work_stride = 0.25 * stride;
+                self.tell(&Event::Retry("no equilibrium at this work; quartering the step".into()))?;
+                continue;
+            }
+            if attempt == Attempt::Converged {
+                cursor.curve.push([work + stride, factor]);
+                let iterations = self.state.newton_iterations - iterations;
+                let growth = if iterations <= 2 {
+                    8.0
+                } else if iterations <= tune("EASY", 25.0) as usize {
+                    2.0
+                } else {
+                    1.0
+                };
+                cursor.work_stride =
+                    (growth * stride).min(if iterations <= 2 { f64::MAX } else { tune("GROW", 1.0) * (work + stride) });
+            }
+            return Ok((attempt, factor));
+        }
+        Ok((Attempt::Failed, start))
+    }
+
+    /// Sets the direction to the last increment, or else to the elastic response to the loads. Returns its work.
+    fn predict(&mut self, border: &mut Border<B::Vector>, has_last: bool) -> Result<f64> {
+        let (backend, state) = (self.backend, &mut self.state);
+        if has_last {
+            state.body.rotate(&self.last, Toward::Unknowns, &mut state.direction)?;
+            state.solver.recycle(&state.direction)?;
+        } else {
+            backend.combine(&mut state.increment, 0.0, &[])?;
+            state.evaluate(false)?;
+            state.linearise(0.0, false)?;
+            state.linear_iterations += state.solver.solve(&border.load, 1e-4, &mut state.direction)?.iterations;
+        }
+        backend.dot(&border.load, &state.direction)
+    }
+
+    fn set_factor(&mut self, control: Control, factor: f64) -> Result<()> {
+        match control {
+            Control::Load => self.set_load(factor)?,
+            Control::Strength => self.reduce_strength(factor)?,
+        }
+        self.state.evaluate(true).map(|_| ())
+    }
+
+    /// Newton's method on the increment and the factor together, at the increment's present work.
+    fn iterate(&mut self, control: Control, border: &mut Border<B::Vector>, factor: &mut f64) -> Result<Attempt> {
+        let backend = self.backend;
+        let (mut judge, mut blend) = (Judge::new(MAX_ITERATIONS, PATIENCE), Blend::new());
+        // The clip widens while the factor presses on in one direction, and narrows when it turns back.
+        let (mut clip, mut pressing) = (CLIP, 0.0);
+        let reference = self.state.reference;
+        self.set_factor(control, *factor)?;
+        loop {
+            self.state.reference = reference.max(backend.norm(&self.state.load)?);
+            if let Some(attempt) = judge.verdict(&self.state, &mut watch(self.observer))? {
+                return Ok(attempt);
+            }
+            let tolerance = forcing(&self.state);
+            self.state.linearise(blend.at(self.state.relative_residual()), true)?;
+            if !self.state.find_direction(tolerance)? {
+                return Ok(Attempt::Failed);
+            }
+            let mut change = 0.0;
+            let mut excess = backend.dot(&border.load, &self.state.direction)?;
+            if control == Control::Strength {
+                let work = self.respond_to_strength(border, *factor, tolerance)?;
+                let wanted = if work > 0.0 { -excess / work } else { -excess.signum() * f64::INFINITY };
+                let is_clipped = wanted.abs() > clip * *factor;
+                if is_clipped {
+                    clip = if pressing * wanted > 0.0 {
+                        (1.5 * clip).min(0.3)
+                    } else if pressing == 0.0 {
+                        clip
+                    } else {
+                        0.5 * clip
+                    };
+                    pressing = wanted.signum();
+                }
+                change = wanted.clamp(-clip * *factor, clip * *factor);
+                if is_clipped && clip > CLIP {
+                    judge.excuse();
+                }
+                backend.combine(&mut self.state.direction, 1.0, &[(change, &border.response)])?;
+                excess = if change == wanted { 0.0 } else { excess + change * work };
+            }
+            if excess != 0.0 {
+                self.state.linear_iterations +=
+                    self.state.solver.solve(&border.load, tolerance, &mut border.response)?.iterations;
+                let restoring = -excess / backend.dot(&border.load, &border.response)?;
+                backend.combine(&mut self.state.direction, 1.0, &[(restoring, &border.response)])?;
+                change = if control == Control::Load { restoring } else { change };
+            }
+            *factor += change;
+            if !factor.is_finite() {
+                return Ok(Attempt::Failed);
+            }
+            if control == Control::Strength && *factor > HIGHEST_FACTOR {
+                return Ok(Attempt::Converged);
+            }
+            self.set_factor(control, *factor)?;
+            let length = self.state.search()?;
+            if tune("SHOW", 0.0) > 0.0 {
+                eprintln!(
+                    "    {} F {factor:.5} res {:.2e} len {length:.3} blend {:.1e} lin {}",
+                    judge.iterations,
+                    self.state.relative_residual(),
+                    blend.at(self.state.relative_residual()),
+                    self.state.linear_iterations
+                );
+            }
+            blend.learn(length);
+        }
+    }
+
+    /// Solves for the response to a change of strength. Returns the work of the loads over it.
+    fn respond_to_strength(&mut self, border: &mut Border<B::Vector>, factor: f64, tolerance: f64) -> Result<f64> {
+        let (backend, nudge) = (self.backend, 1e-6 * factor);
+        backend.copy(&self.state.residual, &mut border.derivative)?;
+        self.set_factor(Control::Strength, factor + nudge)?;
+        backend.combine(&mut border.derivative, -1.0 / nudge, &[(1.0 / nudge, &self.state.residual)])?;
+        self.state.linear_iterations +=
+            self.state.solver.solve(&border.derivative, tolerance, &mut border.response)?.iterations;
+        backend.dot(&border.load, &border.response)
+    }
+}

@@ -1,0 +1,176 @@
+//! The forces out of balance in a step, and the moves that every iteration is made of.
+
+use crate::backend::{Backend, Body, Toward, plastic_width};
+use crate::deck;
+use crate::error::Result;
+use crate::linear::Solver;
+use crate::material::Material;
+use crate::model::Domain;
+use crate::profile::{Phase, Profile};
+use crate::tensor::components;
+
+/// A line search ends once the slope of the energy has fallen to this share of its start.
+const FLAT: f64 = 0.5;
+const SEARCHES: usize = 12;
+
+pub struct Equilibrium<'a, B: Backend> {
+    pub backend: &'a B,
+    domain: &'a Domain,
+    profile: &'a Profile,
+    pub body: B::Body<'a>,
+    pub solver: Solver<'a, B>,
+    pub tolerance: f64,
+    symmetric: bool,
+    /// The displacement of the step so far, along the axes.
+    pub increment: B::Vector,
+    pub load: B::Vector,
+    /// Load less internal force, along the axes: minus the reactions, where a node is held.
+    pub imbalance: B::Vector,
+    /// The imbalance on the unknowns.
+    pub residual: B::Vector,
+    /// A correction to the unknowns, and the same along the axes.
+    pub direction: B::Vector,
+    correction: B::Vector,
+    /// The norms of `residual` and of the reactions.
+    pub residual_norm: f64,
+    pub reaction_norm: f64,
+    /// What the residual is measured against, unless the reactions are larger.
+    pub reference: f64,
+    /// Since they were last taken.
+    pub newton_iterations: usize,
+    pub linear_iterations: usize,
+}
+
+impl<'a, B: Backend> Equilibrium<'a, B> {
+    pub fn new(backend: &'a B, domain: &'a Domain, settings: deck::Solver, profile: &'a Profile) -> Result<Self> {
+        let vector = || backend.vector(domain.unknowns());
+        Ok(Self {
+            backend,
+            domain,
+            profile,
+            body: backend.body(domain)?,
+            solver: Solver::new(backend, domain, settings, profile)?,
+            tolerance: settings.tolerance,
+            symmetric: true,
+            increment: vector()?,
+            load: vector()?,
+            imbalance: vector()?,
+            residual: vector()?,
+            direction: vector()?,
+            correction: vector()?,
+            residual_norm: 0.0,
+            reaction_norm: 0.0,
+            reference: 0.0,
+            newton_iterations: 0,
+            linear_iterations: 0,
+        })
+    }
+
+    pub fn set_materials(&mut self, materials: &[Material]) -> Result<()> {
+        self.symmetric = materials.iter().all(Material::has_symmetric_tangent);
+        self.body.set_materials(materials)
+    }
+
+    pub fn is_symmetric(&self) -> bool {
+        self.symmetric
+    }
+
+    /// Finds the residual at the current increment. Returns its dot product with `direction`.
+    pub fn evaluate(&mut self, may_yield: bool) -> Result<f64> {
+        let backend = self.backend;
+        self.profile.time(
+            Phase::StressUpdate,
+            stress_update_bytes(self.domain),
+            || backend.synchronize(),
+            || {
+                self.body.internal_force(&self.increment, may_yield, &mut self.imbalance)?;
+                backend.combine(&mut self.imbalance, -1.0, &[(1.0, &self.load)])?;
+                self.body.rotate(&self.imbalance, Toward::Unknowns, &mut self.residual)?;
+                let dots = backend.dots(&[&self.residual, &self.direction], &self.residual)?;
+                self.residual_norm = dots[0].sqrt();
+                self.reaction_norm = (backend.dot(&self.imbalance, &self.imbalance)? - dots[0]).max(0.0).sqrt();
+                Ok(dots[1])
+            },
+        )
+    }
+
+    pub fn relative_residual(&self) -> f64 {
+        if self.residual_norm == 0.0 { 0.0 } else { self.residual_norm / self.reference.max(self.reaction_norm) }
+    }
+
+    pub fn is_converged(&self) -> bool {
+        self.relative_residual() <= self.tolerance
+    }
+
+    /// Assembles the tangent at the last `evaluate`.
+    pub fn assemble(&mut self, blend: f64) -> Result<()> {
+        let backend = self.backend;
+        let work = || self.body.assemble(&self.increment, blend, &mut self.solver.matrices);
+        self.profile.time(Phase::Assembly, assembly_bytes(self.domain), || backend.synchronize(), work)
+    }
+
+    /// Makes the solver ready for the tangent at the last `evaluate`.
+    pub fn linearise(&mut self, blend: f64, may_yield: bool) -> Result<()> {
+        self.assemble(blend)?;
+        self.solver.refresh(self.symmetric || !may_yield)
+    }
+
+    /// Solves for the `direction` that removes the residual. Returns whether it is of any use.
+    pub fn find_direction(&mut self, tolerance: f64) -> Result<bool> {
+        let outcome = self.solver.solve(&self.residual, tolerance, &mut self.direction)?;
+        self.newton_iterations += 1;
+        self.linear_iterations += outcome.iterations;
+        Ok(outcome.residual.is_finite())
+    }
+
+    /// Adds `length` times `direction` to the increment.
+    pub fn advance(&mut self, length: f64) -> Result<()> {
+        self.body.rotate(&self.direction, Toward::Axes, &mut self.correction)?;
+        self.backend.combine(&mut self.increment, 1.0, &[(length, &self.correction)])
+    }
+
+    /// Moves along `direction` to near the least energy, and evaluates there. Returns the length taken.
+    ///
+    /// The slope of the energy is the residual's dot product with the direction. Non-associated flow has
+    /// no energy; where that product gives no descent, the search is on the norm of the residual.
+    pub fn search(&mut self) -> Result<f64> {
+        let (descent, start_norm) = (self.backend.dot(&self.residual, &self.direction)?, self.residual_norm);
+        let (mut low, mut high) = ((0.0, descent), (1.0, 0.0));
+        let (mut length, mut at) = (1.0, 0.0);
+        for _ in 0..SEARCHES {
+            self.advance(length - at)?;
+            at = length;
+            let slope = self.evaluate(true)?;
+            let is_smaller = self.residual_norm < (1.0 - 0.5 * at) * start_norm;
+            if self.is_converged() || (is_smaller && !self.symmetric) {
+                break;
+            }
+            if descent <= 0.0 || !slope.is_finite() {
+                if self.residual_norm < start_norm || at < 0.1 {
+                    break;
+                }
+                length *= 0.5;
+                continue;
+            }
+            if slope.abs() <= FLAT * descent || (at == 1.0 && slope > 0.0) {
+                break;
+            }
+            *if slope > 0.0 { &mut low } else { &mut high } = (at, slope);
+            length = low.0 + (high.0 - low.0) * (low.1 / (low.1 - high.1)).clamp(0.2, 0.8);
+        }
+        Ok(at)
+    }
+}
+
+/// Stress, coordinates, displacement and connectivity are read, and cell forces written and read.
+pub fn stress_update_bytes(domain: &Domain) -> f64 {
+    let listed = domain.mesh.cells.connectivity().len();
+    (8 * domain.points * components(domain.dim()) + listed * (8 + 16 * domain.dim()) + 24 * domain.unknowns()) as f64
+}
+
+/// Each block of each cell is read and written, after the matrix is cleared.
+pub fn assembly_bytes(domain: &Domain) -> f64 {
+    let (space, block) = (&domain.spaces[0], 8 * domain.dim().pow(2));
+    let added: usize = space.slots.iter().map(Vec::len).sum();
+    (added * (2 * block + 2) + space.pattern.entries() * block + 8 * domain.points * plastic_width(domain.dim())) as f64
+}

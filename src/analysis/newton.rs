@@ -1,0 +1,115 @@
+//! Newton's method for one step at a fixed load.
+
+use super::equilibrium::Equilibrium;
+use crate::backend::Backend;
+use crate::error::Result;
+use crate::linear::multigrid::tune;
+
+const MAX_ITERATIONS: usize = 60;
+/// A step fails after this many iterations that do not halve the residual.
+const PATIENCE: usize = 15;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Attempt {
+    Converged,
+    Failed,
+    Interrupted,
+}
+
+/// Is told each iteration's number and relative residual, and answers whether to go on.
+pub type Watch<'a> = &'a mut dyn FnMut(usize, f64) -> Result<bool>;
+
+/// Ends an iteration that has converged, stalled or been interrupted.
+pub struct Judge {
+    pub iterations: usize,
+    limit: usize,
+    patience: usize,
+    /// The residual to beat, and when it was set.
+    record: (f64, usize),
+}
+
+impl Judge {
+    pub fn new(limit: usize, patience: usize) -> Self {
+        Self { iterations: 0, limit, patience, record: (f64::INFINITY, 0) }
+    }
+
+    /// Forgets the residuals so far.
+    pub fn excuse(&mut self) {
+        self.record = (f64::INFINITY, self.iterations);
+    }
+
+    pub fn verdict<B: Backend>(&mut self, state: &Equilibrium<B>, watch: Watch) -> Result<Option<Attempt>> {
+        let residual = state.relative_residual();
+        if state.is_converged() {
+            return Ok(Some(Attempt::Converged));
+        }
+        if residual < 0.5 * self.record.0 {
+            self.record = (residual, self.iterations);
+        }
+        if !watch(self.iterations, residual)? {
+            return Ok(Some(Attempt::Interrupted));
+        }
+        let has_failed = !residual.is_finite() || self.iterations >= self.limit.min(self.record.1 + self.patience);
+        self.iterations += 1;
+        Ok(has_failed.then_some(Attempt::Failed))
+    }
+}
+
+/// The share of elastic stiffness in the tangent, which alone is singular at the apex and in a mechanism.
+/// It follows the residual, and falls further while full steps are taken, as in Levenberg's method.
+pub struct Blend {
+    share_of_residual: f64,
+}
+
+impl Blend {
+    pub fn new() -> Self {
+        Self { share_of_residual: tune("B0", 1.0) }
+    }
+
+    pub fn at(&self, residual: f64) -> f64 {
+        (self.share_of_residual * residual.min(1e-2)).clamp(tune("BMIN", 1e-8), 0.1)
+    }
+
+    /// Takes in the length of a line search.
+    pub fn learn(&mut self, length: f64) {
+        let change = if length == 1.0 {
+            tune("BDOWN", 0.5)
+        } else if length < 0.5 {
+            tune("BUP", 2.0)
+        } else {
+            1.0
+        };
+        self.share_of_residual = (self.share_of_residual * change).clamp(1e-3, 1e3);
+    }
+}
+
+/// How far to reduce the linear residual: no further than Newton's method can use.
+pub fn forcing<B: Backend>(state: &Equilibrium<B>) -> f64 {
+    (0.5 * state.tolerance / state.relative_residual()).clamp(tune("ETA", 1e-2), 0.3)
+}
+
+/// Iterates from the current increment.
+pub fn solve<B: Backend>(state: &mut Equilibrium<B>, watch: Watch) -> Result<Attempt> {
+    let (mut judge, mut blend) = (Judge::new(MAX_ITERATIONS, PATIENCE), Blend::new());
+    state.evaluate(true)?;
+    loop {
+        if let Some(attempt) = judge.verdict(state, watch)? {
+            return Ok(attempt);
+        }
+        state.linearise(blend.at(state.relative_residual()), true)?;
+        if !state.find_direction(forcing(state))? {
+            return Ok(Attempt::Failed);
+        }
+        let length = state.search()?;
+        if tune("SHOW", 0.0) > 0.0 {
+            eprintln!(
+                "    {} res {:.2e} len {length:.3} blend {:.1e} lin {}",
+                judge.iterations,
+                state.relative_residual(),
+                blend.at(state.relative_residual()),
+                state.linear_iterations
+            );
+        }
+        blend.learn(length);
+    }
+}

@@ -1,0 +1,183 @@
+//! What an analysis tells its observer.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::model::Stage;
+use crate::tensor::{Vec3, Voigt};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Completed,
+    Collapsed,
+    NotConverged,
+    Interrupted,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Reading {
+    pub displacement: Vec3,
+    pub stress: Voigt,
+    pub pore_pressure: f64,
+}
+
+/// One converged step.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Step {
+    /// Counted from 1 through the whole run.
+    pub number: usize,
+    pub stage: usize,
+    /// The share of the load, the load factor or the factor of safety, by the kind of stage.
+    pub factor: f64,
+    /// These two include the attempts that were cut.
+    pub newton_iterations: usize,
+    pub linear_iterations: usize,
+    pub residual: f64,
+    pub plastic_points: usize,
+    /// Of the stage's full loads, since its start.
+    pub work: f64,
+    /// The furthest that any node has moved since the stage's start.
+    pub displacement: f64,
+    /// In the order of the model's probes; `None` in absent ground.
+    pub probes: Vec<Option<Reading>>,
+    pub reactions: Vec<(String, Vec3)>,
+}
+
+/// The ground that moved in the last step of a collapse.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Mechanism {
+    pub volume: f64,
+    pub depth: f64,
+    pub skin: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StageReport {
+    /// `Interrupted` until the stage ends.
+    pub status: Status,
+    pub steps: usize,
+    pub newton_iterations: usize,
+    pub linear_iterations: usize,
+    pub load_factor: Option<f64>,
+    pub factor_of_safety: Option<f64>,
+    /// The force out of balance at the start, as a share of the forces that act.
+    pub first_imbalance: f64,
+    pub mechanism: Option<Mechanism>,
+    pub message: Option<String>,
+    pub seconds: f64,
+    /// The last converged state.
+    pub last: Step,
+}
+
+impl StageReport {
+    pub fn new(last: Step) -> Self {
+        Self {
+            status: Status::Interrupted,
+            steps: 0,
+            newton_iterations: 0,
+            linear_iterations: 0,
+            load_factor: None,
+            factor_of_safety: None,
+            first_imbalance: 0.0,
+            mechanism: None,
+            message: None,
+            seconds: 0.0,
+            last,
+        }
+    }
+}
+
+/// The ground on the host.
+#[derive(Clone, Debug, Default)]
+pub struct Ground {
+    pub displacement: Vec<f64>,
+    pub stress: Vec<f64>,
+    pub plastic: Vec<f64>,
+}
+
+/// Where a stage has got to.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Cursor {
+    /// How much of the way to the stage's loads has been carried.
+    pub share: f64,
+    /// The share that the next step tries.
+    pub stride: f64,
+    /// The share that the last step added; zero if its increment predicts nothing.
+    pub last_stride: f64,
+    /// What strength is divided by.
+    pub reduction: f64,
+    /// Under control of work: the work and factor of the first equilibrium and each step since.
+    pub curve: Vec<[f64; 2]>,
+    pub work_stride: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Progress {
+    /// The last one is under way.
+    pub stages: Vec<StageReport>,
+    pub cursor: Cursor,
+    /// The largest norm of loads, reactions or released forces so far.
+    pub reference: f64,
+}
+
+/// What a stage keeps from its start.
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    /// The forces that the stress carried.
+    pub force: Vec<f64>,
+    /// Only a collapse stage keeps more than the displacement: the next stage goes on from here.
+    pub ground: Ground,
+}
+
+/// The state after a step: enough to draw it, and to go on from it.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub progress: Progress,
+    pub ground: Ground,
+    /// The displacement in the last step.
+    pub increment: Vec<f64>,
+    pub origin: Arc<Origin>,
+}
+
+impl Snapshot {
+    pub fn step(&self) -> &Step {
+        &self.progress.stages.last().expect("a snapshot follows a step").last
+    }
+}
+
+pub enum Event<'a> {
+    Stage {
+        index: usize,
+        stage: &'a Stage,
+        solver: String,
+        first_imbalance: f64,
+    },
+    Iteration {
+        number: usize,
+        residual: f64,
+    },
+    /// A step failed, and is tried in another way.
+    Retry(String),
+    Step(&'a Step),
+    /// With the readings along each of the model's lines.
+    StageEnd {
+        index: usize,
+        report: &'a StageReport,
+        lines: &'a [Vec<Option<Reading>>],
+    },
+}
+
+/// Fetches the state of the last converged step, if there has been one.
+pub type Fetch<'a> = &'a mut dyn FnMut() -> Result<Option<Arc<Snapshot>>>;
+
+pub trait Observer {
+    fn observe(&mut self, event: &Event, fetch: Fetch) -> Result<()>;
+
+    /// Asked between iterations.
+    fn is_interrupted(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,31 @@
+//! The solve on the coarsest level.
+
+use faer::linalg::solvers::{PartialPivLu, Solve};
+use faer::{Col, Mat};
+
+use crate::sparse::BlockMatrix;
+
+#[derive(Default)]
+pub struct Dense {
+    /// The unknowns that are not dead.
+    live: Vec<usize>,
+    factors: Option<PartialPivLu<f64>>,
+}
+
+impl Dense {
+    pub fn factor(&mut self, matrix: &BlockMatrix, scale: f64) {
+        let count = matrix.pattern.rows() * matrix.size;
+        let mut full = Mat::<f64>::zeros(count, count);
+        matrix.entries().for_each(|(row, column, value)| full[(row, column)] = scale * value);
+        self.live = (0..count).filter(|&i| full[(i, i)] > 0.0).collect();
+        let live = &self.live;
+        self.factors = Some(Mat::from_fn(live.len(), live.len(), |i, j| full[(live[i], live[j])]).partial_piv_lu());
+    }
+
+    pub fn solve(&self, b: &[f32], x: &mut [f32]) {
+        let mut values = Col::from_fn(self.live.len(), |i| f64::from(b[self.live[i]]));
+        self.factors.as_ref().expect("factored before it is used").solve_in_place(&mut values);
+        x.fill(0.0);
+        self.live.iter().zip(values.iter()).for_each(|(&i, &value)| x[i] = value as f32);
+    }
+}

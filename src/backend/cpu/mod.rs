@@ -1,0 +1,226 @@
+//! The back end for the host's cores.
+
+mod body;
+mod dense;
+mod product;
+mod tangent;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use product::{apply, multiply, multiply_matrices, relax};
+use rayon::prelude::*;
+
+use super::{Backend, Onto, Relaxation};
+use crate::error::Result;
+use crate::model::Domain;
+use crate::sparse::{BlockMatrix, Pattern, block, with_block_size};
+
+/// Entries handed to one task. Fixed, so that sums do not depend on the number of threads.
+const CHUNK: usize = 6 << 10;
+
+pub struct Cpu;
+
+pub struct SingleMatrix {
+    pattern: Arc<Pattern>,
+    size: usize,
+    values: Vec<f32>,
+}
+
+/// Compiles `work` for the widest vector instructions that this processor has.
+#[inline(always)]
+fn vectorized<T>(work: impl FnOnce() -> T) -> T {
+    struct Inlined<F>(F);
+    impl<T, F: FnOnce() -> T> pulp::WithSimd for Inlined<F> {
+        type Output = T;
+
+        #[inline(always)]
+        fn with_simd<S: pulp::Simd>(self, _: S) -> T {
+            self.0()
+        }
+    }
+    pulp::Arch::new().dispatch(Inlined(work))
+}
+
+#[inline(always)]
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let mut lanes = [0.0; 8];
+    for (a, b) in a.iter().zip(b) {
+        (0..8).for_each(|k| lanes[k] += a[k] * b[k]);
+    }
+    lanes.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
+}
+
+fn convert<X: Sync, Y: Send>(x: &[X], y: &mut [Y], convert: impl Fn(&X) -> Y + Sync) {
+    y.par_chunks_mut(CHUNK)
+        .zip(x.par_chunks(CHUNK))
+        .for_each(|(y, x)| y.iter_mut().zip(x).for_each(|(y, x)| *y = convert(x)));
+}
+
+impl Backend for Cpu {
+    type Vector = Vec<f64>;
+    type Matrix = BlockMatrix;
+    type Single = Vec<f32>;
+    type SingleMatrix = SingleMatrix;
+    type Dense = dense::Dense;
+    type Recording = ();
+    type Body<'a> = body::CpuBody<'a>;
+
+    const NAME: &str = "cpu";
+    const DIRECT_LIMITS: [usize; 2] = [100_000, 3_000];
+
+    fn body<'a>(&'a self, domain: &'a Domain) -> Result<Self::Body<'a>> {
+        body::CpuBody::new(domain)
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn vector(&self, len: usize) -> Result<Vec<f64>> {
+        Ok(vec![0.0; len])
+    }
+
+    fn upload(&self, values: &[f64], vector: &mut Vec<f64>) -> Result<()> {
+        vector.copy_from_slice(values);
+        Ok(())
+    }
+
+    fn download(&self, vector: &Vec<f64>) -> Result<Vec<f64>> {
+        Ok(vector.clone())
+    }
+
+    fn gather(&self, vector: &Vec<f64>, indices: &[u32]) -> Result<Vec<f64>> {
+        Ok(indices.iter().map(|&index| vector[index as usize]).collect())
+    }
+
+    fn combine(&self, y: &mut Vec<f64>, keep: f64, terms: &[(f64, &Vec<f64>)]) -> Result<()> {
+        y.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, y)| {
+            vectorized(
+                #[inline(always)]
+                || {
+                    if keep != 1.0 {
+                        y.iter_mut().for_each(|y| *y = if keep == 0.0 { 0.0 } else { *y * keep });
+                    }
+                    for (factor, x) in terms {
+                        y.iter_mut().zip(&x[chunk * CHUNK..]).for_each(|(y, x)| *y += factor * x);
+                    }
+                },
+            )
+        });
+        Ok(())
+    }
+
+    fn dots(&self, left: &[&Vec<f64>], right: &Vec<f64>) -> Result<Vec<f64>> {
+        let mut parts = vec![0.0; right.len().div_ceil(CHUNK) * left.len()];
+        parts.par_chunks_mut(left.len().max(1)).zip(right.par_chunks(CHUNK)).enumerate().for_each(
+            |(chunk, (parts, right))| {
+                for (part, left) in parts.iter_mut().zip(left) {
+                    *part = vectorized(
+                        #[inline(always)]
+                        || dot(&left[chunk * CHUNK..][..right.len()], right),
+                    );
+                }
+            },
+        );
+        Ok((0..left.len()).map(|k| parts[k..].iter().step_by(left.len()).sum()).collect())
+    }
+
+    fn advance(&self, x: &mut Vec<f64>, r: &mut Vec<f64>, step: f64, p: &Vec<f64>, q: &Vec<f64>) -> Result<f64> {
+        let chunks = (x.par_chunks_mut(CHUNK), r.par_chunks_mut(CHUNK), p.par_chunks(CHUNK), q.par_chunks(CHUNK));
+        let parts = chunks.into_par_iter().map(|(x, r, p, q)| {
+            x.iter_mut().zip(p).for_each(|(x, p)| *x += step * p);
+            r.iter_mut().zip(q).for_each(|(r, q)| *r -= step * q);
+            dot(r, r)
+        });
+        Ok(parts.collect::<Vec<_>>().iter().sum())
+    }
+
+    fn matrix(&self, pattern: &Arc<Pattern>, size: usize) -> Result<BlockMatrix> {
+        Ok(BlockMatrix::zeros(pattern.clone(), size))
+    }
+
+    fn upload_matrix(&self, matrix: BlockMatrix) -> Result<BlockMatrix> {
+        Ok(matrix)
+    }
+
+    fn download_matrix<'a>(&self, matrix: &'a BlockMatrix) -> Result<Cow<'a, BlockMatrix>> {
+        Ok(Cow::Borrowed(matrix))
+    }
+
+    fn multiply(&self, matrix: &BlockMatrix, x: &Vec<f64>, y: &mut Vec<f64>) -> Result<()> {
+        with_block_size!(matrix.size, multiply(matrix, x, y));
+        Ok(())
+    }
+
+    fn multiply_matrices(&self, left: &BlockMatrix, right: &BlockMatrix, product: &mut BlockMatrix) -> Result<()> {
+        with_block_size!(left.size, multiply_matrices(left, right, product));
+        Ok(())
+    }
+
+    fn single(&self, len: usize) -> Result<Vec<f32>> {
+        Ok(vec![0.0; len])
+    }
+
+    fn narrow(&self, x: &Vec<f64>, scale: f64, y: &mut Vec<f32>) -> Result<()> {
+        convert(x, y, |x| (x * scale) as f32);
+        Ok(())
+    }
+
+    fn widen(&self, x: &Vec<f32>, scale: f64, y: &mut Vec<f64>) -> Result<()> {
+        convert(x, y, |&x| f64::from(x) * scale);
+        Ok(())
+    }
+
+    fn single_matrix(&self, like: &BlockMatrix, diagonal: bool) -> Result<SingleMatrix> {
+        let pattern = if diagonal { Arc::new(Pattern::diagonal(like.pattern.rows())) } else { like.pattern.clone() };
+        Ok(SingleMatrix { values: vec![0.0; pattern.entries() * like.size * like.size], pattern, size: like.size })
+    }
+
+    fn round(&self, matrix: &BlockMatrix, scale: f64, rounded: &mut SingleMatrix) -> Result<()> {
+        self.narrow(&matrix.values, scale, &mut rounded.values)
+    }
+
+    fn invert_diagonal(&self, matrix: &BlockMatrix, scale: f64, inverse: &mut SingleMatrix) -> Result<()> {
+        with_block_size!(matrix.size, invert_diagonal(matrix, scale, &mut inverse.values));
+        Ok(())
+    }
+
+    fn apply(&self, m: &SingleMatrix, factor: f32, x: &Vec<f32>, onto: Onto<Vec<f32>>, y: &mut Vec<f32>) -> Result<()> {
+        with_block_size!(m.size, apply(m, factor, x, &onto, y));
+        Ok(())
+    }
+
+    fn relax(
+        &self,
+        matrices: [&SingleMatrix; 2],
+        step: Relaxation,
+        b: &Vec<f32>,
+        x: &Vec<f32>,
+        previous: &mut Vec<f32>,
+    ) -> Result<()> {
+        with_block_size!(matrices[0].size, relax(matrices, step, b, x, previous));
+        Ok(())
+    }
+
+    fn dense(&self, _like: &BlockMatrix) -> Result<dense::Dense> {
+        Ok(dense::Dense::default())
+    }
+
+    fn factor(&self, matrix: &BlockMatrix, scale: f64, dense: &mut dense::Dense) -> Result<()> {
+        dense.factor(matrix, scale);
+        Ok(())
+    }
+
+    fn solve_dense(&self, dense: &dense::Dense, b: &Vec<f32>, x: &mut Vec<f32>) -> Result<()> {
+        dense.solve(b, x);
+        Ok(())
+    }
+}
+
+fn invert_diagonal<const N: usize>(matrix: &BlockMatrix, scale: f64, inverses: &mut [f32]) {
+    block::blocks_mut::<N, _>(inverses).par_iter_mut().enumerate().with_min_len(1024).for_each(|(row, inverse)| {
+        *inverse = block::inverse(&matrix.diagonal::<N>(row)).map(|column| column.map(|value| (value * scale) as f32));
+    });
+}

@@ -1,0 +1,232 @@
+//! Element tangents, added to the matrix by colours. Twin of `kernels/tangent.cu`.
+
+use std::marker::PhantomData;
+
+use rayon::prelude::*;
+
+use super::body::{CpuBody, RUN, Strained, state_of};
+use super::vectorized;
+use crate::element::kinematics::Kinematics;
+use crate::element::{MAX_NODES, MAX_POINTS};
+use crate::material::{Point, Stiffness};
+use crate::model::{ElementBlock, Space};
+use crate::sparse::BlockMatrix;
+use crate::tensor::{Voigt, components};
+
+/// Columns are worked on this many at a time.
+const LANES: usize = 8;
+type Lanes = [f64; LANES];
+
+/// A matrix's values, open to every thread that works on one colour.
+struct Shared<'a> {
+    values: *mut f64,
+    len: usize,
+    borrowed: PhantomData<&'a mut [f64]>,
+}
+
+#[allow(unsafe_code)]
+// SAFETY: the only access is `Shared::part`, whose callers keep their parts apart.
+unsafe impl Sync for Shared<'_> {}
+
+impl Shared<'_> {
+    /// # Safety
+    /// No other thread may use the same part at the same time.
+    #[allow(unsafe_code, clippy::mut_from_ref)]
+    #[inline(always)]
+    unsafe fn part(&self, start: usize, len: usize) -> &mut [f64] {
+        assert!(start + len <= self.len);
+        // SAFETY: the range is inside the borrowed slice, and the caller has it alone.
+        unsafe { std::slice::from_raw_parts_mut(self.values.add(start), len) }
+    }
+}
+
+/// Rebuilds the rows of the `dirty` nodes.
+pub fn assemble(body: &CpuBody, increment: &[f64], blend: f64, dirty: &[bool], matrices: &mut [BlockMatrix]) {
+    let domain = body.domain;
+    for (matrix, space) in matrices.iter_mut().zip(&domain.spaces) {
+        space.pattern.for_rows(&mut matrix.values, matrix.size * matrix.size, |row, values| {
+            if dirty[space.node_of_row[row] as usize] {
+                values.fill(0.0);
+            }
+        });
+    }
+    let share = |matrix: &mut BlockMatrix| Shared {
+        values: matrix.values.as_mut_ptr(),
+        len: matrix.values.len(),
+        borrowed: PhantomData,
+    };
+    let shared: Vec<Shared> = matrices.iter_mut().map(share).collect();
+    for (index, block) in domain.blocks.iter().enumerate() {
+        let job = Job { body, block, index, increment, blend, dirty, shared: &shared };
+        for runs in &body.colours[index] {
+            runs.par_iter().for_each_init(
+                || Scratch::new(block),
+                |scratch, &first| {
+                    let cells = first as usize..block.cells.end.min(first as usize + RUN);
+                    vectorized(
+                        #[inline(always)]
+                        || {
+                            for cell in cells {
+                                if domain.dim() == 3 {
+                                    job.add_cell::<3>(cell, scratch)
+                                } else {
+                                    job.add_cell::<2>(cell, scratch)
+                                }
+                            }
+                        },
+                    );
+                },
+            );
+        }
+    }
+}
+
+struct Job<'a> {
+    body: &'a CpuBody<'a>,
+    block: &'a ElementBlock,
+    index: usize,
+    increment: &'a [f64],
+    blend: f64,
+    dirty: &'a [bool],
+    shared: &'a [Shared<'a>],
+}
+
+struct Scratch<'a> {
+    kinematics: Kinematics<'a>,
+    strained: Strained,
+    tangents: [Stiffness; MAX_POINTS],
+    /// `[group of columns][point][component]`: the weighted stress that each column's unknown causes.
+    stresses: Vec<[Lanes; 6]>,
+}
+
+impl<'a> Scratch<'a> {
+    fn new(block: &'a ElementBlock) -> Self {
+        let groups = (block.element.shape.nodes() * 3).div_ceil(LANES);
+        Self {
+            kinematics: Kinematics::new(&block.element),
+            strained: Strained::new(),
+            tangents: [[[0.0; 6]; 6]; MAX_POINTS],
+            stresses: vec![[[0.0; LANES]; 6]; groups * block.element.points()],
+        }
+    }
+}
+
+#[inline(always)]
+fn add_lanes(sum: &mut Lanes, factor: f64, lanes: &Lanes) {
+    (0..LANES).for_each(|k| sum[k] += factor * lanes[k]);
+}
+
+impl Job<'_> {
+    #[inline(always)]
+    fn add_cell<const N: usize>(&self, cell: usize, scratch: &mut Scratch) {
+        let (body, domain, element) = (self.body, self.body.domain, &self.block.element);
+        let nodes = domain.mesh.cells.nodes(cell);
+        if !body.active[cell] || !nodes.iter().any(|&node| self.dirty[node as usize]) {
+            return;
+        }
+        let Scratch { kinematics, strained, tangents, .. } = scratch;
+        kinematics.place(&domain.mesh.positions(nodes));
+        let material = &body.materials[domain.cell_materials[cell] as usize];
+        if body.yielding[cell] {
+            strained.load(domain, cell, kinematics, self.increment, state_of(&body.state, self.block, cell));
+        }
+        for q in 0..element.points() {
+            tangents[q] = if body.yielding[cell] {
+                material.update(&strained.points[q], &strained.strains[q], true).tangent(self.blend)
+            } else {
+                let point = Point { height: kinematics.positions[q][domain.up], ..Point::default() };
+                material.update(&point, &[0.0; 6], false).tangent(0.0)
+            };
+        }
+        for (level, (shared, space)) in self.shared.iter().zip(&domain.spaces).enumerate() {
+            if level > 0 {
+                scratch.kinematics.select(&element.corner_table);
+            }
+            let nodes = &nodes[..scratch.kinematics.gradients(0).len()];
+            self.column_stresses::<N>(nodes, scratch);
+            self.add_rows::<N>(cell, nodes, space, shared, scratch);
+        }
+    }
+
+    #[inline(always)]
+    fn column_stresses<const N: usize>(&self, nodes: &[u32], scratch: &mut Scratch) {
+        let (kinematics, points) = (&scratch.kinematics, self.block.element.points());
+        let column_of = |stresses: &[[Lanes; 6]], lane: usize, tensors: &mut [Voigt]| {
+            tensors
+                .iter_mut()
+                .zip(stresses)
+                .for_each(|(tensor, stress)| *tensor = std::array::from_fn(|k| stress[k][lane]));
+        };
+        let project = |group: &mut [[Lanes; 6]], tensors: &mut [Voigt]| {
+            for lane in (0..LANES).filter(|_| kinematics.element.modes > 0) {
+                column_of(group, lane, tensors);
+                kinematics.project(tensors);
+                group
+                    .iter_mut()
+                    .zip(&*tensors)
+                    .for_each(|(stress, tensor)| (0..3).for_each(|k| stress[k][lane] = tensor[k]));
+            }
+        };
+        let tensors = &mut scratch.strained.strains[..points];
+        for (first, group) in (0..nodes.len() * N).step_by(LANES).zip(scratch.stresses.chunks_exact_mut(points)) {
+            for (lane, column) in (first..nodes.len() * N).take(LANES).enumerate() {
+                let direction = self.body.freedom.frame(nodes[column / N] as usize)[column % N];
+                for (q, strains) in group.iter_mut().enumerate() {
+                    let strain = kinematics.gradients(q)[column / N].strain(direction);
+                    (0..components(N)).for_each(|k| strains[k][lane] = strain[k]);
+                }
+            }
+            project(group, tensors);
+            for (strains, tangent) in group.iter_mut().zip(&scratch.tangents) {
+                let mut stresses = [[0.0; LANES]; 6];
+                for i in 0..components(N) {
+                    (0..components(N)).for_each(|k| add_lanes(&mut stresses[i], tangent[i][k], &strains[k]));
+                }
+                *strains = stresses;
+            }
+            project(group, tensors);
+        }
+    }
+
+    #[inline(always)]
+    fn add_rows<const N: usize>(&self, cell: usize, nodes: &[u32], space: &Space, shared: &Shared, scratch: &Scratch) {
+        let (kinematics, points, count) = (&scratch.kinematics, self.block.element.points(), nodes.len());
+        let slots = &space.slots[self.index][(cell - self.block.cells.start) * count * count..];
+        let mut rows = [[[0.0; LANES]; (3 * MAX_NODES).div_ceil(LANES)]; N];
+        for (a, &node) in nodes.iter().enumerate().filter(|(_, node)| self.dirty[**node as usize]) {
+            for (group, stresses) in scratch.stresses.chunks_exact(points).take((count * N).div_ceil(LANES)).enumerate()
+            {
+                let mut force = [[0.0; LANES]; N];
+                for (q, stress) in stresses.iter().enumerate() {
+                    let (gradient, weight) = (kinematics.gradients(q)[a], kinematics.weights[q]);
+                    for (i, components) in [[0, 3, 5], [3, 1, 4], [5, 4, 2]].iter().enumerate().take(N) {
+                        (0..N).for_each(|k| {
+                            add_lanes(&mut force[i], weight * gradient.spatial[k], &stress[components[k]])
+                        });
+                    }
+                    if N == 2 {
+                        add_lanes(&mut force[0], weight * gradient.hoop, &stress[2]);
+                    }
+                }
+                if self.body.freedom.frame_of_node[node as usize] != 0 {
+                    let (frame, along_axes) = (self.body.freedom.frame(node as usize), force);
+                    force = [[0.0; LANES]; N];
+                    (0..N * N).for_each(|k| add_lanes(&mut force[k / N], frame[k / N][k % N], &along_axes[k % N]));
+                }
+                (0..N).for_each(|i| rows[i][group] = force[i]);
+            }
+            let range = space.pattern.range(space.row_of_node[node as usize] as usize);
+            #[allow(unsafe_code)]
+            // SAFETY: this is the row of one of the cell's nodes, and no other run of this colour has that node.
+            let row = unsafe { shared.part(range.start * N * N, range.len() * N * N) };
+            let row = crate::sparse::block::blocks_mut::<N, _>(row);
+            for (b, &slot) in slots[a * count..][..count].iter().enumerate() {
+                let block = &mut row[usize::from(slot)];
+                for i in 0..N {
+                    let values = &rows[i].as_flattened()[b * N..][..N];
+                    (0..N).for_each(|j| block[j][i] += values[j]);
+                }
+            }
+        }
+    }
+}

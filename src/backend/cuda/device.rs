@@ -1,0 +1,248 @@
+//! The GPU itself: its stream, its memory and the launching of kernels.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use cudarc::driver::{
+    CudaContext, CudaFunction, CudaGraph, CudaModule, CudaSlice, CudaStream, DevicePtr, DeviceRepr, DriverError,
+    PinnedHostSlice, ValidAsZeroBits, result, sys,
+};
+use cudarc::nvrtc::Ptx;
+use rayon::prelude::*;
+
+use super::program::Program;
+use crate::error::{Error, Result};
+
+/// The oldest driver interface that the kernels and calls work with.
+const OLDEST_DRIVER: i32 = 12_000;
+/// The most partial sums that one kernel may leave.
+pub const MAX_SUMS: usize = 1 << 14;
+
+impl From<DriverError> for Error {
+    fn from(cause: DriverError) -> Self {
+        let text =
+            cause.error_string().map_or_else(|_| format!("{:?}", cause.0), |text| text.to_string_lossy().into_owned());
+        let remedy = match cause.0 {
+            sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY => {
+                "free the GPU's memory, use a coarser mesh, or run with --backend cpu"
+            }
+            _ => "`slipline doctor` checks the GPU; --backend cpu runs without it",
+        };
+        Error::machine(format!("CUDA failed: {text}")).remedy(remedy)
+    }
+}
+
+/// An array on the device.
+pub struct Buffer<T> {
+    slice: CudaSlice<T>,
+    address: u64,
+    pub len: usize,
+}
+
+impl<T> Buffer<T> {
+    /// The address of an item.
+    pub fn at(&self, index: usize) -> u64 {
+        assert!(index <= self.len);
+        self.address + (index * size_of::<T>()) as u64
+    }
+}
+
+/// A kernel argument, as the eight bytes that the kernel reads.
+pub trait Word {
+    fn word(&self) -> u64;
+}
+
+impl<T> Word for Buffer<T> {
+    fn word(&self) -> u64 {
+        self.address
+    }
+}
+
+impl Word for u64 {
+    fn word(&self) -> u64 {
+        *self
+    }
+}
+
+impl Word for usize {
+    fn word(&self) -> u64 {
+        *self as u64
+    }
+}
+
+impl Word for bool {
+    fn word(&self) -> u64 {
+        u64::from(*self)
+    }
+}
+
+impl Word for f64 {
+    fn word(&self) -> u64 {
+        self.to_bits()
+    }
+}
+
+macro_rules! words {
+    ($($argument:expr),* $(,)?) => { [$($argument.word()),*] };
+}
+pub(super) use words;
+
+pub struct Module {
+    module: Arc<CudaModule>,
+    functions: RefCell<HashMap<&'static str, CudaFunction>>,
+}
+
+pub struct Device {
+    pub stream: Arc<CudaStream>,
+    target: String,
+    modules: RefCell<HashMap<Program, Arc<CudaModule>>>,
+    /// Host memory that kernels write their partial sums to.
+    sums: PinnedHostSlice<f64>,
+    sums_address: u64,
+}
+
+impl Device {
+    pub fn open() -> Result<Self> {
+        // SAFETY: this only loads NVIDIA's library, whose initialisers have no conditions.
+        if !unsafe { sys::is_culib_present() } {
+            return Err(Error::machine("the NVIDIA driver (libcuda) was not found")
+                .remedy("install the driver, or run with --backend cpu"));
+        }
+        let mut version = 0;
+        // SAFETY: the library is there, and the call writes one integer.
+        unsafe { sys::cuDriverGetVersion(&mut version) }.result()?;
+        if version < OLDEST_DRIVER {
+            return Err(Error::machine("the NVIDIA driver is older than CUDA 12")
+                .remedy("upgrade the driver, or run with --backend cpu"));
+        }
+        let context = CudaContext::new(0)?;
+        // SAFETY: all work goes to one stream, so no buffer needs events to order its uses.
+        unsafe { context.disable_event_tracking() };
+        // SAFETY: the memory is uninitialised, and only the sums that a kernel has written are read.
+        let mut sums = unsafe { context.alloc_pinned_with_flags::<f64>(MAX_SUMS, sys::CU_MEMHOSTALLOC_DEVICEMAP) }?;
+        let (major, minor) = context.compute_capability()?;
+        let (stream, sums_address) = (context.new_stream()?, sums.as_mut_ptr()? as u64);
+        Ok(Self { stream, target: format!("sm_{major}{minor}"), modules: RefCell::default(), sums, sums_address })
+    }
+
+    /// Loads the programs, and compiles side by side those that are not cached.
+    pub fn modules(&self, programs: &[Program]) -> Result<Vec<Module>> {
+        let (context, target) = (self.stream.context(), &self.target);
+        let missing: Vec<&Program> =
+            programs.iter().filter(|program| !self.modules.borrow().contains_key(program)).collect();
+        let load = |program: &Program| {
+            Ok((program.clone(), program.load(target, |code| Ok(context.load_module(Ptx::from_binary(code))?))?))
+        };
+        let loaded: Vec<_> = missing.into_par_iter().map(load).collect::<Result<_>>()?;
+        self.modules.borrow_mut().extend(loaded);
+        Ok(programs
+            .iter()
+            .map(|program| Module { module: self.modules.borrow()[program].clone(), functions: RefCell::default() })
+            .collect())
+    }
+
+    pub fn free_memory(&self) -> Result<usize> {
+        Ok(self.stream.context().mem_get_info()?.0)
+    }
+
+    /// The most bytes that the stream's pool has held at once.
+    pub fn peak_memory(&self) -> Result<f64> {
+        let mut peak = 0u64;
+        // SAFETY: the device is open, and the attribute is one 64-bit integer.
+        unsafe {
+            let pool = result::device::get_default_mem_pool(self.stream.context().cu_device())?;
+            sys::cuMemPoolGetAttribute(
+                pool,
+                sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_USED_MEM_HIGH,
+                (&raw mut peak).cast(),
+            )
+            .result()?;
+        }
+        Ok(peak as f64)
+    }
+
+    pub fn zeros<T: DeviceRepr + ValidAsZeroBits>(&self, len: usize) -> Result<Buffer<T>> {
+        let slice = self.stream.alloc_zeros(len.max(1))?;
+        let address = slice.device_ptr(&self.stream).0;
+        Ok(Buffer { slice, address, len })
+    }
+
+    pub fn buffer<T: DeviceRepr + ValidAsZeroBits>(&self, values: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = self.zeros(values.len())?;
+        self.write(values, &mut buffer).map(|()| buffer)
+    }
+
+    pub fn write<T: DeviceRepr>(&self, values: &[T], buffer: &mut Buffer<T>) -> Result<()> {
+        assert_eq!(values.len(), buffer.len);
+        Ok(self.stream.memcpy_htod(values, &mut buffer.slice)?)
+    }
+
+    pub fn read<T: DeviceRepr + Clone + Default>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
+        let mut values = vec![T::default(); buffer.len];
+        self.stream.memcpy_dtoh(&buffer.slice.slice(..buffer.len), &mut values[..])?;
+        self.stream.synchronize()?;
+        Ok(values)
+    }
+
+    pub fn copy<T>(&self, from: &Buffer<T>, to: &mut Buffer<T>) -> Result<()> {
+        Ok(self.stream.memcpy_dtod(&from.slice, &mut to.slice)?)
+    }
+
+    pub fn clear<T: DeviceRepr + ValidAsZeroBits>(&self, buffer: &mut Buffer<T>) -> Result<()> {
+        Ok(self.stream.memset_zeros(&mut buffer.slice)?)
+    }
+
+    /// Where a kernel leaves its partial sums.
+    pub fn sums_address(&self) -> u64 {
+        self.sums_address
+    }
+
+    /// Waits for the partial sums, and adds each run of `parts` of them in order.
+    pub fn sums(&self, count: usize, parts: usize) -> Result<Vec<f64>> {
+        self.stream.synchronize()?;
+        Ok(self.sums.as_slice()?[..count * parts].chunks(parts).map(|parts| parts.iter().sum()).collect())
+    }
+
+    /// Starts at least `threads` threads, in blocks of `block`. Each of `arguments` is one parameter of the
+    /// kernel, and `last` holds the fields of its last parameter if that is a structure.
+    pub fn launch(
+        &self,
+        module: &Module,
+        name: &'static str,
+        [threads, block]: [usize; 2],
+        arguments: &[u64],
+        last: &[u64],
+    ) -> Result<()> {
+        if threads == 0 {
+            return Ok(());
+        }
+        let mut functions = module.functions.borrow_mut();
+        if !functions.contains_key(name) {
+            functions.insert(name, module.module.load_function(name)?);
+        }
+        let mut pointers = [std::ptr::null_mut(); 16];
+        let addresses = arguments.iter().map(std::ptr::from_ref).chain([last.as_ptr()]);
+        pointers.iter_mut().zip(addresses).for_each(|(pointer, address)| *pointer = address.cast_mut().cast());
+        let (grid, block) = ((threads.div_ceil(block) as u32, 1, 1), (block as u32, 1, 1));
+        // SAFETY: only this back end launches. Each call lists the parameters that its kernel declares, and
+        // passes buffers of the lengths that it gives; freeing is ordered after the kernel on the same stream.
+        unsafe {
+            result::launch_kernel(functions[name].cu_function(), grid, block, 0, self.stream.cu_stream(), &mut pointers)
+        }?;
+        Ok(())
+    }
+
+    /// Records the launches of `work` the first time, and starts them all at once from then on.
+    pub fn replay(&self, graph: &mut Option<CudaGraph>, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        if graph.is_none() {
+            self.stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED)?;
+            let recorded = work();
+            let captured =
+                self.stream.end_capture(sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH);
+            recorded?;
+            *graph = captured?;
+        }
+        Ok(graph.as_ref().map_or(Ok(()), CudaGraph::launch)?)
+    }
+}

@@ -1,0 +1,125 @@
+//! `slipline check` and `slipline mesh`.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::print::{self, row, say, table};
+use crate::deck::{ANALYSES, Deck, KINDS, Motion, word};
+use crate::error::Result;
+use crate::job::memory;
+use crate::machine::{self, show_bytes};
+use crate::mesh::Mesh;
+use crate::model::Model;
+use crate::output::wording;
+use crate::tensor::{bounds, norm, show, show_point};
+
+fn shapes(mesh: &Mesh) -> String {
+    mesh.shape_counts().iter().map(|(shape, count)| format!("{count} {}", shape.name())).collect::<Vec<_>>().join(", ")
+}
+
+pub fn sizes(model: &Model) -> String {
+    let (deck, domain) = (&model.deck, &model.domain);
+    let analysis = word(&ANALYSES, deck.analysis);
+    format!(
+        "{}: {analysis}, {}, {} nodes, {} unknowns",
+        deck.title,
+        shapes(&domain.mesh),
+        domain.mesh.points.len(),
+        domain.unknowns()
+    )
+}
+
+/// The stage's heading and loads.
+pub fn stage(model: &Model, index: usize) -> String {
+    let (stage, dim) = (&model.stages[index], model.domain.dim());
+    let mut text =
+        format!("stage `{}` ({}): {} unknowns", stage.spec.name, word(&KINDS, stage.spec.kind), stage.unknowns);
+    let largest = stage.load.iter().fold(0.0, |largest: f64, force| largest.max(force.abs()));
+    for total in &stage.totals {
+        // Rounding error in a component that cancels is not worth printing.
+        let force =
+            total.force.map(|part| if part.abs() < 1e-10 * largest.max(norm(total.force)) { 0.0 } else { part });
+        let area = total.area.map_or(String::new(), |area| format!("area {}, ", show(area)));
+        text += &format!("\n  {}: {area}total force {}", total.label, show_point(&force[..dim]));
+    }
+    for (name, motions) in &stage.spec.displacements {
+        let parts = motions.iter().zip("xyz".chars()).filter_map(|(motion, axis)| match motion {
+            Motion::Unchanged => None,
+            Motion::Free => Some(format!("{axis} free")),
+            Motion::By(by) => Some(format!("{axis} by {}", show(*by))),
+        });
+        text += &format!("\n  displacement.{}: {}", name.text, parts.collect::<Vec<_>>().join(", "));
+    }
+    text
+}
+
+pub fn deck(path: &Path, settings: &[String]) -> Result<u8> {
+    let model = Model::build(Deck::read(path, settings)?)?;
+    super::verify::validate(&model)?;
+    say(sizes(&model))?;
+    for (index, material) in model.deck.materials.iter().enumerate() {
+        let cells = model.domain.cell_materials.iter().filter(|&&own| own as usize == index).count();
+        say(format!("material `{}`: {cells} cells; {}", material.name.text, material.description))?;
+    }
+    for (index, planned) in model.stages.iter().enumerate() {
+        say(stage(&model, index))?;
+        wording::flow(&model, planned).into_iter().try_for_each(|text| say(format!("  {text}")))?;
+    }
+    let (needs, held) = (memory::needs(&model), machine::peak_memory().unwrap_or(0.0));
+    let [on_cpu, device, host] = [held + needs.solve + needs.host, needs.solve, held + needs.host].map(show_bytes);
+    say(format!("memory: about {on_cpu} on the CPU; or {device} on the GPU and {host} on the host"))?;
+    model.warnings.iter().for_each(|warning| print::warning(warning));
+    Ok(0)
+}
+
+pub fn mesh(path: &Path, as_json: bool) -> Result<u8> {
+    let mesh = Mesh::read(path)?;
+    let [low, high] = bounds(mesh.points.iter().copied());
+    mesh.notes.iter().for_each(|note| print::warning(note));
+    if as_json {
+        let groups = mesh.groups.iter().map(|group| json!({ "name": group.label(), "number": group.number, "dimension": group.dim, "count": group.len() }));
+        let shapes = mesh.shape_counts().into_iter().map(|(shape, count)| (shape.name(), json!(count)));
+        let description = json!({
+            "dimension": mesh.dim,
+            "nodes": mesh.points.len(),
+            "cells": mesh.cells.len(),
+            "measure": mesh.measure(),
+            "shapes": shapes.collect::<serde_json::Map<_, _>>(),
+            "bounds": [&low[..mesh.dim], &high[..mesh.dim]],
+            "groups": groups.collect::<Vec<_>>(),
+        });
+        return print::verbatim(&format!("{description:#}\n")).map(|()| 0);
+    }
+    say(format!("{}: {}D, {} nodes, {}", mesh.name, mesh.dim, mesh.points.len(), shapes(&mesh)))?;
+    let measure = if mesh.dim == 3 { "volume" } else { "area" };
+    say(format!(
+        "{measure} {}, from {} to {}",
+        show(mesh.measure()),
+        show_point(&low[..mesh.dim]),
+        show_point(&high[..mesh.dim])
+    ))?;
+    let mut rows = vec![row!["group", "number", "holds"]];
+    for group in &mesh.groups {
+        let kind = if group.dim == mesh.dim {
+            "cells"
+        } else if group.dim + 1 == mesh.dim {
+            "faces"
+        } else {
+            ["points", "lines"][group.dim]
+        };
+        rows.push(row![
+            group.label(),
+            group.number.map_or(String::new(), |number| number.to_string()),
+            format!("{} {kind}", group.len())
+        ]);
+    }
+    if rows.len() > 1 {
+        say(table(&rows))?;
+    }
+    say(format!(
+        "built-in groups: all, boundary, xmin, xmax, ymin, ymax{}",
+        if mesh.dim == 3 { ", zmin, zmax" } else { "" }
+    ))
+    .map(|()| 0)
+}

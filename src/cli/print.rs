@@ -1,0 +1,108 @@
+//! Text for a terminal. A closed pipe is no error, and names from a file never act as control codes.
+
+use std::io::{ErrorKind, IsTerminal, Write};
+
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report};
+
+use crate::error::{Error, Result};
+
+/// A longer line is not quoted in an error.
+const QUOTED_LINE: usize = 400;
+
+/// Keeps every offset, since control characters and their stand-in are one byte each.
+fn tame(text: &str) -> String {
+    text.replace(|c: char| c.is_ascii_control() && !matches!(c, '\n' | '\t'), " ")
+        .replace(|c: char| c.is_control() && !c.is_ascii(), "  ")
+}
+
+pub fn verbatim(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::machine(format!("cannot write to standard output: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A result, on standard output.
+pub fn say(text: impl AsRef<str>) -> Result<()> {
+    verbatim(&(tame(text.as_ref()) + "\n"))
+}
+
+/// Progress or a warning, on standard error.
+pub fn note(text: impl AsRef<str>) {
+    let _ = std::io::stderr().write_all((tame(text.as_ref()) + "\n").as_bytes());
+}
+
+pub fn warning(text: &str) {
+    note(format!("warning: {text}"));
+}
+
+pub fn error(error: &Error) {
+    let is_short = |text: &str, at: usize| {
+        text.get(..at).is_some_and(|before| {
+            text[before.rfind('\n').map_or(0, |end| end + 1)..]
+                .lines()
+                .next()
+                .is_some_and(|line| line.len() <= QUOTED_LINE)
+        })
+    };
+    let Some(place) =
+        error.place.as_ref().filter(|place| !place.span.is_empty() && is_short(&place.source.text, place.span.start))
+    else {
+        note(format!("error: {error}"));
+        return error.remedy.iter().for_each(|remedy| note(format!("  help: {remedy}")));
+    };
+    let line = place.source.text[place.span.start..].lines().next().map_or(0, str::len);
+    let mut diagnostic = MietteDiagnostic::new(tame(&error.to_string()))
+        .with_label(LabeledSpan::underline((place.span.start, place.span.len().min(line))));
+    diagnostic.help = error.remedy.as_deref().map(tame);
+    let report =
+        Report::new(diagnostic).with_source_code(NamedSource::new(tame(&place.source.name), tame(&place.source.text)));
+    let has_colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let mut theme = if has_colour { GraphicalTheme::unicode() } else { GraphicalTheme::none() };
+    theme.characters.error = "error:".into();
+    let mut text = String::new();
+    let _ = GraphicalReportHandler::new_themed(theme)
+        .with_wrap_lines(false)
+        .with_context_lines(0)
+        .render_report(&mut text, report.as_ref());
+    let _ = std::io::stderr().write_all(text.trim_start_matches(' ').as_bytes());
+}
+
+/// Rows in aligned columns.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..columns)
+        .map(|k| rows.iter().filter_map(|row| row.get(k)).map(|cell| cell.chars().count()).max().unwrap_or(0))
+        .collect();
+    let line = |row: &Vec<String>| {
+        row.iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{cell:width$}  "))
+            .collect::<String>()
+            .trim_end()
+            .to_string()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// The same for Markdown, with the first row as the heading.
+pub fn markdown(rows: &[Vec<String>]) -> String {
+    let escape = |cell: &String| {
+        cell.chars().fold(String::new(), |mut text, c| {
+            text.extend("\\|<>[]*`&".contains(c).then_some('\\').into_iter().chain([if c == '\n' { ' ' } else { c }]));
+            text
+        })
+    };
+    let mut lines: Vec<String> =
+        rows.iter().map(|row| format!("| {} |", row.iter().map(escape).collect::<Vec<_>>().join(" | "))).collect();
+    lines.insert(1, "|---".repeat(rows[0].len()) + "|");
+    lines.join("\n")
+}
+
+/// A row of a table, from anything that prints.
+macro_rules! row {
+    ($($cell:expr),* $(,)?) => { vec![$($cell.to_string()),*] };
+}
+pub(super) use row;

@@ -1,0 +1,214 @@
+//! Typed reading of the tree, with errors that name the key.
+
+use std::ops::{Bound, RangeBounds, RangeInclusive};
+
+use super::node::{Name, Node, Value};
+use crate::error::{Error, Place, Result};
+use crate::tensor::{Vec3, padded, show};
+
+/// Beyond this, squares of products leave the range of floating point.
+const LARGEST: f64 = 1e30;
+
+/// A value, with the dotted path that leads to it.
+#[derive(Clone)]
+pub struct Field<'a> {
+    pub path: String,
+    pub node: &'a Node,
+}
+
+/// A table whose keys are all known.
+pub struct Table<'a> {
+    pub field: Field<'a>,
+    entries: Vec<(Name, Field<'a>)>,
+}
+
+impl<'a> Field<'a> {
+    pub fn place(&self) -> &'a Place {
+        &self.node.place
+    }
+
+    /// An error that reads "`path` `complaint`".
+    pub fn error(&self, complaint: impl std::fmt::Display) -> Error {
+        self.place().error(format!("`{}` {complaint}", self.path))
+    }
+
+    fn expected(&self, what: &str) -> Error {
+        let error = self.error(format!("must be {what}"));
+        match &self.node.value {
+            Value::Text(text) if text.parse::<f64>().is_ok() => error.remedy("remove the quotes"),
+            Value::Text(text) if text.replace(',', ".").parse::<f64>().is_ok() => {
+                error.remedy("this looks like a decimal comma: write a point")
+            }
+            _ => error,
+        }
+    }
+
+    fn child(&self, key: impl std::fmt::Display, node: &'a Node) -> Self {
+        Self { path: if self.path.is_empty() { key.to_string() } else { format!("{}.{key}", self.path) }, node }
+    }
+
+    pub fn flag(&self) -> Result<bool> {
+        if let Value::Bool(flag) = self.node.value { Ok(flag) } else { Err(self.expected("true or false")) }
+    }
+
+    pub fn number(&self) -> Result<f64> {
+        match self.node.value {
+            Value::Number(number) if number == 0.0 || (1.0 / LARGEST..=LARGEST).contains(&number.abs()) => Ok(number),
+            Value::Number(_) => Err(self.expected("zero, or a finite number between 1e-30 and 1e30 in size")),
+            _ => Err(self.expected("a number")),
+        }
+    }
+
+    pub fn within(&self, range: impl RangeBounds<f64>) -> Result<f64> {
+        let number = self.number()?;
+        if range.contains(&number) {
+            return Ok(number);
+        }
+        let limit = |bound: Bound<&f64>, included, excluded| match bound {
+            Bound::Included(&limit) => Some(format!("{included} {}", show(limit))),
+            Bound::Excluded(&limit) => Some(format!("{excluded} {}", show(limit))),
+            Bound::Unbounded => None,
+        };
+        let limits = [limit(range.start_bound(), "at least", "above"), limit(range.end_bound(), "at most", "below")];
+        Err(self.error(format!(
+            "is {}, but must be {}",
+            show(number),
+            limits.into_iter().flatten().collect::<Vec<_>>().join(" and ")
+        )))
+    }
+
+    pub fn positive(&self) -> Result<f64> {
+        self.within((Bound::Excluded(0.0), Bound::Unbounded))
+    }
+
+    pub fn not_negative(&self) -> Result<f64> {
+        self.within(0.0..)
+    }
+
+    pub fn count(&self, range: RangeInclusive<usize>) -> Result<usize> {
+        let number = self.within(*range.start() as f64..=*range.end() as f64)?;
+        if number.fract() == 0.0 { Ok(number as usize) } else { Err(self.expected("a whole number")) }
+    }
+
+    pub fn text(&self) -> Result<&'a str> {
+        if let Value::Text(text) = &self.node.value { Ok(text) } else { Err(self.error("must be text in quotes")) }
+    }
+
+    pub fn is(&self, word: &str) -> bool {
+        self.text().is_ok_and(|text| text.eq_ignore_ascii_case(word))
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self.node.value, Value::List(_))
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self.node.value, Value::Table(_))
+    }
+
+    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T> {
+        let words: Vec<&str> = choices.iter().map(|choice| choice.0).collect();
+        let text = self.text().map_err(|error| error.suggest("", &words))?;
+        let found = choices.iter().find(|(word, _)| self.is(word));
+        found.map(|choice| choice.1).ok_or_else(|| self.error(format!("cannot be \"{text}\"")).suggest(text, &words))
+    }
+
+    /// The name of a group, or its number.
+    pub fn name(&self) -> Result<Name> {
+        let text = if let Value::Number(number) = self.node.value { number.to_string() } else { self.text()?.into() };
+        Ok(Name { text, place: self.place().clone() })
+    }
+
+    pub fn list(&self) -> Result<Vec<Self>> {
+        let Value::List(items) = &self.node.value else { return Err(self.expected("a list in square brackets")) };
+        Ok(items.iter().enumerate().map(|(i, node)| self.child(i + 1, node)).collect())
+    }
+
+    /// The items of a list, or a lone value as a list of one.
+    pub fn items(&self) -> Vec<Self> {
+        self.list().unwrap_or_else(|_| vec![self.clone()])
+    }
+
+    pub fn names(&self) -> Result<Vec<Name>> {
+        self.items().iter().map(Self::name).collect()
+    }
+
+    pub fn list_of(&self, length: usize, what: &str) -> Result<Vec<Self>> {
+        let complaint = format!("must be a list of {length} {what}");
+        match self.list() {
+            Ok(items) if items.len() == length => Ok(items),
+            Ok(items) if items.len() > length => Err(self
+                .error(format!("{complaint}, but has {}", items.len()))
+                .remedy("check `analysis`, and that no number is written with a decimal comma")),
+            _ => Err(self.error(complaint)),
+        }
+    }
+
+    pub fn vector(&self, dim: usize) -> Result<Vec3> {
+        Ok(padded(&self.list_of(dim, "numbers")?.iter().map(Self::number).collect::<Result<Vec<_>>>()?))
+    }
+
+    /// Pairs of numbers whose first members rise.
+    pub fn curve(&self, first: &str) -> Result<Vec<[f64; 2]>> {
+        let mut curve: Vec<[f64; 2]> = Vec::new();
+        for item in self.list()? {
+            let [x, y, _] = item.vector(2)?;
+            if curve.last().is_some_and(|last| last[0] >= x) {
+                return Err(item.error(format!("must have a greater {first} than the pair before it")));
+            }
+            curve.push([x, y]);
+        }
+        if curve.is_empty() { Err(self.error("must not be empty")) } else { Ok(curve) }
+    }
+
+    /// The entries of a table whose keys the user chooses.
+    pub fn entries(&self) -> Result<Vec<(Name, Self)>> {
+        let Value::Table(entries) = &self.node.value else { return Err(self.expected("a table of keys and values")) };
+        Ok(entries.iter().map(|(name, node)| (name.clone(), self.child(&name.text, node))).collect())
+    }
+
+    pub fn table(&self, known: &[&str]) -> Result<Table<'a>> {
+        let mut entries = self.entries()?;
+        for i in 0..entries.len() {
+            entries[i].0.text.make_ascii_lowercase();
+            let (name, field) = &entries[i];
+            if !known.contains(&name.text.as_str()) {
+                return Err(name.place.error(format!("unknown key `{}`", field.path)).suggest(&name.text, known));
+            }
+            if entries[..i].iter().any(|(earlier, _)| earlier.text == name.text) {
+                return Err(name.place.error(format!("`{}` is given twice", field.path)).remedy("keep one"));
+            }
+        }
+        Ok(Table { field: self.clone(), entries })
+    }
+}
+
+impl<'a> Table<'a> {
+    pub fn get(&self, key: &str) -> Option<&Field<'a>> {
+        self.entries.iter().find(|(name, _)| name.text == key).map(|(_, field)| field)
+    }
+
+    pub fn need(&self, key: &str) -> Result<&Field<'a>> {
+        self.get(key).ok_or_else(|| {
+            let owner = if self.field.path.is_empty() { "the deck".into() } else { format!("`{}`", self.field.path) };
+            self.field
+                .place()
+                .error(format!("{owner} needs the key `{key}`"))
+                .remedy(format!("add `{key}`; it has no default"))
+        })
+    }
+
+    pub fn read<T>(&self, key: &str, read: impl FnOnce(&Field<'a>) -> Result<T>) -> Result<Option<T>> {
+        self.get(key).map(read).transpose()
+    }
+
+    /// Reads each entry of the table under `key`, if there is one.
+    pub fn each<T>(&self, key: &str, mut read: impl FnMut(Name, &Field<'a>) -> Result<T>) -> Result<Vec<T>> {
+        self.read(key, Field::entries)?.into_iter().flatten().map(|(name, field)| read(name, &field)).collect()
+    }
+
+    /// Refuses keys that mean nothing here, rather than ignoring them.
+    pub fn forbid(&self, keys: &[&str], why: &str) -> Result<()> {
+        keys.iter().find_map(|key| self.get(key)).map_or(Ok(()), |field| Err(field.error(why).remedy("remove the key")))
+    }
+}

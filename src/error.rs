@@ -1,0 +1,107 @@
+//! The one error type: who is at fault, where, and what to do about it.
+
+use std::fmt::{self, Display};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Text that a user wrote: a deck, or one `--set` argument.
+#[derive(Debug)]
+pub struct Source {
+    pub name: String,
+    pub text: String,
+}
+
+/// A stretch of a [`Source`].
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub source: Arc<Source>,
+    pub span: Range<usize>,
+}
+
+impl Place {
+    /// An input error that points here.
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        Error::input(message).at(self)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// A bad command line, deck or mesh.
+    Input,
+    /// Disk, memory or device.
+    Machine,
+}
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub fault: Fault,
+    pub message: String,
+    pub place: Option<Place>,
+    pub remedy: Option<String>,
+}
+
+impl Error {
+    pub fn input(message: impl Into<String>) -> Self {
+        Self { fault: Fault::Input, message: message.into(), place: None, remedy: None }
+    }
+
+    pub fn machine(message: impl Into<String>) -> Self {
+        Self { fault: Fault::Machine, ..Self::input(message) }
+    }
+
+    pub fn writing(path: &Path, cause: impl Display) -> Self {
+        Self::machine(format!("cannot write {}: {cause}", path.display()))
+            .remedy("check that the folder is writable and the disk has room, or choose another with --output")
+    }
+
+    /// Points at `place`, unless the error already points somewhere.
+    pub fn at(mut self, place: &Place) -> Self {
+        self.place.get_or_insert_with(|| place.clone());
+        self
+    }
+
+    pub fn remedy(mut self, remedy: impl Into<String>) -> Self {
+        self.remedy = Some(remedy.into());
+        self
+    }
+
+    /// Gives a remedy, unless the error has one.
+    pub fn or_remedy(self, remedy: &str) -> Self {
+        if self.remedy.is_some() { self } else { self.remedy(remedy) }
+    }
+
+    /// Offers the nearest of `known` to the mistaken `name`, and lists them.
+    pub fn suggest<S: AsRef<str>>(self, name: &str, known: &[S]) -> Self {
+        const LISTED: usize = 60;
+        let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
+        let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
+        let nearest = known.iter().map(|other| (likeness(other), other)).max_by(|a, b| a.0.total_cmp(&b.0));
+        let mut list = known[..known.len().min(LISTED)].join(", ");
+        if known.len() > LISTED {
+            list += &format!(" and {} more", known.len() - LISTED);
+        }
+        match nearest {
+            Some((likeness, other)) if likeness > 0.7 => {
+                self.remedy(format!("did you mean `{other}`? The choices are: {list}"))
+            }
+            Some(_) => self.remedy(format!("the choices are: {list}")),
+            None => self,
+        }
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(Place { source, span }) = &self.place {
+            let line = source.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1;
+            write!(f, "{}:{line}: ", source.name)?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}

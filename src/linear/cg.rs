@@ -1,0 +1,44 @@
+//! Flexible conjugate gradients, which tolerate a preconditioner in single precision.
+
+use super::deflation::Deflation;
+use super::system::System;
+use crate::backend::Backend;
+use crate::error::Result;
+
+/// Returns the norm of the residual.
+pub fn solve<B: Backend>(
+    system: &mut System<B>,
+    work: &mut Vec<B::Vector>,
+    deflation: &Deflation<B>,
+    b: &B::Vector,
+    x: &mut B::Vector,
+) -> Result<f64> {
+    let backend = system.backend;
+    system.reserve(work, 4)?;
+    let [r, z, p, q, ..] = &mut work[..] else { unreachable!("reserved above") };
+    backend.copy(b, r)?;
+    deflation.start(backend, x, r)?;
+    let mut square = backend.dot(r, r)?;
+    // r · z and p · q of the iteration before.
+    let mut last: Option<(f64, f64)> = None;
+    while !system.is_done(square.sqrt()) {
+        let descent = if system.is_plain() && deflation.is_empty() {
+            backend.combine(p, last.map_or(0.0, |(descent, _)| square / descent), &[(1.0, r)])?;
+            square
+        } else {
+            system.precondition(r, z)?;
+            deflation.project(backend, z)?;
+            let dots = backend.dots(&[&*r, &*q][..1 + usize::from(last.is_some())], z)?;
+            backend.combine(p, last.map_or(0.0, |(_, curvature)| -dots[1] / curvature), &[(1.0, z)])?;
+            dots[0]
+        };
+        system.multiply(p, q)?;
+        let curvature = backend.dot(p, q)?;
+        if !(curvature > 0.0 && descent != 0.0) {
+            break;
+        }
+        square = backend.advance(x, r, descent / curvature, p, q)?;
+        last = Some((descent, curvature));
+    }
+    Ok(square.sqrt())
+}

@@ -1,0 +1,204 @@
+//! Linear solvers, written once for both back ends.
+
+mod bicgstab;
+mod cg;
+mod deflation;
+mod direct;
+mod gmres;
+pub mod multigrid;
+mod system;
+
+use deflation::Deflation;
+use direct::Direct;
+use multigrid::Multigrid;
+use system::{Jacobi, Preconditioner, System};
+
+use crate::backend::Backend;
+use crate::deck::{self, Linear, Spmv};
+use crate::error::Result;
+use crate::model::{Domain, Freedom};
+use crate::profile::{Phase, Profile};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    /// Applications of the preconditioner, or products where there is none.
+    pub iterations: usize,
+    /// Relative to the right-hand side.
+    pub residual: f64,
+}
+
+pub struct Solver<'a, B: Backend> {
+    backend: &'a B,
+    domain: &'a Domain,
+    profile: &'a Profile,
+    settings: deck::Solver,
+    /// The tangent and, for multigrid on a quadratic mesh, the tangent of the corners.
+    pub matrices: Vec<B::Matrix>,
+    direct: Option<Direct>,
+    preconditioner: Preconditioner<B>,
+    /// Scratch that grows to what the method needs.
+    work: Vec<B::Vector>,
+    symmetric: bool,
+    deflation: Deflation<B>,
+}
+
+/// Whether these settings mean a direct solve. Naming a preconditioner or product asks for iteration.
+pub fn is_direct(settings: &deck::Solver, domain: &Domain, limits: [usize; 2]) -> bool {
+    let plain = settings.preconditioner.is_none() && settings.spmv == Spmv::Blocked;
+    settings.linear == Linear::Direct
+        || (settings.linear == Linear::Auto && plain && domain.unknowns() <= limits[domain.dim() - 2])
+}
+
+impl<'a, B: Backend> Solver<'a, B> {
+    pub fn new(backend: &'a B, domain: &'a Domain, settings: deck::Solver, profile: &'a Profile) -> Result<Self> {
+        let direct = is_direct(&settings, domain, B::DIRECT_LIMITS).then(Direct::default);
+        let multigrid =
+            direct.is_none() && matches!(settings.preconditioner, None | Some(deck::Preconditioner::Multigrid));
+        let spaces = if multigrid { &domain.spaces[..] } else { &domain.spaces[..1] };
+        let matrices =
+            spaces.iter().map(|space| backend.matrix(&space.pattern, domain.dim())).collect::<Result<_>>()?;
+        let (preconditioner, deflation) = (Preconditioner::None, Deflation::new(domain.unknowns()));
+        Ok(Self {
+            backend,
+            domain,
+            profile,
+            settings,
+            matrices,
+            direct,
+            preconditioner,
+            work: Vec::new(),
+            symmetric: true,
+            deflation,
+        })
+    }
+
+    /// Builds the preconditioner for new supports or regions. The matrices must be elastic.
+    pub fn set_up(&mut self, freedom: &Freedom) -> Result<()> {
+        self.preconditioner = Preconditioner::None;
+        let (backend, domain) = (self.backend, self.domain);
+        match self.settings.preconditioner.unwrap_or(deck::Preconditioner::Multigrid) {
+            _ if self.direct.is_some() => {}
+            deck::Preconditioner::None => {}
+            deck::Preconditioner::Jacobi => {
+                self.preconditioner = Preconditioner::Jacobi(Jacobi::new(backend, domain, &self.matrices[0])?)
+            }
+            deck::Preconditioner::Multigrid => {
+                self.preconditioner =
+                    Preconditioner::Multigrid(Box::new(Multigrid::new(backend, domain, freedom, &self.matrices)?));
+            }
+        }
+        self.reserve(if self.direct.is_some() { 0 } else { 4 })
+    }
+
+    fn reserve(&mut self, count: usize) -> Result<()> {
+        system::reserve(self.backend, &mut self.work, count, self.domain.unknowns())
+    }
+
+    /// Takes in the matrices' new values.
+    pub fn refresh(&mut self, symmetric: bool) -> Result<()> {
+        self.symmetric = symmetric;
+        let (backend, profile) = (self.backend, self.profile);
+        profile.time(
+            Phase::Preconditioner,
+            0.0,
+            || backend.synchronize(),
+            || {
+                if let Some(direct) = &mut self.direct {
+                    return direct.factor(backend.download_matrix(&self.matrices[0])?.as_ref(), symmetric);
+                }
+                if self.settings.spmv == Spmv::Cusparse {
+                    backend.use_library_product(&mut self.matrices[0])?;
+                }
+                self.deflation.refresh(backend, &self.matrices[0])?;
+                self.preconditioner.refresh(backend, &self.matrices, &mut self.work)
+            },
+        )
+    }
+
+    /// Starts a step. Nothing is carried over from the one before, so a resumed run repeats exactly.
+    /// With `recycle`, CG is deflated by the step's earlier solutions.
+    pub fn restart(&mut self, recycle: bool) {
+        self.deflation.restart(recycle && self.direct.is_none());
+        if let Preconditioner::Multigrid(multigrid) = &mut self.preconditioner {
+            multigrid.distrust();
+        }
+    }
+
+    /// Offers a vector that later solutions may resemble.
+    pub fn recycle(&mut self, vector: &B::Vector) -> Result<()> {
+        self.deflation.add(self.backend, vector, None)
+    }
+
+    /// The name of the method for a tangent that is `symmetric` or not.
+    pub fn describe(&self, symmetric: bool) -> String {
+        let preconditioner = match self.settings.preconditioner {
+            _ if self.direct.is_some() => return "a sparse direct solve".into(),
+            None | Some(deck::Preconditioner::Multigrid) => "multigrid",
+            Some(deck::Preconditioner::Jacobi) => "Jacobi",
+            Some(deck::Preconditioner::None) => "plain",
+        };
+        let method = match self.method(symmetric) {
+            Linear::Bicgstab => "BiCGStab",
+            Linear::Gmres => "GMRES",
+            _ => "CG",
+        };
+        format!("{preconditioner} {method}")
+    }
+
+    fn method(&self, symmetric: bool) -> Linear {
+        match self.settings.linear {
+            Linear::Auto if symmetric => Linear::Cg,
+            Linear::Auto if matches!(self.preconditioner, Preconditioner::Multigrid(_)) => Linear::Gmres,
+            Linear::Auto => Linear::Bicgstab,
+            chosen => chosen,
+        }
+    }
+
+    /// Solves from a zero start until the residual is `tolerance` times `b`, or gets as near as it can.
+    pub fn solve(&mut self, b: &B::Vector, tolerance: f64, x: &mut B::Vector) -> Result<Outcome> {
+        let (backend, profile) = (self.backend, self.profile);
+        profile.time(
+            Phase::LinearSolve,
+            0.0,
+            || backend.synchronize(),
+            || {
+                if let Some(direct) = &self.direct {
+                    let solution = direct.solve(backend.download(b)?);
+                    let residual = if solution.iter().all(|x| x.is_finite()) { 0.0 } else { f64::NAN };
+                    backend.upload(&solution, x)?;
+                    return Ok(Outcome { iterations: 1, residual });
+                }
+                backend.combine(x, 0.0, &[])?;
+                let (size, method) = (backend.norm(b)?, self.method(self.symmetric));
+                if size == 0.0 {
+                    return Ok(Outcome { iterations: 0, residual: 0.0 });
+                }
+                let mut system = System::new(
+                    backend,
+                    self.domain,
+                    &self.matrices[0],
+                    &mut self.preconditioner,
+                    profile,
+                    size,
+                    tolerance,
+                );
+                let residual = match method {
+                    Linear::Bicgstab => bicgstab::solve(&mut system, &mut self.work, b, x),
+                    Linear::Gmres => gmres::solve(&mut system, &mut self.work, b, x),
+                    _ => cg::solve(&mut system, &mut self.work, &self.deflation, b, x),
+                }?;
+                let outcome = Outcome { iterations: system.iterations, residual: residual / size };
+                if method == Linear::Cg && outcome.iterations > 0 {
+                    self.deflation.add(backend, x, Some(&self.matrices[0]))?;
+                }
+                if let Preconditioner::Multigrid(multigrid) = &mut self.preconditioner {
+                    multigrid.review(outcome);
+                }
+                Ok(outcome)
+            },
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,190 @@
+//! Multigrid: quadratic to linear on the same mesh, then smoothed aggregation, then a dense solve.
+//!
+//! Transfers are built once, on the host, from the elastic matrix. Coarse values follow the tangent,
+//! on the back end. The cycle runs in single precision, on the matrix divided by a typical stiffness.
+
+mod aggregate;
+mod corners;
+mod prolongator;
+mod smoother;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use prolongator::Nodes;
+use smoother::Smoother;
+
+use super::Outcome;
+use crate::backend::cpu::Cpu;
+use crate::backend::{Backend, Onto};
+use crate::error::Result;
+use crate::model::{Domain, Freedom};
+use crate::sparse::{BlockMatrix, Pattern};
+
+/// Coarsening stops at this many unknowns.
+const DENSE: usize = 500;
+
+pub fn tune(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
+
+pub struct Multigrid<B: Backend> {
+    levels: Vec<Level<B>>,
+    /// For each level that is not assembled, how its matrix comes from the one above.
+    products: Vec<Galerkin<B>>,
+    dense: B::Dense,
+    /// The right-hand side and solution of each level, the dense one last.
+    vectors: Vec<[B::Single; 2]>,
+    stiffness: f64,
+    recording: B::Recording,
+    /// Refreshes until the smoothers' eigenvalues are estimated again.
+    trust: usize,
+    /// The iterations per digit of the first solve since then.
+    pace: Option<f64>,
+    /// The traffic of one cycle.
+    pub bytes: f64,
+}
+
+struct Level<B: Backend> {
+    smoother: Smoother<B>,
+    prolong: B::SingleMatrix,
+    restrict: B::SingleMatrix,
+}
+
+/// `coarse = restrict (A prolong)`.
+struct Galerkin<B: Backend> {
+    prolong: B::Matrix,
+    restrict: B::Matrix,
+    half: B::Matrix,
+    coarse: B::Matrix,
+}
+
+fn matrix_at<'a, B: Backend>(level: usize, assembled: &'a [B::Matrix], products: &'a [Galerkin<B>]) -> &'a B::Matrix {
+    assembled.get(level).unwrap_or_else(|| &products[level - assembled.len()].coarse)
+}
+
+fn host_product(left: &BlockMatrix, right: &BlockMatrix) -> Result<BlockMatrix> {
+    let mut product = BlockMatrix::zeros(Arc::new(left.pattern.product(&right.pattern)), left.size);
+    Cpu.multiply_matrices(left, right, &mut product)?;
+    Ok(product)
+}
+
+impl<B: Backend> Multigrid<B> {
+    /// `assembled` are the elastic matrices of the domain's spaces.
+    pub fn new(backend: &B, domain: &Domain, freedom: &Freedom, assembled: &[B::Matrix]) -> Result<Self> {
+        let size = domain.dim();
+        let (mut levels, mut products, mut vectors, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0.0);
+        let mut add_level = |matrix: &B::Matrix, pattern: &Pattern, prolong: BlockMatrix| -> Result<[B::Matrix; 2]> {
+            let degree = if levels.is_empty() { tune("D0", 2.0) } else { tune("D1", 2.0) } as usize;
+            let smoother = Smoother::new(backend, matrix, pattern.rows() * size, degree, levels.is_empty())?;
+            bytes += 2.0 * (degree as f64 * pattern.product_bytes(size, 4) + prolong.pattern.product_bytes(size, 4));
+            vectors.push([backend.single(pattern.rows() * size)?, backend.single(pattern.rows() * size)?]);
+            let transfers = [backend.upload_matrix(prolong.transpose())?, backend.upload_matrix(prolong)?];
+            let [mut restrict, mut prolong] =
+                [backend.single_matrix(&transfers[0], false)?, backend.single_matrix(&transfers[1], false)?];
+            backend.round(&transfers[0], 1.0, &mut restrict)?;
+            backend.round(&transfers[1], 1.0, &mut prolong)?;
+            levels.push(Level { smoother, prolong, restrict });
+            Ok(transfers)
+        };
+        if let [fine, corners] = &domain.spaces[..] {
+            add_level(&assembled[0], &fine.pattern, corners::prolongator(domain, corners, freedom))?;
+        }
+        let mut level = assembled.len() - 1;
+        let mut matrix = backend.download_matrix(&assembled[level])?;
+        let mut nodes = Nodes::of_mesh(domain, &domain.spaces[level], freedom);
+        while matrix.pattern.rows() * size > DENSE {
+            let prolong;
+            (prolong, nodes) = prolongator::build(&matrix, &nodes)?;
+            let half = host_product(&matrix, &prolong)?;
+            let coarse = host_product(&prolong.transpose(), &half)?;
+            if tune("SHOW", 0.0) > 0.0 {
+                eprintln!(
+                    "rows {} entries {} P {} AP {} -> rows {} entries {}",
+                    matrix.pattern.rows(),
+                    matrix.pattern.entries(),
+                    prolong.pattern.entries(),
+                    half.pattern.entries(),
+                    coarse.pattern.rows(),
+                    coarse.pattern.entries()
+                );
+            }
+            let [restrict, prolong] = add_level(matrix_at(level, assembled, &products), &matrix.pattern, prolong)?;
+            let (half, on_backend) = (backend.matrix(&half.pattern, size)?, backend.matrix(&coarse.pattern, size)?);
+            products.push(Galerkin { prolong, restrict, half, coarse: on_backend });
+            (matrix, level) = (Cow::Owned(coarse), level + 1);
+        }
+        let count = matrix.pattern.rows() * size;
+        vectors.push([backend.single(count)?, backend.single(count)?]);
+        let dense = backend.dense(matrix_at(level, assembled, &products))?;
+        let (stiffness, recording) = (domain.typical_stiffness(), B::Recording::default());
+        Ok(Self { levels, products, dense, vectors, stiffness, recording, trust: 0, pace: None, bytes })
+    }
+
+    /// `work` is scratch of the finest level's length.
+    pub fn refresh(&mut self, backend: &B, assembled: &[B::Matrix], work: &mut [B::Vector]) -> Result<()> {
+        for index in 0..self.products.len() {
+            let (above, [product, ..]) = self.products.split_at_mut(index) else { unreachable!("within the length") };
+            backend.multiply_matrices(
+                matrix_at(assembled.len() - 1 + index, assembled, above),
+                &product.prolong,
+                &mut product.half,
+            )?;
+            backend.multiply_matrices(&product.restrict, &product.half, &mut product.coarse)?;
+        }
+        let estimate = self.trust == 0;
+        (self.trust, self.pace) =
+            if estimate { (tune("TRUST", 4.0) as usize, None) } else { (self.trust - 1, self.pace) };
+        for (index, level) in self.levels.iter_mut().enumerate() {
+            let matrix = matrix_at(index, assembled, &self.products);
+            level.smoother.refresh(
+                backend,
+                matrix,
+                self.stiffness,
+                estimate.then_some((&mut *work, &mut self.vectors[index][0])),
+            )?;
+        }
+        backend.factor(matrix_at(self.levels.len(), assembled, &self.products), 1.0 / self.stiffness, &mut self.dense)
+    }
+
+    /// A solve that slows down may mean that an eigenvalue has outgrown its estimate.
+    pub fn review(&mut self, outcome: Outcome) {
+        let pace = outcome.iterations as f64 / (-outcome.residual.log10()).max(0.1);
+        if tune("SHOW", 0.0) > 1.0 {
+            eprintln!(
+                "  its {} res {:.1e} {:?}",
+                outcome.iterations,
+                outcome.residual,
+                self.levels.iter().map(|l| l.smoother.largest as f32).collect::<Vec<_>>()
+            );
+        }
+        if pace > 1.5 * *self.pace.get_or_insert(pace) {
+            self.distrust();
+        }
+    }
+
+    pub fn distrust(&mut self) {
+        self.trust = 0;
+    }
+
+    /// `size` is the order of size of `r`.
+    pub fn apply(&mut self, backend: &B, r: &B::Vector, size: f64, z: &mut B::Vector) -> Result<()> {
+        backend.narrow(r, 1.0 / size, &mut self.vectors[0][0])?;
+        backend.replay(&mut self.recording, || cycle(backend, &mut self.levels, &self.dense, &mut self.vectors))?;
+        backend.widen(&self.vectors[0][1], size / self.stiffness, z)
+    }
+}
+
+fn cycle<B: Backend>(
+    backend: &B,
+    levels: &mut [Level<B>],
+    dense: &B::Dense,
+    vectors: &mut [[B::Single; 2]],
+) -> Result<()> {
+    let ([b, x], coarse) = vectors.split_first_mut().expect("each level has vectors");
+    let Some((level, below)) = levels.split_first_mut() else { return backend.solve_dense(dense, b, x) };
+    let residual = level.smoother.before(backend, b, x)?;
+    backend.apply(&level.restrict, 1.0, residual, Onto::Zero, &mut coarse[0][0])?;
+    cycle(backend, below, dense, coarse)?;
+    level.smoother.after(backend, b, x, |x| backend.apply(&level.prolong, 1.0, &coarse[0][1], Onto::Itself, x))
+}

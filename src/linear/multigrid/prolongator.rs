@@ -1,0 +1,142 @@
+//! The prolongator of smoothed aggregation.
+//!
+//! An aggregate carries twice as many modes as a node has unknowns, so that it is two block rows and
+//! every level has one block size: translations and rotations in 3D, and those with a dilatation in 2D.
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+use super::aggregate::{NONE, aggregate, strong_couplings};
+use super::host_product;
+use super::smoother::{largest_eigenvalue, noise};
+use crate::backend::Backend;
+use crate::backend::cpu::Cpu;
+use crate::error::Result;
+use crate::model::{Domain, Freedom, Space};
+use crate::sparse::{BlockMatrix, Pattern, block, with_block_size};
+use crate::tensor::{AXES, Vec3, cross, dot, mean, scaled, sub};
+
+/// A mode that keeps less than this beside the others is one of them.
+const DEPENDENT: f64 = 1e-6;
+
+/// The nodes of a level: those of the mesh, or aggregates.
+pub struct Nodes {
+    pub positions: Vec<Vec3>,
+    /// Block rows for each node.
+    pub rows: usize,
+    /// For each unknown, its value in each mode about the node's own position.
+    modes: Vec<[f64; 6]>,
+    /// Rotations are measured over this length.
+    extent: f64,
+}
+
+impl Nodes {
+    pub fn of_mesh(domain: &Domain, space: &Space, freedom: &Freedom) -> Self {
+        let dim = domain.dim();
+        let translations = |&node: &u32| {
+            freedom.frame(node as usize)[..dim].iter().map(|direction| crate::tensor::padded(&direction[..dim]))
+        };
+        Self {
+            positions: space.node_of_row.iter().map(|&node| domain.mesh.points[node as usize]).collect(),
+            rows: 1,
+            modes: space.node_of_row.iter().flat_map(translations).collect(),
+            extent: domain.mesh.extent(),
+        }
+    }
+
+    /// The modes of an unknown of `node`, about `centre`.
+    fn modes_about(&self, dim: usize, node: usize, unknown: usize, centre: Vec3) -> [f64; 6] {
+        let mut modes = self.modes[node * self.rows * dim + unknown];
+        let (arm, along) =
+            (scaled(sub(self.positions[node], centre), 1.0 / self.extent), crate::tensor::padded(&modes[..dim]));
+        let moved = if dim == 3 { AXES.map(|axis| cross(axis, arm)) } else { [cross(AXES[2], arm), arm, [0.0; 3]] };
+        (0..dim).for_each(|k| modes[dim + k] += dot(along, moved[k]));
+        modes
+    }
+}
+
+/// Also returns the nodes of the coarse level.
+pub fn build(matrix: &BlockMatrix, nodes: &Nodes) -> Result<(BlockMatrix, Nodes)> {
+    let (mut of_node, mut count) = aggregate(&strong_couplings(matrix, nodes, false));
+    if count * 2 * 10 > matrix.pattern.rows() * 8 {
+        (of_node, count) = aggregate(&strong_couplings(matrix, nodes, true));
+    }
+    if count * 2 >= matrix.pattern.rows() {
+        // Nodes that nothing couples are solved by the smoother alone, so any grouping serves.
+        of_node.iter_mut().filter(|aggregate| **aggregate != NONE).for_each(|aggregate| *aggregate /= 8);
+        count = count.div_ceil(8);
+    }
+    let (tentative, coarse) = tentative(matrix.size, nodes, &of_node, count.max(1));
+    let mut smoothed = host_product(matrix, &tentative)?;
+    with_block_size!(matrix.size, smooth(matrix, &tentative, &mut smoothed))?;
+    Ok((smoothed, coarse))
+}
+
+/// Orthonormalises the modes on each aggregate.
+fn tentative(size: usize, nodes: &Nodes, of_node: &[u32], count: usize) -> (BlockMatrix, Nodes) {
+    let pairs = of_node
+        .iter()
+        .enumerate()
+        .filter(|(_, aggregate)| **aggregate != NONE)
+        .map(|(node, &aggregate)| (aggregate, node as u32));
+    let members = Pattern::from_pairs(count, of_node.len(), pairs);
+    let (height, width) = (nodes.rows * size, 2 * size);
+    let factor = |aggregate: usize| {
+        let members = members.row(aggregate);
+        let centre = mean(members.iter().map(|&node| nodes.positions[node as usize]));
+        let mut basis = DMatrix::zeros(members.len() * height, width);
+        for row in 0..basis.nrows() {
+            let modes = nodes.modes_about(size, members[row / height] as usize, row % height, centre);
+            (0..width).for_each(|mode| basis[(row, mode)] = modes[mode]);
+        }
+        let mut triangle = [[0.0; 6]; 6];
+        for mode in 0..width {
+            let whole = basis.column(mode).norm();
+            for earlier in 0..mode {
+                let (known, mut column) = basis.columns_range_pair_mut(earlier, mode);
+                triangle[earlier][mode] = known.dot(&column);
+                column.axpy(-triangle[earlier][mode], &known, 1.0);
+            }
+            let rest = basis.column(mode).norm();
+            let is_new = rest > DEPENDENT * whole && rest > 1e-12;
+            triangle[mode][mode] = if is_new { rest } else { 0.0 };
+            basis.column_mut(mode).scale_mut(if is_new { 1.0 / rest } else { 0.0 });
+        }
+        (centre, basis, triangle)
+    };
+    let factors: Vec<_> = (0..count).into_par_iter().map(factor).collect();
+    let pattern =
+        Pattern::from_rows(of_node.len() * nodes.rows, 2 * count, |row, set| match of_node[row / nodes.rows] {
+            NONE => {}
+            aggregate => set.extend(&[2 * aggregate, 2 * aggregate + 1]),
+        });
+    let tentative = BlockMatrix::from_fn(pattern, size, |row, column, block| {
+        let member = members.row(column / 2).partition_point(|&node| (node as usize) < row / nodes.rows);
+        let corner = (member * height + row % nodes.rows * size, column % 2 * size);
+        (0..size * size).for_each(|k| block[k] = factors[column / 2].1[(corner.0 + k % size, corner.1 + k / size)]);
+    });
+    let positions = factors.iter().map(|factor| factor.0).collect();
+    let modes = factors.iter().flat_map(|factor| &factor.2[..width]).copied().collect();
+    (tentative, Nodes { positions, rows: 2, modes, extent: nodes.extent })
+}
+
+/// Turns `product`, which is A times `tentative`, into one Jacobi step on `tentative`.
+fn smooth<const N: usize>(matrix: &BlockMatrix, tentative: &BlockMatrix, product: &mut BlockMatrix) -> Result<()> {
+    let rows = matrix.pattern.rows();
+    let inverse = BlockMatrix::from_fn(Pattern::diagonal(rows), N, |row, _, values| {
+        values.copy_from_slice(block::inverse(&matrix.diagonal::<N>(row)).as_flattened());
+    });
+    let mut work = [noise(rows * N), vec![0.0; rows * N], vec![0.0; rows * N], vec![0.0; rows * N]];
+    let largest = largest_eigenvalue(&Cpu, &mut work, |is_inverse, x, y| {
+        Cpu.multiply(if is_inverse { &inverse } else { matrix }, x, y)
+    })?;
+    let (pattern, weight) = (&product.pattern, super::tune("OMEGA", 1.5) / largest);
+    pattern.for_rows(&mut product.values, N * N, |row, values| {
+        for (&column, values) in pattern.row(row).iter().zip(block::blocks_mut::<N, _>(values)) {
+            let (step, start) = (block::product(&inverse.diagonal(row), values), tentative.at(row, column as usize));
+            (0..N * N)
+                .for_each(|k| values[k / N][k % N] = start.map_or(0.0, |start| start[k]) - weight * step[k / N][k % N]);
+        }
+    });
+    Ok(())
+}

@@ -1,0 +1,162 @@
+//! Chebyshev smoothing over the inverses of the diagonal blocks.
+
+use nalgebra::DMatrix;
+
+use crate::backend::{Backend, Onto, Relaxation};
+use crate::error::Result;
+
+/// Lanczos steps in an estimate of the largest eigenvalue.
+const LANCZOS_STEPS: usize = 10;
+
+pub struct Smoother<B: Backend> {
+    matrix: B::SingleMatrix,
+    /// Divided by `largest`, so that the steps never change.
+    inverse: B::SingleMatrix,
+    /// A bound on the eigenvalues of D⁻¹ A.
+    pub largest: f64,
+    steps: Vec<Relaxation>,
+    spare: B::Single,
+    /// Where the estimate starts.
+    noise: B::Single,
+    /// Scratch for the estimate. The finest level borrows it.
+    work: Vec<B::Vector>,
+}
+
+/// The steps that damp the eigenvalues from `lowest` to 1.
+fn chebyshev(degree: usize, lowest: f64) -> Vec<Relaxation> {
+    let (centre, radius) = (0.5 * (1.0 + lowest), 0.5 * (1.0 - lowest));
+    let mut rho = radius / centre;
+    let mut steps = vec![Relaxation { momentum: 0.0, weight: (1.0 / centre) as f32, from_zero: true }];
+    for _ in 1..degree {
+        let next = 1.0 / (2.0 * centre / radius - rho);
+        steps.push(Relaxation {
+            momentum: (next * rho) as f32,
+            weight: (2.0 * next / radius) as f32,
+            from_zero: false,
+        });
+        rho = next;
+    }
+    steps
+}
+
+/// Numbers from -1 to 1 with no pattern, the same in every run.
+pub fn noise(len: usize) -> Vec<f64> {
+    let scramble = |i: u64| (0..2).fold(i + 1, |bits, _| (bits ^ bits >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    (0..len as u64).map(|i| scramble(i) as i64 as f64 / i64::MAX as f64).collect()
+}
+
+impl<B: Backend> Smoother<B> {
+    pub fn new(backend: &B, like: &B::Matrix, len: usize, degree: usize, is_finest: bool) -> Result<Self> {
+        let mut start = backend.single(len)?;
+        backend.narrow(&backend.vector_from(&noise(len))?, 1.0, &mut start)?;
+        Ok(Self {
+            matrix: backend.single_matrix(like, false)?,
+            inverse: backend.single_matrix(like, true)?,
+            largest: 1.0,
+            steps: chebyshev(degree, 1.0 / super::tune(if is_finest { "R0" } else { "R1" }, 8.0)),
+            spare: backend.single(len)?,
+            noise: start,
+            work: (0..if is_finest { 0 } else { 4 }).map(|_| backend.vector(len)).collect::<Result<_>>()?,
+        })
+    }
+
+    /// With `scratch` of this level's length, it also estimates the largest eigenvalue.
+    /// Only the finest level uses the vectors in double precision.
+    pub fn refresh(
+        &mut self,
+        backend: &B,
+        matrix: &B::Matrix,
+        stiffness: f64,
+        scratch: Option<(&mut [B::Vector], &mut B::Single)>,
+    ) -> Result<()> {
+        backend.round(matrix, 1.0 / stiffness, &mut self.matrix)?;
+        if let Some((borrowed, single)) = scratch {
+            backend.invert_diagonal(matrix, stiffness, &mut self.inverse)?;
+            let work = if self.work.is_empty() { borrowed } else { &mut self.work };
+            backend.widen(&self.noise, 1.0, &mut work[0])?;
+            let times = |is_inverse: bool, x: &B::Vector, y: &mut B::Vector| {
+                backend.narrow(x, 1.0, single)?;
+                backend.apply(
+                    if is_inverse { &self.inverse } else { &self.matrix },
+                    1.0,
+                    single,
+                    Onto::Zero,
+                    &mut self.spare,
+                )?;
+                backend.widen(&self.spare, 1.0, y)
+            };
+            self.largest = super::tune("MARGIN", 1.1) * largest_eigenvalue(backend, work, times)?;
+        }
+        backend.invert_diagonal(matrix, stiffness / self.largest, &mut self.inverse)
+    }
+
+    /// Smooths from zero, and returns the residual.
+    pub fn before<'a>(&'a mut self, backend: &B, b: &B::Single, x: &'a mut B::Single) -> Result<&'a B::Single> {
+        // The steps swap the two, and the last one of `after` must end in `x`.
+        let (mut current, mut previous) = (&mut self.spare, x);
+        backend.apply(&self.inverse, self.steps[0].weight, b, Onto::Zero, current)?;
+        for (k, &step) in self.steps.iter().enumerate().skip(1) {
+            backend.relax(
+                [&self.matrix, &self.inverse],
+                Relaxation { from_zero: k == 1, ..step },
+                b,
+                current,
+                previous,
+            )?;
+            std::mem::swap(&mut current, &mut previous);
+        }
+        backend.apply(&self.matrix, -1.0, current, Onto::Other(b), previous)?;
+        Ok(previous)
+    }
+
+    /// Lets `correct` add to the iterate that `before` left, then smooths it into `x`.
+    pub fn after(
+        &mut self,
+        backend: &B,
+        b: &B::Single,
+        x: &mut B::Single,
+        correct: impl FnOnce(&mut B::Single) -> Result<()>,
+    ) -> Result<()> {
+        let (mut current, mut previous) =
+            if self.steps.len().is_multiple_of(2) { (x, &mut self.spare) } else { (&mut self.spare, x) };
+        correct(current)?;
+        for &step in &self.steps {
+            backend.relax([&self.matrix, &self.inverse], step, b, current, previous)?;
+            std::mem::swap(&mut current, &mut previous);
+        }
+        Ok(())
+    }
+}
+
+/// Of D⁻¹ A, from below, by Lanczos' method. It starts from `work[0]`; `times` multiplies by D⁻¹ or by A.
+pub fn largest_eigenvalue<B: Backend>(
+    backend: &B,
+    work: &mut [B::Vector],
+    mut times: impl FnMut(bool, &B::Vector, &mut B::Vector) -> Result<()>,
+) -> Result<f64> {
+    let [v, older, z, w, ..] = work else { unreachable!("the caller reserves four") };
+    let (mut v, mut older) = (v, older);
+    let mut tridiagonal = DMatrix::zeros(LANCZOS_STEPS, LANCZOS_STEPS);
+    let mut last_length = 0.0;
+    for k in 0..LANCZOS_STEPS {
+        times(true, v, z)?;
+        let length = backend.dot(v, z)?.sqrt();
+        if length.is_nan() || length <= if k == 0 { 0.0 } else { 1e-5 } {
+            break;
+        }
+        times(false, z, w)?;
+        let diagonal = backend.dot(z, w)? / (length * length);
+        tridiagonal[(k, k)] = diagonal;
+        if k > 0 {
+            (tridiagonal[(k, k - 1)], tridiagonal[(k - 1, k)]) = (length, length);
+        }
+        backend.combine(
+            older,
+            if k == 0 { 0.0 } else { -length / last_length },
+            &[(1.0 / length, w), (-diagonal / length, v)],
+        )?;
+        (v, older, last_length) = (older, v, length);
+    }
+    let is_finite = tridiagonal.iter().all(|entry| entry.is_finite());
+    Ok(if is_finite { tridiagonal.symmetric_eigenvalues().max().max(1.0) } else { 1.0 })
+}

@@ -1,0 +1,114 @@
+//! Gathers the nodes, cells and groups of a file into a mesh.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::{Cells, Group, Members, Mesh, check_size};
+use crate::element::{MAX_NODES, Shape};
+use crate::error::{Error, Result};
+use crate::tensor::{Vec3, bounds};
+
+/// A group's dimension and physical number.
+pub type GroupKey = (usize, u64);
+
+#[derive(Default)]
+pub struct Builder {
+    points: Vec<Vec3>,
+    node_of_tag: FxHashMap<u64, u32>,
+    /// By dimension.
+    cells: [Cells; 4],
+    tags: [Vec<u64>; 4],
+    groups: BTreeMap<GroupKey, (Option<String>, Vec<u32>)>,
+    known: FxHashMap<Vec<u32>, u32>,
+}
+
+impl Builder {
+    /// An `Err` holds the complaint; the reader knows the place.
+    pub fn add_node(&mut self, tag: u64, point: Vec3) -> std::result::Result<(), String> {
+        if self.node_of_tag.insert(tag, self.points.len() as u32).is_some() {
+            return Err(format!("node {tag} is defined twice"));
+        }
+        self.points.push(point);
+        Ok(())
+    }
+
+    /// Returns the cell's index within its dimension. With `merge`, a repeat of a cell is that cell.
+    pub fn add_cell(
+        &mut self,
+        tag: u64,
+        shape: Shape,
+        node_tags: &[u64],
+        merge: bool,
+    ) -> std::result::Result<u32, String> {
+        let nodes = &mut [0; MAX_NODES][..shape.nodes()];
+        for (node, node_tag) in nodes.iter_mut().zip(node_tags) {
+            let found = self.node_of_tag.get(node_tag);
+            *node =
+                *found.ok_or_else(|| format!("element {tag} uses node {node_tag}, which the file does not define"))?;
+        }
+        let cells = &mut self.cells[shape.dim()];
+        let index = cells.len() as u32;
+        if merge {
+            let mut key = nodes.to_vec();
+            key.sort_unstable();
+            key.push(shape as u32);
+            let first = *self.known.entry(key).or_insert(index);
+            if first != index {
+                return Ok(first);
+            }
+        }
+        check_size((cells.connectivity().len() + nodes.len()) as f64).map_err(|error| error.message)?;
+        cells.push(shape, nodes);
+        self.tags[shape.dim()].push(tag);
+        Ok(index)
+    }
+
+    pub fn name_group(&mut self, key: GroupKey, name: String) {
+        self.groups.entry(key).or_default().0 = Some(name).filter(|name| !name.is_empty());
+    }
+
+    pub fn add_member(&mut self, key: GroupKey, cell: u32) {
+        self.groups.entry(key).or_default().1.push(cell);
+    }
+
+    pub fn finish(mut self, name: &str) -> Result<Mesh> {
+        let Some(dim) = [3, 2].into_iter().find(|&dim| self.cells[dim].len() > 0) else {
+            return Err(Error::input(format!("{name}: the mesh has no 2D or 3D cells")).remedy(PHYSICAL_GROUPS));
+        };
+        if dim == 2 {
+            let [low, high] = bounds(self.cells[2].connectivity().iter().map(|&node| self.points[node as usize]));
+            if high[2] - low[2] > 1e-9 * (high[0] - low[0] + high[1] - low[1]) {
+                return Err(Error::input(format!(
+                    "{name}: the mesh has only surface cells, and they leave the x-y plane"
+                ))
+                .remedy(format!("draw a 2D model in the x-y plane. For a 3D one, {PHYSICAL_GROUPS}")));
+            }
+            self.points.iter_mut().for_each(|point| point[2] = 0.0);
+        }
+        let groups = self.groups.into_iter().map(|((group_dim, number), (name, mut members))| {
+            members.sort_unstable();
+            members.dedup();
+            let cells = &self.cells[group_dim];
+            let side = |&cell: &u32| (cells.shape(cell as usize).linear(), cells.corners(cell as usize));
+            let members = if group_dim == dim {
+                Members::Cells(members)
+            } else {
+                Members::Sides(members.iter().map(side).collect())
+            };
+            Group { name, number: Some(number), dim: group_dim, members }
+        });
+        Ok(Mesh {
+            name: name.into(),
+            dim,
+            groups: groups.collect(),
+            notes: Vec::new(),
+            points: self.points,
+            cells: std::mem::take(&mut self.cells[dim]),
+            tags: std::mem::take(&mut self.tags[dim]),
+        })
+    }
+}
+
+const PHYSICAL_GROUPS: &str =
+    "mesh the body itself and put it in a physical group: once there are groups, Gmsh saves only their cells";

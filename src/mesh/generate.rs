@@ -1,0 +1,128 @@
+//! Structured meshes: a graded box and an annulus.
+
+use super::{Cells, Group, Members, Mesh, check_room};
+use crate::element::Shape;
+use crate::error::Result;
+use crate::tensor::{Vec3, mean, norm, scaled};
+
+/// A stretch of an axis, whose cells each are `growth` times the one before.
+#[derive(Clone, Debug)]
+pub struct Segment {
+    pub from: f64,
+    pub to: f64,
+    pub cells: usize,
+    pub growth: f64,
+}
+
+impl Segment {
+    /// The positions after `from`, with every cell halved `refine` times along the same grading.
+    fn ticks(&self, refine: u32) -> impl Iterator<Item = f64> {
+        let (count, rate) = (self.cells << refine, self.growth.ln() * self.cells as f64);
+        (1..=count).map(move |k| {
+            let even = k as f64 / count as f64;
+            let share = if rate == 0.0 { even } else { (rate * even).exp_m1() / rate.exp_m1() };
+            if k == count { self.to } else { self.from + (self.to - self.from) * share }
+        })
+    }
+}
+
+fn ticks(segments: &[Segment], refine: u32) -> Vec<f64> {
+    std::iter::once(segments[0].from).chain(segments.iter().flat_map(|segment| segment.ticks(refine))).collect()
+}
+
+#[derive(Clone, Debug)]
+pub enum Generator {
+    /// Two or three axes, each of one or more segments.
+    Box { axes: Vec<Vec<Segment>>, shape: Shape },
+    /// A ring about the origin, or its first `angle` degrees from the x axis.
+    Annulus { radial: Segment, around: usize, angle: f64, shape: Shape },
+}
+
+impl Generator {
+    /// How many quadrilaterals or hexahedra the grid has, before any refinement.
+    pub fn bricks(&self) -> f64 {
+        match self {
+            Self::Box { axes, .. } => {
+                axes.iter().map(|axis| axis.iter().map(|segment| segment.cells as f64).sum::<f64>()).product()
+            }
+            Self::Annulus { radial, around, .. } => radial.cells as f64 * *around as f64,
+        }
+    }
+
+    pub fn generate(&self, refine: u32, raise: bool) -> Result<Mesh> {
+        let (Self::Box { shape, .. } | Self::Annulus { shape, .. }) = *self;
+        let per_brick = split(shape, 0).len() * if raise { shape.raised() } else { shape }.nodes();
+        check_room(self.bricks() * per_brick as f64 * 2f64.powi(refine as i32 * shape.dim() as i32))?;
+        let (mut mesh, midpoint): (Mesh, fn(Vec3, Vec3) -> Vec3) = match self {
+            Self::Box { axes, shape } => (graded_box(axes, *shape, refine), |a, b| mean([a, b])),
+            Self::Annulus { radial, around, angle, shape } => {
+                let on_arc = |a, b| scaled(mean([a, b]), 0.5 * (norm(a) + norm(b)) / norm(mean([a, b])));
+                (annulus(&ticks(std::slice::from_ref(radial), refine), around << refine, *angle, *shape), on_arc)
+            }
+        };
+        if raise {
+            mesh.raise(midpoint)?;
+        }
+        mesh.orient()?;
+        Ok(mesh)
+    }
+}
+
+/// The cells of one brick, by its corners: bit 0 is x, bit 1 is y, bit 2 is z.
+/// Diagonals alternate with the brick's `parity`, so that the mesh favours no direction.
+fn split(shape: Shape, parity: usize) -> Vec<Vec<usize>> {
+    let cells: &[&[usize]] = match shape {
+        Shape::Quad4 => return vec![vec![0, 1, 3, 2]],
+        Shape::Hex8 => return vec![vec![0, 1, 3, 2, 4, 5, 7, 6]],
+        Shape::Tri3 => &[&[0, 1, 3], &[0, 3, 2]],
+        Shape::Wedge6 => &[&[0, 1, 3, 4, 5, 7], &[0, 3, 2, 4, 7, 6]],
+        _ => &[&[0, 1, 3, 7], &[0, 3, 2, 7], &[0, 2, 6, 7], &[0, 6, 4, 7], &[0, 4, 5, 7], &[0, 5, 1, 7]],
+    };
+    cells.iter().map(|corners| corners.iter().map(|corner| corner ^ parity).collect()).collect()
+}
+
+/// Fills a grid of `counts` bricks; `node` numbers the grid points.
+fn grid(name: &str, points: Vec<Vec3>, shape: Shape, counts: [usize; 3], node: impl Fn([usize; 3]) -> usize) -> Mesh {
+    let splits: Vec<_> = (0..8).map(|parity| split(shape, parity)).collect();
+    let mut cells = Cells::default();
+    let mut nodes = Vec::new();
+    for brick in 0..counts.iter().product() {
+        let [i, j, k] = [brick % counts[0], brick / counts[0] % counts[1], brick / (counts[0] * counts[1])];
+        for corners in &splits[i % 2 + j % 2 * 2 + k % 2 * 4] {
+            nodes.clear();
+            nodes.extend(corners.iter().map(|c| node([i + c % 2, j + c / 2 % 2, k + c / 4]) as u32));
+            cells.push(shape, &nodes);
+        }
+    }
+    let tags = (1..=cells.len() as u64).collect();
+    Mesh { name: name.into(), dim: shape.dim(), points, cells, tags, groups: Vec::new(), notes: Vec::new() }
+}
+
+fn graded_box(axes: &[Vec<Segment>], shape: Shape, refine: u32) -> Mesh {
+    let [x, y, z] = [0, 1, 2].map(|axis| axes.get(axis).map_or(vec![0.0], |segments| ticks(segments, refine)));
+    let (nx, ny) = (x.len(), y.len());
+    let points = (0..nx * ny * z.len()).map(|n| [x[n % nx], y[n / nx % ny], z[n / (nx * ny)]]).collect();
+    grid("mesh.box", points, shape, [nx - 1, ny - 1, (z.len() - 1).max(1)], |[i, j, k]| i + nx * (j + ny * k))
+}
+
+fn annulus(radii: &[f64], around: usize, angle: f64, shape: Shape) -> Mesh {
+    let spokes = if angle == 360.0 { around } else { around + 1 };
+    let point = |n: usize| {
+        let (sin, cos) = (angle * (n / radii.len()) as f64 / around as f64).to_radians().sin_cos();
+        // Nodes on an axis lie exactly on it, so that a box of no width finds them.
+        [cos, sin, 0.0].map(|x| if x.abs() < 1e-14 { 0.0 } else { x * radii[n % radii.len()] })
+    };
+    let node = |[i, j, _]: [usize; 3]| i + radii.len() * (j % spokes);
+    let points = (0..radii.len() * spokes).map(point).collect();
+    let mut mesh = grid("mesh.annulus", points, shape, [radii.len() - 1, around, 1], node);
+    for (name, ring) in [("inner", 0), ("outer", radii.len() - 1)] {
+        let edges = (0..around).map(|j| (Shape::Line2, [j, j + 1].map(|j| node([ring, j, 0]) as u32)));
+        mesh.groups.push(Group {
+            name: Some(name.into()),
+            number: None,
+            dim: 1,
+            members: Members::Sides(edges.collect()),
+        });
+    }
+    mesh
+}

@@ -1,0 +1,138 @@
+//! Reads the numbers of an MSH file, as text or as binary.
+
+use crate::error::{Error, Result};
+
+pub struct Cursor<'a> {
+    name: &'a str,
+    bytes: &'a [u8],
+    at: usize,
+    /// Where the latest item began, for messages.
+    mark: usize,
+    /// How the file stores numbers, if not as text.
+    pub binary: Option<Binary>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Binary {
+    pub big_endian: bool,
+    /// The width of counts and tags in MSH 4.1.
+    pub size_bytes: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(name: &'a str, bytes: &'a [u8]) -> Self {
+        Self { name, bytes, at: 0, mark: 0, binary: None }
+    }
+
+    pub fn error(&self, message: impl std::fmt::Display) -> Error {
+        let place = match self.binary {
+            Some(_) => format!(" byte {}", self.mark),
+            None => (self.bytes[..self.mark].iter().filter(|&&byte| byte == b'\n').count() + 1).to_string(),
+        };
+        Error::input(format!("{}:{place}: {message}", self.name))
+            .remedy("the file is damaged or cut short; save it again from the mesher as MSH 2.2 or 4.1")
+    }
+
+    fn skip_space(&mut self) {
+        self.at += self.bytes[self.at..].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
+        self.mark = self.at;
+    }
+
+    /// The next line that is not blank, trimmed.
+    pub fn line(&mut self) -> Option<&'a [u8]> {
+        self.skip_space();
+        let line = self.bytes[self.at..].split_inclusive(|&byte| byte == b'\n').next()?;
+        self.at += line.len();
+        Some(line.trim_ascii())
+    }
+
+    /// Moves past the end of the line, where binary data starts.
+    pub fn end_line(&mut self) {
+        self.at += self.bytes[self.at..].split_inclusive(|&byte| byte == b'\n').next().map_or(0, <[u8]>::len);
+    }
+
+    pub fn word(&mut self, what: &str) -> Result<&'a [u8]> {
+        self.skip_space();
+        self.at += self.bytes[self.at..].iter().take_while(|byte| !byte.is_ascii_whitespace()).count();
+        if self.at == self.mark {
+            return Err(self.error(format!("the file ends where {what} should be")));
+        }
+        Ok(&self.bytes[self.mark..self.at])
+    }
+
+    /// A number written as text, even in a binary file.
+    pub fn text<T: std::str::FromStr>(&mut self, what: &str) -> Result<T> {
+        let word = self.word(what)?;
+        std::str::from_utf8(word).ok().and_then(|text| text.parse().ok()).ok_or_else(|| {
+            let shown: String = String::from_utf8_lossy(word).chars().take(40).collect();
+            self.error(format!("expected {what}, found `{}`", shown.escape_debug()))
+        })
+    }
+
+    /// The next `N` bytes, least significant first.
+    fn raw<const N: usize>(&mut self, binary: Binary, what: &str) -> Result<[u8; N]> {
+        self.mark = self.at;
+        let Some(&(mut raw)) = self.bytes[self.at..].first_chunk::<N>() else {
+            return Err(self.error(format!("the file ends where {what} should be")));
+        };
+        self.at += N;
+        if binary.big_endian {
+            raw.reverse();
+        }
+        Ok(raw)
+    }
+
+    pub fn int(&mut self, what: &str) -> Result<i64> {
+        match self.binary {
+            Some(binary) => Ok(i32::from_le_bytes(self.raw(binary, what)?).into()),
+            None => self.text(what),
+        }
+    }
+
+    /// A count or tag.
+    pub fn size(&mut self, what: &str) -> Result<u64> {
+        match self.binary {
+            Some(binary) if binary.size_bytes == 8 => Ok(u64::from_le_bytes(self.raw(binary, what)?)),
+            Some(binary) => Ok(u32::from_le_bytes(self.raw(binary, what)?).into()),
+            None => self.text(what),
+        }
+    }
+
+    pub fn float(&mut self, what: &str) -> Result<f64> {
+        match self.binary {
+            Some(binary) => Ok(f64::from_le_bytes(self.raw(binary, what)?)),
+            None => self.text(what),
+        }
+    }
+
+    pub fn point(&mut self) -> Result<[f64; 3]> {
+        let mut point = [0.0; 3];
+        for coordinate in &mut point {
+            *coordinate = self.float("a coordinate")?;
+            if !coordinate.is_finite() {
+                return Err(self.error(format!("a coordinate is {coordinate}")));
+            }
+        }
+        Ok(point)
+    }
+
+    /// Refuses a count of more items than the rest of the file could hold.
+    pub fn bounded(&self, count: u64, what: &str) -> Result<usize> {
+        if count > (self.bytes.len() - self.at) as u64 / 2 {
+            return Err(self.error(format!("{what} is {count}, more than the file holds")));
+        }
+        Ok(count as usize)
+    }
+
+    pub fn count(&mut self, what: &str) -> Result<usize> {
+        let count = self.size(what)?;
+        self.bounded(count, what)
+    }
+
+    pub fn dimension(&mut self) -> Result<usize> {
+        match self.int("a dimension")? {
+            dim @ 0..=3 => Ok(dim as usize),
+            other => Err(self.error(format!("expected a dimension from 0 to 3, found {other}"))),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The sections of MSH 4.1.
+
+use std::collections::HashMap;
+
+use super::{Builder, Cursor, ElementType};
+use crate::error::Result;
+
+/// The physical numbers of each geometric entity, by its dimension and number.
+#[derive(Default)]
+pub struct Entities(HashMap<(usize, i64), Vec<i64>>);
+
+fn list(cursor: &mut Cursor, what: &str) -> Result<Vec<i64>> {
+    (0..cursor.count("the length of a list")?).map(|_| cursor.int(what)).collect()
+}
+
+impl Entities {
+    pub fn read(&mut self, cursor: &mut Cursor, partitioned: bool) -> Result<()> {
+        if partitioned {
+            cursor.size("the number of partitions")?;
+            for _ in 0..2 * cursor.count("the number of ghost entities")? {
+                cursor.int("a ghost entity")?;
+            }
+        }
+        let counts: Vec<usize> = (0..4).map(|_| cursor.count("a number of entities")).collect::<Result<_>>()?;
+        for (dim, count) in counts.into_iter().enumerate() {
+            for _ in 0..count {
+                let tag = cursor.int("an entity number")?;
+                let mut parent_dim = dim;
+                if partitioned {
+                    parent_dim = cursor.dimension()?;
+                    cursor.int("a parent entity")?;
+                    list(cursor, "a partition")?;
+                }
+                for _ in 0..if dim == 0 { 3 } else { 6 } {
+                    cursor.float("a coordinate")?;
+                }
+                let physicals = list(cursor, "a physical number")?;
+                if dim > 0 {
+                    list(cursor, "a bounding entity")?;
+                }
+                // A cut between partitions repeats the numbers of the body that it runs through.
+                if parent_dim == dim {
+                    self.0.insert((dim, tag), physicals);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Returns the number of blocks.
+fn header(cursor: &mut Cursor, what: &str) -> Result<usize> {
+    let blocks = cursor.count("the number of blocks")?;
+    cursor.count(what)?;
+    cursor.size("the lowest number")?;
+    cursor.size("the highest number")?;
+    Ok(blocks)
+}
+
+pub fn read_nodes(cursor: &mut Cursor, builder: &mut Builder) -> Result<()> {
+    for _ in 0..header(cursor, "the number of nodes")? {
+        let dim = cursor.dimension()?;
+        cursor.int("an entity number")?;
+        let parameters = if cursor.int("0 or 1")? == 0 { 0 } else { dim };
+        let count = cursor.count("the size of a block")?;
+        let tags: Vec<u64> = (0..count).map(|_| cursor.size("a node number")).collect::<Result<_>>()?;
+        for tag in tags {
+            builder.add_node(tag, cursor.point()?).map_err(|message| cursor.error(message))?;
+            for _ in 0..parameters {
+                cursor.float("a parametric coordinate")?;
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn read_elements(cursor: &mut Cursor, builder: &mut Builder, entities: &Entities) -> Result<()> {
+    for _ in 0..header(cursor, "the number of elements")? {
+        let entity = (cursor.dimension()?, cursor.int("an entity number")?);
+        let physicals = entities.0.get(&entity).map_or(&[][..], Vec::as_slice);
+        let kind = ElementType::read(cursor)?;
+        for _ in 0..cursor.count("the size of a block")? {
+            let tag = cursor.size("an element number")?;
+            let cell = kind.read_cell(cursor, builder, tag, false)?;
+            // The sign of a physical number only records a winding.
+            for physical in physicals.iter().filter(|&&physical| physical != 0) {
+                builder.add_member((kind.0.dim(), physical.unsigned_abs()), cell);
+            }
+        }
+    }
+    Ok(())
+}

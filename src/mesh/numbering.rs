@@ -1,0 +1,65 @@
+//! Numbers nodes and cells along a space-filling curve, so that neighbours share cache lines.
+
+use rayon::prelude::*;
+
+use super::{DETACHED, Members, Mesh};
+use crate::tensor::{Vec3, bounds};
+
+/// Spreads 21 bits over every third place.
+fn spread(bits: u64) -> u64 {
+    let steps = [
+        (32, 0x001f_0000_0000_ffff),
+        (16, 0x001f_0000_ff00_00ff),
+        (8, 0x100f_00f0_0f00_f00f),
+        (4, 0x10c3_0c30_c30c_30c3),
+        (2, 0x1249_2492_4924_9249),
+    ];
+    steps.iter().fold(bits, |bits, (shift, mask)| (bits | bits << shift) & mask)
+}
+
+/// The place of `point` on Morton's curve through `bounds`.
+fn morton(point: Vec3, [low, high]: [Vec3; 2]) -> u64 {
+    let cell = |axis: usize| ((point[axis] - low[axis]) / (high[axis] - low[axis]) * f64::from((1 << 21) - 1)) as u64;
+    spread(cell(0)) | spread(cell(1)) << 1 | spread(cell(2)) << 2
+}
+
+fn sorted_by<K: Ord + Send>(items: Vec<u32>, key: impl Fn(usize) -> K + Sync) -> Vec<u32> {
+    let mut keyed: Vec<(K, u32)> = items.into_par_iter().map(|item| (key(item as usize), item)).collect();
+    keyed.par_sort_unstable();
+    keyed.into_iter().map(|(_, item)| item).collect()
+}
+
+fn inverse(order: &[u32], len: usize) -> Vec<u32> {
+    let mut new_of_old = vec![DETACHED; len];
+    order.iter().enumerate().for_each(|(new, &old)| new_of_old[old as usize] = new as u32);
+    new_of_old
+}
+
+impl Mesh {
+    /// Also drops the nodes that no cell uses, and brings the cells of each shape together.
+    pub fn renumber(&mut self) {
+        let mut used = vec![false; self.points.len()];
+        self.cells.connectivity().iter().for_each(|&node| used[node as usize] = true);
+        let nodes: Vec<u32> = (0..self.points.len() as u32).filter(|&node| used[node as usize]).collect();
+        let bounds = bounds(nodes.iter().map(|&node| self.points[node as usize]));
+        let nodes = sorted_by(nodes, |node| morton(self.points[node], bounds));
+        let cells = (0..self.cells.len() as u32).collect();
+        let cells = sorted_by(cells, |cell| (self.cells.shape(cell), morton(self.centre(cell), bounds)));
+
+        let (new_node, new_cell) = (inverse(&nodes, self.points.len()), inverse(&cells, cells.len()));
+        self.points = nodes.iter().map(|&node| self.points[node as usize]).collect();
+        self.tags = cells.iter().map(|&cell| self.tags[cell as usize]).collect();
+        self.cells =
+            cells.iter().map(|&cell| (self.cells.shape(cell as usize), self.cells.nodes(cell as usize))).collect();
+        self.cells.renumber_nodes(&new_node);
+        for group in &mut self.groups {
+            match &mut group.members {
+                Members::Cells(cells) => {
+                    cells.iter_mut().for_each(|cell| *cell = new_cell[*cell as usize]);
+                    cells.par_sort_unstable();
+                }
+                Members::Sides(sides) => sides.renumber_nodes(&new_node),
+            }
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Raising to second order, and uniform refinement.
+
+use rustc_hash::FxHashMap;
+
+use super::{Cells, Members, Mesh, check_size};
+use crate::element::{MAX_NODES, Shape, interpolate};
+use crate::error::Result;
+use crate::tensor::{Vec3, cross, dot, mean, norm, sub};
+
+/// Finds the node midway between some corners, so that neighbouring cells share it.
+struct Midpoints {
+    /// For each node, its edges to higher nodes: (other end, midpoint). Short lists beat a hash map here.
+    edges: Vec<Vec<(u32, u32)>>,
+    others: FxHashMap<[u32; 8], u32>,
+}
+
+impl Midpoints {
+    /// Starts with the midpoints that `cells` already have.
+    fn of(cells: &Cells) -> Self {
+        let mut midpoints = Self { edges: Vec::new(), others: FxHashMap::default() };
+        for (shape, nodes) in cells.iter() {
+            for a in shape.corners()..shape.nodes() {
+                midpoints.find(nodes, shape.parents(a), || nodes[a]);
+            }
+        }
+        midpoints
+    }
+
+    fn find(&mut self, nodes: &[u32], parents: &[usize], create: impl FnOnce() -> u32) -> u32 {
+        match *parents {
+            [corner] => nodes[corner],
+            [a, b] => {
+                let (low, high) = (nodes[a].min(nodes[b]) as usize, nodes[a].max(nodes[b]));
+                if self.edges.len() <= low {
+                    self.edges.resize_with(low + 1, Vec::new);
+                }
+                let edges = &mut self.edges[low];
+                edges.iter().find(|edge| edge.0 == high).map(|edge| edge.1).unwrap_or_else(|| {
+                    let midpoint = create();
+                    edges.push((high, midpoint));
+                    midpoint
+                })
+            }
+            _ => {
+                let mut key = [u32::MAX; 8];
+                key.iter_mut().zip(parents).for_each(|(slot, &parent)| *slot = nodes[parent]);
+                key.sort_unstable();
+                *self.others.entry(key).or_insert_with(create)
+            }
+        }
+    }
+}
+
+fn add_point(points: &mut Vec<Vec3>, point: Vec3) -> u32 {
+    points.push(point);
+    points.len() as u32 - 1
+}
+
+/// A node of a child cell.
+struct ChildNode {
+    /// For a corner, the parent's corners that it lies between; otherwise the child's own.
+    between: Vec<usize>,
+    /// The parent's shape functions there, so that curved cells stay curved.
+    values: Vec<f64>,
+}
+
+type Child = Vec<ChildNode>;
+
+/// The two edges of a tetrahedron that each diagonal of its inner octahedron joins.
+const DIAGONALS: [[usize; 4]; 3] = [[0, 1, 2, 3], [0, 2, 1, 3], [0, 3, 1, 2]];
+
+/// The corners of each child, in the parent's reference cell.
+fn child_corners(shape: Shape, diagonal: usize) -> Vec<Vec<Vec3>> {
+    let mid = |a, b| mean([shape.position(a), shape.position(b)]);
+    let corners = 0..shape.corners();
+    let mut children: Vec<Vec<Vec3>> = corners.clone().map(|a| corners.clone().map(|b| mid(a, b)).collect()).collect();
+    match shape.linear() {
+        Shape::Tri3 => children.push(vec![mid(0, 1), mid(1, 2), mid(2, 0)]),
+        Shape::Wedge6 => {
+            let ring = |low: usize, high: usize| [mid(low, high + 1), mid(low + 1, high + 2), mid(low + 2, high)];
+            children.extend([[ring(0, 0), ring(0, 3)].concat(), [ring(0, 3), ring(3, 3)].concat()]);
+        }
+        Shape::Tet4 => {
+            let [a, b, c, d] = DIAGONALS[diagonal];
+            let (from, to, ring) = (mid(a, b), mid(c, d), [mid(a, c), mid(a, d), mid(b, d), mid(b, c)]);
+            children.extend((0..4).map(|k| {
+                let (p, q) = (ring[k], ring[(k + 1) % 4]);
+                let upright = dot(cross(sub(to, from), sub(p, from)), sub(q, from)) > 0.0;
+                if upright { vec![from, to, p, q] } else { vec![from, to, q, p] }
+            }));
+        }
+        _ => {}
+    }
+    children
+}
+
+fn children(shape: Shape, diagonal: usize) -> Vec<Child> {
+    let node = |corners: &[Vec3], a: usize| {
+        let at = mean(shape.parents(a).iter().map(|&corner| corners[corner]));
+        let weights = shape.linear().values(at);
+        let between = if a < shape.corners() {
+            (0..shape.corners()).filter(|&corner| weights[corner] > 0.0).collect()
+        } else {
+            shape.parents(a).to_vec()
+        };
+        ChildNode { between, values: shape.values(at) }
+    };
+    child_corners(shape, diagonal)
+        .iter()
+        .map(|corners| (0..shape.nodes()).map(|a| node(corners, a)).collect())
+        .collect()
+}
+
+impl Mesh {
+    /// Gives linear cells a node on every edge, where `midpoint` puts it.
+    pub fn raise(&mut self, midpoint: impl Fn(Vec3, Vec3) -> Vec3) -> Result<()> {
+        check_size(self.cells.iter().map(|(shape, _)| shape.raised().nodes() as f64).sum())?;
+        if self.cells.iter().all(|(shape, _)| !shape.is_linear()) {
+            return Ok(());
+        }
+        let mut midpoints = Midpoints::of(&self.cells);
+        let mut raised = Cells::default();
+        let mut nodes = [0; MAX_NODES];
+        for (shape, old) in self.cells.iter() {
+            let shape = shape.raised();
+            nodes[..old.len()].copy_from_slice(old);
+            for a in old.len()..shape.nodes() {
+                let ends = shape.parents(a);
+                nodes[a] = midpoints.find(old, ends, || {
+                    let point = midpoint(self.points[old[ends[0]] as usize], self.points[old[ends[1]] as usize]);
+                    add_point(&mut self.points, point)
+                });
+            }
+            raised.push(shape, &nodes[..shape.nodes()]);
+        }
+        self.cells = raised;
+        Ok(())
+    }
+
+    /// Halves every edge.
+    pub fn refine(&mut self) {
+        let parents = std::mem::take(&mut self.cells);
+        let mut refiner = Refiner { midpoints: Midpoints::of(&parents), children: FxHashMap::default() };
+        self.cells = refiner.split(self, &parents);
+        let brood = 1 << self.dim;
+        self.tags = self.tags.iter().flat_map(|&tag| std::iter::repeat_n(tag, brood as usize)).collect();
+        let mut groups = std::mem::take(&mut self.groups);
+        for group in &mut groups {
+            match &mut group.members {
+                Members::Cells(cells) => {
+                    *cells = cells.iter().flat_map(|cell| cell * brood..(cell + 1) * brood).collect()
+                }
+                Members::Sides(sides) => *sides = refiner.split(self, sides),
+            }
+        }
+        self.groups = groups;
+    }
+}
+
+struct Refiner {
+    midpoints: Midpoints,
+    children: FxHashMap<(Shape, usize), Vec<Child>>,
+}
+
+impl Refiner {
+    fn split(&mut self, mesh: &mut Mesh, parents: &Cells) -> Cells {
+        let mut cells = Cells::default();
+        let mut nodes = [0; MAX_NODES];
+        for (shape, parent) in parents.iter() {
+            let x = mesh.positions(parent);
+            // The shortest diagonal keeps tetrahedra from flattening.
+            let length = |&k: &usize| {
+                let [a, b, c, d] = DIAGONALS[k];
+                norm(sub(mean([x[a], x[b]]), mean([x[c], x[d]])))
+            };
+            let choices = if shape.linear() == Shape::Tet4 { 0..3 } else { 0..1 };
+            let diagonal = choices.min_by(|a, b| length(a).total_cmp(&length(b))).unwrap_or(0);
+            for child in self.children.entry((shape, diagonal)).or_insert_with(|| children(shape, diagonal)) {
+                for (a, node) in child.iter().enumerate() {
+                    let corners = if a < shape.corners() { parent } else { &nodes };
+                    let create = || add_point(&mut mesh.points, interpolate(&node.values, &x));
+                    nodes[a] = self.midpoints.find(corners, &node.between, create);
+                }
+                cells.push(shape, &nodes[..shape.nodes()]);
+            }
+        }
+        cells
+    }
+}

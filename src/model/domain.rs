@@ -1,0 +1,119 @@
+//! The discretised ground: all that a back end needs to know.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::groups::Groups;
+use super::regions::assign_materials;
+use super::space::Space;
+use crate::deck::{Analysis, Deck};
+use crate::element::Element;
+use crate::element::kinematics::Kinematics;
+use crate::error::Result;
+use crate::material::Material;
+use crate::mesh::Mesh;
+use crate::mesh::topology::Topology;
+use crate::sparse::{Pattern, split_by};
+
+/// The cells of one shape.
+pub struct ElementBlock {
+    pub element: Element,
+    pub cells: Range<usize>,
+    pub first_point: usize,
+}
+
+impl ElementBlock {
+    /// The numbers of a cell's integration points.
+    #[inline(always)]
+    pub fn points(&self, cell: usize) -> Range<usize> {
+        let first = self.first_point + (cell - self.cells.start) * self.element.points();
+        first..first + self.element.points()
+    }
+}
+
+pub struct Domain {
+    pub mesh: Mesh,
+    pub topology: Topology,
+    pub up: usize,
+    pub blocks: Vec<ElementBlock>,
+    /// How many integration points there are.
+    pub points: usize,
+    pub materials: Vec<Material>,
+    pub cell_materials: Vec<u32>,
+    /// For each node, where it stands in the connectivity.
+    pub incidence: Pattern,
+    /// The functions of all nodes and, in a quadratic mesh, the linear ones of the corners.
+    pub spaces: Vec<Space>,
+}
+
+impl Domain {
+    pub fn new(deck: &Deck, mesh: Mesh, topology: Topology) -> Result<Self> {
+        let (materials, cell_materials) = assign_materials(deck, &mesh, &Groups::new(deck, &mesh, &topology))?;
+        let (mut blocks, mut cells, mut points) = (Vec::new(), 0, 0);
+        for (shape, count) in mesh.shape_counts() {
+            let element = Element::new(shape, deck.mesh.integration, deck.analysis == Analysis::Axisymmetric);
+            let next_point = points + count * element.points();
+            blocks.push(ElementBlock { element, cells: cells..cells + count, first_point: points });
+            (cells, points) = (cells + count, next_point);
+        }
+        let connectivity = mesh.cells.connectivity();
+        let pairs = connectivity.iter().enumerate().map(|(place, &node)| (node, place as u32));
+        let (incidence, spaces) = rayon::join(
+            || Pattern::from_pairs(mesh.points.len(), connectivity.len(), pairs),
+            || {
+                let levels = if blocks[0].element.shape.is_linear() { &[false][..] } else { &[false, true] };
+                levels.iter().map(|&corners| Space::new(&mesh, &topology, &blocks, corners)).collect::<Result<_>>()
+            },
+        );
+        Ok(Self { mesh, topology, up: deck.up, blocks, points, materials, cell_materials, incidence, spaces: spaces? })
+    }
+
+    pub fn dim(&self) -> usize {
+        self.mesh.dim
+    }
+
+    pub fn unknowns(&self) -> usize {
+        self.mesh.points.len() * self.dim()
+    }
+
+    pub fn is_axisymmetric(&self) -> bool {
+        self.blocks[0].element.axisymmetric
+    }
+
+    /// The order of size of a diagonal entry of the matrix.
+    pub fn typical_stiffness(&self) -> f64 {
+        let lengths = if self.dim() == 3 || self.is_axisymmetric() {
+            self.mesh.extent() / (self.mesh.cells.len() as f64).cbrt()
+        } else {
+            1.0
+        };
+        self.materials[self.cell_materials[0] as usize].elasticity.shear * lengths
+    }
+
+    pub fn block_of(&self, cell: usize) -> &ElementBlock {
+        self.blocks.iter().find(|block| block.cells.contains(&cell)).expect("the blocks cover the cells")
+    }
+
+    /// Visits the cells in parallel, each with its geometry and its part of `values`, which hold
+    /// `width(element)` items a cell.
+    pub fn for_cells<T: Send>(
+        &self,
+        values: &mut [T],
+        width: impl Fn(&Element) -> usize,
+        visit: impl Fn(usize, &Kinematics, &mut [T]) + Sync,
+    ) {
+        const RUN: usize = 256;
+        let parts = split_by(values, self.blocks.iter().map(|block| block.cells.len() * width(&block.element)));
+        for (block, part) in self.blocks.iter().zip(parts) {
+            let width = width(&block.element);
+            part.par_chunks_mut(RUN * width).enumerate().for_each(|(run, part)| {
+                let mut kinematics = Kinematics::new(&block.element);
+                for (cell, own) in (block.cells.start + run * RUN..).zip(part.chunks_exact_mut(width)) {
+                    kinematics.place(&self.mesh.positions(self.mesh.cells.nodes(cell)));
+                    visit(cell, &kinematics, own);
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! What a group's name means: cells, faces or nodes, according to its use.
+
+use rayon::prelude::*;
+
+use crate::deck::{Deck, Name};
+use crate::element::Shape;
+use crate::error::{Error, Result};
+use crate::mesh::topology::{Face, Topology};
+use crate::mesh::{Cells, Group, Mesh};
+use crate::tensor::{AXIS_NAMES, Vec3, bounds};
+
+pub struct Groups<'a> {
+    mesh: &'a Mesh,
+    topology: &'a Topology,
+    known: Vec<(String, Selection<'a>)>,
+    tolerance: f64,
+}
+
+#[derive(Clone)]
+enum Selection<'a> {
+    /// One name may stand for groups of several dimensions.
+    Mesh(Vec<&'a Group>),
+    Box([Vec3; 2]),
+    /// The outer faces within a box.
+    Outer([Vec3; 2]),
+    All,
+}
+
+impl<'a> Groups<'a> {
+    pub fn new(deck: &Deck, mesh: &'a Mesh, topology: &'a Topology) -> Self {
+        // The first of equal names wins.
+        let mut known: Vec<_> =
+            deck.boxes.iter().map(|(name, corners)| (name.text.clone(), Selection::Box(*corners))).collect();
+        let mut by_name = std::collections::BTreeMap::<(bool, String), Vec<&Group>>::new();
+        for group in &mesh.groups {
+            let keys =
+                [group.name.clone().map(|name| (false, name)), group.number.map(|number| (true, number.to_string()))];
+            keys.into_iter().flatten().for_each(|key| by_name.entry(key).or_default().push(group));
+        }
+        known.extend(by_name.into_iter().map(|((_, name), groups)| (name, Selection::Mesh(groups))));
+        let whole = bounds(mesh.points.iter().copied());
+        known.extend([("all".into(), Selection::All), ("boundary".into(), Selection::Outer(whole))]);
+        for axis in 0..mesh.dim {
+            for (end, suffix) in ["min", "max"].iter().enumerate() {
+                let mut plane = whole;
+                plane[1 - end][axis] = whole[end][axis];
+                known.push((format!("{}{suffix}", AXIS_NAMES[axis]), Selection::Outer(plane)));
+            }
+        }
+        Self { mesh, topology, known, tolerance: mesh.tolerance() }
+    }
+
+    fn names(&self) -> Vec<&str> {
+        let mut seen = std::collections::HashSet::new();
+        self.known.iter().map(|(name, _)| name.as_str()).filter(|name| seen.insert(*name)).collect()
+    }
+
+    /// The group's own spelling, which differs from `name` at most in letter case.
+    pub fn canonical(&self, name: &Name) -> Result<&str> {
+        let names = self.names();
+        let alike: Vec<&str> =
+            names.iter().copied().filter(|known| known.to_lowercase() == name.text.to_lowercase()).collect();
+        // The mesh's own `XMIN` hides the built-in `xmin`, however the deck spells it.
+        let built_in = |known: &&str| matches!(self.selection(known), Selection::All | Selection::Outer(_));
+        let own: Vec<&str> = alike.iter().copied().filter(|known| !built_in(known)).collect();
+        match (own.iter().find(|&&known| known == name.text), &own[..], &alike[..]) {
+            (Some(exact), ..) => Ok(exact),
+            (None, [only], _) | (None, [], [only]) => Ok(only),
+            _ => Err(name.place.error(format!("unknown group `{}`", name.text)).suggest(&name.text, &names)),
+        }
+    }
+
+    fn selection(&self, canonical: &str) -> &Selection<'a> {
+        &self.known.iter().find(|(known, _)| known == canonical).expect("the name is known").1
+    }
+
+    fn find(&self, name: &Name) -> Result<&Selection<'a>> {
+        Ok(self.selection(self.canonical(name)?))
+    }
+
+    fn lacks(&self, name: &Name, what: &str) -> Error {
+        let remedy = match self.find(name) {
+            Ok(Selection::Box(_)) => "a box takes only what lies wholly inside it: enlarge it".into(),
+            _ => format!("the groups are: {}; `slipline mesh` shows what each holds", self.names().join(", ")),
+        };
+        name.place.error(format!("the group `{}` has no {what}", name.text)).remedy(remedy)
+    }
+
+    fn inside(&self, [low, high]: &[Vec3; 2], nodes: &[u32]) -> bool {
+        let within =
+            |point: Vec3| (0..3).all(|i| point[i] >= low[i] - self.tolerance && point[i] <= high[i] + self.tolerance);
+        nodes.iter().all(|&node| within(self.mesh.points[node as usize]))
+    }
+
+    fn faces_inside(&self, corners: &[Vec3; 2], faces: &[Face]) -> Vec<Face> {
+        let inside = |face: &Face| {
+            let (nodes, count) = face.corners(self.mesh);
+            self.inside(corners, &nodes[..count])
+        };
+        faces.iter().copied().filter(inside).collect()
+    }
+
+    pub fn cells(&self, name: &Name) -> Result<Vec<u32>> {
+        let all = 0..self.mesh.cells.len() as u32;
+        let cells: Vec<u32> = match self.find(name)? {
+            Selection::All => all.collect(),
+            Selection::Box(corners) => all
+                .into_par_iter()
+                .filter(|&cell| self.inside(corners, self.mesh.cells.corners(cell as usize)))
+                .collect(),
+            Selection::Mesh(groups) => distinct(groups.iter().flat_map(|group| group.cells()).copied().collect()),
+            Selection::Outer(_) => Vec::new(),
+        };
+        if cells.is_empty() { Err(self.lacks(name, "cells")) } else { Ok(cells) }
+    }
+
+    /// The group's faces as active cells see them: a face with ground on both sides comes twice.
+    /// A region stands for the faces that its absence lays bare.
+    pub fn faces(&self, name: &Name, active: &[bool]) -> Result<Vec<Face>> {
+        let (mesh, topology) = (self.mesh, self.topology);
+        let mut faces = match self.find(name)? {
+            Selection::Box(corners) => self.faces_inside(corners, &topology.exposed(mesh, active)),
+            Selection::Outer(corners) => self.faces_inside(corners, topology.boundary()),
+            Selection::Mesh(groups) if groups.iter().any(|group| group.dim + 1 == mesh.dim) => {
+                let mut faces = Vec::new();
+                for (_, corners) in
+                    groups.iter().filter(|group| group.dim + 1 == mesh.dim).flat_map(|group| group.sides())
+                {
+                    let before = faces.len();
+                    faces.extend(topology.faces_on(mesh, corners));
+                    if faces.len() == before {
+                        return Err(self.detached(name));
+                    }
+                }
+                distinct(faces)
+            }
+            _ => {
+                let region = self.cells(name).map_err(|_| self.lacks(name, "faces"))?;
+                let bare = |behind: usize| !active[behind] && region.binary_search(&(behind as u32)).is_ok();
+                topology.faces_where(mesh, |_, behind| behind.is_some_and(bare))
+            }
+        };
+        faces.retain(|face| active[face.cell as usize]);
+        Ok(faces)
+    }
+
+    fn detached(&self, name: &Name) -> Error {
+        name.place
+            .error(format!("part of the group `{}` is not attached to any cell", name.text))
+            .remedy("make the group part of the meshed body; in Gmsh, embed the point or line, or use BooleanFragments")
+    }
+
+    /// The groups of a name that must mean one thing.
+    fn unambiguous(&self, name: &Name, groups: &[&'a Group]) -> Result<usize> {
+        match groups.iter().find(|group| group.dim != groups[0].dim) {
+            None => Ok(groups[0].dim),
+            Some(other) => Err(name
+                .place
+                .error(format!(
+                    "`{}` is ambiguous: the mesh has it in dimensions {} and {}",
+                    name.text, groups[0].dim, other.dim
+                ))
+                .remedy("give the two groups different names in the mesh, or use a box in [groups]")),
+        }
+    }
+
+    /// The members of a mesh group with all their nodes, where an active cell has them.
+    fn complete(&self, name: &Name, groups: &[&'a Group], active: Option<&[bool]>) -> Result<Cells> {
+        let (cells, is_active) = (&self.mesh.cells, |cell: u32| active.is_none_or(|active| active[cell as usize]));
+        let mut members = Cells::default();
+        for &cell in groups.iter().flat_map(|group| group.cells()).filter(|&&cell| is_active(cell)) {
+            members.push(cells.shape(cell as usize), cells.nodes(cell as usize));
+        }
+        for (_, corners) in groups.iter().flat_map(|group| group.sides()) {
+            let side_of = |cell: u32| {
+                let nodes = cells.nodes(cell as usize);
+                if let [node] = corners {
+                    return Some((Shape::Point, vec![*node]));
+                }
+                let local = corners
+                    .iter()
+                    .map(|corner| nodes.iter().position(|node| node == corner))
+                    .collect::<Option<Vec<_>>>()?;
+                let (shape, local) = cells.shape(cell as usize).side(&local)?;
+                Some((shape, local.iter().map(|&a| nodes[a]).collect()))
+            };
+            let owners = || self.topology.cells_with(self.mesh, corners);
+            match owners().filter(|&cell| is_active(cell)).find_map(side_of) {
+                Some((shape, nodes)) => members.push(shape, &nodes),
+                None if owners().find_map(side_of).is_some() => {}
+                None => return Err(self.detached(name)),
+            }
+        }
+        Ok(members)
+    }
+
+    pub fn nodes(&self, name: &Name) -> Result<Vec<u32>> {
+        let all = 0..self.mesh.points.len() as u32;
+        let nodes: Vec<u32> = match self.find(name)? {
+            Selection::All => all.collect(),
+            Selection::Box(corners) => all.filter(|&node| self.inside(corners, &[node])).collect(),
+            Selection::Outer(corners) => distinct(
+                self.faces_inside(corners, self.topology.boundary())
+                    .iter()
+                    .flat_map(|face| face.side(self.mesh).1)
+                    .collect(),
+            ),
+            Selection::Mesh(groups) => {
+                self.unambiguous(name, groups)?;
+                distinct(self.complete(name, groups, None)?.connectivity().to_vec())
+            }
+        };
+        if nodes.is_empty() { Err(self.lacks(name, "nodes")) } else { Ok(nodes) }
+    }
+
+    /// The group's faces, each once.
+    pub fn surface(&self, name: &Name, active: &[bool]) -> Result<Cells> {
+        let faces = self.faces(name, active)?;
+        let first = |face: &&Face| {
+            self.topology.neighbour(**face).is_none_or(|behind| !active[behind] || behind > face.cell as usize)
+        };
+        Ok(faces.iter().filter(first).map(|face| face.side(self.mesh)).collect())
+    }
+
+    /// What shares a total force: the group's faces, or else its cells, lines or points.
+    pub fn carriers(&self, name: &Name, active: &[bool]) -> Result<Cells> {
+        let cells = self.mesh.cells.iter().zip(active).filter(|(_, active)| **active).map(|(cell, _)| cell);
+        match self.find(name)? {
+            Selection::All => Ok(cells.collect()),
+            Selection::Mesh(groups) if groups.iter().all(|group| group.dim + 1 != self.mesh.dim) => {
+                self.unambiguous(name, groups)?;
+                self.complete(name, groups, Some(active))
+            }
+            Selection::Box(corners) => {
+                let surface = self.surface(name, active)?;
+                Ok(if surface.len() > 0 { surface } else { self.edges_or_points(corners, cells) })
+            }
+            _ => self.surface(name, active),
+        }
+    }
+
+    fn edges_or_points<'c>(&self, corners: &[Vec3; 2], cells: impl Iterator<Item = (Shape, &'c [u32])>) -> Cells {
+        let mut found = std::collections::BTreeMap::new();
+        for (shape, nodes) in cells {
+            for &node in nodes.iter().filter(|&&node| self.inside(corners, &[node])) {
+                found.insert(vec![node], (Shape::Point, vec![node]));
+            }
+            for ends in shape.edges().filter(|ends| self.inside(corners, &[nodes[ends[0]], nodes[ends[1]]])) {
+                let (line, local) = shape.side(ends).expect("an edge is a side");
+                let nodes: Vec<u32> = local.iter().map(|&a| nodes[a]).collect();
+                found.insert(distinct(nodes.clone()), (line, nodes));
+            }
+        }
+        let has_lines = found.keys().any(|nodes| nodes.len() > 1);
+        found.into_values().filter(|(shape, _)| (*shape != Shape::Point) == has_lines).collect()
+    }
+}
+
+fn distinct<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+    items.sort_unstable();
+    items.dedup();
+    items
+}

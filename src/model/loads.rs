@@ -1,0 +1,175 @@
+//! Pressures, tractions, forces and free water, as forces on the nodes.
+
+use std::collections::BTreeSet;
+use std::f64::consts::TAU;
+
+use super::body_force::{self, PorePressure};
+use super::domain::Domain;
+use super::freedom::Freedom;
+use super::groups::Groups;
+use crate::deck::{Deck, Load, Name, WaterTable};
+use crate::element::geometry::{Sample, Table, face_normal};
+use crate::error::Result;
+use crate::mesh::Cells;
+use crate::mesh::topology::Face;
+use crate::tensor::{Vec3, add_scaled, dot, scaled};
+
+/// What one load comes to.
+#[derive(Clone, Debug)]
+pub struct LoadTotal {
+    pub label: String,
+    pub area: Option<f64>,
+    pub force: Vec3,
+}
+
+/// The loads in force, carried from stage to stage.
+#[derive(Clone)]
+pub struct Loads {
+    pub on_groups: Vec<(Name, Load)>,
+    pub gravity: f64,
+    pub seismic: Vec3,
+    pub water_table: Option<WaterTable>,
+}
+
+/// The ground that the loads act on.
+pub struct Ground<'a> {
+    pub deck: &'a Deck,
+    pub domain: &'a Domain,
+    pub groups: &'a Groups<'a>,
+    pub active: &'a [bool],
+    pub freedom: &'a Freedom,
+}
+
+pub struct NodalLoads {
+    pub forces: Vec<Vec3>,
+    pub totals: Vec<LoadTotal>,
+    pub notes: Vec<String>,
+}
+
+pub fn label(name: &Name, load: &Load) -> String {
+    let kind = match load {
+        Load::Pressure(_) => "pressure",
+        Load::Traction(_) => "traction",
+        Load::Force(_) => "force",
+    };
+    format!("{kind}.{}", name.text)
+}
+
+impl Loads {
+    /// Takes out the load of the same kind on the same group, if there is one.
+    pub fn take(&mut self, groups: &Groups, name: &Name, load: &Load) -> Result<Option<Load>> {
+        let canonical = groups.canonical(name)?;
+        let same = |(known, other): &(Name, Load)| {
+            std::mem::discriminant(other) == std::mem::discriminant(load)
+                && groups.canonical(known).is_ok_and(|known| known == canonical)
+        };
+        Ok(self.on_groups.iter().position(same).map(|index| self.on_groups.remove(index).1))
+    }
+
+    pub fn pore_pressure(&self, deck: &Deck) -> PorePressure {
+        PorePressure::new(deck, self.water_table.clone(), self.gravity)
+    }
+
+    pub fn nodal(&self, ground: &Ground) -> Result<NodalLoads> {
+        let Ground { deck, domain, groups, active, .. } = *ground;
+        let mut nodal =
+            NodalLoads { forces: vec![[0.0; 3]; domain.mesh.points.len()], totals: Vec::new(), notes: Vec::new() };
+        let water = self.pore_pressure(deck);
+        let acceleration = body_force::acceleration(deck.up, self.gravity, self.seismic);
+        let force = body_force::add(&mut nodal.forces, deck, domain, active, acceleration, &water);
+        if force != [0.0; 3] {
+            nodal.totals.push(LoadTotal { label: "weight".into(), area: None, force });
+        }
+        let mut pressed = BTreeSet::new();
+        for (name, load) in &self.on_groups {
+            let (area, force) = match *load {
+                Load::Pressure(None) => continue,
+                Load::Pressure(Some(pressure)) => {
+                    let faces = pressure_faces(ground, name, &water, &mut nodal.notes)?;
+                    let sides = faces.iter().map(|face| face.side(&domain.mesh)).collect();
+                    pressed.extend(faces);
+                    integrate(&mut nodal.forces, domain, &sides, |sample| scaled(sample.normal, -pressure))
+                }
+                Load::Traction(traction) => {
+                    integrate(&mut nodal.forces, domain, &groups.surface(name, active)?, |_| traction)
+                }
+                Load::Force(force) => share(&mut nodal.forces, domain, &groups.carriers(name, active)?, force),
+            };
+            nodal.totals.push(LoadTotal { label: label(name, load), area: Some(area), force });
+        }
+        if !water.is_dry() {
+            let sides = submerged(ground, &water, &pressed);
+            let (area, force) = integrate(&mut nodal.forces, domain, &sides, |sample| {
+                scaled(sample.normal, -water.at(sample.position))
+            });
+            nodal.totals.extend((area > 0.0).then(|| LoadTotal {
+                label: "free water".into(),
+                area: Some(area),
+                force,
+            }));
+        }
+        Ok(nodal)
+    }
+}
+
+fn is_wet(ground: &Ground, water: &PorePressure, face: Face) -> bool {
+    let (corners, count) = face.corners(&ground.domain.mesh);
+    let heads = corners[..count].iter().map(|&node| water.head(ground.domain.mesh.points[node as usize]));
+    let (low, high) =
+        heads.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), head| (low.min(head), high.max(head)));
+    high > 0.0 && high > -1e-6 * low
+}
+
+fn pressure_faces(ground: &Ground, name: &Name, water: &PorePressure, notes: &mut Vec<String>) -> Result<Vec<Face>> {
+    let mut faces = ground.groups.faces(name, ground.active)?;
+    let count = faces.len();
+    faces.retain(|&face| ground.domain.topology.neighbour(face).is_none_or(|behind| !ground.active[behind]));
+    if faces.len() < count {
+        notes.push(format!("`pressure.{}` does not act on the faces that have ground on both sides", name.text));
+    }
+    if faces.iter().any(|&face| is_wet(ground, water, face)) {
+        notes.push(format!(
+            "`pressure.{}` is below the water table: it is the total there, and no free water is added",
+            name.text
+        ));
+    }
+    Ok(faces)
+}
+
+/// Exposed faces under water. A face that is held along its normal passes the water's pressure to its support.
+fn submerged(ground: &Ground, water: &PorePressure, pressed: &BTreeSet<Face>) -> Cells {
+    let mesh = &ground.domain.mesh;
+    let faces = ground.domain.topology.exposed(mesh, ground.active).into_iter();
+    let sides =
+        faces.filter(|face| !pressed.contains(face) && is_wet(ground, water, *face)).map(|face| face.side(mesh));
+    let is_open = |(shape, nodes): &(_, Vec<u32>)| {
+        let normal = face_normal(*shape, &mesh.positions(nodes), crate::element::Shape::centre(*shape));
+        nodes.iter().any(|&node| dot(ground.freedom.held_part(node as usize, normal), normal) < 0.9)
+    };
+    sides.filter(is_open).collect()
+}
+
+/// Adds the consistent forces of `density` on `sides`. Returns their measure and total force.
+fn integrate(forces: &mut [Vec3], domain: &Domain, sides: &Cells, density: impl Fn(&Sample) -> Vec3) -> (f64, Vec3) {
+    let (mut measure, mut total) = (0.0, [0.0; 3]);
+    for (shape, nodes) in sides.iter() {
+        for sample in Table::exact(shape).samples(&domain.mesh.positions(nodes)) {
+            let weight = sample.measure
+                * if domain.is_axisymmetric() && shape.dim() > 0 { TAU * sample.position[0] } else { 1.0 };
+            let density = density(&sample);
+            for (&node, value) in nodes.iter().zip(sample.values) {
+                forces[node as usize] = add_scaled(forces[node as usize], weight * value, density);
+            }
+            (measure, total) = (measure + weight, add_scaled(total, weight, density));
+        }
+    }
+    (measure, total)
+}
+
+/// Spreads `force` evenly over `carriers`.
+fn share(forces: &mut [Vec3], domain: &Domain, carriers: &Cells, force: Vec3) -> (f64, Vec3) {
+    match integrate(forces, domain, carriers, |_| [0.0; 3]).0 {
+        0.0 => (0.0, [0.0; 3]),
+        measure => integrate(forces, domain, carriers, |_| scaled(force, 1.0 / measure)),
+    }
+}

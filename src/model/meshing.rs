@@ -1,0 +1,115 @@
+//! Makes the mesh that a deck asks for.
+
+use rustc_hash::FxHashMap;
+
+use crate::deck::{ANALYSES, Analysis, Deck, MeshSource, word};
+use crate::element::geometry::face_normal;
+use crate::element::{Integration, Shape};
+use crate::error::{Error, Result};
+use crate::mesh::topology::Topology;
+use crate::mesh::{Mesh, check_room};
+use crate::tensor::{Vec3, dot, mean, show_point};
+
+/// Also says whether a file's linear cells were raised or refined.
+pub fn prepare(deck: &Deck) -> Result<(Mesh, bool)> {
+    let spec = &deck.mesh;
+    let (mut mesh, polygonal) = match &spec.source {
+        MeshSource::Generator(generator) => (generator.generate(spec.refine, spec.raise)?, false),
+        MeshSource::File(path) => enrich(Mesh::read(path)?, deck)?,
+        MeshSource::BuiltIn(name, bytes) => enrich(Mesh::parse(name, bytes)?, deck)?,
+    };
+    if mesh.dim != deck.analysis.dim() {
+        let message = format!("`analysis` is \"{}\", but the mesh is {}D", word(&ANALYSES, deck.analysis), mesh.dim);
+        let remedy = if mesh.dim == 3 {
+            "write \"3d\""
+        } else {
+            "write \"plane-strain\" or \"axisymmetric\", or mesh the volume"
+        };
+        return Err(deck.analysis_place.error(message).remedy(remedy));
+    }
+    mesh.renumber();
+    if deck.analysis == Analysis::Axisymmetric {
+        snap_to_axis(&mut mesh)?;
+    }
+    Ok((mesh, polygonal))
+}
+
+fn enrich(mut mesh: Mesh, deck: &Deck) -> Result<(Mesh, bool)> {
+    let (raise, refine) = (deck.mesh.raise, deck.mesh.refine);
+    let linear = mesh.cells.iter().filter(|(shape, _)| shape.is_linear()).count();
+    if !raise && linear > 0 && linear < mesh.cells.len() {
+        return Err(Error::input(format!("{}: linear and quadratic cells are mixed, and would leave gaps", mesh.name))
+            .remedy("remove `order = 1`, so that the linear cells are raised"));
+    }
+    let listed: f64 =
+        mesh.cells.iter().map(|(shape, _)| if raise { shape.raised() } else { shape }.nodes() as f64).sum();
+    check_room(listed * 2f64.powi(refine as i32 * mesh.dim as i32))?;
+    // Refining first is cheaper, but a mixed mesh must be whole before it is split.
+    let raise_first = linear < mesh.cells.len();
+    if raise && raise_first {
+        mesh.raise(|a, b| mean([a, b]))?;
+    }
+    (0..refine).for_each(|_| mesh.refine());
+    if raise && !raise_first {
+        mesh.raise(|a, b| mean([a, b]))?;
+    }
+    Ok((mesh, linear > 0 && (raise || refine > 0)))
+}
+
+fn snap_to_axis(mesh: &mut Mesh) -> Result<()> {
+    let tolerance = mesh.tolerance();
+    if let Some(point) = mesh.points.iter().find(|point| point[0] < -tolerance) {
+        return Err(Error::input(format!(
+            "{}: the node at {} has a negative radius",
+            mesh.name,
+            show_point(&point[..2])
+        ))
+        .remedy("an axisymmetric model has x as its radius: move the mesh to x ≥ 0"));
+    }
+    mesh.points.iter_mut().filter(|point| point[0] <= tolerance).for_each(|point| point[0] = 0.0);
+    Ok(())
+}
+
+pub fn advise(deck: &Deck, mesh: &Mesh, topology: &Topology, polygonal: bool, warnings: &mut Vec<String>) {
+    warnings.extend(mesh.notes.iter().cloned());
+    let may_lock =
+        deck.materials.iter().any(|m| !m.law.is_elastic() || m.law.elasticity.lame > 9.0 * m.law.elasticity.shear);
+    for shape in mesh.shape_counts().into_keys() {
+        if matches!(shape, Shape::Tri3 | Shape::Tet4) || (shape == Shape::Wedge6 && may_lock) {
+            warnings.push(format!(
+                "{} cells lock when the ground flows or is nearly incompressible, and then overstate its strength; remove `order = 1`",
+                shape.name()
+            ));
+        } else if shape.is_linear() && may_lock && deck.mesh.integration == Integration::Full {
+            warnings.push(format!("fully integrated {} cells can lock, and then overstate the strength", shape.name()));
+        }
+    }
+    if polygonal && let Some(at) = curved_boundary(mesh, topology) {
+        warnings.push(format!(
+            "the boundary looks curved near {}, but new nodes stay on its straight edges; a second-order mesh would follow it",
+            show_point(&at[..mesh.dim])
+        ));
+    }
+}
+
+/// A place where the boundary turns a little, again and again.
+fn curved_boundary(mesh: &Mesh, topology: &Topology) -> Option<Vec3> {
+    let (gentle, flat) = (35f64.to_radians().cos(), 0.5f64.to_radians().cos());
+    let mut turns: FxHashMap<u32, (Vec3, f64)> = FxHashMap::default();
+    for face in topology.boundary() {
+        let (shape, nodes) = face.side(mesh);
+        let normal = face_normal(shape, &mesh.positions(&nodes), shape.centre());
+        for &node in &nodes[..shape.corners()] {
+            let (first, least) = turns.entry(node).or_insert((normal, 1.0));
+            *least = least.min(dot(*first, normal));
+        }
+    }
+    let mut kinks: Vec<_> = turns.into_iter().filter(|(_, (_, least))| (gentle..flat).contains(least)).collect();
+    kinks.sort_by_key(|kink| kink.0);
+    // A few planes that meet at shallow angles, as in a slope, are not a curve.
+    let mut directions: Vec<_> =
+        kinks.iter().map(|(_, (normal, _))| normal.map(|x| (x * 200.0).round() as i32)).collect();
+    directions.sort_unstable();
+    directions.dedup();
+    (directions.len() > 6).then(|| mesh.points[kinks[0].0 as usize])
+}

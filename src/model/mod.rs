@@ -1,0 +1,63 @@
+//! A deck and its mesh, turned into everything that a solve needs. All validation ends here.
+
+mod body_force;
+pub mod colour;
+mod domain;
+mod freedom;
+mod groups;
+mod initial;
+mod loads;
+mod meshing;
+mod overburden;
+mod probes;
+mod regions;
+mod rigid;
+mod space;
+mod stages;
+
+pub use domain::{Domain, ElementBlock};
+pub use freedom::Freedom;
+use groups::Groups;
+pub use probes::{Line, Probe};
+pub use space::Space;
+pub use stages::Stage;
+
+use crate::deck::Deck;
+use crate::error::Result;
+use crate::mesh::topology::Topology;
+
+pub struct Model {
+    pub deck: Deck,
+    pub domain: Domain,
+    /// For each integration point; `None` is no stress.
+    pub initial_stress: Option<Vec<f64>>,
+    pub stages: Vec<Stage>,
+    pub probes: Vec<(String, Probe)>,
+    pub lines: Vec<Line>,
+    pub warnings: Vec<String>,
+    /// The time taken to read or generate the mesh, and to refine and number it.
+    pub read_seconds: f64,
+}
+
+impl Model {
+    pub fn build(deck: Deck) -> Result<Self> {
+        let mut warnings: Vec<String> = deck.materials.iter().filter_map(|material| material.warning.clone()).collect();
+        let started = std::time::Instant::now();
+        let (mesh, raised) = meshing::prepare(&deck).map_err(|error| error.at(&deck.mesh.place))?;
+        let read_seconds = started.elapsed().as_secs_f64();
+        let topology = Topology::new(&mesh)?;
+        meshing::advise(&deck, &mesh, &topology, raised, &mut warnings);
+        rigid::refuse_loose_contact(&mesh, &topology)?;
+        let domain = Domain::new(&deck, mesh, topology)?;
+        let groups = Groups::new(&deck, &domain.mesh, &domain.topology);
+        let mut active = vec![true; domain.mesh.cells.len()];
+        regions::switch(&groups, &deck.initial.inactive, &mut active, false)?;
+        let initial_stress = initial::stress(&deck, &domain, &active, &mut warnings);
+        let stages = stages::plan(&deck, &domain, &groups, active, &mut warnings)?;
+        let (probes, lines) = probes::locate(&deck, &domain)?;
+        Ok(Self { deck, domain, initial_stress, stages, probes, lines, warnings, read_seconds })
+    }
+}
+
+#[cfg(test)]
+pub mod tests;

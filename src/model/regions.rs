@@ -1,0 +1,79 @@
+//! Which material each cell has, and which cells are there.
+
+use super::groups::Groups;
+use crate::deck::{Deck, Name};
+use crate::error::{Error, Result};
+use crate::material::Material;
+use crate::mesh::Mesh;
+use crate::tensor::show_point;
+
+const NONE: u32 = u32::MAX;
+
+/// The laws, and the one that each cell has.
+pub fn assign_materials(deck: &Deck, mesh: &Mesh, groups: &Groups) -> Result<(Vec<Material>, Vec<u32>)> {
+    let mut of_cell = vec![NONE; mesh.cells.len()];
+    let mut laws = Vec::new();
+    let describe =
+        |cell: usize| format!("element {} at {}", mesh.tags[cell], show_point(&mesh.centre(cell)[..mesh.dim]));
+    for (index, material) in deck.materials.iter().enumerate() {
+        let mut top = f64::NEG_INFINITY;
+        // A lone material needs no region of its own name, unless the mesh has regions to choose from.
+        let has_regions = mesh.groups.iter().any(|group| !group.cells().is_empty());
+        let implied = material.regions.len() == 1 && material.regions[0].place.span == material.name.place.span;
+        let everywhere = [Name { text: "all".into(), place: material.name.place.clone() }];
+        let lone = implied && deck.materials.len() == 1 && !has_regions && groups.canonical(&material.name).is_err();
+        for region in if lone { &everywhere } else { &material.regions[..] } {
+            let hint = |error: Error| {
+                let choices = error.remedy.clone().unwrap_or_default();
+                if implied {
+                    error.remedy(format!("name the material after its region, or give it `regions`; {choices}"))
+                } else {
+                    error
+                }
+            };
+            for cell in groups.cells(region).map_err(hint)? {
+                let (cell, earlier) = (cell as usize, of_cell[cell as usize]);
+                if earlier != NONE && earlier != index as u32 {
+                    let names = [&deck.materials[earlier as usize].name.text, &material.name.text];
+                    let message = format!("{} has two materials, `{}` and `{}`", describe(cell), names[0], names[1]);
+                    return Err(region.place.error(message).remedy("list regions that do not overlap"));
+                }
+                of_cell[cell] = index as u32;
+                top = mesh
+                    .cells
+                    .corners(cell)
+                    .iter()
+                    .fold(top, |top, &node| top.max(mesh.points[node as usize][deck.up]));
+            }
+        }
+        laws.push(Material {
+            datum: material.datum.unwrap_or(if top.is_finite() { top } else { 0.0 }),
+            ..material.law
+        });
+    }
+    let Some(bare) = of_cell.iter().position(|&material| material == NONE) else { return Ok((laws, of_cell)) };
+    let region = mesh.groups.iter().find(|group| group.cells().contains(&(bare as u32)));
+    let remedy = region
+        .map_or("it is in no region of the mesh: cover it with a box in [groups], or with `all`".into(), |region| {
+            format!("add its region `{}` to the `regions` of a material", region.label())
+        });
+    Err(deck.mesh.place.error(format!("{} has no material", describe(bare))).remedy(remedy))
+}
+
+/// Adds or removes regions. One that is already wholly so is a mistake in the deck.
+pub fn switch(groups: &Groups, regions: &[Name], active: &mut [bool], to: bool) -> Result<()> {
+    let before = active.to_vec();
+    for region in regions {
+        let cells = groups.cells(region)?;
+        if cells.iter().all(|&cell| before[cell as usize] == to) {
+            let (state, remedy) = if to {
+                ("there", "list it under `inactive` in [initial], or remove it in an earlier stage")
+            } else {
+                ("absent", "remove a region once, after it was added")
+            };
+            return Err(region.place.error(format!("the region `{}` is already {state}", region.text)).remedy(remedy));
+        }
+        cells.iter().for_each(|&cell| active[cell as usize] = to);
+    }
+    Ok(())
+}

@@ -1,0 +1,153 @@
+//! Finds ground that could move without straining, before a solver meets it.
+
+use nalgebra::{DMatrix, Matrix6, Vector6};
+use rustc_hash::FxHashMap;
+
+use super::domain::Domain;
+use super::freedom::Freedom;
+use crate::error::{Error, Result};
+use crate::mesh::Mesh;
+use crate::mesh::topology::{Face, Topology};
+use crate::tensor::{AXES, AXIS_NAMES, Vec3, bounds, cross, mean, norm, scaled, show_point, sub};
+
+/// The cells of each part that hangs together through faces.
+fn pieces(mesh: &Mesh, topology: &Topology, active: &[bool]) -> Vec<Vec<usize>> {
+    let mut waiting = active.to_vec();
+    let mut pieces = Vec::new();
+    for seed in 0..active.len() {
+        if !std::mem::take(&mut waiting[seed]) {
+            continue;
+        }
+        let (mut cells, mut next) = (vec![seed], 0);
+        while let Some(&cell) = cells.get(next) {
+            let neighbours = Face::of_cell(mesh, cell).filter_map(|face| topology.neighbour(face));
+            cells.extend(neighbours.filter(|&other| std::mem::take(&mut waiting[other])));
+            next += 1;
+        }
+        pieces.push(cells);
+    }
+    pieces
+}
+
+fn describe(mesh: &Mesh, cells: &[usize]) -> String {
+    let region = mesh.groups.iter().find(|group| group.cells().binary_search(&(cells[0] as u32)).is_ok());
+    format!(
+        "the piece of {} cells with element {} at {}{}",
+        cells.len(),
+        mesh.tags[cells[0]],
+        show_point(&mesh.centre(cells[0])[..mesh.dim]),
+        region.map_or(String::new(), |region| format!(" in `{}`", region.label()))
+    )
+}
+
+const MERGE: &str = "mesh the parts together so that they share nodes; in Gmsh, use BooleanFragments or Coherence";
+
+/// Refuses pieces that have nodes in the same place without sharing them.
+pub fn refuse_loose_contact(mesh: &Mesh, topology: &Topology) -> Result<()> {
+    let pieces = pieces(mesh, topology, &vec![true; mesh.cells.len()]);
+    if pieces.len() == 1 {
+        return Ok(());
+    }
+    let grain = 10.0 * mesh.tolerance();
+    let mut seen = FxHashMap::default();
+    for (index, piece) in pieces.iter().enumerate() {
+        for &node in piece.iter().flat_map(|&cell| mesh.cells.corners(cell)) {
+            let point = mesh.points[node as usize];
+            let (other_node, other) = *seen.entry(point.map(|x| (x / grain).round() as i64)).or_insert((node, index));
+            if other_node != node && other != index {
+                let loose = if piece.len() <= pieces[other].len() { piece } else { &pieces[other] };
+                let at = show_point(&point[..mesh.dim]);
+                let message = format!(
+                    "{}: {} is loose: it touches another at {at} but shares no node there",
+                    mesh.name,
+                    describe(mesh, loose)
+                );
+                return Err(Error::input(message).remedy(MERGE));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Refuses active ground that its supports leave free to translate or rotate.
+pub fn refuse_free_motion(domain: &Domain, active: &[bool], freedom: &Freedom) -> Result<()> {
+    let mesh = &domain.mesh;
+    let mut pieces = pieces(mesh, &domain.topology, active);
+    let whole = pieces.len() == 1;
+    let mut anchored = vec![false; mesh.points.len()];
+    // A piece that is held holds the nodes it shares with others.
+    loop {
+        let (count, mut first_free) = (pieces.len(), None);
+        pieces.retain(|piece| {
+            let mut nodes: Vec<u32> = if whole { (0..mesh.points.len() as u32).collect() } else { Vec::new() };
+            nodes.retain(|&node| {
+                domain.topology.node_cells.row(node as usize).iter().any(|&cell| active[cell as usize])
+            });
+            if !whole {
+                nodes.extend(piece.iter().flat_map(|&cell| mesh.cells.nodes(cell)));
+            }
+            match free_motion(domain, &nodes, freedom, &anchored) {
+                Some(motion) => _ = first_free.get_or_insert_with(|| (motion, describe(mesh, piece))),
+                None => {
+                    nodes.iter().for_each(|&node| anchored[node as usize] = true);
+                    return false;
+                }
+            }
+            true
+        });
+        match first_free {
+            None => return Ok(()),
+            Some(_) if pieces.len() < count => {}
+            Some((motion, _)) if whole => {
+                return Err(Error::input(format!("a support is missing: the model is free to {motion}"))
+                    .remedy("hold more components in [supports]"));
+            }
+            Some((motion, piece)) => {
+                return Err(Error::input(format!("a support is missing: {piece} is loose, and free to {motion}"))
+                    .remedy(format!("support it, or {MERGE}")));
+            }
+        }
+    }
+}
+
+fn free_motion(domain: &Domain, nodes: &[u32], freedom: &Freedom, anchored: &[bool]) -> Option<String> {
+    let points = &domain.mesh.points;
+    let [low, high] = bounds(nodes.iter().map(|&node| points[node as usize]));
+    let (centre, size) = (mean([low, high]), norm(sub(high, low)));
+    // How strongly the held components resist each pair of the three translations and three rotations.
+    let mut resistance = Matrix6::<f64>::zeros();
+    for node in
+        nodes.iter().map(|&node| node as usize).filter(|&node| anchored[node] || freedom.frame_of_node[node] != 0)
+    {
+        for &axis in &AXES[..domain.dim()] {
+            let held: Vec3 = if anchored[node] { axis } else { freedom.held_part(node, axis) };
+            let moment = cross(scaled(sub(points[node], centre), 1.0 / size), held);
+            let row = Vector6::from_iterator(held.into_iter().chain(moment));
+            resistance += row * row.transpose();
+        }
+    }
+    let modes: &[usize] = match domain.dim() {
+        2 if domain.is_axisymmetric() => &[1],
+        2 => &[0, 1, 5],
+        _ => &[0, 1, 2, 3, 4, 5],
+    };
+    let negligible = 1e-13 * resistance.trace();
+    let translations: Vec<&str> =
+        modes.iter().filter(|&&m| m < 3 && resistance[(m, m)] <= negligible).map(|&m| AXIS_NAMES[m]).collect();
+    if !translations.is_empty() {
+        return Some(format!("move in {}", translations.join(" and ")));
+    }
+    let eigen = DMatrix::from_fn(modes.len(), modes.len(), |i, j| resistance[(modes[i], modes[j])]).symmetric_eigen();
+    let (weakest, least) = eigen.eigenvalues.argmin();
+    (least <= negligible).then(|| {
+        let mut motion = [0.0; 6];
+        modes
+            .iter()
+            .zip(eigen.eigenvectors.column(weakest))
+            .for_each(|(&mode, &part)| motion[mode] = (part * 1e3).round() / 1e3);
+        match (3..6).filter(|&mode| motion[mode] != 0.0).max_by(|&a, &b| motion[a].abs().total_cmp(&motion[b].abs())) {
+            Some(mode) => format!("rotate about {}", AXIS_NAMES[mode - 3]),
+            None => format!("slide along {}", show_point(&motion[..domain.dim()])),
+        }
+    })
+}

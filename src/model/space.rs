@@ -1,0 +1,55 @@
+//! A set of shape functions: the pattern of its matrix, and where each cell adds to it.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::domain::ElementBlock;
+use crate::error::{Error, Result};
+use crate::mesh::topology::Topology;
+use crate::mesh::{DETACHED, Mesh};
+use crate::sparse::Pattern;
+
+pub struct Space {
+    pub pattern: Arc<Pattern>,
+    pub node_of_row: Vec<u32>,
+    /// `DETACHED` for a node that is not in the space.
+    pub row_of_node: Vec<u32>,
+    /// For each block, `[cell][a][b]` is the place of node `b` in the row of node `a`.
+    pub slots: Vec<Vec<u16>>,
+}
+
+impl Space {
+    pub fn new(mesh: &Mesh, topology: &Topology, blocks: &[ElementBlock], corners_only: bool) -> Result<Self> {
+        let nodes = |cell: usize| if corners_only { mesh.cells.corners(cell) } else { mesh.cells.nodes(cell) };
+        let cells_at = |node: u32| topology.node_cells.row(node as usize).iter().map(|&cell| cell as usize);
+        let belongs = |node: &u32| cells_at(*node).any(|cell| nodes(cell).contains(node));
+        let node_of_row: Vec<u32> = (0..mesh.points.len() as u32).into_par_iter().filter(belongs).collect();
+        let mut row_of_node = vec![DETACHED; mesh.points.len()];
+        node_of_row.iter().enumerate().for_each(|(row, &node)| row_of_node[node as usize] = row as u32);
+
+        let pattern = Pattern::from_rows(node_of_row.len(), node_of_row.len(), |row, set| {
+            cells_at(node_of_row[row]).flat_map(nodes).for_each(|&node| set.insert(row_of_node[node as usize]));
+        });
+        if (0..pattern.rows()).any(|row| pattern.range(row).len() > usize::from(u16::MAX)) {
+            return Err(Error::input(format!("{}: a node has more than 65,535 neighbours", mesh.name))
+                .remedy("mesh that part again"));
+        }
+        let slots_of = |block: &ElementBlock| {
+            let count = nodes(block.cells.start).len();
+            let mut slots = vec![0; block.cells.len() * count * count];
+            slots.par_chunks_mut(count * count).zip(block.cells.clone()).for_each(|(slots, cell)| {
+                for (slots, &a) in slots.chunks_exact_mut(count).zip(nodes(cell)) {
+                    let row = pattern.row(row_of_node[a as usize] as usize);
+                    for (slot, &b) in slots.iter_mut().zip(nodes(cell)) {
+                        let column = row_of_node[b as usize];
+                        *slot = row.partition_point(|&other| other < column) as u16;
+                    }
+                }
+            });
+            slots
+        };
+        let slots = blocks.iter().map(slots_of).collect();
+        Ok(Self { pattern: Arc::new(pattern), node_of_row, row_of_node, slots })
+    }
+}

@@ -1,0 +1,125 @@
+//! The fields of one step, on the ground that is there.
+
+use rayon::prelude::*;
+
+use crate::analysis::Snapshot;
+use crate::backend::plastic_width;
+use crate::model::{Domain, Stage};
+use crate::tensor::{Vec3, Voigt, components, padded};
+
+/// The active cells. A node stands once for each material at it, so that stress is never averaged across them.
+pub struct View {
+    pub cells: Vec<u32>,
+    /// The node and material of each point.
+    pub points: Vec<(u32, u32)>,
+    /// The first point of each node.
+    first_points: Vec<u32>,
+    /// The share of its cell's volume that each integration point stands for.
+    shares: Vec<f64>,
+    /// For each block, `[node][point]`: the weights that take values to a node.
+    recoveries: Vec<Vec<Vec<f64>>>,
+}
+
+/// Means over a cell.
+#[derive(Clone, Copy, Default)]
+pub struct CellValues {
+    pub stress: Voigt,
+    /// With the shears of the tensor, half the engineering ones.
+    pub plastic_strain: Voigt,
+    pub equivalent_plastic_strain: f64,
+    pub plastic_strain_increment: f64,
+    /// The highest in the cell.
+    pub plastic_state: u8,
+}
+
+impl View {
+    pub fn new(domain: &Domain, active: &[bool]) -> Self {
+        let (mut points, mut first_points) = (Vec::new(), Vec::with_capacity(domain.mesh.points.len()));
+        for node in 0..domain.mesh.points.len() as u32 {
+            let first = points.len();
+            first_points.push(first as u32);
+            for &cell in domain.topology.node_cells.row(node as usize).iter().filter(|&&cell| active[cell as usize]) {
+                let point = (node, domain.cell_materials[cell as usize]);
+                if !points[first..].contains(&point) {
+                    points.push(point);
+                }
+            }
+        }
+        let mut shares = vec![0.0; domain.points];
+        domain.for_cells(
+            &mut shares,
+            |element| element.points(),
+            |_, kinematics, shares| {
+                let volume: f64 = kinematics.weights[..shares.len()].iter().sum();
+                shares.iter_mut().zip(kinematics.weights).for_each(|(share, weight)| *share = weight / volume);
+            },
+        );
+        let recoveries = domain.blocks.iter().map(|block| {
+            let shape = block.element.shape;
+            (0..shape.nodes()).map(|node| block.element.recovery(shape.position(node))).collect()
+        });
+        let cells = (0..active.len() as u32).filter(|&cell| active[cell as usize]).collect();
+        Self { cells, points, first_points, shares, recoveries: recoveries.collect() }
+    }
+
+    /// The point that stands for `node` in `cell`.
+    pub fn point(&self, domain: &Domain, cell: usize, node: u32) -> usize {
+        let first = self.first_points[node as usize] as usize;
+        first
+            + self.points[first..]
+                .iter()
+                .position(|point| point.1 == domain.cell_materials[cell])
+                .expect("an active cell's node")
+    }
+
+    pub fn at_points<T: Send>(&self, of_node: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        self.points.par_iter().with_min_len(4096).map(|&(node, _)| of_node(node as usize)).collect()
+    }
+
+    pub fn vectors(&self, values: &[f64], dim: usize) -> Vec<Vec3> {
+        self.at_points(|node| padded(&values[node * dim..][..dim]))
+    }
+
+    /// The mean of what each cell of the point's material extrapolates to it.
+    pub fn point_stress(&self, domain: &Domain, stage: &Stage, stress: &[f64]) -> Vec<Voigt> {
+        let width = components(domain.dim());
+        let at = |&(node, material): &(u32, u32)| {
+            let (mut sum, mut count) = ([0.0; 6], 0.0);
+            let around = domain.topology.node_cells.row(node as usize).iter().zip(domain.incidence.row(node as usize));
+            for (cell, place) in around.map(|(&cell, &place)| (cell as usize, place as usize)) {
+                if stage.active[cell] && domain.cell_materials[cell] == material {
+                    let block = domain.blocks.partition_point(|block| block.cells.end <= cell);
+                    let weights = &self.recoveries[block][place - domain.mesh.cells.offset(cell)];
+                    for (point, weight) in domain.blocks[block].points(cell).zip(weights) {
+                        sum.iter_mut()
+                            .zip(&stress[point * width..][..width])
+                            .for_each(|(sum, value)| *sum += weight * value);
+                    }
+                    count += 1.0;
+                }
+            }
+            sum.map(|sum| sum / count)
+        };
+        self.points.par_iter().with_min_len(1024).map(at).collect()
+    }
+
+    pub fn cell_values(&self, domain: &Domain, snapshot: &Snapshot) -> Vec<CellValues> {
+        let (width, plastic_width) = (components(domain.dim()), plastic_width(domain.dim()));
+        let of_cell = |&cell: &u32| {
+            let mut values = CellValues::default();
+            for point in domain.block_of(cell as usize).points(cell as usize) {
+                let (share, plastic) =
+                    (self.shares[point], &snapshot.ground.plastic[point * plastic_width..][..plastic_width]);
+                for k in 0..width {
+                    values.stress[k] += share * snapshot.ground.stress[point * width + k];
+                    values.plastic_strain[k] += share * plastic[k] * if k < 3 { 1.0 } else { 0.5 };
+                }
+                values.equivalent_plastic_strain += share * plastic[width];
+                values.plastic_strain_increment += share * plastic[width + 1];
+                values.plastic_state = values.plastic_state.max(plastic[width + 2] as u8);
+            }
+            values
+        };
+        self.cells.par_iter().with_min_len(1024).map(of_cell).collect()
+    }
+}

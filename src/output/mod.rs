@@ -1,0 +1,116 @@
+//! The files of a run. They are written on a thread of their own, while the next step is solved.
+
+mod checkpoint;
+mod fields;
+mod folder;
+mod hdf;
+pub mod report;
+pub mod summary;
+pub mod tables;
+mod vtkhdf;
+pub mod wording;
+mod writer;
+
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread::{Scope, ScopedJoinHandle};
+use std::time::Instant;
+
+pub use checkpoint::Record;
+pub use folder::Folder;
+use folder::{CHECKPOINT, REPORT, SUMMARY};
+use summary::Summary;
+use writer::{Task, Writer};
+
+use crate::analysis::{Event, Fetch, Snapshot};
+use crate::deck::Fields;
+use crate::error::{Error, Result};
+use crate::model::Model;
+
+/// Seconds of solving between checkpoints, for each byte of state: about twenty times the cost of writing it.
+const CHECKPOINT_PACE: f64 = 2e-8;
+/// The same, for the part of the cost that does not follow the size.
+const CHECKPOINT_PAUSE: f64 = 0.02;
+
+/// The checkpoint of `folder`, if it has one.
+pub fn read_checkpoint(folder: &Folder, model: &Model) -> Result<Option<(Snapshot, Record)>> {
+    let path = folder.file(CHECKPOINT);
+    path.exists().then(|| checkpoint::read(&path, model)).transpose()
+}
+
+pub struct Output<'scope, 'a> {
+    model: &'a Model,
+    folder: &'a Folder,
+    tasks: SyncSender<Task>,
+    thread: ScopedJoinHandle<'scope, (Writer<'a>, Result<()>)>,
+    /// When the last checkpoint was asked for.
+    checkpointed: Option<Instant>,
+}
+
+impl<'scope, 'a> Output<'scope, 'a> {
+    pub fn start(
+        scope: &'scope Scope<'scope, 'a>,
+        model: &'a Model,
+        folder: &'a Folder,
+        resumed: Option<Record>,
+    ) -> Result<Self> {
+        let mut writer = Writer::new(model, folder, resumed)?;
+        // A short queue bounds the memory that waiting states take.
+        let (tasks, queue) = sync_channel(1);
+        let thread = scope.spawn(move || {
+            let result =
+                queue.into_iter().try_for_each(|task| writer.perform(task)).and_then(|()| writer.save_checkpoint());
+            (writer, result)
+        });
+        Ok(Self { model, folder, tasks, thread, checkpointed: None })
+    }
+
+    fn send(&self, task: Task) -> Result<()> {
+        // `finish` reports the fault that stopped the thread.
+        self.tasks.send(task).map_err(|_| Error::machine("the output stopped"))
+    }
+
+    fn is_checkpoint_due(&mut self, step: usize) -> bool {
+        let domain = &self.model.domain;
+        let bytes = (120 * domain.points + 32 * domain.unknowns() + 1000 * step) as f64;
+        let pause = CHECKPOINT_PAUSE + CHECKPOINT_PACE * bytes;
+        let is_due = self.checkpointed.map_or(pause < 0.5, |last| last.elapsed().as_secs_f64() > pause);
+        if is_due || self.checkpointed.is_none() {
+            self.checkpointed = Some(Instant::now());
+        }
+        is_due
+    }
+
+    pub fn observe(&mut self, event: &Event, fetch: Fetch) -> Result<()> {
+        let fields = self.model.deck.fields;
+        match *event {
+            Event::Step(step) => {
+                self.send(Task::Step(step.clone()))?;
+                let wanted = [fields == Fields::Steps, self.is_checkpoint_due(step.number)];
+                if wanted.contains(&true) {
+                    fetch()?.map_or(Ok(()), |snapshot| self.send(Task::State(snapshot, wanted)))?;
+                }
+            }
+            Event::StageEnd { index, lines, report } => {
+                let is_whole = report.status != crate::analysis::Status::Interrupted;
+                fetch()?
+                    .map_or(Ok(()), |snapshot| self.send(Task::State(snapshot, [fields != Fields::None, false])))?;
+                self.send(Task::StageEnd(index, if is_whole { lines.to_vec() } else { Vec::new() }))?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Waits for the steps to be written, then writes the summary that `summarise` makes, and the report.
+    /// It is told of any fault in writing, and those two are attempted even so.
+    pub fn finish(self, summarise: impl FnOnce(Option<&Error>) -> Summary) -> Result<Summary> {
+        drop(self.tasks);
+        let (mut writer, written) = self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let summary = summarise(written.as_ref().err());
+        let closing = writer.take_over().and_then(|()| {
+            self.folder.replace(SUMMARY, format!("{:#}\n", summary.to_json(self.model)).as_bytes())?;
+            self.folder.replace(REPORT, report::page(self.model, &summary, &writer.record).as_bytes())
+        });
+        written.and(closing).map(|()| summary)
+    }
+}

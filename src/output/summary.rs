@@ -1,0 +1,141 @@
+//! `summary.json`.
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::wording::skin_warning;
+use crate::analysis::{Mechanism, Reading, StageReport, Status, Step};
+use crate::deck::{FLOWS, KINDS, word};
+use crate::model::{Model, Stage};
+use crate::tensor::{AXIS_NAMES, VOIGT_NAMES};
+
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Seconds {
+    pub total: f64,
+    pub read: f64,
+    pub setup: f64,
+    pub stepping: f64,
+    pub output: f64,
+    pub stress_update: f64,
+    pub assembly: f64,
+    pub preconditioner: f64,
+    pub linear_solve: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Hardware {
+    pub cpu: String,
+    pub threads: usize,
+    pub gpu: Option<String>,
+    /// The most that was held, in bytes.
+    pub host_memory: Option<f64>,
+    pub device_memory: Option<f64>,
+}
+
+/// Everything that is said of a run, beside its fields.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    pub status: Status,
+    pub backend: &'static str,
+    pub hardware: Hardware,
+    pub stages: Vec<StageReport>,
+    pub seconds: Seconds,
+    /// The machine's fault that ended the run.
+    pub error: Option<String>,
+}
+
+fn named(names: &[&str], values: &[f64]) -> Value {
+    names.iter().zip(values).map(|(name, value)| (name.to_string(), json!(value + 0.0))).collect::<Map<_, _>>().into()
+}
+
+fn reading(reading: &Reading) -> Value {
+    json!({
+        "displacement": named(&AXIS_NAMES, &reading.displacement),
+        "stress": named(&VOIGT_NAMES, &reading.stress),
+        "pore_pressure": reading.pore_pressure,
+    })
+}
+
+fn stage(model: &Model, stage: &Stage, report: &StageReport) -> Value {
+    let probes = model
+        .probes
+        .iter()
+        .zip(&report.last.probes)
+        .map(|((name, _), probe)| (name.clone(), json!(probe.as_ref().map(reading))));
+    let reactions = report.last.reactions.iter().map(|(name, force)| (name.clone(), named(&AXIS_NAMES, force)));
+    json!({
+        "name": stage.spec.name,
+        "kind": word(&KINDS, stage.spec.kind),
+        "flow": word(&FLOWS, stage.spec.flow),
+        "status": report.status,
+        "unknowns": stage.unknowns,
+        "steps": report.steps,
+        "newton_iterations": report.newton_iterations,
+        "linear_iterations": report.linear_iterations,
+        "load_factor": report.load_factor,
+        "factor_of_safety": report.factor_of_safety,
+        "plastic_points": report.last.plastic_points,
+        "first_imbalance": report.first_imbalance,
+        "work": report.last.work,
+        "displacement": report.last.displacement,
+        "mechanism": report.mechanism,
+        "message": report.message,
+        "probes": probes.collect::<Map<_, _>>(),
+        "reactions": reactions.collect::<Map<_, _>>(),
+        "seconds": report.seconds,
+    })
+}
+
+/// A stage's summary with every entry that it can have, and no values.
+pub fn blank_stage(model: &Model, index: usize) -> Value {
+    let planned = &model.stages[index];
+    let probes = vec![Some(Reading::default()); model.probes.len()];
+    let reactions = planned.held.iter().map(|held| (held.name.clone(), [0.0; 3])).collect();
+    let report = StageReport {
+        mechanism: Some(Mechanism::default()),
+        ..StageReport::new(Step { probes, reactions, ..Step::default() })
+    };
+    stage(model, planned, &report)
+}
+
+impl Summary {
+    pub fn to_json(&self, model: &Model) -> Value {
+        json!({
+            "format": FORMAT,
+            "version": env!("CARGO_PKG_VERSION"),
+            "title": model.deck.title,
+            "status": self.status,
+            "error": self.error,
+            "backend": self.backend,
+            "hardware": self.hardware,
+            "unknowns": model.domain.unknowns(),
+            "warnings": self.warnings(model),
+            "stages": model.stages.iter().zip(&self.stages).map(|(spec, report)| stage(model, spec, report)).collect::<Vec<_>>(),
+            "seconds": self.seconds,
+        })
+    }
+
+    pub fn warnings(&self, model: &Model) -> Vec<String> {
+        let skins = model.stages.iter().zip(&self.stages).filter_map(|(stage, report)| skin_warning(stage, report));
+        model.warnings.iter().cloned().chain(skins).collect()
+    }
+}
+
+/// The value at a dotted path. Names may hold dots themselves.
+pub fn lookup<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
+    value.as_object()?.iter().find_map(|(key, inner)| match path.strip_prefix(key.as_str())? {
+        "" => Some(inner),
+        rest => lookup(inner, rest.strip_prefix('.')?),
+    })
+}
+
+/// Every dotted path that leads to a number or to null.
+pub fn paths(value: &Value) -> Vec<String> {
+    let below = |(key, inner): (&String, &Value)| match inner {
+        Value::Number(_) | Value::Null => vec![key.clone()],
+        _ => paths(inner).into_iter().map(|path| format!("{key}.{path}")).collect(),
+    };
+    value.as_object().into_iter().flatten().flat_map(below).collect()
+}

@@ -1,0 +1,116 @@
+//! `history.csv` and `lines.csv`.
+
+use super::checkpoint::Record;
+use crate::analysis::{Reading, Step};
+use crate::model::Model;
+use crate::tensor::{AXIS_NAMES, VOIGT_NAMES, components, norm, sub};
+
+/// Puts an apostrophe before text that a spreadsheet would take for a formula.
+pub fn as_text(text: &str) -> String {
+    let is_risky = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+        || text.starts_with(['\t', '\r', '\n']);
+    if is_risky { format!("'{text}") } else { text.into() }
+}
+
+/// The shortest form that reads back as the same number.
+pub fn as_number(value: f64) -> String {
+    format!("{:?}", value + 0.0)
+}
+
+/// One line. Text with a semicolon or tab is quoted too, since some spreadsheets split at those.
+pub fn line(fields: impl IntoIterator<Item = String>) -> Vec<u8> {
+    let fields: Vec<String> = fields.into_iter().collect();
+    let style = if fields.iter().any(|field| field.contains([';', '\t'])) {
+        csv::QuoteStyle::NonNumeric
+    } else {
+        csv::QuoteStyle::Necessary
+    };
+    let mut writer = csv::WriterBuilder::new().quote_style(style).from_writer(Vec::new());
+    writer.write_record(fields).expect("memory takes any record");
+    writer.into_inner().expect("memory needs no flush")
+}
+
+fn reading_columns(dim: usize) -> impl Iterator<Item = String> {
+    let displacements = AXIS_NAMES[..dim].iter().map(|axis| format!("displacement.{axis}"));
+    displacements
+        .chain(VOIGT_NAMES[..components(dim)].iter().map(|name| format!("stress.{name}")))
+        .chain(["pore_pressure".into()])
+}
+
+/// Empty fields in absent ground.
+fn reading_fields(reading: &Option<Reading>, dim: usize) -> Vec<String> {
+    let Some(reading) = reading else { return reading_columns(dim).map(|_| String::new()).collect() };
+    let values =
+        reading.displacement[..dim].iter().chain(&reading.stress[..components(dim)]).chain([&reading.pore_pressure]);
+    values.map(|&value| as_number(value)).collect()
+}
+
+/// The groups that any stage holds.
+fn held_groups(model: &Model) -> Vec<&str> {
+    let mut seen = std::collections::HashSet::new();
+    model
+        .stages
+        .iter()
+        .flat_map(|stage| &stage.held)
+        .map(|held| held.name.as_str())
+        .filter(|name| seen.insert(*name))
+        .collect()
+}
+
+pub fn history_header(model: &Model) -> Vec<u8> {
+    let dim = model.domain.dim();
+    let fixed = [
+        "step",
+        "stage",
+        "factor",
+        "newton_iterations",
+        "linear_iterations",
+        "residual",
+        "plastic_points",
+        "work",
+        "displacement",
+    ];
+    let probes = model
+        .probes
+        .iter()
+        .flat_map(|(name, _)| reading_columns(dim).map(move |column| format!("probes.{name}.{column}")));
+    let reactions = held_groups(model)
+        .into_iter()
+        .flat_map(|name| AXIS_NAMES[..dim].iter().map(move |axis| format!("reactions.{name}.{axis}")));
+    line(fixed.map(String::from).into_iter().chain(probes).chain(reactions))
+}
+
+pub fn history_row(model: &Model, step: &Step) -> Vec<u8> {
+    let dim = model.domain.dim();
+    let mut fields =
+        vec![step.number.to_string(), as_text(&model.stages[step.stage].spec.name), as_number(step.factor)];
+    fields.extend([step.newton_iterations.to_string(), step.linear_iterations.to_string(), as_number(step.residual)]);
+    fields.extend([step.plastic_points.to_string(), as_number(step.work), as_number(step.displacement)]);
+    fields.extend(step.probes.iter().flat_map(|reading| reading_fields(reading, dim)));
+    for group in held_groups(model) {
+        let force = step.reactions.iter().find(|(name, _)| name == group);
+        fields.extend((0..dim).map(|axis| force.map_or(String::new(), |(_, force)| as_number(force[axis]))));
+    }
+    line(fields)
+}
+
+pub fn lines(model: &Model, record: &Record) -> Vec<u8> {
+    let dim = model.domain.dim();
+    let header = ["stage", "line", "distance"].iter().chain(&AXIS_NAMES[..dim]).map(|name| name.to_string());
+    let mut table = line(header.chain(reading_columns(dim)));
+    for (&stage, readings) in &record.lines {
+        for (probed, readings) in model.lines.iter().zip(readings) {
+            for (probe, reading) in probed.probes.iter().zip(readings) {
+                let distance = norm(sub(probe.position, probed.probes[0].position));
+                let names = [as_text(&model.stages[stage].spec.name), as_text(&probed.name), as_number(distance)];
+                table.extend(line(
+                    names
+                        .into_iter()
+                        .chain(probe.position[..dim].iter().map(|&x| as_number(x)))
+                        .chain(reading_fields(reading, dim)),
+                ));
+            }
+        }
+    }
+    table
+}

@@ -1,0 +1,151 @@
+//! `results.vtkhdf`: an unstructured grid with one time step for each saved step.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use hdf5::types::FixedAscii;
+use hdf5::{H5Type, OpenMode, Result};
+use serde::{Deserialize, Serialize};
+
+use super::fields::{CellValues, View};
+use super::hdf::{self, Arrays};
+use crate::analysis::Snapshot;
+use crate::element::Shape;
+use crate::model::Model;
+
+const FORMAT: i64 = 1;
+
+/// How far a file had been written, which is all that is needed to go on with it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Extent {
+    lengths: BTreeMap<String, usize>,
+    /// Where the latest mesh starts: its part, points, cells and connectivity.
+    mesh: [usize; 4],
+    /// The stage that the latest mesh was written for, and the number of the latest step.
+    mesh_stage: Option<usize>,
+    pub step: usize,
+}
+
+pub struct Results {
+    arrays: Arrays,
+    extent: Extent,
+}
+
+fn cell_type(shape: Shape) -> u8 {
+    [1, 3, 21, 5, 22, 9, 23, 28, 10, 24, 12, 25, 29, 13, 26, 32][shape as usize]
+}
+
+impl Results {
+    pub fn create(path: &Path, model: &Model) -> Result<Self> {
+        let file = hdf::open(path, OpenMode::Create)?;
+        let root = file.create_group("VTKHDF")?;
+        root.new_attr_builder().with_data(&[2i64, 2]).create("Version")?;
+        let kind = FixedAscii::<16>::from_ascii("UnstructuredGrid").expect("16 letters");
+        root.new_attr::<FixedAscii<16>>().create("Type")?.write_scalar(&kind)?;
+        root.create_group("Steps")?.new_attr::<i64>().create("NSteps")?.write_scalar(&0i64)?;
+        file.create_group("Slipline")?.new_attr::<i64>().create("format")?.write_scalar(&FORMAT)?;
+        hdf::write_text(&file, "Slipline/version", env!("CARGO_PKG_VERSION"))?;
+        hdf::write_text(&file, "Slipline/deck", &toml::to_string(&model.deck.resolved).unwrap_or_default())?;
+        Ok(Self { arrays: Arrays::new(file), extent: Extent::default() })
+    }
+
+    /// Takes over the steps of an older file, as far as `extent`.
+    pub fn adopt(&mut self, older: &Path, extent: &Extent) -> Result<()> {
+        let older = hdf::open(older, OpenMode::Read)?;
+        extent.lengths.iter().try_for_each(|(name, &rows)| self.arrays.copy(&older, name, rows))?;
+        self.extent = extent.clone();
+        self.announce()
+    }
+
+    pub fn extent(&self) -> &Extent {
+        &self.extent
+    }
+
+    /// A reader sees a step only once all of it is in the file.
+    fn announce(&mut self) -> Result<()> {
+        let file = &self.arrays.file;
+        self.extent.lengths = self.arrays.lengths();
+        file.flush()?;
+        file.group("VTKHDF/Steps")?
+            .attr("NSteps")?
+            .write_scalar(&(self.extent.lengths["VTKHDF/Steps/Values"] as i64))?;
+        file.flush()
+    }
+
+    fn count(&mut self, name: &str, width: Option<usize>, count: usize) -> Result<usize> {
+        self.arrays.append(&format!("VTKHDF/{name}"), width, &[count as i64])
+    }
+
+    fn field<T: H5Type>(&mut self, kind: &str, name: &str, width: Option<usize>, values: &[T]) -> Result<()> {
+        let first = self.arrays.append(&format!("VTKHDF/{kind}Data/{name}"), width, values)?;
+        self.count(&format!("Steps/{kind}DataOffsets/{name}"), None, first).map(|_| ())
+    }
+
+    fn add_mesh(&mut self, model: &Model, view: &View) -> Result<[usize; 4]> {
+        let (domain, cells) = (&model.domain, &model.domain.mesh.cells);
+        let (mut connectivity, mut offsets, mut types) = (Vec::new(), vec![0], Vec::new());
+        for cell in view.cells.iter().map(|&cell| cell as usize) {
+            connectivity.extend(cells.nodes(cell).iter().map(|&node| view.point(domain, cell, node) as i64));
+            offsets.push(connectivity.len() as i64);
+            types.push(cell_type(cells.shape(cell)));
+        }
+        self.count("NumberOfCells", None, types.len())?;
+        self.count("NumberOfConnectivityIds", None, connectivity.len())?;
+        self.arrays.append("VTKHDF/Offsets", None, &offsets)?;
+        Ok([
+            self.count("NumberOfPoints", None, view.points.len())?,
+            self.arrays.append(
+                "VTKHDF/Points",
+                Some(3),
+                view.at_points(|node| domain.mesh.points[node]).as_flattened(),
+            )?,
+            self.arrays.append("VTKHDF/Types", None, &types)?,
+            self.arrays.append("VTKHDF/Connectivity", None, &connectivity)?,
+        ])
+    }
+
+    pub fn add_step(&mut self, model: &Model, view: &View, snapshot: &Snapshot) -> Result<()> {
+        let (domain, step, dim) = (&model.domain, snapshot.step(), model.domain.dim());
+        let stage = &model.stages[step.stage];
+        if self.extent.mesh_stage.is_none_or(|written| model.stages[written].active != stage.active) {
+            (self.extent.mesh, self.extent.mesh_stage) = (self.add_mesh(model, view)?, Some(step.stage));
+        }
+        self.field("Point", "displacement", Some(3), view.vectors(&snapshot.ground.displacement, dim).as_flattened())?;
+        self.field(
+            "Point",
+            "stress",
+            Some(6),
+            view.point_stress(domain, stage, &snapshot.ground.stress).as_flattened(),
+        )?;
+        if model.deck.water.is_some() {
+            self.field(
+                "Point",
+                "pore_pressure",
+                None,
+                &view.at_points(|node| stage.water.at(domain.mesh.points[node])),
+            )?;
+        }
+        self.field("Point", "displacement_increment", Some(3), view.vectors(&snapshot.increment, dim).as_flattened())?;
+        let cells = view.cell_values(domain, snapshot);
+        fn column<T>(cells: &[CellValues], pick: impl Fn(&CellValues) -> T) -> Vec<T> {
+            cells.iter().map(pick).collect()
+        }
+        self.field("Cell", "stress", Some(6), column(&cells, |cell| cell.stress).as_flattened())?;
+        self.field("Cell", "plastic_strain", Some(6), column(&cells, |cell| cell.plastic_strain).as_flattened())?;
+        self.field("Cell", "equivalent_plastic_strain", None, &column(&cells, |cell| cell.equivalent_plastic_strain))?;
+        self.field("Cell", "plastic_strain_increment", None, &column(&cells, |cell| cell.plastic_strain_increment))?;
+        self.field("Cell", "plastic_state", None, &column(&cells, |cell| cell.plastic_state))?;
+        let materials: Vec<i64> = view.cells.iter().map(|&cell| domain.cell_materials[cell as usize].into()).collect();
+        self.field("Cell", "material", None, &materials)?;
+
+        let [part, points, cells, connectivity] = self.extent.mesh;
+        self.count("Steps/NumberOfParts", None, 1)?;
+        self.count("Steps/PartOffsets", None, part)?;
+        self.count("Steps/PointOffsets", None, points)?;
+        self.count("Steps/CellOffsets", Some(1), cells)?;
+        self.count("Steps/ConnectivityIdOffsets", Some(1), connectivity)?;
+        self.arrays.append("VTKHDF/Steps/Values", None, &[step.number as f64])?;
+        self.extent.step = step.number;
+        self.announce()
+    }
+}

@@ -1,0 +1,92 @@
+//! Sparse matrices on the host: CSR whose entries are small square blocks, one per pair of nodes.
+
+pub mod block;
+mod pattern;
+
+use std::sync::Arc;
+
+use nalgebra_sparse::CsrMatrix;
+pub use pattern::{Pattern, split_by};
+
+/// Calls `$function::<N>(...)` with the block size as a constant.
+macro_rules! with_block_size {
+    ($size:expr, $function:ident($($argument:expr),* $(,)?)) => {
+        if $size == 2 { $function::<2>($($argument),*) } else { $function::<3>($($argument),*) }
+    };
+}
+pub(crate) use with_block_size;
+
+/// An unknown whose row and column are all zero is *dead*: held, or on ground that is absent.
+/// Every solver leaves dead unknowns at zero.
+#[derive(Clone, Debug)]
+pub struct BlockMatrix {
+    pub pattern: Arc<Pattern>,
+    /// Unknowns per node: 2 or 3.
+    pub size: usize,
+    /// One block for each entry of the pattern, column by column.
+    pub values: Vec<f64>,
+}
+
+impl BlockMatrix {
+    pub fn zeros(pattern: Arc<Pattern>, size: usize) -> Self {
+        Self { values: vec![0.0; pattern.entries() * size * size], pattern, size }
+    }
+
+    /// Calls `fill` in parallel with each row, column and its zeroed block.
+    pub fn from_fn(pattern: Pattern, size: usize, fill: impl Fn(usize, usize, &mut [f64]) + Sync) -> Self {
+        let mut matrix = Self::zeros(Arc::new(pattern), size);
+        let pattern = &matrix.pattern;
+        pattern.for_rows(&mut matrix.values, size * size, |row, blocks| {
+            for (&column, block) in pattern.row(row).iter().zip(blocks.chunks_exact_mut(size * size)) {
+                fill(row, column as usize, block);
+            }
+        });
+        matrix
+    }
+
+    #[inline(always)]
+    pub fn block(&self, entry: usize) -> &[f64] {
+        &self.values[entry * self.size * self.size..][..self.size * self.size]
+    }
+
+    pub fn at(&self, row: usize, column: usize) -> Option<&[f64]> {
+        self.pattern.find(row, column as u32).map(|entry| self.block(entry))
+    }
+
+    /// Zero for a row that has none.
+    pub fn diagonal<const N: usize>(&self, row: usize) -> block::Block<N> {
+        self.at(row, row).map_or([[0.0; N]; N], |values| block::blocks(values)[0])
+    }
+
+    pub fn transpose(&self) -> Self {
+        let size = self.size;
+        Self::from_fn(self.pattern.transpose(), size, |row, column, block| {
+            let source = self.at(column, row).expect("the transposed pattern has the same entries");
+            (0..size * size).for_each(|k| block[k] = source[k % size * size + k / size]);
+        })
+    }
+
+    /// The row, column and value of each scalar entry, row by row.
+    pub fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> {
+        let (pattern, size) = (&self.pattern, self.size);
+        (0..pattern.rows() * size).flat_map(move |row| {
+            pattern.range(row / size).flat_map(move |entry| {
+                (0..size).map(move |j| {
+                    (row, pattern.columns[entry] as usize * size + j, self.block(entry)[j * size + row % size])
+                })
+            })
+        })
+    }
+
+    /// The same matrix with scalar entries.
+    pub fn to_csr(&self) -> CsrMatrix<f64> {
+        let (pattern, size) = (&self.pattern, self.size);
+        let start = |row: usize| {
+            size * (size * pattern.offsets[row / size] as usize + row % size * pattern.range(row / size).len())
+        };
+        let offsets = (0..pattern.rows() * size).map(start).chain([self.values.len()]).collect();
+        let (columns, values) = self.entries().map(|(_, column, value)| (column, value)).unzip();
+        CsrMatrix::try_from_csr_data(pattern.rows() * size, pattern.column_count * size, offsets, columns, values)
+            .expect("rows are sorted")
+    }
+}

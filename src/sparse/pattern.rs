@@ -1,0 +1,161 @@
+//! Compressed rows of indices: matrix patterns, and any other one-to-many map.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+/// Rows handed to one task. Fixed, so that nothing depends on the number of threads.
+const CHUNK: usize = 512;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pattern {
+    pub offsets: Vec<u32>,
+    /// Ascending within each row.
+    pub columns: Vec<u32>,
+    pub column_count: usize,
+}
+
+/// Collects the distinct columns of one row.
+pub struct RowSet {
+    columns: Vec<u32>,
+    seen: Vec<u64>,
+}
+
+impl RowSet {
+    #[inline(always)]
+    pub fn insert(&mut self, column: u32) {
+        let (word, bit) = (&mut self.seen[column as usize / 64], 1 << (column % 64));
+        if *word & bit == 0 {
+            *word |= bit;
+            self.columns.push(column);
+        }
+    }
+
+    pub fn extend(&mut self, columns: &[u32]) {
+        columns.iter().for_each(|&column| self.insert(column));
+    }
+}
+
+impl Pattern {
+    /// Calls `fill` for each row, in parallel.
+    pub fn from_rows(rows: usize, column_count: usize, fill: impl Fn(usize, &mut RowSet) + Sync) -> Self {
+        let mut offsets = vec![0; rows + 1];
+        let new_set = || RowSet { columns: Vec::new(), seen: vec![0; column_count.div_ceil(64)] };
+        let chunks: Vec<Vec<u32>> = (offsets[1..].par_chunks_mut(CHUNK).enumerate())
+            .map_init(new_set, |set, (chunk, lengths)| {
+                for (k, length) in lengths.iter_mut().enumerate() {
+                    let start = set.columns.len();
+                    fill(chunk * CHUNK + k, set);
+                    let row = &mut set.columns[start..];
+                    row.sort_unstable();
+                    row.iter().for_each(|&column| set.seen[column as usize / 64] = 0);
+                    *length = row.len() as u32;
+                }
+                let columns = set.columns.clone();
+                set.columns.clear();
+                columns
+            })
+            .collect();
+        accumulate(&mut offsets);
+        let mut columns = vec![0; offsets[rows] as usize];
+        let parts = split_by(&mut columns, chunks.iter().map(Vec::len));
+        parts.into_par_iter().zip(chunks).for_each(|(part, chunk)| part.copy_from_slice(&chunk));
+        Self { offsets, columns, column_count }
+    }
+
+    /// Groups the values of `(row, value)` pairs by row, keeping their order.
+    pub fn from_pairs(rows: usize, column_count: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone) -> Self {
+        let mut offsets = vec![0; rows + 1];
+        pairs.clone().for_each(|(row, _)| offsets[row as usize + 1] += 1);
+        accumulate(&mut offsets);
+        let mut next = offsets.clone();
+        let mut columns = vec![0; offsets[rows] as usize];
+        pairs.for_each(|(row, value)| {
+            columns[next[row as usize] as usize] = value;
+            next[row as usize] += 1;
+        });
+        Self { offsets, columns, column_count }
+    }
+
+    pub fn diagonal(rows: usize) -> Self {
+        Self { offsets: (0..=rows as u32).collect(), columns: (0..rows as u32).collect(), column_count: rows }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    pub fn entries(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// The traffic of one product with blocks of `size` rows and numbers `width` bytes wide.
+    pub fn product_bytes(&self, size: usize, width: usize) -> f64 {
+        (self.entries() * (size * size * width + 4)
+            + self.rows() * 4
+            + (self.rows() + self.column_count) * size * width) as f64
+    }
+
+    #[inline(always)]
+    pub fn range(&self, row: usize) -> Range<usize> {
+        self.offsets[row] as usize..self.offsets[row + 1] as usize
+    }
+
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[u32] {
+        &self.columns[self.range(row)]
+    }
+
+    /// The number of the entry at `row` and `column`.
+    pub fn find(&self, row: usize, column: u32) -> Option<usize> {
+        self.row(row).binary_search(&column).ok().map(|slot| self.offsets[row] as usize + slot)
+    }
+
+    pub fn transpose(&self) -> Self {
+        let pairs = (0..self.rows()).flat_map(|row| self.row(row).iter().map(move |&column| (column, row as u32)));
+        Self::from_pairs(self.column_count, self.rows(), pairs)
+    }
+
+    /// The pattern of the product `self * other`.
+    pub fn product(&self, other: &Self) -> Self {
+        Self::from_rows(self.rows(), other.column_count, |row, set| {
+            self.row(row).iter().for_each(|&middle| set.extend(other.row(middle as usize)));
+        })
+    }
+
+    /// Visits in parallel each row with its part of `values`, which hold `width` items an entry.
+    pub fn for_rows<T: Send>(&self, values: &mut [T], width: usize, visit: impl Fn(usize, &mut [T]) + Sync) {
+        self.for_row_chunks(values, width, |rows, mut rest| {
+            for row in rows {
+                let own;
+                (own, rest) = rest.split_at_mut(self.range(row).len() * width);
+                visit(row, own);
+            }
+        });
+    }
+
+    /// As [`Self::for_rows`], with a run of rows for each call.
+    pub fn for_row_chunks<T: Send>(
+        &self,
+        values: &mut [T],
+        width: usize,
+        visit: impl Fn(Range<usize>, &mut [T]) + Sync,
+    ) {
+        let size = (self.rows() / 64).clamp(8, CHUNK);
+        let rows = |chunk: usize| chunk * size..self.rows().min((chunk + 1) * size);
+        let length = |rows: Range<usize>| (self.offsets[rows.end] - self.offsets[rows.start]) as usize * width;
+        let parts = split_by(values, (0..self.rows().div_ceil(size)).map(|chunk| length(rows(chunk))));
+        parts.into_par_iter().enumerate().for_each(|(chunk, part)| visit(rows(chunk), part));
+    }
+}
+
+fn accumulate(counts: &mut [u32]) {
+    for i in 1..counts.len() {
+        counts[i] = counts[i].checked_add(counts[i - 1]).expect("the limit on nodes keeps entries within 32 bits");
+    }
+}
+
+/// Cuts `values` into consecutive parts of the given lengths.
+pub fn split_by<T>(mut values: &mut [T], lengths: impl Iterator<Item = usize>) -> Vec<&mut [T]> {
+    lengths.map(|length| values.split_off_mut(..length).expect("the parts fit")).collect()
+}
