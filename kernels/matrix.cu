@@ -130,3 +130,4 @@ KERNEL multiply_dense(Count rows, const double *__restrict__ dense, const float 
 }
 
 #include "single.cuh"
+#include "lines.cuh"

@@ -36,7 +36,8 @@ KERNEL __launch_bounds__(THREADS) point_tangents(Count count, const Index *order
 
 // A thread for each column of a cell's matrix.
 constexpr int COLUMNS = NODES * DIM;
-constexpr int ADDED_CELLS = THREADS / COLUMNS;
+// Shared memory holds one cell of many points.
+constexpr int ADDED_CELLS = POINTS > 9 ? 1 : THREADS / COLUMNS;
 
 struct Space {
     const Index *row_of_node, *offsets;

@@ -53,6 +53,23 @@ KERNEL advance(Count len, double *__restrict__ x, double *__restrict__ r, double
     store_block_sum(sum, &sums[blockIdx.x]);
 }
 
+// Over the nodes, of their `size` components.
+KERNEL largest_square(Count nodes, Count size, const double *x, double *squares) {
+    __shared__ double of_thread[THREADS];
+    double largest = 0.0;
+    for (Count node = thread_number(); node < nodes; node += gridDim.x * THREADS) {
+        double square = 0.0;
+        for (Count i = node * size; i < (node + 1) * size; i++) square += x[i] * x[i];
+        largest = fmax(largest, square);
+    }
+    of_thread[threadIdx.x] = largest;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        for (int other = 1; other < THREADS; other++) largest = fmax(largest, of_thread[other]);
+        squares[blockIdx.x] = largest;
+    }
+}
+
 KERNEL gather(Count len, const double *x, const Index *indices, double *y) {
     Count i = thread_number();
     if (i < len) y[i] = x[indices[i]];

@@ -6,6 +6,7 @@ pub type Vec3 = [f64; 3];
 pub type Voigt = [f64; 6];
 
 /// The two axes of each Voigt component.
+#[cfg(test)]
 pub const VOIGT_AXES: [(usize, usize); 6] = [(0, 0), (1, 1), (2, 2), (0, 1), (1, 2), (0, 2)];
 pub const VOIGT_NAMES: [&str; 6] = ["xx", "yy", "zz", "xy", "yz", "xz"];
 pub const AXES: [Vec3; 3] = [[1., 0., 0.], [0., 1., 0.], [0., 0., 1.]];
@@ -19,7 +20,11 @@ pub const fn components(dim: usize) -> usize {
 /// Pads a short slice with zeros.
 #[inline(always)]
 pub fn padded<const N: usize>(values: &[f64]) -> [f64; N] {
-    std::array::from_fn(|i| values.get(i).copied().unwrap_or(0.0))
+    let mut padded = [0.0; N];
+    for i in 0..N {
+        padded[i] = if i < values.len() { values[i] } else { 0.0 };
+    }
+    padded
 }
 
 #[inline(always)]
@@ -82,4 +87,10 @@ pub fn show(value: f64) -> String {
 
 pub fn show_point(point: &[f64]) -> String {
     format!("({})", point.iter().map(|&x| show(x)).collect::<Vec<_>>().join(", "))
+}
+
+/// Numbers from -1 to 1 with no pattern, the same in every run.
+pub fn noise(len: usize) -> Vec<f64> {
+    let scramble = |i: u64| (0..2).fold(i + 1, |bits, _| (bits ^ bits >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    (0..len as u64).map(|i| scramble(i) as i64 as f64 / i64::MAX as f64).collect()
 }

@@ -32,8 +32,7 @@ impl<B: Backend> Run<'_, B> {
         self.backend.upload(&stage.load, &mut self.path[1])?;
         stage.base.iter().try_for_each(|(base, _)| self.backend.upload(base, &mut self.path[0]))?;
         if self.progress.cursor.curve.is_empty() {
-            let moved = self.backend.vector_from(&self.origin.ground.displacement)?;
-            let work = self.backend.dots(&[&self.displacement, &moved], &self.path[1])?;
+            let work = self.backend.dots(&[&self.displacement, &self.start], &self.path[1])?;
             self.report().last.work = work[0] - work[1];
             let cursor = &mut self.progress.cursor;
             (cursor.curve, cursor.work_stride) =
@@ -87,9 +86,7 @@ impl<B: Backend> Run<'_, B> {
         let (spec, last) = (&self.current().spec, self.report().last.clone());
         let (mut by_work, mut by_displacement) = (1.0, f64::INFINITY);
         if let [.., before, now] = curve {
-            let increment = self.backend.download(&self.last)?;
-            let squares = increment.chunks_exact(self.model.domain.dim()).map(|node| node.iter().map(|x| x * x).sum());
-            by_displacement = (now[0] - before[0]) / squares.fold(0.0, f64::max).sqrt();
+            by_displacement = (now[0] - before[0]) / self.backend.longest(&self.last, self.model.domain.dim())?;
             by_work = (now[0] - before[0]) / self.backend.dot(&self.path[1], &self.last)?.abs();
         }
         // A little past the displacement, since the node that has moved furthest may change.

@@ -48,6 +48,8 @@ struct Run<'a, B: Backend> {
     anderson: Option<Anderson<B>>,
     /// Since the last reset.
     displacement: B::Vector,
+    /// The displacement at the stage's start.
+    start: B::Vector,
     /// The increment of the last converged step.
     last: B::Vector,
     /// The load is `path[0]` at a share or factor of 0, and `path[1]` at 1.
@@ -108,6 +110,7 @@ impl<'a, B: Backend> Run<'a, B> {
             state: Equilibrium::new(backend, &model.domain, settings, profile)?,
             anderson: (settings.method == Method::InitialStiffness).then(|| Anderson::new(backend, len)).transpose()?,
             displacement: backend.vector(len)?,
+            start: backend.vector(len)?,
             last: backend.vector(len)?,
             path: [backend.vector(len)?, backend.vector(len)?],
             movement: None,
@@ -124,6 +127,7 @@ impl<'a, B: Backend> Run<'a, B> {
     fn restore(&mut self, snapshot: Snapshot) -> Result<()> {
         self.upload(&snapshot.ground)?;
         self.backend.upload(&snapshot.increment, &mut self.last)?;
+        self.backend.upload(&snapshot.origin.ground.displacement, &mut self.start)?;
         (self.origin, self.progress) = (snapshot.origin.clone(), snapshot.progress.clone());
         (self.converged, self.snapshot) = (Some(snapshot.progress.clone()), Some(Arc::new(snapshot)));
         Ok(())

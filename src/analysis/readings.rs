@@ -43,16 +43,10 @@ impl<B: Backend> Run<'_, B> {
         })
     }
 
-    fn furthest_moved(&self) -> Result<f64> {
-        let (now, dim) = (self.backend.download(&self.displacement)?, self.model.domain.dim());
-        let square =
-            |(now, before): (&[f64], &[f64])| now.iter().zip(before).map(|(now, before)| (now - before).powi(2)).sum();
-        Ok(now
-            .chunks_exact(dim)
-            .zip(self.origin.ground.displacement.chunks_exact(dim))
-            .map(square)
-            .fold(0.0, f64::max)
-            .sqrt())
+    /// The direction is scratch between steps.
+    fn furthest_moved(&mut self) -> Result<f64> {
+        self.backend.combine(&mut self.state.direction, 0.0, &[(1.0, &self.displacement), (-1.0, &self.start)])?;
+        self.backend.longest(&self.state.direction, self.model.domain.dim())
     }
 
     pub(super) fn read_probes<'p>(&mut self, probes: impl Iterator<Item = &'p Probe>) -> Result<Vec<Option<Reading>>> {

@@ -85,6 +85,7 @@ impl<B: Backend> Run<'_, B> {
             }
         }
         backend.upload(&ground.displacement, &mut self.displacement)?;
+        backend.copy(&self.displacement, &mut self.start)?;
         backend.combine(&mut self.last, 0.0, &[])?;
         if stage.spec.kind != Kind::Load {
             ground = Self::download(backend, &self.displacement, &mut self.state.body)?;

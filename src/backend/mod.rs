@@ -37,6 +37,8 @@ pub trait Backend: Sized {
     type SingleMatrix;
     /// A small matrix, ready to be solved with.
     type Dense;
+    /// A matrix's couplings along lines of nodes, ready to be solved with.
+    type Lines;
     type Recording: Default;
     type Body<'a>: Body<Self>
     where
@@ -55,10 +57,13 @@ pub trait Backend: Sized {
     fn upload(&self, values: &[f64], vector: &mut Self::Vector) -> Result<()>;
     fn download(&self, vector: &Self::Vector) -> Result<Vec<f64>>;
     fn gather(&self, vector: &Self::Vector, indices: &[u32]) -> Result<Vec<f64>>;
+    fn copy(&self, from: &Self::Vector, to: &mut Self::Vector) -> Result<()>;
     /// `y = keep y + Σ factor x`. With `keep` zero, `y` is not read.
     fn combine(&self, y: &mut Self::Vector, keep: f64, terms: &[(f64, &Self::Vector)]) -> Result<()>;
     /// The dot product of each of `left` with `right`.
     fn dots(&self, left: &[&Self::Vector], right: &Self::Vector) -> Result<Vec<f64>>;
+    /// The greatest length of any node's `size` components.
+    fn longest(&self, vector: &Self::Vector, size: usize) -> Result<f64>;
     /// `x += step p` and `r -= step q`. Returns the new `r · r`.
     fn advance(
         &self,
@@ -108,6 +113,20 @@ pub trait Backend: Sized {
         previous: &mut Self::Single,
     ) -> Result<()>;
 
+    /// Each row of `lines` lists a line's nodes in order. Only couplings up to two places apart are used.
+    fn lines(&self, lines: Pattern, size: usize) -> Result<Self::Lines>;
+    /// Prepares `scale` times the inverse along each line.
+    fn factor_lines(&self, matrix: &Self::Matrix, scale: f64, lines: &mut Self::Lines) -> Result<()>;
+    /// As `relax`, with the lines for D and the `residual` given. No `x` means zero.
+    fn relax_lines(
+        &self,
+        lines: &mut Self::Lines,
+        step: Relaxation,
+        residual: &Self::Single,
+        x: Option<&Self::Single>,
+        previous: &mut Self::Single,
+    ) -> Result<()>;
+
     fn dense(&self, like: &Self::Matrix) -> Result<Self::Dense>;
     /// Factors `scale` times `matrix`.
     fn factor(&self, matrix: &Self::Matrix, scale: f64, dense: &mut Self::Dense) -> Result<()>;
@@ -122,10 +141,6 @@ pub trait Backend: Sized {
         let mut vector = self.vector(values.len())?;
         self.upload(values, &mut vector)?;
         Ok(vector)
-    }
-
-    fn copy(&self, from: &Self::Vector, to: &mut Self::Vector) -> Result<()> {
-        self.combine(to, 0.0, &[(1.0, from)])
     }
 
     fn dot(&self, left: &Self::Vector, right: &Self::Vector) -> Result<f64> {
@@ -182,4 +197,4 @@ pub trait Body<B: Backend> {
 }
 
 #[cfg(test)]
-mod tests;
+pub mod tests;

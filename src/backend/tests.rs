@@ -1,1 +1,250 @@
+//! Cases that can be checked by hand prove the CPU, which then proves the GPU.
 
+use nalgebra::{DMatrix, DVector};
+
+use super::cpu::Cpu;
+use super::*;
+use crate::element::Shape;
+use crate::model::Model;
+use crate::model::tests::{SOLVED_SHAPES, analyses, unit_block};
+use crate::tensor::{Vec3, noise};
+use crate::testing::{assert_close, assert_relative};
+
+/// A distorted block with every feature of the law, a roller, a held face and some absent ground.
+pub fn varied_model(shape: Shape, cells: usize, analysis: &str, integration: &str) -> Model {
+    let (corner, held) =
+        if shape.dim() == 3 { ("[[0.4, 0.4, 0.4], [1, 1, 1]]", "xyz") } else { ("[[0.4, 0.4], [1, 1]]", "xy") };
+    let rest = format!(
+        "mesh.integration = '{integration}'\ngroups.corner.box = {corner}\nsupports = {{ ymin = '{held}', xmax = 'normal' }}\n\
+         [material.soil]\nyoung = 2e4\npoisson = 0.3\ncohesion = 8\nfriction = 30\ndilation = 10\ntension_cutoff = 6\n\
+         young_gradient = 5e3\ncohesion_gradient = 3\nhardening = [[0.002, 12]]\n[[stage]]\nremove = 'corner'"
+    );
+    unit_block(shape, cells, 0.12, analysis, &rest)
+}
+
+/// Everything that a body computes over two steps.
+pub struct Response {
+    pub force: Vec<f64>,
+    pub matrices: Vec<BlockMatrix>,
+    pub product: Vec<f64>,
+    pub stress: Vec<f64>,
+    pub plastic: Vec<f64>,
+    pub yielded: usize,
+}
+
+fn configured<'a, B: Backend>(backend: &'a B, model: &'a Model) -> (B::Body<'a>, Vec<B::Matrix>) {
+    let (domain, stage) = (&model.domain, &model.stages[0]);
+    let mut body = backend.body(domain).unwrap();
+    body.configure(&stage.active, &stage.freedom).unwrap();
+    (body, domain.spaces.iter().map(|space| backend.matrix(&space.pattern, domain.dim()).unwrap()).collect())
+}
+
+/// Random unknowns, which are large enough to yield only where `strong` holds of the node.
+fn disturbance(model: &Model, strong: impl Fn(Vec3) -> bool) -> Vec<f64> {
+    let (dim, points) = (model.domain.dim(), &model.domain.mesh.points);
+    noise(model.domain.unknowns())
+        .iter()
+        .enumerate()
+        .map(|(i, x)| x * if strong(points[i / dim]) { 2e-4 } else { 1e-7 })
+        .collect()
+}
+
+pub fn respond<B: Backend>(backend: &B, model: &Model) -> Result<Response> {
+    let (mut body, mut matrices) = configured(backend, model);
+    let vector = || backend.vector(model.domain.unknowns());
+    let (mut increment, mut force, mut free, mut product) = (vector()?, vector()?, vector()?, vector()?);
+    let mut yielded = 0;
+    // The yielding moves, so that rows are assembled again, cleared and left alone.
+    for axis in [0, 1] {
+        let unknowns = backend.vector_from(&disturbance(model, |point| point[axis] < 0.3))?;
+        body.rotate(&unknowns, Toward::Axes, &mut increment)?;
+        body.internal_force(&increment, true, &mut force)?;
+        body.assemble(&increment, 1e-3, &mut matrices)?;
+        backend.multiply(&matrices[0], &unknowns, &mut product)?;
+        yielded += body.commit(&increment)?;
+    }
+    body.rotate(&force, Toward::Unknowns, &mut free)?;
+    Ok(Response {
+        force: [backend.download(&force)?, backend.download(&free)?].concat(),
+        matrices: matrices
+            .iter()
+            .map(|matrix| Ok(backend.download_matrix(matrix)?.into_owned()))
+            .collect::<Result<_>>()?,
+        product: backend.download(&product)?,
+        stress: backend.download(&body.state().stress)?,
+        plastic: backend.download(&body.state().plastic)?,
+        yielded,
+    })
+}
+
+pub fn dense(matrix: &BlockMatrix) -> DMatrix<f64> {
+    nalgebra_sparse::convert::serial::convert_csr_dense(&matrix.to_csr())
+}
+
+fn every_element() -> impl Iterator<Item = (Shape, &'static str)> {
+    SOLVED_SHAPES.into_iter().flat_map(|shape| analyses(shape).iter().map(move |&analysis| (shape, analysis)))
+}
+
+#[test]
+fn the_matrix_is_the_derivative_of_the_force() {
+    for (shape, analysis) in every_element() {
+        let model = varied_model(shape, 2, analysis, "auto");
+        let ((mut body, mut matrices), len) = (configured(&Cpu, &model), model.domain.unknowns());
+        let (unknowns, direction) = (disturbance(&model, |_| true), noise(2 * len).split_off(len));
+        let mut force_at = |step: f64| {
+            let moved = unknowns.iter().zip(&direction).map(|(x, d)| x + step * d).collect();
+            let (mut increment, mut force, mut free) = (vec![0.0; len], vec![0.0; len], vec![0.0; len]);
+            body.rotate(&moved, Toward::Axes, &mut increment).unwrap();
+            body.internal_force(&increment, true, &mut force).unwrap();
+            body.assemble(&increment, 0.0, &mut matrices).unwrap();
+            body.rotate(&force, Toward::Unknowns, &mut free).unwrap();
+            DVector::from_vec(free)
+        };
+        let difference = (force_at(1e-11) - force_at(-1e-11)) / 2e-11;
+        force_at(0.0);
+        assert_relative((dense(&matrices[0]) * DVector::from_vec(direction)).as_slice(), difference.as_slice(), 1e-5);
+    }
+}
+
+#[test]
+fn rows_that_are_left_alone_equal_rows_assembled_afresh() {
+    for shape in [Shape::Tri6, Shape::Hex8] {
+        let model = varied_model(shape, 8, analyses(shape)[0], "auto");
+        let ((mut body, mut matrices), (mut fresh, mut expected)) =
+            (configured(&Cpu, &model), configured(&Cpu, &model));
+        let mut force = vec![0.0; model.domain.unknowns()];
+        let [first, second] = [0, 1].map(|axis| disturbance(&model, |point| point[axis] < 0.2));
+        for increment in [&first, &second] {
+            body.internal_force(increment, true, &mut force).unwrap();
+            body.assemble(increment, 1e-3, &mut matrices).unwrap();
+        }
+        fresh.internal_force(&second, true, &mut force).unwrap();
+        fresh.assemble(&second, 1e-3, &mut expected).unwrap();
+        assert!(matrices.iter().zip(&expected).all(|(matrix, expected)| matrix.values == expected.values));
+    }
+}
+
+#[test]
+fn a_single_cell_has_no_motion_without_strain_but_the_rigid_ones() {
+    for (shape, analysis) in every_element() {
+        let rest = format!(
+            "material.soil = {{ model = 'elastic', young = 1, poisson = 0.3 }}\nsupports.all = '{}'\n[[stage]]",
+            &"xyz"[..shape.dim()]
+        );
+        let model = unit_block(shape, 1, 0.0, analysis, &rest);
+        let ((mut body, mut matrices), domain) = (configured(&Cpu, &model), &model.domain);
+        let free =
+            Freedom { frame_of_node: vec![0; domain.mesh.points.len()], ..Freedom::clone(&model.stages[0].freedom) };
+        body.configure(&Arc::new((0..domain.mesh.cells.len()).map(|cell| cell == 0).collect()), &Arc::new(free))
+            .unwrap();
+        body.assemble(&vec![0.0; domain.unknowns()], 0.0, &mut matrices).unwrap();
+        let rank = dense(&matrices[0]).symmetric_eigenvalues().iter().filter(|&&value| value > 1e-9).count();
+        let rigid = if analysis == "axisymmetric" { 1 } else { 3 * (shape.dim() - 1) };
+        assert_eq!(shape.nodes() * shape.dim() - rank, rigid, "{shape:?} {analysis}");
+    }
+}
+
+#[test]
+fn the_answer_does_not_depend_on_the_number_of_threads() {
+    let model = varied_model(Shape::Tet10, 6, "3d", "auto");
+    let with = |threads| {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| respond(&Cpu, &model).unwrap())
+    };
+    let (one, five) = (with(1), with(5));
+    assert!(
+        one.yielded > 0
+            && one.force == five.force
+            && one.product == five.product
+            && one.matrices[0].values == five.matrices[0].values
+    );
+}
+
+/// Checks a back end's algebra against dense arithmetic.
+pub fn check_algebra<B: Backend>(backend: &B) -> Result<()> {
+    let len = 70_001;
+    let [a, b] = [noise(len), noise(2 * len).split_off(len)].map(DVector::from_vec);
+    let (mut x, mut r) = (backend.vector_from(a.as_slice())?, backend.vector_from(&vec![f64::NAN; len])?);
+    let (p, q) = (backend.vector_from(a.as_slice())?, backend.vector_from(b.as_slice())?);
+    backend.combine(&mut r, 0.0, &[(0.05, &p); 40])?;
+    assert_relative(&[backend.advance(&mut x, &mut r, 0.5, &p, &q)?], &[(2.0 * &a - 0.5 * &b).norm_squared()], 1e-12);
+    assert_relative(
+        &backend.dots(&[[&x; 33].as_slice(), &[&q]].concat(), &q)?[32..],
+        &[1.5 * a.dot(&b), b.dot(&b)],
+        1e-12,
+    );
+    assert_close(&[backend.longest(&backend.vector_from(&[1., 1., 3., -4., 0., 2.])?, 2)?], &[5.0], 0.0);
+    assert_close(&backend.gather(&x, &[70_000, 3])?, &[1.5 * a[70_000], 1.5 * a[3]], 1e-15);
+
+    for shape in [Shape::Quad8, Shape::Tet4] {
+        let model = varied_model(shape, 4, analyses(shape)[0], "auto");
+        let host = respond(&Cpu, &model)?.matrices.remove(0);
+        let (full, size, len) = (dense(&host), host.size, model.domain.unknowns());
+        let mut square = backend.matrix(&Arc::new(host.pattern.product(&host.pattern)), size)?;
+        let matrix = backend.upload_matrix(host)?;
+        backend.multiply_matrices(&matrix, &matrix, &mut square)?;
+        assert_relative(
+            dense(backend.download_matrix(&square)?.as_ref()).as_slice(),
+            (&full * &full).as_slice(),
+            1e-13,
+        );
+
+        let live = DVector::from_fn(len, |i, _| f64::from(u8::from(full[(i, i)] > 0.0)));
+        let [u, v] = [&a, &b].map(|values| values.rows(0, len).component_mul(&live));
+        let narrowed = |values: &DVector<f64>| -> Result<B::Single> {
+            let mut single = backend.single(len)?;
+            backend.narrow(&backend.vector_from(values.as_slice())?, 1.0, &mut single).map(|()| single)
+        };
+        let expect = |single: &B::Single, expected: DVector<f64>, tolerance: f64| -> Result<()> {
+            let mut wide = backend.vector(len)?;
+            backend.widen(single, 1.0, &mut wide)?;
+            assert_relative(&backend.download(&wide)?, expected.as_slice(), tolerance);
+            Ok(())
+        };
+        let (mut rounded, mut inverse) =
+            (backend.single_matrix(&matrix, false)?, backend.single_matrix(&matrix, true)?);
+        backend.round(&matrix, 1e-4, &mut rounded)?;
+        backend.invert_diagonal(&matrix, 1e4, &mut inverse)?;
+        let (scaled, mut y) = (1e-4 * &full, narrowed(&v)?);
+        backend.apply(&rounded, -2.0, &narrowed(&u)?, Onto::Itself, &mut y)?;
+        expect(&y, &v - 2.0 * &scaled * &u, 1e-5)?;
+        let diagonal = DMatrix::from_fn(len, len, |i, j| {
+            if i / size == j / size { scaled[(i, j)] + f64::from(u8::from(i == j)) * (1.0 - live[i]) } else { 0.0 }
+        });
+        let mut previous = narrowed(&(3.0 * &v))?;
+        backend.relax(
+            [&rounded, &inverse],
+            Relaxation { momentum: 0.25, weight: 0.5, from_zero: false },
+            &narrowed(&v)?,
+            &narrowed(&u)?,
+            &mut previous,
+        )?;
+        expect(
+            &previous,
+            &u + 0.25 * (&u - 3.0 * &v) + 0.5 * diagonal.lu().solve(&(&v - &scaled * &u)).unwrap(),
+            1e-4,
+        )?;
+        // Lines of seven nodes in the order of their numbers, with the couplings beyond the band left out.
+        let nodes = len / size;
+        let mut lines = backend.lines(
+            Pattern::from_pairs(nodes.div_ceil(7), nodes, (0..nodes as u32).map(|node| (node / 7, node))),
+            size,
+        )?;
+        let in_band = |i: usize, j: usize| i / 7 == j / 7 && i.abs_diff(j) <= 2;
+        let banded = DMatrix::from_fn(len, len, |i, j| if in_band(i / size, j / size) { scaled[(i, j)] } else { 0.0 });
+        backend.factor_lines(&matrix, 1e4, &mut lines)?;
+        previous = narrowed(&(3.0 * &v))?;
+        let step = Relaxation { momentum: 0.25, weight: 0.5, from_zero: false };
+        backend.relax_lines(&mut lines, step, &narrowed(&(&banded * &u))?, Some(&narrowed(&v)?), &mut previous)?;
+        expect(&previous, 0.5 * (&v + &u), 1e-4)?;
+        let mut factors = backend.dense(&matrix)?;
+        backend.factor(&matrix, 1e-4, &mut factors)?;
+        backend.solve_dense(&factors, &narrowed(&(&scaled * &u))?, &mut y)?;
+        expect(&y, u, 1e-4)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn the_algebra_matches_dense_arithmetic() {
+    check_algebra(&Cpu).unwrap();
+}

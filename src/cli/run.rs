@@ -10,7 +10,7 @@ use super::progress::Progress;
 use super::{Context, Solving, describe, exit_code};
 use crate::deck::Deck;
 use crate::error::Result;
-use crate::job::Job;
+use crate::job::{Engine, Job};
 use crate::model::Model;
 use crate::output::summary::Summary;
 use crate::output::wording;
@@ -54,6 +54,10 @@ impl Context {
         if !self.quiet {
             print::note(format!("{}\nback end: {choice}", describe::sizes(model)));
         }
+        self.solve_on(engine, model, request)
+    }
+
+    pub fn solve_on(&self, engine: Engine, model: &Model, request: Request) -> Result<Summary> {
         let progress = (request.verbose && !self.quiet).then(|| Progress::new(model));
         let Request { folder, resume, profile, started, .. } = request;
         let job = Job { model, engine, folder, resume, profile, interrupted: &self.interrupted, started };

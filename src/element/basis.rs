@@ -68,5 +68,9 @@ impl Shape {
 /// The sum of nodal vectors, weighted by shape functions.
 #[inline(always)]
 pub fn interpolate(values: &[f64], nodal: &[Vec3]) -> Vec3 {
-    values.iter().zip(nodal).fold([0.0; 3], |sum, (&value, &x)| add_scaled(sum, value, x))
+    let mut sum = [0.0; 3];
+    for (&value, &x) in values.iter().zip(nodal) {
+        sum = add_scaled(sum, value, x);
+    }
+    sum
 }

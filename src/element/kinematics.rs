@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use super::geometry::{Jacobian, Table};
 use super::{Element, MAX_NODES, MAX_POINTS, interpolate};
 use crate::sparse::block;
-use crate::tensor::{Vec3, Voigt, add_scaled, dot};
+use crate::tensor::{Vec3, Voigt, add_scaled, dot, scaled};
 
 /// A shape function at an integration point.
 #[derive(Clone, Copy, Default)]
@@ -74,7 +74,9 @@ impl<'a> Kinematics<'a> {
             self.inverses[q] = jacobian.inverse();
             let modes = element.mode_values(q);
             for m in 0..element.modes {
-                (0..element.modes).for_each(|n| gram[m][n] += self.weights[q] * modes[m] * modes[n]);
+                for n in 0..element.modes {
+                    gram[m][n] += self.weights[q] * modes[m] * modes[n];
+                }
             }
         }
         if element.modes > 0 {
@@ -91,7 +93,7 @@ impl<'a> Kinematics<'a> {
             let [a, b, c] = self.inverses[q];
             let curvature = if self.element.axisymmetric { 1.0 / self.positions[q][0] } else { 0.0 };
             for ((gradient, g), value) in self.gradients[q].iter_mut().zip(table.gradients(q)).zip(table.values(q)) {
-                let spatial = std::array::from_fn(|i| g[0] * a[i] + g[1] * b[i] + g[2] * c[i]);
+                let spatial = add_scaled(add_scaled(scaled(a, g[0]), g[1], b), g[2], c);
                 *gradient = Gradient { spatial, hoop: value * curvature };
             }
         }
@@ -116,13 +118,17 @@ impl<'a> Kinematics<'a> {
         let mut moments = [0.0; 4];
         for (q, tensor) in tensors.iter().enumerate() {
             let (modes, amount) = (element.mode_values(q), self.weights[q] * mean(tensor));
-            (0..4).for_each(|m| moments[m] += modes[m] * amount);
+            for m in 0..4 {
+                moments[m] += modes[m] * amount;
+            }
         }
         let dot4 = |a: [f64; 4], b: [f64; 4]| a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3];
         let coefficients = self.gram_inverse.map(|row| dot4(row, moments));
         for (q, tensor) in tensors.iter_mut().enumerate() {
             let change = dot4(coefficients, element.mode_values(q)) - mean(tensor);
-            tensor[..normals].iter_mut().for_each(|component| *component += change);
+            for component in tensor[..normals].iter_mut() {
+                *component += change;
+            }
         }
     }
 
@@ -133,7 +139,9 @@ impl<'a> Kinematics<'a> {
             let mut sum = [0.0; 6];
             for (gradient, &u) in self.gradients(q).iter().zip(displacements) {
                 let part = gradient.strain(u);
-                (0..6).for_each(|k| sum[k] += part[k]);
+                for k in 0..6 {
+                    sum[k] += part[k];
+                }
             }
             *strain = sum;
         }

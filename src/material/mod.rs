@@ -141,7 +141,9 @@ impl Update {
         let Some((spectrum, Return { stress, by_trial, .. })) = &self.plastic else {
             return tangent;
         };
-        tangent.as_flattened_mut().iter_mut().for_each(|entry| *entry *= blend);
+        for entry in tangent.as_flattened_mut().iter_mut() {
+            *entry *= blend;
+        }
         let trial = spectrum.values;
         for (p, q) in [(0, 1), (1, 2), (2, 0)] {
             let normal = spectrum.dyad(p, p);

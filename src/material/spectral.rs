@@ -1,6 +1,6 @@
 //! Principal values and directions of a symmetric tensor. Twin of `kernels/spectral.cuh`.
 
-use crate::tensor::{VOIGT_AXES, Vec3, Voigt};
+use crate::tensor::{Vec3, Voigt};
 
 pub struct Spectrum {
     /// From the most tensile down.
@@ -57,13 +57,12 @@ impl Spectrum {
     #[inline(always)]
     pub fn dyad(&self, p: usize, q: usize) -> Voigt {
         let (a, b) = (self.directions[p], self.directions[q]);
-        std::array::from_fn(|k| {
-            let (i, j) = VOIGT_AXES[k];
-            0.5 * (a[i] * b[j] + a[j] * b[i])
-        })
+        let shear = |i: usize, j: usize| 0.5 * (a[i] * b[j] + a[j] * b[i]);
+        [a[0] * b[0], a[1] * b[1], a[2] * b[2], shear(0, 1), shear(1, 2), shear(0, 2)]
     }
 
     /// The tensor with these directions and other `values`.
+    #[inline(always)]
     pub fn compose(&self, values: Vec3) -> Voigt {
         let [a, b, c] = [self.dyad(0, 0), self.dyad(1, 1), self.dyad(2, 2)];
         std::array::from_fn(|k| values[0] * a[k] + values[1] * b[k] + values[2] * c[k])

@@ -82,6 +82,7 @@ pub struct Positions([Vec3; MAX_NODES], usize);
 impl std::ops::Deref for Positions {
     type Target = [Vec3];
 
+    #[inline(always)]
     fn deref(&self) -> &[Vec3] {
         &self.0[..self.1]
     }
@@ -104,9 +105,12 @@ impl Mesh {
         Ok(mesh)
     }
 
+    #[inline(always)]
     pub fn positions(&self, nodes: &[u32]) -> Positions {
         let mut positions = Positions([[0.0; 3]; MAX_NODES], nodes.len());
-        nodes.iter().zip(&mut positions.0).for_each(|(&node, position)| *position = self.points[node as usize]);
+        for (&node, position) in nodes.iter().zip(&mut positions.0) {
+            *position = self.points[node as usize];
+        }
         positions
     }
 
@@ -137,7 +141,9 @@ impl Mesh {
 
     pub fn shape_counts(&self) -> BTreeMap<Shape, usize> {
         let mut counts = BTreeMap::new();
-        self.cells.iter().for_each(|(shape, _)| *counts.entry(shape).or_default() += 1);
+        for (shape, _) in self.cells.iter() {
+            *counts.entry(shape).or_default() += 1;
+        }
         counts
     }
 

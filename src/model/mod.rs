@@ -24,6 +24,7 @@ pub use stages::Stage;
 
 use crate::deck::Deck;
 use crate::error::Result;
+use crate::mesh::Mesh;
 use crate::mesh::topology::Topology;
 
 pub struct Model {
@@ -41,12 +42,17 @@ pub struct Model {
 
 impl Model {
     pub fn build(deck: Deck) -> Result<Self> {
-        let mut warnings: Vec<String> = deck.materials.iter().filter_map(|material| material.warning.clone()).collect();
         let started = std::time::Instant::now();
-        let (mesh, raised) = meshing::prepare(&deck).map_err(|error| error.at(&deck.mesh.place))?;
+        let (mesh, polygonal) = meshing::prepare(&deck).map_err(|error| error.at(&deck.mesh.place))?;
         let read_seconds = started.elapsed().as_secs_f64();
+        Ok(Self { read_seconds, ..Self::on_mesh(deck, mesh, polygonal)? })
+    }
+
+    /// `polygonal` says that the mesh's curves, if it has any, are made of straight edges.
+    fn on_mesh(deck: Deck, mesh: Mesh, polygonal: bool) -> Result<Self> {
+        let mut warnings: Vec<String> = deck.materials.iter().filter_map(|material| material.warning.clone()).collect();
         let topology = Topology::new(&mesh)?;
-        meshing::advise(&deck, &mesh, &topology, raised, &mut warnings);
+        meshing::advise(&deck, &mesh, &topology, polygonal, &mut warnings);
         rigid::refuse_loose_contact(&mesh, &topology)?;
         let domain = Domain::new(&deck, mesh, topology)?;
         let groups = Groups::new(&deck, &domain.mesh, &domain.topology);
@@ -55,7 +61,7 @@ impl Model {
         let initial_stress = initial::stress(&deck, &domain, &active, &mut warnings);
         let stages = stages::plan(&deck, &domain, &groups, active, &mut warnings)?;
         let (probes, lines) = probes::locate(&deck, &domain)?;
-        Ok(Self { deck, domain, initial_stress, stages, probes, lines, warnings, read_seconds })
+        Ok(Self { deck, domain, initial_stress, stages, probes, lines, warnings, read_seconds: 0.0 })
     }
 }
 

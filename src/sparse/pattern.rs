@@ -10,7 +10,7 @@ const CHUNK: usize = 512;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pattern {
     pub offsets: Vec<u32>,
-    /// Ascending within each row.
+    /// Ascending within each row, wherever `find` is used.
     pub columns: Vec<u32>,
     pub column_count: usize,
 }

@@ -12,8 +12,8 @@ use crate::error::Result;
 use crate::material::{Material, Mode, Point, equivalent_strain};
 use crate::model::colour::colour;
 use crate::model::{Domain, ElementBlock, Freedom};
-use crate::sparse::{BlockMatrix, split_by};
-use crate::tensor::{Voigt, add_scaled, components, dot, padded};
+use crate::sparse::{BlockMatrix, split_by, with_block_size};
+use crate::tensor::{Vec3, Voigt, add_scaled, components, dot, padded};
 
 /// Cells are handed out, and coloured, in runs: neighbours in a run find their rows in cache.
 pub const RUN: usize = 64;
@@ -36,18 +36,23 @@ pub struct CpuBody<'a> {
 
 /// The strains of one cell, and the state that they start from.
 pub struct Strained {
+    displacements: [Vec3; MAX_NODES],
     pub strains: [Voigt; MAX_POINTS],
     pub points: [Point; MAX_POINTS],
 }
 
 impl Strained {
     pub fn new() -> Self {
-        Self { strains: [[0.0; 6]; MAX_POINTS], points: [Point::default(); MAX_POINTS] }
+        Self {
+            displacements: [[0.0; 3]; MAX_NODES],
+            strains: [[0.0; 6]; MAX_POINTS],
+            points: [Point::default(); MAX_POINTS],
+        }
     }
 
     /// `stress` and `plastic` start at the cell's first point.
     #[inline(always)]
-    pub fn load(
+    pub fn load<const N: usize>(
         &mut self,
         domain: &Domain,
         cell: usize,
@@ -55,16 +60,15 @@ impl Strained {
         increment: &[f64],
         [stress, plastic]: [&[f64]; 2],
     ) {
-        let (dim, count) = (domain.dim(), kinematics.element.points());
-        let mut displacements = [[0.0; 3]; MAX_NODES];
-        for (u, &node) in displacements.iter_mut().zip(domain.mesh.cells.nodes(cell)) {
-            *u = padded(&increment[node as usize * dim..][..dim]);
+        let count = kinematics.element.points();
+        for (u, &node) in self.displacements.iter_mut().zip(domain.mesh.cells.nodes(cell)) {
+            *u = padded(&increment[node as usize * N..][..N]);
         }
-        kinematics.strains(&displacements, &mut self.strains[..count]);
+        kinematics.strains(&self.displacements, &mut self.strains[..count]);
         for (q, point) in self.points[..count].iter_mut().enumerate() {
             *point = Point {
-                stress: padded(&stress[q * components(dim)..][..components(dim)]),
-                equivalent_plastic_strain: plastic[q * plastic_width(dim) + components(dim)],
+                stress: padded(&stress[q * components(N)..][..components(N)]),
+                equivalent_plastic_strain: plastic[q * plastic_width(N) + components(N)],
                 height: kinematics.positions[q][domain.up],
             };
         }
@@ -115,57 +119,15 @@ impl Body<Cpu> for CpuBody<'_> {
                 Toward::Unknowns => frame.map(|direction| dot(direction, x)),
                 Toward::Axes => (0..3).fold([0.0; 3], |sum, j| add_scaled(sum, x[j], frame[j])),
             };
-            y.iter_mut().zip(turned).for_each(|(y, turned)| *y = turned);
+            for (y, turned) in y.iter_mut().zip(turned) {
+                *y = turned;
+            }
         });
         Ok(())
     }
 
     fn internal_force(&mut self, increment: &Vec<f64>, may_yield: bool, force: &mut Vec<f64>) -> Result<()> {
-        let (domain, dim) = (self.domain, self.domain.dim());
-        let width = |block: &ElementBlock| block.element.shape.nodes() * dim;
-        let parts = split_by(&mut self.cell_forces, domain.blocks.iter().map(|block| block.cells.len() * width(block)));
-        for (block, part) in domain.blocks.iter().zip(parts) {
-            let runs =
-                part.par_chunks_mut(RUN * width(block)).zip(self.yielding[block.cells.clone()].par_chunks_mut(RUN));
-            let scratch = || (Kinematics::new(&block.element), Strained::new(), [[0.0; 3]; MAX_NODES]);
-            runs.enumerate().for_each_init(scratch, |(kinematics, strained, forces), (run, (part, yielding))| {
-                let cells = (block.cells.start + run * RUN..).zip(part.chunks_exact_mut(width(block)).zip(yielding));
-                vectorized(
-                    #[inline(always)]
-                    || {
-                        for (cell, (stored, yielding)) in cells {
-                            *yielding = false;
-                            if !self.active[cell] {
-                                stored.fill(0.0);
-                                continue;
-                            }
-                            kinematics.place(&domain.mesh.positions(domain.mesh.cells.nodes(cell)));
-                            strained.load(domain, cell, kinematics, increment, state_of(&self.state, block, cell));
-                            let material = &self.materials[domain.cell_materials[cell] as usize];
-                            let stresses = &mut strained.strains[..block.element.points()];
-                            for (strain, point) in stresses.iter_mut().zip(&strained.points) {
-                                let update = material.update(point, strain, may_yield);
-                                *yielding |= update.mode() != Mode::Elastic;
-                                *strain = update.stress;
-                            }
-                            kinematics.forces(stresses, &mut forces[..block.element.shape.nodes()]);
-                            for (stored, force) in stored.chunks_exact_mut(dim).zip(&*forces) {
-                                stored.iter_mut().zip(force).for_each(|(stored, force)| *stored = *force);
-                            }
-                        }
-                    },
-                );
-            });
-        }
-        force.par_chunks_mut(dim).enumerate().with_min_len(2048).for_each(|(node, force)| {
-            let parts = domain
-                .incidence
-                .row(node)
-                .iter()
-                .map(|&place| padded(&self.cell_forces[place as usize * dim..][..dim]));
-            let sum = parts.fold([0.0; 3], |sum, part| add_scaled(sum, 1.0, part));
-            force.iter_mut().zip(sum).for_each(|(force, sum)| *force = sum);
-        });
+        with_block_size!(self.domain.dim(), internal_force(self, increment, may_yield, force));
         Ok(())
     }
 
@@ -183,47 +145,100 @@ impl Body<Cpu> for CpuBody<'_> {
     }
 
     fn commit(&mut self, increment: &Vec<f64>) -> Result<usize> {
-        let (domain, dim) = (self.domain, self.domain.dim());
-        let mut yielded = 0;
-        for block in &domain.blocks {
-            let (first, count) = (block.first_point, block.element.points());
-            let [stresses, plastic] =
-                [(&mut self.state.stress, components(dim)), (&mut self.state.plastic, plastic_width(dim))].map(
-                    |(values, width)| {
-                        values[first * width..][..block.cells.len() * count * width].par_chunks_mut(count * width)
-                    },
-                );
-            let scratch = || (Kinematics::new(&block.element), Strained::new());
-            let cells = (block.cells.clone(), stresses, plastic).into_par_iter().with_min_len(RUN);
-            let counts = cells.map_init(scratch, |(kinematics, strained), (cell, stresses, plastic)| {
-                if !self.active[cell] {
-                    stresses.fill(0.0);
-                    plastic.fill(0.0);
-                    return 0;
-                }
-                kinematics.place(&domain.mesh.positions(domain.mesh.cells.nodes(cell)));
-                strained.load(domain, cell, kinematics, increment, [stresses, plastic]);
-                let material = &self.materials[domain.cell_materials[cell] as usize];
-                let points =
-                    stresses.chunks_exact_mut(components(dim)).zip(plastic.chunks_exact_mut(plastic_width(dim)));
-                let commit = |(q, (stress, plastic)): (usize, (&mut [f64], &mut [f64]))| {
-                    let update = material.update(&strained.points[q], &strained.strains[q], true);
-                    let (flow, width) = (update.plastic_strain(), stress.len());
-                    stress.copy_from_slice(&update.stress[..width]);
-                    (0..width).for_each(|k| plastic[k] += flow[k]);
-                    plastic[width + 1] = equivalent_strain(&flow);
-                    plastic[width] += plastic[width + 1];
-                    plastic[width + 2] = f64::from(update.mode() as u8);
-                    usize::from(update.mode() != Mode::Elastic)
-                };
-                points.enumerate().map(commit).sum()
-            });
-            yielded += counts.sum::<usize>();
-        }
-        Ok(yielded)
+        Ok(with_block_size!(self.domain.dim(), commit(self, increment)))
     }
 
     fn state(&mut self) -> &mut State<Vec<f64>> {
         &mut self.state
     }
+}
+
+fn internal_force<const N: usize>(body: &mut CpuBody, increment: &[f64], may_yield: bool, force: &mut [f64]) {
+    let domain = body.domain;
+    let width = |block: &ElementBlock| block.element.shape.nodes() * N;
+    let parts = split_by(&mut body.cell_forces, domain.blocks.iter().map(|block| block.cells.len() * width(block)));
+    for (block, part) in domain.blocks.iter().zip(parts) {
+        let runs = part.par_chunks_mut(RUN * width(block)).zip(body.yielding[block.cells.clone()].par_chunks_mut(RUN));
+        let scratch = || (Kinematics::new(&block.element), Strained::new(), [[0.0; 3]; MAX_NODES]);
+        runs.enumerate().for_each_init(scratch, |(kinematics, strained, forces), (run, (part, yielding))| {
+            let cells = (block.cells.start + run * RUN..).zip(part.chunks_exact_mut(width(block)).zip(yielding));
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (cell, (stored, yielding)) in cells {
+                        *yielding = false;
+                        if !body.active[cell] {
+                            stored.fill(0.0);
+                            continue;
+                        }
+                        kinematics.place(&domain.mesh.positions(domain.mesh.cells.nodes(cell)));
+                        strained.load::<N>(domain, cell, kinematics, increment, state_of(&body.state, block, cell));
+                        let material = &body.materials[domain.cell_materials[cell] as usize];
+                        let stresses = &mut strained.strains[..block.element.points()];
+                        for (strain, point) in stresses.iter_mut().zip(&strained.points) {
+                            let update = material.update(point, strain, may_yield);
+                            *yielding |= update.mode() != Mode::Elastic;
+                            *strain = update.stress;
+                        }
+                        kinematics.forces(stresses, &mut forces[..block.element.shape.nodes()]);
+                        for (stored, force) in stored.chunks_exact_mut(N).zip(&*forces) {
+                            for (stored, force) in stored.iter_mut().zip(force) {
+                                *stored = *force;
+                            }
+                        }
+                    }
+                },
+            );
+        });
+    }
+    force.par_chunks_mut(N).enumerate().with_min_len(2048).for_each(|(node, force)| {
+        let parts =
+            domain.incidence.row(node).iter().map(|&place| padded(&body.cell_forces[place as usize * N..][..N]));
+        let sum = parts.fold([0.0; 3], |sum, part| add_scaled(sum, 1.0, part));
+        for (force, sum) in force.iter_mut().zip(sum) {
+            *force = sum;
+        }
+    });
+}
+
+fn commit<const N: usize>(body: &mut CpuBody, increment: &[f64]) -> usize {
+    let domain = body.domain;
+    let mut yielded = 0;
+    for block in &domain.blocks {
+        let (first, count) = (block.first_point, block.element.points());
+        let [stresses, plastic] =
+            [(&mut body.state.stress, components(N)), (&mut body.state.plastic, plastic_width(N))].map(
+                |(values, width)| {
+                    values[first * width..][..block.cells.len() * count * width].par_chunks_mut(count * width)
+                },
+            );
+        let scratch = || (Kinematics::new(&block.element), Strained::new());
+        let cells = (block.cells.clone(), stresses, plastic).into_par_iter().with_min_len(RUN);
+        let counts = cells.map_init(scratch, |(kinematics, strained), (cell, stresses, plastic)| {
+            if !body.active[cell] {
+                stresses.fill(0.0);
+                plastic.fill(0.0);
+                return 0;
+            }
+            kinematics.place(&domain.mesh.positions(domain.mesh.cells.nodes(cell)));
+            strained.load::<N>(domain, cell, kinematics, increment, [stresses, plastic]);
+            let material = &body.materials[domain.cell_materials[cell] as usize];
+            let points = stresses.chunks_exact_mut(components(N)).zip(plastic.chunks_exact_mut(plastic_width(N)));
+            let commit = |(q, (stress, plastic)): (usize, (&mut [f64], &mut [f64]))| {
+                let update = material.update(&strained.points[q], &strained.strains[q], true);
+                let (flow, width) = (update.plastic_strain(), stress.len());
+                stress.copy_from_slice(&update.stress[..width]);
+                for k in 0..width {
+                    plastic[k] += flow[k];
+                }
+                plastic[width + 1] = equivalent_strain(&flow);
+                plastic[width] += plastic[width + 1];
+                plastic[width + 2] = f64::from(update.mode() as u8);
+                usize::from(update.mode() != Mode::Elastic)
+            };
+            points.enumerate().map(commit).sum()
+        });
+        yielded += counts.sum::<usize>();
+    }
+    yielded
 }

@@ -2,12 +2,14 @@
 
 mod body;
 mod dense;
+mod lines;
 mod product;
 mod tangent;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use lines::{Lines, factor_lines, relax_lines};
 use product::{apply, multiply, multiply_matrices, relax};
 use rayon::prelude::*;
 
@@ -47,7 +49,9 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
     let mut lanes = [0.0; 8];
     for (a, b) in a.iter().zip(b) {
-        (0..8).for_each(|k| lanes[k] += a[k] * b[k]);
+        for k in 0..8 {
+            lanes[k] += a[k] * b[k];
+        }
     }
     lanes.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }
@@ -64,6 +68,7 @@ impl Backend for Cpu {
     type Single = Vec<f32>;
     type SingleMatrix = SingleMatrix;
     type Dense = dense::Dense;
+    type Lines = Lines;
     type Recording = ();
     type Body<'a> = body::CpuBody<'a>;
 
@@ -95,16 +100,25 @@ impl Backend for Cpu {
         Ok(indices.iter().map(|&index| vector[index as usize]).collect())
     }
 
+    fn copy(&self, from: &Vec<f64>, to: &mut Vec<f64>) -> Result<()> {
+        convert(from, to, |&value| value);
+        Ok(())
+    }
+
     fn combine(&self, y: &mut Vec<f64>, keep: f64, terms: &[(f64, &Vec<f64>)]) -> Result<()> {
         y.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, y)| {
             vectorized(
                 #[inline(always)]
                 || {
                     if keep != 1.0 {
-                        y.iter_mut().for_each(|y| *y = if keep == 0.0 { 0.0 } else { *y * keep });
+                        for y in y.iter_mut() {
+                            *y = if keep == 0.0 { 0.0 } else { *y * keep };
+                        }
                     }
                     for (factor, x) in terms {
-                        y.iter_mut().zip(&x[chunk * CHUNK..]).for_each(|(y, x)| *y += factor * x);
+                        for (y, x) in y.iter_mut().zip(&x[chunk * CHUNK..]) {
+                            *y += factor * x;
+                        }
                     }
                 },
             )
@@ -127,11 +141,19 @@ impl Backend for Cpu {
         Ok((0..left.len()).map(|k| parts[k..].iter().step_by(left.len()).sum()).collect())
     }
 
+    fn longest(&self, vector: &Vec<f64>, size: usize) -> Result<f64> {
+        Ok(vector.chunks_exact(size).map(|node| node.iter().map(|x| x * x).sum()).fold(0.0, f64::max).sqrt())
+    }
+
     fn advance(&self, x: &mut Vec<f64>, r: &mut Vec<f64>, step: f64, p: &Vec<f64>, q: &Vec<f64>) -> Result<f64> {
         let chunks = (x.par_chunks_mut(CHUNK), r.par_chunks_mut(CHUNK), p.par_chunks(CHUNK), q.par_chunks(CHUNK));
         let parts = chunks.into_par_iter().map(|(x, r, p, q)| {
-            x.iter_mut().zip(p).for_each(|(x, p)| *x += step * p);
-            r.iter_mut().zip(q).for_each(|(r, q)| *r -= step * q);
+            for (x, p) in x.iter_mut().zip(p) {
+                *x += step * p;
+            }
+            for (r, q) in r.iter_mut().zip(q) {
+                *r -= step * q;
+            }
             dot(r, r)
         });
         Ok(parts.collect::<Vec<_>>().iter().sum())
@@ -201,6 +223,27 @@ impl Backend for Cpu {
         previous: &mut Vec<f32>,
     ) -> Result<()> {
         with_block_size!(matrices[0].size, relax(matrices, step, b, x, previous));
+        Ok(())
+    }
+
+    fn lines(&self, lines: Pattern, size: usize) -> Result<Lines> {
+        Ok(Lines::new(lines, size))
+    }
+
+    fn factor_lines(&self, matrix: &BlockMatrix, scale: f64, lines: &mut Lines) -> Result<()> {
+        with_block_size!(matrix.size, factor_lines(matrix, scale, lines));
+        Ok(())
+    }
+
+    fn relax_lines(
+        &self,
+        lines: &mut Lines,
+        step: Relaxation,
+        residual: &Vec<f32>,
+        x: Option<&Vec<f32>>,
+        previous: &mut Vec<f32>,
+    ) -> Result<()> {
+        with_block_size!(lines.size, relax_lines(lines, step, residual, x.map(Vec::as_slice), previous));
         Ok(())
     }
 

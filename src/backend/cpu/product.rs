@@ -22,11 +22,16 @@ fn row_product<const N: usize, T: Real>(columns: &[u32], blocks: &[[[T; N]; N]],
     for (&column, block) in columns.iter().zip(blocks) {
         let (x, values) = (&x[column as usize], block.as_flattened());
         if N == 3 {
-            for (j, start) in [0, 3, 5].into_iter().enumerate() {
-                sums[j] = std::array::from_fn(|k| sums[j][k] + values[start + k] * x[j]);
+            for j in 0..3 {
+                let start = (3 * j).min(5);
+                for k in 0..4 {
+                    sums[j][k] = sums[j][k] + values[start + k] * x[j];
+                }
             }
         } else {
-            sums[0] = std::array::from_fn(|k| sums[0][k] + values[k] * x[k / 2]);
+            for k in 0..4 {
+                sums[0][k] = sums[0][k] + values[k] * x[k / 2];
+            }
         }
     }
     // Without this the compiler drops the unused lanes, and with them the vector instructions.
@@ -62,14 +67,21 @@ pub fn multiply<const N: usize>(matrix: &BlockMatrix, x: &[f64], y: &mut [f64]) 
 }
 
 pub fn apply<const N: usize>(m: &SingleMatrix, factor: f32, x: &[f32], onto: &Onto<Vec<f32>>, y: &mut [f32]) {
-    for_products::<N, f32>(&m.pattern, &m.values, x, y, |row, product, y| {
-        let base = match onto {
-            Onto::Zero => [0.0; N],
-            Onto::Itself => *y,
-            Onto::Other(other) => other.as_chunks().0[row],
-        };
-        *y = std::array::from_fn(|i| base[i] + factor * product[i]);
-    });
+    for_products::<N, f32>(
+        &m.pattern,
+        &m.values,
+        x,
+        y,
+        #[inline(always)]
+        |row, product, y| {
+            let base = match onto {
+                Onto::Zero => [0.0; N],
+                Onto::Itself => *y,
+                Onto::Other(other) => other.as_chunks().0[row],
+            };
+            *y = std::array::from_fn(|i| base[i] + factor * product[i]);
+        },
+    );
 }
 
 pub fn relax<const N: usize>(
@@ -80,14 +92,24 @@ pub fn relax<const N: usize>(
     previous: &mut [f32],
 ) {
     let (inverses, b, own) = (block::blocks::<N, f32>(&inverse.values), b.as_chunks::<N>().0, x.as_chunks::<N>().0);
-    for_products::<N, f32>(&matrix.pattern, &matrix.values, x, previous, |row, product, previous| {
-        let (inverse, b, x) = (&inverses[row], b[row], own[row]);
-        for i in 0..N {
-            let correction: f32 = (0..N).map(|j| inverse[j][i] * (b[j] - product[j])).sum();
-            let before = if step.from_zero { 0.0 } else { previous[i] };
-            previous[i] = x[i] + step.momentum * (x[i] - before) + step.weight * correction;
-        }
-    });
+    for_products::<N, f32>(
+        &matrix.pattern,
+        &matrix.values,
+        x,
+        previous,
+        #[inline(always)]
+        |row, product, previous| {
+            let (inverse, b, x) = (&inverses[row], b[row], own[row]);
+            for i in 0..N {
+                let mut correction = 0.0;
+                for j in 0..N {
+                    correction += inverse[j][i] * (b[j] - product[j]);
+                }
+                let before = if step.from_zero { 0.0 } else { previous[i] };
+                previous[i] = x[i] + step.momentum * (x[i] - before) + step.weight * correction;
+            }
+        },
+    );
 }
 
 pub fn multiply_matrices<const N: usize>(left: &BlockMatrix, right: &BlockMatrix, product: &mut BlockMatrix) {
@@ -104,9 +126,9 @@ pub fn multiply_matrices<const N: usize>(left: &BlockMatrix, right: &BlockMatrix
             #[inline(always)]
             || {
                 for row in rows {
-                    pattern
-                        .range(row)
-                        .for_each(|entry| place[(pattern.columns[entry] - low) as usize] = entry as u32 - first);
+                    for entry in pattern.range(row) {
+                        place[(pattern.columns[entry] - low) as usize] = entry as u32 - first;
+                    }
                     for (&middle, a) in left.pattern.row(row).iter().zip(&lefts[left.pattern.range(row)]) {
                         let range = right.pattern.range(middle as usize);
                         for (&column, b) in right.pattern.columns[range.clone()].iter().zip(&rights[range]) {

@@ -11,11 +11,14 @@ use crate::element::{MAX_NODES, MAX_POINTS};
 use crate::material::{Point, Stiffness};
 use crate::model::{ElementBlock, Space};
 use crate::sparse::BlockMatrix;
-use crate::tensor::{Voigt, components};
+use crate::sparse::block::blocks_mut;
+use crate::tensor::{Vec3, Voigt, components};
 
 /// Columns are worked on this many at a time.
 const LANES: usize = 8;
 type Lanes = [f64; LANES];
+/// The rows of one node in a cell's matrix.
+type Rows = [[Lanes; (3 * MAX_NODES).div_ceil(LANES)]; 3];
 
 /// A matrix's values, open to every thread that works on one colour.
 struct Shared<'a> {
@@ -97,6 +100,7 @@ struct Scratch<'a> {
     tangents: [Stiffness; MAX_POINTS],
     /// `[group of columns][point][component]`: the weighted stress that each column's unknown causes.
     stresses: Vec<[Lanes; 6]>,
+    rows: Rows,
 }
 
 impl<'a> Scratch<'a> {
@@ -107,13 +111,16 @@ impl<'a> Scratch<'a> {
             strained: Strained::new(),
             tangents: [[[0.0; 6]; 6]; MAX_POINTS],
             stresses: vec![[[0.0; LANES]; 6]; groups * block.element.points()],
+            rows: Rows::default(),
         }
     }
 }
 
 #[inline(always)]
 fn add_lanes(sum: &mut Lanes, factor: f64, lanes: &Lanes) {
-    (0..LANES).for_each(|k| sum[k] += factor * lanes[k]);
+    for k in 0..LANES {
+        sum[k] += factor * lanes[k];
+    }
 }
 
 impl Job<'_> {
@@ -128,7 +135,7 @@ impl Job<'_> {
         kinematics.place(&domain.mesh.positions(nodes));
         let material = &body.materials[domain.cell_materials[cell] as usize];
         if body.yielding[cell] {
-            strained.load(domain, cell, kinematics, self.increment, state_of(&body.state, self.block, cell));
+            strained.load::<N>(domain, cell, kinematics, self.increment, state_of(&body.state, self.block, cell));
         }
         for q in 0..element.points() {
             tangents[q] = if body.yielding[cell] {
@@ -151,81 +158,116 @@ impl Job<'_> {
     #[inline(always)]
     fn column_stresses<const N: usize>(&self, nodes: &[u32], scratch: &mut Scratch) {
         let (kinematics, points) = (&scratch.kinematics, self.block.element.points());
-        let column_of = |stresses: &[[Lanes; 6]], lane: usize, tensors: &mut [Voigt]| {
-            tensors
-                .iter_mut()
-                .zip(stresses)
-                .for_each(|(tensor, stress)| *tensor = std::array::from_fn(|k| stress[k][lane]));
-        };
-        let project = |group: &mut [[Lanes; 6]], tensors: &mut [Voigt]| {
-            for lane in (0..LANES).filter(|_| kinematics.element.modes > 0) {
-                column_of(group, lane, tensors);
-                kinematics.project(tensors);
-                group
-                    .iter_mut()
-                    .zip(&*tensors)
-                    .for_each(|(stress, tensor)| (0..3).for_each(|k| stress[k][lane] = tensor[k]));
-            }
-        };
         let tensors = &mut scratch.strained.strains[..points];
-        for (first, group) in (0..nodes.len() * N).step_by(LANES).zip(scratch.stresses.chunks_exact_mut(points)) {
-            for (lane, column) in (first..nodes.len() * N).take(LANES).enumerate() {
-                let direction = self.body.freedom.frame(nodes[column / N] as usize)[column % N];
-                for (q, strains) in group.iter_mut().enumerate() {
-                    let strain = kinematics.gradients(q)[column / N].strain(direction);
-                    (0..components(N)).for_each(|k| strains[k][lane] = strain[k]);
+        for (b, &node) in nodes.iter().enumerate() {
+            let frame = self.body.freedom.frame(node as usize);
+            for j in 0..N {
+                let (group, lane) = ((b * N + j) / LANES, (b * N + j) % LANES);
+                for (q, strains) in scratch.stresses[group * points..][..points].iter_mut().enumerate() {
+                    let strain = kinematics.gradients(q)[b].strain(frame[j]);
+                    for k in 0..components(N) {
+                        strains[k][lane] = strain[k];
+                    }
                 }
             }
-            project(group, tensors);
+        }
+        for group in scratch.stresses.chunks_exact_mut(points).take((nodes.len() * N).div_ceil(LANES)) {
+            project(kinematics, group, tensors);
             for (strains, tangent) in group.iter_mut().zip(&scratch.tangents) {
                 let mut stresses = [[0.0; LANES]; 6];
                 for i in 0..components(N) {
-                    (0..components(N)).for_each(|k| add_lanes(&mut stresses[i], tangent[i][k], &strains[k]));
+                    for k in 0..components(N) {
+                        add_lanes(&mut stresses[i], tangent[i][k], &strains[k]);
+                    }
                 }
                 *strains = stresses;
             }
-            project(group, tensors);
+            project(kinematics, group, tensors);
         }
     }
 
     #[inline(always)]
-    fn add_rows<const N: usize>(&self, cell: usize, nodes: &[u32], space: &Space, shared: &Shared, scratch: &Scratch) {
-        let (kinematics, points, count) = (&scratch.kinematics, self.block.element.points(), nodes.len());
+    fn add_rows<const N: usize>(
+        &self,
+        cell: usize,
+        nodes: &[u32],
+        space: &Space,
+        shared: &Shared,
+        scratch: &mut Scratch,
+    ) {
+        /// The stress component on each pair of axes.
+        const COMPONENT: [[usize; 3]; 3] = [[0, 3, 5], [3, 1, 4], [5, 4, 2]];
+        let Scratch { kinematics, stresses, rows, .. } = scratch;
+        let (points, count, freedom) = (self.block.element.points(), nodes.len(), &self.body.freedom);
         let slots = &space.slots[self.index][(cell - self.block.cells.start) * count * count..];
-        let mut rows = [[[0.0; LANES]; (3 * MAX_NODES).div_ceil(LANES)]; N];
-        for (a, &node) in nodes.iter().enumerate().filter(|(_, node)| self.dirty[**node as usize]) {
-            for (group, stresses) in scratch.stresses.chunks_exact(points).take((count * N).div_ceil(LANES)).enumerate()
-            {
+        for (a, &node) in nodes.iter().enumerate() {
+            if !self.dirty[node as usize] {
+                continue;
+            }
+            for group in 0..(count * N).div_ceil(LANES) {
                 let mut force = [[0.0; LANES]; N];
-                for (q, stress) in stresses.iter().enumerate() {
+                for (q, stress) in stresses[group * points..][..points].iter().enumerate() {
                     let (gradient, weight) = (kinematics.gradients(q)[a], kinematics.weights[q]);
-                    for (i, components) in [[0, 3, 5], [3, 1, 4], [5, 4, 2]].iter().enumerate().take(N) {
-                        (0..N).for_each(|k| {
-                            add_lanes(&mut force[i], weight * gradient.spatial[k], &stress[components[k]])
-                        });
+                    for i in 0..N {
+                        for k in 0..N {
+                            add_lanes(&mut force[i], weight * gradient.spatial[k], &stress[COMPONENT[i][k]]);
+                        }
                     }
                     if N == 2 {
                         add_lanes(&mut force[0], weight * gradient.hoop, &stress[2]);
                     }
                 }
-                if self.body.freedom.frame_of_node[node as usize] != 0 {
-                    let (frame, along_axes) = (self.body.freedom.frame(node as usize), force);
-                    force = [[0.0; LANES]; N];
-                    (0..N * N).for_each(|k| add_lanes(&mut force[k / N], frame[k / N][k % N], &along_axes[k % N]));
+                for i in 0..N {
+                    rows[i][group] = force[i];
                 }
-                (0..N).for_each(|i| rows[i][group] = force[i]);
+                if freedom.frame_of_node[node as usize] != 0 {
+                    turn::<N>(freedom.frame(node as usize), rows, group);
+                }
             }
             let range = space.pattern.range(space.row_of_node[node as usize] as usize);
             #[allow(unsafe_code)]
             // SAFETY: this is the row of one of the cell's nodes, and no other run of this colour has that node.
-            let row = unsafe { shared.part(range.start * N * N, range.len() * N * N) };
-            let row = crate::sparse::block::blocks_mut::<N, _>(row);
+            let row = blocks_mut::<N, _>(unsafe { shared.part(range.start * N * N, range.len() * N * N) });
             for (b, &slot) in slots[a * count..][..count].iter().enumerate() {
                 let block = &mut row[usize::from(slot)];
                 for i in 0..N {
                     let values = &rows[i].as_flattened()[b * N..][..N];
-                    (0..N).for_each(|j| block[j][i] += values[j]);
+                    for j in 0..N {
+                        block[j][i] += values[j];
+                    }
                 }
+            }
+        }
+    }
+}
+
+/// Takes one group of a node's rows from the axes to its unknowns.
+#[inline(never)]
+fn turn<const N: usize>(frame: &[Vec3; 3], rows: &mut Rows, group: usize) {
+    let along_axes: [Lanes; N] = std::array::from_fn(|i| std::mem::take(&mut rows[i][group]));
+    for i in 0..N {
+        for k in 0..N {
+            add_lanes(&mut rows[i][group], frame[i][k], &along_axes[k]);
+        }
+    }
+}
+
+/// B-bar on each column of a group. `tensors` is scratch.
+#[inline(always)]
+fn project(kinematics: &Kinematics, group: &mut [[Lanes; 6]], tensors: &mut [Voigt]) {
+    if kinematics.element.modes == 0 {
+        return;
+    }
+    for lane in 0..LANES {
+        for (tensor, columns) in tensors.iter_mut().zip(&*group) {
+            for k in 0..3 {
+                tensor[k] = columns[k][lane];
+            }
+        }
+        kinematics.project(tensors);
+        for (tensor, columns) in tensors.iter().zip(&mut *group) {
+            for k in 0..3 {
+                columns[k][lane] = tensor[k];
             }
         }
     }

@@ -184,6 +184,8 @@ impl<'a> CudaBody<'a> {
             &arguments,
             fields[0],
         )?;
+        // A cell of many points has a block to itself.
+        let columns = if element.points() > 9 { THREADS } else { element.shape.nodes() * element.shape.dim() };
         let mut start = batch.start;
         for end in cells.colour_ends.iter().map(|&end| end.clamp(batch.start, batch.end)) {
             let (count, skipped) = (end - start, start - batch.start);
@@ -193,13 +195,7 @@ impl<'a> CudaBody<'a> {
                 self.needed.at(skipped),
                 self.scratch.at(skipped * point_data(element))
             ];
-            device.launch(
-                &cells.kernels,
-                "add_tangents",
-                launch_for(count, element.shape.nodes() * element.shape.dim()),
-                &arguments,
-                fields[1],
-            )?;
+            device.launch(&cells.kernels, "add_tangents", launch_for(count, columns), &arguments, fields[1])?;
             start = end;
         }
         Ok(())

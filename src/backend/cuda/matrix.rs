@@ -62,11 +62,7 @@ pub struct SingleMatrix {
 
 impl SingleMatrix {
     fn lanes(&self) -> usize {
-        lanes(
-            self.pattern.host.rows(),
-            self.pattern.mean_row(),
-            crate::linear::multigrid::tune("DEPTH32", 4.0) as usize,
-        )
+        lanes(self.pattern.host.rows(), self.pattern.mean_row(), 4)
     }
 
     pub fn threads(&self) -> usize {
@@ -87,4 +83,24 @@ pub struct Dense {
     /// Elimination goes from one to the other, and ends in the first.
     pub copies: [Buffer<f64>; 2],
     pub inversion: Option<CudaGraph>,
+}
+
+pub struct Lines {
+    pub pattern: Rc<DevicePattern>,
+    pub size: usize,
+    pub factors: Buffer<f32>,
+    pub solution: Buffer<f32>,
+}
+
+impl Lines {
+    /// Lines are few and long, so small blocks spread them over the whole GPU.
+    pub fn threads(&self) -> [usize; 2] {
+        [self.pattern.host.rows(), 32]
+    }
+
+    /// The fields of the kernels' `Lines`.
+    pub fn fields(&self) -> [u64; 6] {
+        let DevicePattern { host, offsets, columns } = &*self.pattern;
+        words![host.rows(), host.entries(), offsets, columns, self.factors, self.solution]
+    }
 }

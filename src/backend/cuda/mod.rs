@@ -14,7 +14,7 @@ use std::sync::Arc;
 use cudarc::driver::CudaGraph;
 use device::{Buffer, Device, MAX_SUMS, Module, Word, words};
 pub use library::is_present as has_cusparse;
-use matrix::{Dense, DevicePattern, Matrix, SingleMatrix, lanes};
+use matrix::{Dense, DevicePattern, Lines, Matrix, SingleMatrix, lanes};
 pub use program::{Program, has_nvrtc};
 
 use super::{Backend, Onto, Relaxation};
@@ -69,6 +69,15 @@ impl Cuda {
         self.device.launch(&self.vector, name, [threads, THREADS], arguments, last)
     }
 
+    fn matrix_kernels(&self, size: usize) -> Result<&Module> {
+        let slot = &self.matrices[size - 2];
+        if let Some(module) = slot.get() {
+            return Ok(module);
+        }
+        let loaded = self.device.modules(&[Program::matrix(size)])?.remove(0);
+        Ok(slot.get_or_init(|| loaded))
+    }
+
     fn on_matrices(
         &self,
         size: usize,
@@ -77,21 +86,7 @@ impl Cuda {
         arguments: &[u64],
         last: &[u64],
     ) -> Result<()> {
-        let slot = &self.matrices[size - 2];
-        let module = match slot.get() {
-            Some(module) => module,
-            None => {
-                let loaded = self.device.modules(&[Program::matrix(size)])?.remove(0);
-                slot.get_or_init(|| loaded)
-            }
-        };
-        self.device.launch(
-            module,
-            name,
-            [threads, crate::linear::multigrid::tune("BLOCK", 128.0) as usize],
-            arguments,
-            last,
-        )
+        self.device.launch(self.matrix_kernels(size)?, name, [threads, 128], arguments, last)
     }
 }
 
@@ -101,6 +96,7 @@ impl Backend for Cuda {
     type Single = Buffer<f32>;
     type SingleMatrix = SingleMatrix;
     type Dense = Dense;
+    type Lines = Lines;
     type Recording = Option<CudaGraph>;
     type Body<'a> = body::CudaBody<'a>;
 
@@ -161,6 +157,17 @@ impl Backend for Cuda {
         Ok(dots)
     }
 
+    fn longest(&self, vector: &Self::Vector, size: usize) -> Result<f64> {
+        let (nodes, parts) = (vector.len / size, parts(vector.len));
+        self.on_vectors(
+            "largest_square",
+            parts * THREADS,
+            &words![nodes, size, vector, self.device.sums_address()],
+            &[],
+        )?;
+        Ok(self.device.sums(parts, 1)?.into_iter().fold(0.0, f64::max).sqrt())
+    }
+
     fn advance(
         &self,
         x: &mut Self::Vector,
@@ -200,11 +207,7 @@ impl Backend for Cuda {
         if let Some(csr) = &matrix.library {
             return csr.multiply(x, y);
         }
-        let lanes = lanes(
-            matrix.rows(),
-            matrix.pattern.mean_row() * matrix.size,
-            crate::linear::multigrid::tune("DEPTH64", 6.0) as usize,
-        );
+        let lanes = lanes(matrix.rows(), matrix.pattern.mean_row() * matrix.size, 6);
         self.on_matrices(matrix.size, "multiply", matrix.rows() * lanes, &words![lanes, x, y], &matrix.fields())
     }
 
@@ -314,6 +317,39 @@ impl Backend for Cuda {
         let arguments =
             words![f64::from(step.momentum), f64::from(step.weight), step.from_zero, inverse.values, b, x, previous];
         self.on_matrices(matrix.size, "relax", matrix.threads(), &arguments, &matrix.fields())
+    }
+
+    fn lines(&self, lines: Pattern, size: usize) -> Result<Lines> {
+        let (factors, solution) = (
+            self.single(5 * (lines.entries() * size * size).next_multiple_of(4))?,
+            self.single(lines.entries() * size)?,
+        );
+        Ok(Lines { pattern: DevicePattern::new(&self.device, Arc::new(lines))?, size, factors, solution })
+    }
+
+    fn factor_lines(&self, matrix: &Matrix, scale: f64, lines: &mut Lines) -> Result<()> {
+        let fields = [&lines.fields()[..], &matrix.fields()].concat();
+        self.device.launch(self.matrix_kernels(lines.size)?, "factor_lines", lines.threads(), &words![scale], &fields)
+    }
+
+    fn relax_lines(
+        &self,
+        lines: &mut Lines,
+        step: Relaxation,
+        residual: &Self::Single,
+        x: Option<&Self::Single>,
+        previous: &mut Self::Single,
+    ) -> Result<()> {
+        self.device.launch(
+            self.matrix_kernels(lines.size)?,
+            "solve_lines",
+            lines.threads(),
+            &words![residual],
+            &lines.fields(),
+        )?;
+        let (momentum, weight, x) = (f64::from(step.momentum), f64::from(step.weight), x.map_or(0, Word::word));
+        let arguments = words![previous.len, momentum, weight, step.from_zero, lines.solution, x, previous];
+        self.on_matrices(lines.size, "relax_lines", previous.len, &arguments, &[])
     }
 
     fn dense(&self, like: &Matrix) -> Result<Dense> {

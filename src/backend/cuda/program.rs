@@ -18,6 +18,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "elastic.cuh",
     "hardening.cuh",
     "kinematics.cuh",
+    "lines.cuh",
     "material.cuh",
     "mohr_coulomb.cuh",
     "single.cuh",

@@ -5,6 +5,7 @@
 
 mod aggregate;
 mod corners;
+mod lines;
 mod prolongator;
 mod smoother;
 
@@ -74,9 +75,13 @@ impl<B: Backend> Multigrid<B> {
     pub fn new(backend: &B, domain: &Domain, freedom: &Freedom, assembled: &[B::Matrix]) -> Result<Self> {
         let size = domain.dim();
         let (mut levels, mut products, mut vectors, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0.0);
+        let mut lines = lines::find(&domain.spaces[0].pattern, &domain.mesh.points)
+            .map(|lines| backend.lines(lines, size))
+            .transpose()?;
         let mut add_level = |matrix: &B::Matrix, pattern: &Pattern, prolong: BlockMatrix| -> Result<[B::Matrix; 2]> {
             let degree = if levels.is_empty() { tune("D0", 2.0) } else { tune("D1", 2.0) } as usize;
-            let smoother = Smoother::new(backend, matrix, pattern.rows() * size, degree, levels.is_empty())?;
+            let smoother =
+                Smoother::new(backend, matrix, pattern.rows() * size, degree, levels.is_empty(), lines.take())?;
             bytes += 2.0 * (degree as f64 * pattern.product_bytes(size, 4) + prolong.pattern.product_bytes(size, 4));
             vectors.push([backend.single(pattern.rows() * size)?, backend.single(pattern.rows() * size)?]);
             let transfers = [backend.upload_matrix(prolong.transpose())?, backend.upload_matrix(prolong)?];

@@ -3,18 +3,18 @@
 //! An aggregate carries twice as many modes as a node has unknowns, so that it is two block rows and
 //! every level has one block size: translations and rotations in 3D, and those with a dilatation in 2D.
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, Matrix6, Vector6};
 use rayon::prelude::*;
 
 use super::aggregate::{NONE, aggregate, strong_couplings};
 use super::host_product;
-use super::smoother::{largest_eigenvalue, noise};
+use super::smoother::largest_eigenvalue;
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
 use crate::error::Result;
 use crate::model::{Domain, Freedom, Space};
 use crate::sparse::{BlockMatrix, Pattern, block, with_block_size};
-use crate::tensor::{AXES, Vec3, cross, dot, mean, scaled, sub};
+use crate::tensor::{AXES, Vec3, cross, dot, mean, noise, padded, scaled, sub};
 
 /// A mode that keeps less than this beside the others is one of them.
 const DEPENDENT: f64 = 1e-6;
@@ -33,9 +33,8 @@ pub struct Nodes {
 impl Nodes {
     pub fn of_mesh(domain: &Domain, space: &Space, freedom: &Freedom) -> Self {
         let dim = domain.dim();
-        let translations = |&node: &u32| {
-            freedom.frame(node as usize)[..dim].iter().map(|direction| crate::tensor::padded(&direction[..dim]))
-        };
+        let translations =
+            |&node: &u32| freedom.frame(node as usize)[..dim].iter().map(|direction| padded(&direction[..dim]));
         Self {
             positions: space.node_of_row.iter().map(|&node| domain.mesh.points[node as usize]).collect(),
             rows: 1,
@@ -47,8 +46,7 @@ impl Nodes {
     /// The modes of an unknown of `node`, about `centre`.
     fn modes_about(&self, dim: usize, node: usize, unknown: usize, centre: Vec3) -> [f64; 6] {
         let mut modes = self.modes[node * self.rows * dim + unknown];
-        let (arm, along) =
-            (scaled(sub(self.positions[node], centre), 1.0 / self.extent), crate::tensor::padded(&modes[..dim]));
+        let (arm, along) = (scaled(sub(self.positions[node], centre), 1.0 / self.extent), padded(&modes[..dim]));
         let moved = if dim == 3 { AXES.map(|axis| cross(axis, arm)) } else { [cross(AXES[2], arm), arm, [0.0; 3]] };
         (0..dim).for_each(|k| modes[dim + k] += dot(along, moved[k]));
         modes
@@ -57,9 +55,11 @@ impl Nodes {
 
 /// Also returns the nodes of the coarse level.
 pub fn build(matrix: &BlockMatrix, nodes: &Nodes) -> Result<(BlockMatrix, Nodes)> {
-    let (mut of_node, mut count) = aggregate(&strong_couplings(matrix, nodes, false));
+    let mut strong = strong_couplings(matrix, nodes, false);
+    let (mut of_node, mut count) = aggregate(&strong);
     if count * 2 * 10 > matrix.pattern.rows() * 8 {
-        (of_node, count) = aggregate(&strong_couplings(matrix, nodes, true));
+        strong = strong_couplings(matrix, nodes, true);
+        (of_node, count) = aggregate(&strong);
     }
     if count * 2 >= matrix.pattern.rows() {
         // Nodes that nothing couples are solved by the smoother alone, so any grouping serves.
@@ -69,7 +69,20 @@ pub fn build(matrix: &BlockMatrix, nodes: &Nodes) -> Result<(BlockMatrix, Nodes)
     let (tentative, coarse) = tentative(matrix.size, nodes, &of_node, count.max(1));
     let mut smoothed = host_product(matrix, &tentative)?;
     with_block_size!(matrix.size, smooth(matrix, &tentative, &mut smoothed))?;
-    Ok((smoothed, coarse))
+    if super::tune("FILTER", 1.0) == 0.0 {
+        return Ok((smoothed, coarse));
+    }
+    let kept = Pattern::from_rows(matrix.pattern.rows(), smoothed.pattern.column_count, |row, set| {
+        for aggregate in strong
+            .row(row / nodes.rows)
+            .iter()
+            .map(|&other| of_node[other as usize])
+            .filter(|&aggregate| aggregate != NONE)
+        {
+            set.extend(&[2 * aggregate, 2 * aggregate + 1]);
+        }
+    });
+    Ok((thin(&smoothed, kept, nodes, &coarse), coarse))
 }
 
 /// Orthonormalises the modes on each aggregate.
@@ -139,4 +152,45 @@ fn smooth<const N: usize>(matrix: &BlockMatrix, tentative: &BlockMatrix, product
         }
     });
     Ok(())
+}
+
+/// Keeps only the entries that strong couplings gave, since the rest would fill the coarse matrix.
+/// The least change to those makes the prolongator carry every mode as it did before.
+fn thin(smoothed: &BlockMatrix, kept: Pattern, nodes: &Nodes, coarse: &Nodes) -> BlockMatrix {
+    let size = smoothed.size;
+    let mut thinned = BlockMatrix::from_fn(kept, size, |row, column, block| {
+        block.copy_from_slice(smoothed.at(row, column).unwrap_or(&[0.0; 9][..size * size]))
+    });
+    let pattern = &thinned.pattern;
+    pattern.for_rows(&mut thinned.values, size * size, |row, values| {
+        if pattern.range(row).len() == smoothed.pattern.range(row).len() {
+            return;
+        }
+        let modes = |column: u32, j: usize| {
+            Vector6::from(coarse.modes_about(
+                size,
+                column as usize / 2,
+                column as usize % 2 * size + j,
+                nodes.positions[row / nodes.rows],
+            ))
+        };
+        let (mut lost, mut gram) = ([Vector6::zeros(); 3], Matrix6::zeros());
+        for (entry, j) in smoothed.pattern.range(row).flat_map(|entry| (0..size).map(move |j| (entry, j))) {
+            let column = smoothed.pattern.columns[entry];
+            let modes = modes(column, j);
+            match pattern.find(row, column) {
+                Some(_) => gram += modes * modes.transpose(),
+                None => (0..size).for_each(|i| lost[i] += modes * smoothed.block(entry)[j * size + i]),
+            }
+        }
+        let inverse = Matrix6::from(block::inverse::<6>(
+            &(gram + Matrix6::from_diagonal(&gram.diagonal()) * super::tune("DAMP", 1e-6)).into(),
+        ));
+        let weights = lost.map(|lost| inverse * lost);
+        for (k, column) in values.chunks_exact_mut(size).enumerate() {
+            let modes = modes(pattern.row(row)[k / size], k % size);
+            column.iter_mut().zip(&weights).for_each(|(value, weights)| *value += weights.dot(&modes));
+        }
+    });
+    thinned
 }

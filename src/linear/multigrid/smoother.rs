@@ -1,9 +1,10 @@
-//! Chebyshev smoothing over the inverses of the diagonal blocks.
+//! Chebyshev smoothing over the inverses of the diagonal blocks, or over solves along lines.
 
 use nalgebra::DMatrix;
 
 use crate::backend::{Backend, Onto, Relaxation};
 use crate::error::Result;
+use crate::tensor::noise;
 
 /// Lanczos steps in an estimate of the largest eigenvalue.
 const LANCZOS_STEPS: usize = 10;
@@ -11,7 +12,7 @@ const LANCZOS_STEPS: usize = 10;
 pub struct Smoother<B: Backend> {
     matrix: B::SingleMatrix,
     /// Divided by `largest`, so that the steps never change.
-    inverse: B::SingleMatrix,
+    inverse: Inverse<B>,
     /// A bound on the eigenvalues of D⁻¹ A.
     pub largest: f64,
     steps: Vec<Relaxation>,
@@ -20,6 +21,50 @@ pub struct Smoother<B: Backend> {
     noise: B::Single,
     /// Scratch for the estimate. The finest level borrows it.
     work: Vec<B::Vector>,
+}
+
+/// What stands for D⁻¹.
+enum Inverse<B: Backend> {
+    Blocks(B::SingleMatrix),
+    /// With room for a residual.
+    Lines(B::Lines, B::Single),
+}
+
+impl<B: Backend> Inverse<B> {
+    fn refresh(&mut self, backend: &B, matrix: &B::Matrix, scale: f64) -> Result<()> {
+        match self {
+            Self::Blocks(blocks) => backend.invert_diagonal(matrix, scale, blocks),
+            Self::Lines(lines, _) => backend.factor_lines(matrix, scale, lines),
+        }
+    }
+
+    /// `x = weight D⁻¹ b`.
+    fn apply(&mut self, backend: &B, weight: f32, b: &B::Single, x: &mut B::Single) -> Result<()> {
+        match self {
+            Self::Blocks(blocks) => backend.apply(blocks, weight, b, Onto::Zero, x),
+            Self::Lines(lines, _) => {
+                backend.relax_lines(lines, Relaxation { momentum: 0.0, weight, from_zero: true }, b, None, x)
+            }
+        }
+    }
+
+    fn relax(
+        &mut self,
+        backend: &B,
+        matrix: &B::SingleMatrix,
+        step: Relaxation,
+        b: &B::Single,
+        x: &B::Single,
+        previous: &mut B::Single,
+    ) -> Result<()> {
+        match self {
+            Self::Blocks(blocks) => backend.relax([matrix, blocks], step, b, x, previous),
+            Self::Lines(lines, residual) => {
+                backend.apply(matrix, -1.0, x, Onto::Other(b), residual)?;
+                backend.relax_lines(lines, step, residual, Some(x), previous)
+            }
+        }
+    }
 }
 
 /// The steps that damp the eigenvalues from `lowest` to 1.
@@ -39,19 +84,23 @@ fn chebyshev(degree: usize, lowest: f64) -> Vec<Relaxation> {
     steps
 }
 
-/// Numbers from -1 to 1 with no pattern, the same in every run.
-pub fn noise(len: usize) -> Vec<f64> {
-    let scramble = |i: u64| (0..2).fold(i + 1, |bits, _| (bits ^ bits >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    (0..len as u64).map(|i| scramble(i) as i64 as f64 / i64::MAX as f64).collect()
-}
-
 impl<B: Backend> Smoother<B> {
-    pub fn new(backend: &B, like: &B::Matrix, len: usize, degree: usize, is_finest: bool) -> Result<Self> {
+    pub fn new(
+        backend: &B,
+        like: &B::Matrix,
+        len: usize,
+        degree: usize,
+        is_finest: bool,
+        lines: Option<B::Lines>,
+    ) -> Result<Self> {
         let mut start = backend.single(len)?;
         backend.narrow(&backend.vector_from(&noise(len))?, 1.0, &mut start)?;
         Ok(Self {
             matrix: backend.single_matrix(like, false)?,
-            inverse: backend.single_matrix(like, true)?,
+            inverse: match lines {
+                Some(lines) => Inverse::Lines(lines, backend.single(len)?),
+                None => Inverse::Blocks(backend.single_matrix(like, true)?),
+            },
             largest: 1.0,
             steps: chebyshev(degree, 1.0 / super::tune(if is_finest { "R0" } else { "R1" }, 8.0)),
             spare: backend.single(len)?,
@@ -71,33 +120,32 @@ impl<B: Backend> Smoother<B> {
     ) -> Result<()> {
         backend.round(matrix, 1.0 / stiffness, &mut self.matrix)?;
         if let Some((borrowed, single)) = scratch {
-            backend.invert_diagonal(matrix, stiffness, &mut self.inverse)?;
+            self.inverse.refresh(backend, matrix, stiffness)?;
             let work = if self.work.is_empty() { borrowed } else { &mut self.work };
             backend.widen(&self.noise, 1.0, &mut work[0])?;
             let times = |is_inverse: bool, x: &B::Vector, y: &mut B::Vector| {
                 backend.narrow(x, 1.0, single)?;
-                backend.apply(
-                    if is_inverse { &self.inverse } else { &self.matrix },
-                    1.0,
-                    single,
-                    Onto::Zero,
-                    &mut self.spare,
-                )?;
+                if is_inverse {
+                    self.inverse.apply(backend, 1.0, single, &mut self.spare)?;
+                } else {
+                    backend.apply(&self.matrix, 1.0, single, Onto::Zero, &mut self.spare)?;
+                }
                 backend.widen(&self.spare, 1.0, y)
             };
             self.largest = super::tune("MARGIN", 1.1) * largest_eigenvalue(backend, work, times)?;
         }
-        backend.invert_diagonal(matrix, stiffness / self.largest, &mut self.inverse)
+        self.inverse.refresh(backend, matrix, stiffness / self.largest)
     }
 
     /// Smooths from zero, and returns the residual.
     pub fn before<'a>(&'a mut self, backend: &B, b: &B::Single, x: &'a mut B::Single) -> Result<&'a B::Single> {
         // The steps swap the two, and the last one of `after` must end in `x`.
         let (mut current, mut previous) = (&mut self.spare, x);
-        backend.apply(&self.inverse, self.steps[0].weight, b, Onto::Zero, current)?;
+        self.inverse.apply(backend, self.steps[0].weight, b, current)?;
         for (k, &step) in self.steps.iter().enumerate().skip(1) {
-            backend.relax(
-                [&self.matrix, &self.inverse],
+            self.inverse.relax(
+                backend,
+                &self.matrix,
                 Relaxation { from_zero: k == 1, ..step },
                 b,
                 current,
@@ -121,7 +169,7 @@ impl<B: Backend> Smoother<B> {
             if self.steps.len().is_multiple_of(2) { (x, &mut self.spare) } else { (&mut self.spare, x) };
         correct(current)?;
         for &step in &self.steps {
-            backend.relax([&self.matrix, &self.inverse], step, b, current, previous)?;
+            self.inverse.relax(backend, &self.matrix, step, b, current, previous)?;
             std::mem::swap(&mut current, &mut previous);
         }
         Ok(())

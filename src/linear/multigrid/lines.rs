@@ -1,0 +1,78 @@
+//! Finds lines of nodes across flattened cells.
+//!
+//! There the nodes of a line are bound to each other far more than to the next line, and smoothing
+//! node by node hardly moves a line as a whole. Solving along each line does.
+
+use rayon::prelude::*;
+
+use crate::sparse::Pattern;
+use crate::tensor::{Vec3, dot, norm, sub};
+
+const NONE: u32 = u32::MAX;
+/// A node is on a line if its neighbours along it are this many times nearer than any across it.
+const FLATNESS: f64 = 3.5;
+/// The cosine of the angle within which neighbours count as in line.
+const IN_LINE: f64 = 0.9;
+/// A line is solved in sequence, so a longer one would keep a GPU waiting.
+const LONGEST: usize = 96;
+/// With a smaller share of the nodes on lines, point smoothing is faster.
+const WORTHWHILE: f64 = 0.05;
+
+/// The nearest neighbour on each side of a node, if it is on a line.
+fn links(pattern: &Pattern, points: &[Vec3], node: usize) -> [u32; 2] {
+    let others = pattern.row(node).iter().filter(|&&other| other as usize != node);
+    let offsets = others.map(|&other| (other, sub(points[other as usize], points[node])));
+    let Some((_, along)) = offsets.clone().min_by(|a, b| dot(a.1, a.1).total_cmp(&dot(b.1, b.1))) else {
+        return [NONE; 2];
+    };
+    // Ahead, behind and across.
+    let mut nearest = [(f64::INFINITY, NONE); 3];
+    for (other, offset) in offsets {
+        let (distance, ahead) = (norm(offset), dot(offset, along) / norm(along));
+        let side = if ahead.abs() < IN_LINE * distance { 2 } else { usize::from(ahead < 0.0) };
+        if distance < nearest[side].0 {
+            nearest[side] = (distance, other);
+        }
+    }
+    [0, 1].map(|side| if FLATNESS * nearest[side].0 <= nearest[2].0 { nearest[side].1 } else { NONE })
+}
+
+/// Each row lists a line's nodes in order, and every node is on one, if only alone.
+/// No node is coupled to one more than two places along its line.
+pub fn find(pattern: &Pattern, points: &[Vec3]) -> Option<Pattern> {
+    let links: Vec<[u32; 2]> =
+        (0..points.len()).into_par_iter().with_min_len(1024).map(|node| links(pattern, points, node)).collect();
+    if (links.iter().filter(|links| !links.contains(&NONE)).count() as f64) < WORTHWHILE * points.len() as f64 {
+        return None;
+    }
+    let mutual = |node: u32| {
+        links[node as usize].into_iter().filter(|&other| other != NONE).filter({
+            let links = &links;
+            move |&other| links[other as usize].contains(&node)
+        })
+    };
+    let mut lines = Pattern { offsets: vec![0], columns: Vec::new(), column_count: points.len() };
+    let mut place = vec![NONE; points.len()];
+    // Ends first; what is left lies on closed rings.
+    let nodes = 0..points.len() as u32;
+    for start in nodes.clone().filter(|&node| mutual(node).count() < 2).chain(nodes) {
+        let mut next = Some(start).filter(|&node| place[node as usize] == NONE);
+        let mut first = lines.columns.len() as u32;
+        while let Some(node) = next {
+            let here = lines.columns.len() as u32;
+            let curls_back = pattern
+                .row(node as usize)
+                .iter()
+                .any(|&other| (first..here.saturating_sub(2)).contains(&place[other as usize]));
+            if curls_back || (here - first) as usize == LONGEST {
+                lines.offsets.push(here);
+                first = here;
+            }
+            place[node as usize] = here;
+            lines.columns.push(node);
+            next = mutual(node).find(|&other| place[other as usize] == NONE);
+        }
+        lines.offsets.extend((lines.columns.len() as u32 > first).then_some(lines.columns.len() as u32));
+    }
+    Some(lines)
+}
