@@ -55,13 +55,16 @@ struct Assembly {
     Space spaces[2];
 };
 
+constexpr Index CLEAN = ~0u;
+
 struct Workspace {
     PointData data;
     double gradients[POINTS][NODES][DIM + AXISYMMETRIC];
     // Two rows of blocks, used in turn.
     double rows[2][COLUMNS * DIM];
-    Index frames[NODES], starts[NODES];
-    bool dirty[NODES];
+    Index frames[NODES];
+    // The matrix entry of each pair of nodes, in each space; CLEAN where the row is left alone.
+    Index entries[NODES * NODES + CORNERS * CORNERS];
 
     INLINE Gradient gradient(int q, int a) const {
         const double *g = gradients[q][a];
@@ -71,7 +74,7 @@ struct Workspace {
 
 // Every thread of the block must call it.
 template <int COUNT>
-INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, const Space &space, Workspace &own, Count cell, bool live) {
+INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, double *values, Workspace &own, const Index *entries, bool live) {
     int column = threadIdx.x % COLUMNS, b = column / DIM;
     __syncthreads();
     for (int item = column; live && item < POINTS * COUNT; item += COLUMNS) {
@@ -83,7 +86,6 @@ INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, const 
         }
         if (AXISYMMETRIC) own.gradients[q][a][DIM + AXISYMMETRIC - 1] = table.values[a][q] * own.data.curvatures[q];
     }
-    if (live && column < COUNT) own.starts[column] = space.offsets[space.row_of_node[assembly.connectivity[cell * NODES + column]]];
     __syncthreads();
 
     live = live && b < COUNT;
@@ -119,18 +121,37 @@ INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, const 
         if (live) EACH(i, DIM) forces[a][i] = own.rows[a % 2][column + i * COUNT * DIM];
     }
     if (!live) return;
-    const unsigned short *slots = space.slots + cell * COUNT * COUNT;
-    auto target = [&](int a, int i) {
-        int place = column + i * COUNT * DIM;
-        return space.values + Count(own.starts[a] + __ldg(slots + a * COUNT + place / (DIM * DIM))) * DIM * DIM + place % (DIM * DIM);
-    };
+    Index found[COUNT][DIM];
+    auto place = [&](int i) { return column + i * COUNT * DIM; };
+    auto target = [&](int a, int i) { return values + Count(found[a][i]) * DIM * DIM + place(i) % (DIM * DIM); };
+    EACH(a, COUNT) EACH(i, DIM) found[a][i] = entries[a * COUNT + place(i) / (DIM * DIM)];
 #ifdef ATOMIC
-    EACH(a, COUNT) if (own.dirty[a]) EACH(i, DIM) atomicAdd(target(a, i), forces[a][i]);
+    EACH(a, COUNT) EACH(i, DIM) if (found[a][i] != CLEAN) atomicAdd(target(a, i), forces[a][i]);
 #else
-    // All loads come before any store, so that they overlap.
-    EACH(a, COUNT) if (own.dirty[a]) EACH(i, DIM) forces[a][i] += __ldcg(target(a, i));
-    EACH(a, COUNT) if (own.dirty[a]) EACH(i, DIM) *target(a, i) = forces[a][i];
+    // The loads of several rows come before their stores, so that the waits overlap.
+    constexpr int ROWS = 5;
+    EACH(first, (COUNT + ROWS - 1) / ROWS) {
+        double old[ROWS][DIM];
+        EACH(k, ROWS) EACH(i, DIM) {
+            int a = min(first * ROWS + k, COUNT - 1);
+            old[k][i] = __ldcg(found[a][i] != CLEAN ? target(a, i) : values);
+        }
+        EACH(k, ROWS) EACH(i, DIM) {
+            int a = first * ROWS + k;
+            if (a < COUNT && found[a][i] != CLEAN) *target(a, i) = old[k][i] + forces[a][i];
+        }
+    }
 #endif
+}
+
+template <int COUNT> INLINE void find_entries(const Assembly &assembly, const Space &space, Count cell, Index *entries) {
+    EACH(pass, (COUNT * COUNT + COLUMNS - 1) / COLUMNS) {
+        int pair = min(pass * COLUMNS + int(threadIdx.x % COLUMNS), COUNT * COUNT - 1);
+        Index node = __ldg(assembly.connectivity + cell * NODES + pair / COUNT);
+        Index entry = __ldg(space.offsets + __ldg(space.row_of_node + node)) + __ldg(space.slots + cell * COUNT * COUNT + pair);
+        bool is_own = pair == pass * COLUMNS + threadIdx.x % COLUMNS, is_dirty = __ldg(assembly.dirty + node);
+        if (is_own) entries[pair] = is_dirty ? entry : CLEAN;
+    }
 }
 
 #ifndef ADD_BLOCKS
@@ -147,17 +168,17 @@ KERNEL __launch_bounds__(THREADS, NODES <= 10 ? ADD_BLOCKS : 1)
     if (!__syncthreads_or(live)) return;
     Workspace &own = workspaces[live ? local : 0];
     Count cell = live ? order[place] : 0;
+    bool has_corners = CORNERS < NODES && assembly.spaces[1].values;
     if (live) {
+        constexpr int LENGTH = sizeof(PointData) / sizeof(double);
         const double *from = reinterpret_cast<const double *>(scratch + place);
 #pragma unroll 8
-        for (int k = column; k < sizeof(PointData) / sizeof(double); k += COLUMNS) reinterpret_cast<double *>(&own.data)[k] = from[k];
-        if (column < NODES) {
-            Index node = assembly.connectivity[cell * NODES + column];
-            own.frames[column] = assembly.frame_of_node[node], own.dirty[column] = assembly.dirty[node];
-        }
+        for (int k = column; k < LENGTH; k += COLUMNS) reinterpret_cast<double *>(&own.data)[k] = __ldg(from + k);
+        if (column < NODES) own.frames[column] = __ldg(assembly.frame_of_node + __ldg(assembly.connectivity + cell * NODES + column));
+        find_entries<NODES>(assembly, assembly.spaces[0], cell, own.entries);
+        if (has_corners) find_entries<CORNERS>(assembly, assembly.spaces[1], cell, own.entries + NODES * NODES);
     }
-    add_cell<NODES>(assembly, assembly.element->table, assembly.spaces[0], own, cell, live);
-    if (CORNERS < NODES && assembly.spaces[1].values) {
-        add_cell<CORNERS>(assembly, assembly.element->corner_table, assembly.spaces[1], own, cell, live);
-    }
+    const Element &element = *assembly.element;
+    add_cell<NODES>(assembly, element.table, assembly.spaces[0].values, own, own.entries, live);
+    if (has_corners) add_cell<CORNERS>(assembly, element.corner_table, assembly.spaces[1].values, own, own.entries + NODES * NODES, live);
 }

@@ -3,7 +3,7 @@
 //! At collapse the displacement runs away while the factor stands still, so a step of the factor has no
 //! solution but a step of work always has one. With associated flow each iteration minimises a convex energy.
 
-use super::newton::{Attempt, Blend, Judge, forcing};
+use super::newton::{Attempt, Blend, Forcing, Judge};
 use super::report::Event;
 use super::{Run, watch};
 use crate::backend::{Backend, Body, Toward};
@@ -100,7 +100,7 @@ impl<B: Backend> Run<'_, B> {
                 let iterations = self.state.newton_iterations - iterations;
                 let growth = if iterations <= 2 {
                     8.0
-                } else if iterations <= tune("EASY", 25.0) as usize {
+                } else if iterations <= tune("EASY", 50.0) as usize {
                     2.0
                 } else {
                     1.0
@@ -142,14 +142,14 @@ impl<B: Backend> Run<'_, B> {
         let (mut judge, mut blend) = (Judge::new(MAX_ITERATIONS, PATIENCE), Blend::new());
         // The clip widens while the factor presses on in one direction, and narrows when it turns back.
         let (mut clip, mut pressing) = (CLIP, 0.0);
-        let reference = self.state.reference;
-        self.set_factor(control, *factor)?;
+        let (reference, mut forcing) = (self.state.reference, Forcing::default());
+self.set_factor(control, *factor)?;
         loop {
             self.state.reference = reference.max(backend.norm(&self.state.load)?);
             if let Some(attempt) = judge.verdict(&self.state, &mut watch(self.observer))? {
                 return Ok(attempt);
             }
-            let tolerance = forcing(&self.state);
+            let tolerance = forcing.next(&self.state);
             self.state.linearise(blend.at(self.state.relative_residual()), true)?;
             if !self.state.find_direction(tolerance)? {
                 return Ok(Attempt::Failed);

@@ -84,20 +84,31 @@ impl Blend {
 }
 
 /// How far to reduce the linear residual: no further than Newton's method can use.
-pub fn forcing<B: Backend>(state: &Equilibrium<B>) -> f64 {
-    (0.5 * state.tolerance / state.relative_residual()).clamp(tune("ETA", 1e-2), 0.3)
+/// While it gains little an iteration, so may the linear solve (Eisenstat and Walker's second rule).
+#[derive(Default)]
+pub struct Forcing {
+    last_residual: Option<f64>,
+}
+
+impl Forcing {
+    pub fn next<B: Backend>(&mut self, state: &Equilibrium<B>) -> f64 {
+        let residual = state.relative_residual();
+        let by_progress = self.last_residual.replace(residual).map_or(tune("ETA0", 0.03), |last| tune("EW", 0.5) * (residual / last).powi(2));
+        by_progress.min(tune("ETAMAX", 0.1)).max(0.5 * state.tolerance / residual).clamp(tune("ETA", 1e-2), 0.3)
+    }
 }
 
 /// Iterates from the current increment.
 pub fn solve<B: Backend>(state: &mut Equilibrium<B>, watch: Watch) -> Result<Attempt> {
-    let (mut judge, mut blend) = (Judge::new(MAX_ITERATIONS, PATIENCE), Blend::new());
-    state.evaluate(true)?;
+    let (mut judge, mut blend) = (Judge::new(MAX_ITERATIONS, tune("PAT", PATIENCE as f64) as usize), Blend::new());
+    let mut forcing = Forcing::default();
+state.evaluate(true)?;
     loop {
         if let Some(attempt) = judge.verdict(state, watch)? {
             return Ok(attempt);
         }
         state.linearise(blend.at(state.relative_residual()), true)?;
-        if !state.find_direction(forcing(state))? {
+        if !state.find_direction(forcing.next(state))? {
             return Ok(Attempt::Failed);
         }
         let length = state.search()?;

@@ -79,7 +79,7 @@ impl<B: Backend> Multigrid<B> {
             .map(|lines| backend.lines(lines, size))
             .transpose()?;
         let mut add_level = |matrix: &B::Matrix, pattern: &Pattern, prolong: BlockMatrix| -> Result<[B::Matrix; 2]> {
-            let degree = if levels.is_empty() { tune("D0", 2.0) } else { tune("D1", 2.0) } as usize;
+            let degree = if levels.is_empty() { tune("D0", 2.0) } else { tune("D1", 3.0) } as usize;
             let smoother =
                 Smoother::new(backend, matrix, pattern.rows() * size, degree, levels.is_empty(), lines.take())?;
             bytes += 2.0 * (degree as f64 * pattern.product_bytes(size, 4) + prolong.pattern.product_bytes(size, 4));
