@@ -20,6 +20,8 @@ Curve Loop(2) = {5, 6, 7, -1, 8};
 Plane Surface(2) = {2};
 Physical Surface("slope") = {1};
 Physical Surface("foundation") = {2};
-focus[] = {2};
-fine = 1; growth = 0.05; coarse = 6;
+// With a strong foundation, the slip surface runs along its top.
+Point(11) = {110, 50, 0}; Point(12) = {140, 50, 0}; Point(13) = {170, 50, 0};
+focus[] = {2, 11, 12, 13};
+fine = 0.7; growth = 0.09; coarse = 7;
 Include "size.inc";

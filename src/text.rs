@@ -22,3 +22,13 @@ pub fn to_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
 pub fn decode(bytes: &[u8]) -> String {
     std::str::from_utf8(bytes).map_or_else(|_| bytes.iter().map(|&byte| char::from(byte)).collect(), String::from)
 }
+
+/// A coordinate, perhaps with Fortran's exponent. Beyond 1e30, products of coordinates would overflow.
+pub fn coordinate(text: &str) -> Option<f64> {
+    text.parse().or_else(|_| text.replace(['d', 'D'], "e").parse()).ok().filter(|value: &f64| value.abs() <= 1e30)
+}
+
+/// The start of a user's text, fit for a message.
+pub fn excerpt(text: &str) -> String {
+    text.chars().take(40).flat_map(|c| if c.is_control() { c.escape_debug().collect() } else { vec![c] }).collect()
+}

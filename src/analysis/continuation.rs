@@ -143,7 +143,7 @@ impl<B: Backend> Run<'_, B> {
         // The clip widens while the factor presses on in one direction, and narrows when it turns back.
         let (mut clip, mut pressing) = (CLIP, 0.0);
         let (reference, mut forcing) = (self.state.reference, Forcing::default());
-self.set_factor(control, *factor)?;
+        self.set_factor(control, *factor)?;
         loop {
             self.state.reference = reference.max(backend.norm(&self.state.load)?);
             if let Some(attempt) = judge.verdict(&self.state, &mut watch(self.observer))? {

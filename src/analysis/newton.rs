@@ -5,6 +5,8 @@ use crate::backend::Backend;
 use crate::error::Result;
 use crate::linear::multigrid::tune;
 
+/// The share of the tolerance that a polished step is brought to.
+const POLISHED: f64 = 0.1;
 const MAX_ITERATIONS: usize = 60;
 /// A step fails after this many iterations that do not halve the residual.
 const PATIENCE: usize = 15;
@@ -93,22 +95,31 @@ pub struct Forcing {
 impl Forcing {
     pub fn next<B: Backend>(&mut self, state: &Equilibrium<B>) -> f64 {
         let residual = state.relative_residual();
-        let by_progress = self.last_residual.replace(residual).map_or(tune("ETA0", 0.03), |last| tune("EW", 0.5) * (residual / last).powi(2));
+        let by_progress = self
+            .last_residual
+            .replace(residual)
+            .map_or(tune("ETA0", 0.03), |last| tune("EW", 0.5) * (residual / last).powi(2));
         by_progress.min(tune("ETAMAX", 0.1)).max(0.5 * state.tolerance / residual).clamp(tune("ETA", 1e-2), 0.3)
     }
 }
 
-/// Iterates from the current increment.
-pub fn solve<B: Backend>(state: &mut Equilibrium<B>, watch: Watch) -> Result<Attempt> {
+/// Iterates from the current increment. To `polish` is to take one more iteration if it has only just converged.
+pub fn solve<B: Backend>(state: &mut Equilibrium<B>, mut polish: bool, watch: Watch) -> Result<Attempt> {
     let (mut judge, mut blend) = (Judge::new(MAX_ITERATIONS, tune("PAT", PATIENCE as f64) as usize), Blend::new());
     let mut forcing = Forcing::default();
-state.evaluate(true)?;
+    state.evaluate(true)?;
     loop {
-        if let Some(attempt) = judge.verdict(state, watch)? {
-            return Ok(attempt);
-        }
+        let tolerance = match judge.verdict(state, watch)? {
+            Some(Attempt::Converged)
+                if state.relative_residual() > POLISHED * state.tolerance && std::mem::take(&mut polish) =>
+            {
+                POLISHED
+            }
+            Some(attempt) => return Ok(attempt),
+            None => forcing.next(state),
+        };
         state.linearise(blend.at(state.relative_residual()), true)?;
-        if !state.find_direction(forcing.next(state))? {
+        if !state.find_direction(tolerance)? {
             return Ok(Attempt::Failed);
         }
         let length = state.search()?;

@@ -113,7 +113,7 @@ impl<B: Backend> Run<'_, B> {
         }
         match &mut self.anderson {
             Some(anderson) => anderson.solve(state, &mut watch(self.observer)),
-            None => newton::solve(state, &mut watch(self.observer)),
+            None => newton::solve(state, share == 1.0, &mut watch(self.observer)),
         }
     }
 

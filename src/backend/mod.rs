@@ -47,6 +47,8 @@ pub trait Backend: Sized {
     const NAME: &str;
     /// The largest 2D and 3D models, in unknowns, that a direct solve suits.
     const DIRECT_LIMITS: [usize; 2];
+    /// About how many multigrid iterations a direct solve of a somewhat larger model costs.
+    const DIRECT_COST: usize;
 
     fn body<'a>(&'a self, domain: &'a Domain) -> Result<Self::Body<'a>>;
     /// Waits for the work that has been started.

@@ -12,11 +12,7 @@ use crate::machine::{self, show_bytes};
 use crate::mesh::Mesh;
 use crate::model::Model;
 use crate::output::wording;
-use crate::tensor::{bounds, norm, show, show_point};
-
-fn shapes(mesh: &Mesh) -> String {
-    mesh.shape_counts().iter().map(|(shape, count)| format!("{count} {}", shape.name())).collect::<Vec<_>>().join(", ")
-}
+use crate::tensor::{bounds, show, show_point};
 
 pub fn sizes(model: &Model) -> String {
     let (deck, domain) = (&model.deck, &model.domain);
@@ -24,7 +20,7 @@ pub fn sizes(model: &Model) -> String {
     format!(
         "{}: {analysis}, {}, {} nodes, {} unknowns",
         deck.title,
-        shapes(&domain.mesh),
+        domain.mesh.describe_cells(),
         domain.mesh.points.len(),
         domain.unknowns()
     )
@@ -35,13 +31,9 @@ pub fn stage(model: &Model, index: usize) -> String {
     let (stage, dim) = (&model.stages[index], model.domain.dim());
     let mut text =
         format!("stage `{}` ({}): {} unknowns", stage.spec.name, word(&KINDS, stage.spec.kind), stage.unknowns);
-    let largest = stage.load.iter().fold(0.0, |largest: f64, force| largest.max(force.abs()));
     for total in &stage.totals {
-        // Rounding error in a component that cancels is not worth printing.
-        let force =
-            total.force.map(|part| if part.abs() < 1e-10 * largest.max(norm(total.force)) { 0.0 } else { part });
         let area = total.area.map_or(String::new(), |area| format!("area {}, ", show(area)));
-        text += &format!("\n  {}: {area}total force {}", total.label, show_point(&force[..dim]));
+        text += &format!("\n  {}: {area}total force {}", total.label, wording::force(stage, total.force, dim));
     }
     for (name, motions) in &stage.spec.displacements {
         let parts = motions.iter().zip("xyz".chars()).filter_map(|(motion, axis)| match motion {
@@ -78,7 +70,7 @@ pub fn mesh(path: &Path, as_json: bool) -> Result<u8> {
     let [low, high] = bounds(mesh.points.iter().copied());
     mesh.notes.iter().for_each(|note| print::warning(note));
     if as_json {
-        let groups = mesh.groups.iter().map(|group| json!({ "name": group.label(), "number": group.number, "dimension": group.dim, "count": group.len() }));
+        let groups = mesh.groups.iter().map(|group| json!({ "name": group.label(), "number": group.number, "dimension": group.listed_dim(), "count": group.len() }));
         let shapes = mesh.shape_counts().into_iter().map(|(shape, count)| (shape.name(), json!(count)));
         let description = json!({
             "dimension": mesh.dim,
@@ -91,7 +83,7 @@ pub fn mesh(path: &Path, as_json: bool) -> Result<u8> {
         });
         return print::verbatim(&format!("{description:#}\n")).map(|()| 0);
     }
-    say(format!("{}: {}D, {} nodes, {}", mesh.name, mesh.dim, mesh.points.len(), shapes(&mesh)))?;
+    say(format!("{}: {}D, {} nodes, {}", mesh.name, mesh.dim, mesh.points.len(), mesh.describe_cells()))?;
     let measure = if mesh.dim == 3 { "volume" } else { "area" };
     say(format!(
         "{measure} {}, from {} to {}",
@@ -101,12 +93,12 @@ pub fn mesh(path: &Path, as_json: bool) -> Result<u8> {
     ))?;
     let mut rows = vec![row!["group", "number", "holds"]];
     for group in &mesh.groups {
-        let kind = if group.dim == mesh.dim {
+        let kind = if group.listed_dim() == mesh.dim {
             "cells"
-        } else if group.dim + 1 == mesh.dim {
+        } else if group.listed_dim() + 1 == mesh.dim {
             "faces"
         } else {
-            ["points", "lines"][group.dim]
+            ["points", "lines"][group.listed_dim()]
         };
         rows.push(row![
             group.label(),

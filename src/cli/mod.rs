@@ -1,12 +1,14 @@
 //! The command line: arguments, exit codes and errors.
 
 mod bench;
+mod convergence;
 mod describe;
 mod doctor;
 mod example;
 mod print;
 mod progress;
 mod run;
+mod sweep;
 mod verify;
 
 use std::path::PathBuf;
@@ -56,12 +58,16 @@ enum Command {
     },
     /// Run decks and print each of their checks
     Verify(verify::Arguments),
+    /// Run a deck over lists or ranges of values; write one table and one plot
+    Sweep(sweep::Arguments),
     /// Time kernels and whole runs beside their baselines
     Bench(bench::Arguments),
     /// List the built-in examples, or write one into the current folder
     Example { name: Option<String> },
     /// Say which back ends work here, and how to mend those that do not
     Doctor,
+    /// Print the deck's JSON Schema, for an editor
+    Schema,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Write the kernels' PTX into a folder, for a release archive
@@ -137,6 +143,8 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Verify(arguments) => verify::verify(&arguments),
         Command::Bench(arguments) => bench::bench(&arguments),
         Command::Example { name } => example::example(name.as_deref()),
+        Command::Sweep(arguments) => sweep::sweep(&arguments),
+        Command::Schema => print::verbatim(crate::deck::SCHEMA).map(|()| 0),
         Command::Doctor => doctor::doctor(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

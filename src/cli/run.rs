@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::print::{self, row, say, table};
 use super::progress::Progress;
-use super::{Context, Solving, describe, exit_code};
+use super::{Context, INTERRUPTED, Solving, convergence, describe, exit_code};
 use crate::deck::Deck;
 use crate::error::Result;
 use crate::job::{Engine, Job};
@@ -30,6 +30,9 @@ pub struct Arguments {
     /// Go on from the folder's checkpoint, if it has one
     #[arg(long)]
     resume: bool,
+    /// Also run on N uniform refinements, and estimate the error of the mesh
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10))]
+    convergence: Option<u32>,
 }
 
 /// How one model is to be solved.
@@ -70,33 +73,62 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     arguments.solving.start(|context| {
         let deck = Deck::read(&arguments.deck, &arguments.solving.settings.set)?;
         let folder = arguments.output.clone().unwrap_or_else(|| Path::new("output").join(&deck.name));
+        let refined = |more: u32| {
+            let refine = format!("mesh.refine={}", deck.mesh.refine + more);
+            Deck::read(&arguments.deck, &[&arguments.solving.settings.set[..], &[refine]].concat())
+        };
+        let finer = (1..=arguments.convergence.unwrap_or(0)).map(refined).collect::<Result<Vec<_>>>()?;
         let model = context.build(deck)?;
-        model.warnings.iter().for_each(|warning| print::warning(warning));
-        let profile = Profile::new(arguments.profile);
-        let summary = context.solve(
-            &model,
-            Request { folder: Some(&folder), resume: arguments.resume, profile: &profile, verbose: true, started },
-        )?;
-        summary.warnings(&model)[model.warnings.len()..].iter().for_each(|warning| print::warning(warning));
-        let code = exit_code(summary.status);
-        for (stage, report) in model.stages.iter().zip(&summary.stages) {
-            let line = format!("{}: {}", stage.spec.name, wording::answer(stage, report));
-            if exit_code(report.status) != 0 {
-                print::note(line);
-            } else if !context.quiet {
-                say(line)?;
+        let first = run_model(context, arguments, &model, &folder, started)?;
+        let (mut code, mut summaries) = (exit_code(first.status), vec![first.to_json(&model)]);
+        for deck in finer {
+            if code == INTERRUPTED {
+                break;
             }
+            let (started, folder) = (Instant::now(), folder.join(format!("refine-{}", deck.mesh.refine)));
+            let model = context.build(deck)?;
+            let summary = run_model(context, arguments, &model, &folder, started)?;
+            code = code.max(exit_code(summary.status));
+            summaries.push(summary.to_json(&model));
         }
-        if !context.quiet {
-            say(format!("wrote {} in {:.2} s; open report.html there", folder.display(), summary.seconds.total))?;
-        }
-        if arguments.profile {
-            say(profile_table(&summary, &profile))?;
+        if summaries.len() > 1 {
+            say(format!("\n{}", table(&convergence::rows(&model, &summaries))))?;
         }
         // Freeing a large model piece by piece takes longer than leaving it to the system.
         std::mem::forget(model);
         Ok(code)
     })
+}
+
+fn run_model(
+    context: &Context,
+    arguments: &Arguments,
+    model: &Model,
+    folder: &Path,
+    started: Instant,
+) -> Result<Summary> {
+    model.warnings.iter().for_each(|warning| print::warning(warning));
+    let profile = Profile::new(arguments.profile);
+    let summary = context.solve(
+        model,
+        Request { folder: Some(folder), resume: arguments.resume, profile: &profile, verbose: true, started },
+    )?;
+    summary.warnings(model)[model.warnings.len()..].iter().for_each(|warning| print::warning(warning));
+    for (stage, report) in model.stages.iter().zip(&summary.stages) {
+        let line = format!("{}: {}", stage.spec.name, wording::answer(stage, report));
+        if exit_code(report.status) != 0 {
+            print::note(line);
+        } else if !context.quiet {
+            say(line)?;
+        }
+    }
+    if !context.quiet {
+        say(format!("wrote {} in {:.2} s; open report.html there", folder.display(), summary.seconds.total))?;
+    }
+    if arguments.profile {
+        say(profile_table(&summary, &profile))?;
+    }
+    Ok(summary)
 }
 
 pub fn profile_table(summary: &Summary, profile: &Profile) -> String {

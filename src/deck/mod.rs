@@ -24,6 +24,9 @@ use crate::error::{Error, Place, Result};
 use crate::tensor::Vec3;
 use crate::text;
 
+/// The JSON Schema, for editors.
+pub const SCHEMA: &str = include_str!("schema.json");
+
 const FORMAT: usize = 1;
 const MAX_BYTES: u64 = 16 << 20;
 const MAX_STAGES: usize = 10_000;
@@ -107,6 +110,12 @@ impl Deck {
         Self::parse(path, text::decode(&text::to_utf8(&bytes)), settings)
     }
 
+    /// Whether two decks from one folder ask for the same mesh.
+    pub fn has_mesh_of(&self, other: &Self) -> bool {
+        (self.analysis, self.up, entry(&self.resolved, "mesh"))
+            == (other.analysis, other.up, entry(&other.resolved, "mesh"))
+    }
+
     /// `path` names the deck in messages, and its folder is where relative paths start.
     pub fn parse(path: &Path, text: String, settings: &[String]) -> Result<Self> {
         let mut root = Node::parse(&path.display().to_string(), text)?;
@@ -145,6 +154,11 @@ impl Deck {
             resolved: root.node.to_toml(),
         })
     }
+}
+
+/// An entry of a resolved deck, whose keys are in the user's letter case.
+pub fn entry<'a>(deck: &'a toml::Value, key: &str) -> Option<&'a toml::Value> {
+    deck.as_table()?.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value)
 }
 
 /// Comes first, so that a newer deck is refused for its format and not for its keys.

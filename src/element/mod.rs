@@ -94,4 +94,6 @@ fn least_squares(table: &Table) -> DMatrix<f64> {
 }
 
 #[cfg(test)]
+mod accuracy;
+#[cfg(test)]
 mod tests;

@@ -1,15 +1,31 @@
 //! A sparse direct solve on the host: Cholesky where the matrix allows it, and LU elsewhere.
 
+use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::solvers::Solve;
-use faer::sparse::linalg::solvers::{Llt, Lu, SymbolicLlt, SymbolicLu};
-use faer::sparse::{SparseColMatRef, SymbolicSparseColMat};
-use faer::{MatMut, Side};
+use faer::sparse::linalg::cholesky::{CholeskySymbolicParams, LltRef, SymbolicCholesky, factorize_symbolic_cholesky};
+use faer::sparse::linalg::solvers::{Lu, SymbolicLu};
+use faer::sparse::linalg::{SupernodalThreshold, SymbolicSupernodalParams};
+use faer::sparse::{SparseColMatRef, SymbolicSparseColMat, SymbolicSparseColMatRef};
+use faer::{Conj, MatMut, Par, Side};
 
 use crate::error::{Error, Result};
 use crate::sparse::BlockMatrix;
 
+/// A smaller factor is done sooner by one thread.
+const PARALLEL_FROM: usize = 20_000_000;
+
+struct Cholesky {
+    symbolic: SymbolicCholesky<usize>,
+    values: Vec<f64>,
+    scratch: MemBuffer,
+    parallelism: Par,
+}
+
+#[derive(Default)]
 enum Factors {
-    Cholesky(Llt<usize, f64>),
+    #[default]
+    Singular,
+    Cholesky,
     Lu(Box<Lu<usize, f64>>),
 }
 
@@ -18,15 +34,49 @@ enum Factors {
 pub struct Direct {
     pattern: Option<SymbolicSparseColMat<usize>>,
     values: Vec<f64>,
-    cholesky: Option<SymbolicLlt<usize>>,
+    cholesky: Option<Cholesky>,
     lu: Option<SymbolicLu<usize>>,
-    /// `None` after a singular matrix.
-    factors: Option<Factors>,
+    factors: Factors,
 }
 
 fn too_large(cause: impl std::fmt::Debug) -> Error {
     Error::machine(format!("the direct solve failed: {cause:?}"))
         .remedy("leave `solver.linear` at \"auto\", which needs far less memory")
+}
+
+impl Cholesky {
+    fn new(pattern: SymbolicSparseColMatRef<usize>) -> Result<Self> {
+        // A node's unknowns always make a small dense block, which faer's own estimate undervalues.
+        let relax = [(8, 1.0), (24, crate::linear::multigrid::tune("RELAX", 0.5)), (48, 0.1), (usize::MAX, 0.05)];
+        let parameters = CholeskySymbolicParams {
+            supernodal_flop_ratio_threshold: SupernodalThreshold::FORCE_SUPERNODAL,
+            supernodal_params: SymbolicSupernodalParams { relax: Some(&relax) },
+            ..Default::default()
+        };
+        let symbolic =
+            factorize_symbolic_cholesky(pattern, Side::Lower, Default::default(), parameters).map_err(too_large)?;
+        let parallelism = if symbolic.len_val() < PARALLEL_FROM { Par::Seq } else { Par::rayon(0) };
+        let needs = symbolic.factorize_numeric_llt_scratch::<f64>(parallelism, Default::default());
+        let scratch =
+            MemBuffer::try_new(needs.or(symbolic.solve_in_place_scratch::<f64>(1, Par::Seq))).map_err(too_large)?;
+        Ok(Self { values: vec![0.0; symbolic.len_val()], symbolic, scratch, parallelism })
+    }
+
+    /// Returns whether the matrix is positive definite.
+    fn factor(&mut self, matrix: SparseColMatRef<usize, f64>) -> bool {
+        let (stack, none) = (MemStack::new(&mut self.scratch), Default::default());
+        self.symbolic
+            .factorize_numeric_llt(
+                &mut self.values,
+                matrix,
+                Side::Lower,
+                none,
+                self.parallelism,
+                stack,
+                Default::default(),
+            )
+            .is_ok()
+    }
 }
 
 impl Direct {
@@ -41,32 +91,36 @@ impl Direct {
             .entries()
             .for_each(|(row, column, value)| self.values.push(if row == column && value == 0.0 { 1.0 } else { value }));
         let transpose = SparseColMatRef::new(pattern.as_ref(), &self.values);
-        self.factors = None;
-        if symmetric {
-            if self.cholesky.is_none() {
-                self.cholesky = Some(SymbolicLlt::try_new(pattern.as_ref(), Side::Lower).map_err(too_large)?);
-            }
-            let factor = |symbolic| Llt::try_new_with_symbolic(symbolic, transpose, Side::Lower).ok();
-            self.factors = self.cholesky.clone().and_then(factor).map(Factors::Cholesky);
+        if symmetric && self.cholesky.is_none() {
+            self.cholesky = Some(Cholesky::new(pattern.as_ref())?);
         }
-        if self.factors.is_none() {
-            if self.lu.is_none() {
-                self.lu = Some(SymbolicLu::try_new(pattern.as_ref()).map_err(too_large)?);
-            }
-            let factor = |symbolic| Lu::try_new_with_symbolic(symbolic, transpose).ok();
-            self.factors = self.lu.clone().and_then(factor).map(|lu| Factors::Lu(Box::new(lu)));
+        self.factors = Factors::Cholesky;
+        if symmetric && self.cholesky.as_mut().is_some_and(|cholesky| cholesky.factor(transpose)) {
+            return Ok(());
         }
+        if self.lu.is_none() {
+            self.lu = Some(SymbolicLu::try_new(pattern.as_ref()).map_err(too_large)?);
+        }
+        let factor = |symbolic| Lu::try_new_with_symbolic(symbolic, transpose).ok();
+        self.factors = self.lu.clone().and_then(factor).map_or(Factors::Singular, |lu| Factors::Lu(Box::new(lu)));
         Ok(())
     }
 
     /// A singular matrix gives values that are not numbers.
-    pub fn solve(&self, mut values: Vec<f64>) -> Vec<f64> {
+    pub fn solve(&mut self, mut values: Vec<f64>) -> Vec<f64> {
         let rows = values.len();
         let column = MatMut::from_column_major_slice_mut(&mut values, rows, 1);
-        match &self.factors {
-            Some(Factors::Cholesky(factors)) => factors.solve_in_place(column),
-            Some(Factors::Lu(factors)) => factors.solve_transpose_in_place(column),
-            None => values.fill(f64::NAN),
+        match (&self.factors, &mut self.cholesky) {
+            (Factors::Cholesky, Some(Cholesky { symbolic, values, scratch, .. })) => {
+                LltRef::new(symbolic, values).solve_in_place_with_conj(
+                    Conj::No,
+                    column,
+                    Par::Seq,
+                    MemStack::new(scratch),
+                );
+            }
+            (Factors::Lu(factors), _) => factors.solve_transpose_in_place(column),
+            _ => values.fill(f64::NAN),
         }
         values
     }

@@ -34,13 +34,19 @@ pub struct Solver<'a, B: Backend> {
     settings: deck::Solver,
     /// The tangent and, for multigrid on a quadratic mesh, the tangent of the corners.
     pub matrices: Vec<B::Matrix>,
-    direct: Option<Direct>,
+    direct: Direct,
+    is_direct: bool,
+    /// Whether multigrid has done so badly in this step that the direct solve has taken over.
+    is_rescued: bool,
     preconditioner: Preconditioner<B>,
     /// Scratch that grows to what the method needs.
     work: Vec<B::Vector>,
     symmetric: bool,
     deflation: Deflation<B>,
 }
+
+/// The largest 2D and 3D models, in unknowns, on which `auto` may turn from multigrid to a direct solve.
+const RESCUE_LIMITS: [usize; 2] = [400_000, 40_000];
 
 /// Whether these settings mean a direct solve. Naming a preconditioner or product asks for iteration.
 pub fn is_direct(settings: &deck::Solver, domain: &Domain, limits: [usize; 2]) -> bool {
@@ -51,9 +57,8 @@ pub fn is_direct(settings: &deck::Solver, domain: &Domain, limits: [usize; 2]) -
 
 impl<'a, B: Backend> Solver<'a, B> {
     pub fn new(backend: &'a B, domain: &'a Domain, settings: deck::Solver, profile: &'a Profile) -> Result<Self> {
-        let direct = is_direct(&settings, domain, B::DIRECT_LIMITS).then(Direct::default);
-        let multigrid =
-            direct.is_none() && matches!(settings.preconditioner, None | Some(deck::Preconditioner::Multigrid));
+        let is_direct = is_direct(&settings, domain, B::DIRECT_LIMITS);
+        let multigrid = !is_direct && matches!(settings.preconditioner, None | Some(deck::Preconditioner::Multigrid));
         let spaces = if multigrid { &domain.spaces[..] } else { &domain.spaces[..1] };
         let matrices =
             spaces.iter().map(|space| backend.matrix(&space.pattern, domain.dim())).collect::<Result<_>>()?;
@@ -64,7 +69,9 @@ impl<'a, B: Backend> Solver<'a, B> {
             profile,
             settings,
             matrices,
-            direct,
+            direct: Direct::default(),
+            is_direct,
+            is_rescued: false,
             preconditioner,
             work: Vec::new(),
             symmetric: true,
@@ -77,7 +84,7 @@ impl<'a, B: Backend> Solver<'a, B> {
         self.preconditioner = Preconditioner::None;
         let (backend, domain) = (self.backend, self.domain);
         match self.settings.preconditioner.unwrap_or(deck::Preconditioner::Multigrid) {
-            _ if self.direct.is_some() => {}
+            _ if self.is_direct => {}
             deck::Preconditioner::None => {}
             deck::Preconditioner::Jacobi => {
                 self.preconditioner = Preconditioner::Jacobi(Jacobi::new(backend, domain, &self.matrices[0])?)
@@ -87,7 +94,7 @@ impl<'a, B: Backend> Solver<'a, B> {
                     Preconditioner::Multigrid(Box::new(Multigrid::new(backend, domain, freedom, &self.matrices)?));
             }
         }
-        self.reserve(if self.direct.is_some() { 0 } else { 4 })
+        self.reserve(if self.is_direct { 0 } else { 4 })
     }
 
     fn reserve(&mut self, count: usize) -> Result<()> {
@@ -103,8 +110,8 @@ impl<'a, B: Backend> Solver<'a, B> {
             0.0,
             || backend.synchronize(),
             || {
-                if let Some(direct) = &mut self.direct {
-                    return direct.factor(backend.download_matrix(&self.matrices[0])?.as_ref(), symmetric);
+                if self.is_direct || self.is_rescued {
+                    return self.factor();
                 }
                 if self.settings.spmv == Spmv::Cusparse {
                     backend.use_library_product(&mut self.matrices[0])?;
@@ -115,10 +122,21 @@ impl<'a, B: Backend> Solver<'a, B> {
         )
     }
 
+    fn factor(&mut self) -> Result<()> {
+        self.direct.factor(self.backend.download_matrix(&self.matrices[0])?.as_ref(), self.symmetric)
+    }
+
+    fn solve_directly(&mut self, b: &B::Vector, x: &mut B::Vector) -> Result<Outcome> {
+        let solution = self.direct.solve(self.backend.download(b)?);
+        self.backend.upload(&solution, x)?;
+        Ok(Outcome { iterations: 1, residual: if solution.iter().all(|x| x.is_finite()) { 0.0 } else { f64::NAN } })
+    }
+
     /// Starts a step. Nothing is carried over from the one before, so a resumed run repeats exactly.
     /// With `recycle`, CG is deflated by the step's earlier solutions.
     pub fn restart(&mut self, recycle: bool) {
-        self.deflation.restart(recycle && self.direct.is_none());
+        self.is_rescued = false;
+        self.deflation.restart(recycle && !self.is_direct);
         if let Preconditioner::Multigrid(multigrid) = &mut self.preconditioner {
             multigrid.distrust();
         }
@@ -132,7 +150,7 @@ impl<'a, B: Backend> Solver<'a, B> {
     /// The name of the method for a tangent that is `symmetric` or not.
     pub fn describe(&self, symmetric: bool) -> String {
         let preconditioner = match self.settings.preconditioner {
-            _ if self.direct.is_some() => return "a sparse direct solve".into(),
+            _ if self.is_direct => return "a sparse direct solve".into(),
             None | Some(deck::Preconditioner::Multigrid) => "multigrid",
             Some(deck::Preconditioner::Jacobi) => "Jacobi",
             Some(deck::Preconditioner::None) => "plain",
@@ -162,11 +180,8 @@ impl<'a, B: Backend> Solver<'a, B> {
             0.0,
             || backend.synchronize(),
             || {
-                if let Some(direct) = &self.direct {
-                    let solution = direct.solve(backend.download(b)?);
-                    let residual = if solution.iter().all(|x| x.is_finite()) { 0.0 } else { f64::NAN };
-                    backend.upload(&solution, x)?;
-                    return Ok(Outcome { iterations: 1, residual });
+                if self.is_direct || self.is_rescued {
+                    return self.solve_directly(b, x);
                 }
                 backend.combine(x, 0.0, &[])?;
                 let (size, method) = (backend.norm(b)?, self.method(self.symmetric));
@@ -193,6 +208,14 @@ impl<'a, B: Backend> Solver<'a, B> {
                 }
                 if let Preconditioner::Multigrid(multigrid) = &mut self.preconditioner {
                     multigrid.review(outcome);
+                }
+                let has_failed = outcome.residual.is_nan() || outcome.residual > tolerance;
+                if (has_failed || outcome.iterations >= B::DIRECT_COST)
+                    && is_direct(&self.settings, self.domain, RESCUE_LIMITS)
+                {
+                    self.is_rescued = true;
+                    self.factor()?;
+                    return Ok(Outcome { iterations: outcome.iterations + 1, ..self.solve_directly(b, x)? });
                 }
                 Ok(outcome)
             },

@@ -96,13 +96,14 @@ impl Builder {
             } else {
                 Members::Sides(members.iter().map(side).collect())
             };
-            Group { name, number: Some(number), dim: group_dim, members }
+            Group { name, number: Some(number), dim: group_dim, members, node_set: None }
         });
         Ok(Mesh {
             name: name.into(),
             dim,
             groups: groups.collect(),
             notes: Vec::new(),
+            is_polygonal: false,
             points: self.points,
             cells: std::mem::take(&mut self.cells[dim]),
             tags: std::mem::take(&mut self.tags[dim]),

@@ -95,7 +95,16 @@ fn grid(name: &str, points: Vec<Vec3>, shape: Shape, counts: [usize; 3], node: i
         }
     }
     let tags = (1..=cells.len() as u64).collect();
-    Mesh { name: name.into(), dim: shape.dim(), points, cells, tags, groups: Vec::new(), notes: Vec::new() }
+    Mesh {
+        name: name.into(),
+        dim: shape.dim(),
+        points,
+        cells,
+        tags,
+        groups: Vec::new(),
+        notes: Vec::new(),
+        is_polygonal: false,
+    }
 }
 
 fn graded_box(axes: &[Vec<Segment>], shape: Shape, refine: u32) -> Mesh {
@@ -122,6 +131,7 @@ fn annulus(radii: &[f64], around: usize, angle: f64, shape: Shape) -> Mesh {
             number: None,
             dim: 1,
             members: Members::Sides(edges.collect()),
+            node_set: None,
         });
     }
     mesh

@@ -1,5 +1,6 @@
 //! Meshes: reading, generating, checking, refining and numbering them.
 
+mod abaqus;
 mod builder;
 mod cells;
 pub mod generate;
@@ -18,14 +19,16 @@ use rayon::prelude::*;
 use crate::element::geometry::Table;
 use crate::element::{MAX_NODES, Shape};
 use crate::error::{Error, Result};
-use crate::machine;
 use crate::tensor::{Vec3, bounds, mean, norm, sub};
+use crate::{machine, text};
 
 /// Stands in a group for a node that no cell uses.
 pub const DETACHED: u32 = u32::MAX;
 
 /// The most nodes that all cells together may list. It keeps every matrix entry within 32-bit indices.
 pub const MAX_CONNECTIVITY: usize = 200_000_000;
+
+const MAX_FILE_BYTES: u64 = 4 << 30;
 
 #[derive(Clone, Debug)]
 pub struct Mesh {
@@ -40,6 +43,8 @@ pub struct Mesh {
     pub groups: Vec<Group>,
     /// What the user should know of how the file was read.
     pub notes: Vec<String>,
+    /// Whether nodes were added to a file's straight edges, which may have stood for curves.
+    pub is_polygonal: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -49,6 +54,8 @@ pub struct Group {
     pub number: Option<u64>,
     pub dim: usize,
     pub members: Members,
+    /// For a set of nodes, how many the file lists. The members are what those nodes span.
+    pub node_set: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -71,8 +78,13 @@ impl Group {
         if let Members::Sides(sides) = &self.members { Some(sides) } else { None }.into_iter().flat_map(Cells::iter)
     }
 
+    /// The dimension as the file has it.
+    pub fn listed_dim(&self) -> usize {
+        if self.node_set.is_some() { 0 } else { self.dim }
+    }
+
     pub fn len(&self) -> usize {
-        self.cells().len() + self.sides().count()
+        self.node_set.unwrap_or_else(|| self.cells().len() + self.sides().count())
     }
 }
 
@@ -91,16 +103,16 @@ impl std::ops::Deref for Positions {
 impl Mesh {
     /// Reads a file, and turns its cells the right way out.
     pub fn read(path: &Path) -> Result<Self> {
-        let name = path.display().to_string();
-        let bytes = std::fs::read(path).map_err(|cause| {
-            Error::input(format!("cannot read the mesh {name}: {cause}"))
-                .remedy("check the path; in a deck it is relative to the deck's folder")
-        })?;
-        Self::parse(&name, &bytes)
+        Self::parse(&path.display().to_string(), &read_file(path)?)
     }
 
+    /// `name` is the file's path, which any includes start from.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
-        let mut mesh = gmsh::read(name, &crate::text::to_utf8(bytes))?;
+        let bytes = text::to_utf8(bytes);
+        if bytes.trim_ascii_start().starts_with(b"*") || name.to_lowercase().ends_with(".inp") {
+            return abaqus::read(name, &bytes);
+        }
+        let mut mesh = gmsh::read(name, &bytes)?;
         mesh.orient()?;
         Ok(mesh)
     }
@@ -147,9 +159,35 @@ impl Mesh {
         counts
     }
 
+    /// As in "120 tri6, 40 quad8".
+    pub fn describe_cells(&self) -> String {
+        self.shape_counts()
+            .iter()
+            .map(|(shape, count)| format!("{count} {}", shape.name()))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+
     fn error(&self, message: impl std::fmt::Display) -> Error {
         Error::input(format!("{}: {message}", self.name))
     }
+}
+
+fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let unreadable = |cause: &dyn std::fmt::Display| {
+        Error::input(format!("cannot read the mesh {}: {cause}", path.display()))
+            .remedy("check the path; in a deck it is relative to the deck's folder")
+    };
+    let file = path.metadata().map_err(|cause| unreadable(&cause))?;
+    if !file.is_file() {
+        return Err(unreadable(&"it is not a plain file"));
+    }
+    if file.len() > MAX_FILE_BYTES {
+        return Err(unreadable(&format!("it is over the limit of {} GiB", MAX_FILE_BYTES >> 30))
+            .remedy("save a coarser mesh, and use `mesh.refine`"));
+    }
+    machine::check_memory("host", 3.0 * file.len() as f64, machine::free_memory())?;
+    std::fs::read(path).map_err(|cause| unreadable(&cause))
 }
 
 /// Refuses a mesh whose cells would list `connectivity` nodes in all, if that is past the limit.

@@ -1,1 +1,135 @@
+use proptest::prelude::*;
 
+use super::generate::{Generator, Segment};
+use super::topology::Topology;
+use super::*;
+use crate::testing::{assert_close, damage, edits, seeded};
+
+const FILES: [&str; 6] =
+    ["mixed-22.msh", "mixed-22-binary.msh", "mixed-41.msh", "mixed-41-binary.msh", "square.msh", "assembly.inp"];
+
+fn path(file: &str) -> String {
+    format!("{}/tests/data/{file}", env!("CARGO_MANIFEST_DIR"))
+}
+
+fn edited(file: &str, old: &str, new: &str) -> Result<Mesh> {
+    let text = std::fs::read_to_string(path(file)).unwrap();
+    assert!(text.contains(old), "{old}");
+    Mesh::parse(&path(file), text.replace(old, new).as_bytes())
+}
+
+fn groups(mesh: &Mesh) -> Vec<String> {
+    mesh.groups.iter().map(|group| format!("{} {} {}", group.label(), group.listed_dim(), group.len())).collect()
+}
+
+#[test]
+fn every_gmsh_format_gives_the_same_mixed_mesh_and_it_refines_without_gaps() {
+    for file in &FILES[..4] {
+        let mut mesh = Mesh::read(path(file).as_ref()).unwrap();
+        assert_eq!((mesh.shape_counts().len(), groups(&mesh)[0].as_str()), (3, "base 2 3"), "{file}");
+        let outer = Topology::new(&mesh).unwrap().boundary().len();
+        mesh.refine();
+        assert_close(&[mesh.measure()], &[3.0], 1e-10);
+        assert_eq!(
+            (Topology::new(&mesh).unwrap().boundary().len(), groups(&mesh)[0].as_str()),
+            (4 * outer, "base 2 12"),
+            "{file}"
+        );
+    }
+}
+
+#[test]
+fn sparse_tags_clockwise_cells_and_cells_in_two_groups_are_read() {
+    let mesh = Mesh::read(path("square.msh").as_ref()).unwrap();
+    assert_eq!((mesh.points.len(), mesh.cells.len()), (7, 3));
+    assert_eq!(groups(&mesh), ["stray 0 1", "base 1 2", "top 1 2", "soil 1 1", "soil 2 3", "right half 2 2"]);
+    assert_eq!(Topology::new(&mesh).unwrap().boundary().len(), 6);
+}
+
+#[test]
+fn negative_and_missing_physical_tags_are_read() {
+    let text = "$MeshFormat\n4.1 0 8\n$EndMeshFormat\n$Entities\n0 0 1 0\n1 0 0 0 1 1 0 1 -7 0\n$EndEntities\n\
+                $Nodes\n1 3 1 3\n2 1 0 3\n1\n2\n3\n0 0 0\n1 0 0\n0 1 0\n$EndNodes\n$Elements\n1 1 1 1\n2 1 2 1\n1 1 2 3\n$EndElements\n";
+    assert_eq!(groups(&Mesh::parse("a.msh", text.as_bytes()).unwrap()), ["7 2 1"]);
+    assert!(Mesh::parse("a.msh", text.replace("1 -7 0", "0 0").as_bytes()).unwrap().groups.is_empty());
+}
+
+#[test]
+fn abaqus_instances_are_placed_and_their_sets_resolved() {
+    let mesh = Mesh::read(path("assembly.inp").as_ref()).unwrap();
+    assert_close(bounds(mesh.points[8..].iter().copied()).as_flattened(), &[-1., 5., 0., 0., 7., 1.], 1e-12);
+    assert_close(&[mesh.measure()], &[4.0], 1e-12);
+    for group in ["Base 0 8", "Base 3 2", "Near.Base 0 4", "Near 3 1", "Held 0 8", "Corner 0 1", "Top 2 2", "Solid 3 2"]
+    {
+        assert!(groups(&mesh).contains(&group.into()), "{group}: {:?}", groups(&mesh));
+    }
+    assert!(
+        mesh.notes[0].ends_with("*END STEP, *HEADING, *MATERIAL, *NODE PRINT, *SOLID SECTION, *STEP"),
+        "{:?}",
+        mesh.notes
+    );
+}
+
+#[test]
+fn a_damaged_mesh_is_refused_with_its_place_and_cause() {
+    let doubling: String = (1..60).map(|k| format!("*Nset, nset=S{k}\nS{0}, S{0}\n", k - 1)).collect();
+    let cases = [
+        (
+            "square.msh",
+            "7 1.0 0 0",
+            "7 1,0 0 0",
+            "square.msh:16: expected a coordinate, found `1,0`; this looks like a decimal comma",
+        ),
+        ("square.msh", "$Nodes\n7", "$Nodes\n7000000000", "more than the file holds"),
+        ("square.msh", "5 11 7\n", "5 7 11\n", "element 7, a quad4"),
+        ("square.msh", "5 11 7\n", "5 11 8\n", "element 7 uses node 8"),
+        ("square.msh", "7 3 2 1 1", "7 7 2 1 1", "pyramid"),
+        ("square.msh", "2.2 0 8", "4.0 0 8", "-format msh41"),
+        ("assembly.inp", "c3d8r", "C3D5", "pyramid cells (C3D5)"),
+        ("assembly.inp", "c3d8r", "COH3D8", "COH3D8 is not supported"),
+        ("assembly.inp", "6, 7, 8", "6, 7", "assembly.inp:10: the last element has too few nodes"),
+        ("assembly.inp", "Near.7", "Near.77", "assembly.inp:30: `Corner` lists node 77"),
+        ("assembly.inp", "_Top_S2, S2", "_Top_S2, S7", "a face `S7`"),
+        ("assembly.inp", "brick-nodes.inp", "assembly.inp", "defined twice"),
+        ("assembly.inp", "brick-nodes.inp", "gone.inp", "assembly.inp:5: cannot read the mesh"),
+        ("assembly.inp", "*Include, input=brick-nodes.inp", "1, 0,5, 0,0, 0,0", "decimal commas"),
+        ("assembly.inp", "*Step", "*Ngen", "the mesh would be wrong without it"),
+        ("assembly.inp", "*Step", &format!("*Nset, nset=S0\nHeld\n{doubling}*Step"), "the sets list more than"),
+    ];
+    for (file, old, new, expected) in cases {
+        let error = edited(file, old, new).expect_err(new);
+        let complaint = format!("{error}; {}", error.remedy.as_deref().unwrap());
+        assert!(complaint.contains(expected), "{new}: {complaint}");
+    }
+    assert_eq!(edited("assembly.inp", "1, 4\n", "1, 4000000000000, 2\n").unwrap().groups[0].len(), 8);
+}
+
+#[test]
+fn a_file_that_includes_itself_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.inp"), "*include, input=a.inp\n*include, input=a.inp\n").unwrap();
+    assert!(Mesh::read(&folder.path().join("a.inp")).unwrap_err().message.contains("16 deep"));
+}
+
+#[test]
+fn a_generated_annulus_follows_its_circles() {
+    let ring = Generator::Annulus {
+        radial: Segment { from: 1.0, to: 2.0, cells: 3, growth: 1.3 },
+        around: 16,
+        angle: 360.0,
+        shape: Shape::Tri3,
+    };
+    assert_close(&[ring.generate(1, true).unwrap().measure()], &[3.0 * std::f64::consts::PI], 1e-4);
+}
+
+proptest! {
+    #![proptest_config(seeded(6000))]
+
+    #[test]
+    fn a_damaged_file_is_read_or_refused_without_a_panic(file in proptest::sample::select(&FILES[..]), edits in edits()) {
+        match Mesh::parse(&path(file), &damage(&std::fs::read(path(file)).unwrap(), &edits)) {
+            Ok(mesh) => prop_assert!(mesh.measure() > 0.0),
+            Err(error) => prop_assert!(error.message.contains(".msh") || error.message.contains(".inp"), "{error}"),
+        }
+    }
+}

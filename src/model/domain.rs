@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::groups::Groups;
 use super::regions::assign_materials;
+use super::rigid::refuse_loose_contact;
 use super::space::Space;
 use crate::deck::{Analysis, Deck};
 use crate::element::Element;
@@ -48,7 +49,9 @@ pub struct Domain {
 }
 
 impl Domain {
-    pub fn new(deck: &Deck, mesh: Mesh, topology: Topology) -> Result<Self> {
+    pub fn new(deck: &Deck, mesh: Mesh) -> Result<Self> {
+        let topology = Topology::new(&mesh)?;
+        refuse_loose_contact(&mesh, &topology)?;
         let (materials, cell_materials) = assign_materials(deck, &mesh, &Groups::new(deck, &mesh, &topology))?;
         let (mut blocks, mut cells, mut points) = (Vec::new(), 0, 0);
         for (shape, count) in mesh.shape_counts() {
@@ -67,6 +70,13 @@ impl Domain {
             },
         );
         Ok(Self { mesh, topology, up: deck.up, blocks, points, materials, cell_materials, incidence, spaces: spaces? })
+    }
+
+    /// Takes the materials of another deck for the same mesh.
+    pub fn assign_materials(&mut self, deck: &Deck) -> Result<()> {
+        (self.materials, self.cell_materials) =
+            assign_materials(deck, &self.mesh, &Groups::new(deck, &self.mesh, &self.topology))?;
+        Ok(())
     }
 
     pub fn dim(&self) -> usize {

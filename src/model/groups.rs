@@ -108,7 +108,14 @@ impl<'a> Groups<'a> {
                 .into_par_iter()
                 .filter(|&cell| self.inside(corners, self.mesh.cells.corners(cell as usize)))
                 .collect(),
-            Selection::Mesh(groups) => distinct(groups.iter().flat_map(|group| group.cells()).copied().collect()),
+            Selection::Mesh(groups) => distinct(
+                groups
+                    .iter()
+                    .filter(|group| group.node_set.is_none())
+                    .flat_map(|group| group.cells())
+                    .copied()
+                    .collect(),
+            ),
             Selection::Outer(_) => Vec::new(),
         };
         if cells.is_empty() { Err(self.lacks(name, "cells")) } else { Ok(cells) }
@@ -123,8 +130,16 @@ impl<'a> Groups<'a> {
             Selection::Outer(corners) => self.faces_inside(corners, topology.boundary()),
             Selection::Mesh(groups) if groups.iter().any(|group| group.dim + 1 == mesh.dim) => {
                 let mut faces = Vec::new();
+                // A surface comes before a set of nodes that has its name.
+                let of_faces = groups
+                    .iter()
+                    .filter(|group| group.dim + 1 == mesh.dim)
+                    .min_by_key(|group| group.node_set.is_some());
+                let alike = groups
+                    .iter()
+                    .filter(|group| of_faces.is_some_and(|first| first.node_set.is_some() == group.node_set.is_some()));
                 for (_, corners) in
-                    groups.iter().filter(|group| group.dim + 1 == mesh.dim).flat_map(|group| group.sides())
+                    alike.flat_map(|group| group.sides()).filter(|(shape, _)| shape.dim() + 1 == mesh.dim)
                 {
                     let before = faces.len();
                     faces.extend(topology.faces_on(mesh, corners));
@@ -151,9 +166,13 @@ impl<'a> Groups<'a> {
     }
 
     /// The groups of a name that must mean one thing.
-    fn unambiguous(&self, name: &Name, groups: &[&'a Group]) -> Result<usize> {
+    fn unambiguous(&self, name: &Name, groups: &[&'a Group]) -> Result<Vec<&'a Group>> {
+        // Abaqus gives a set of nodes and a set of elements one name, and holds and loads the nodes.
+        if let Some(nodes) = groups.iter().find(|group| group.node_set.is_some()) {
+            return Ok(vec![nodes]);
+        }
         match groups.iter().find(|group| group.dim != groups[0].dim) {
-            None => Ok(groups[0].dim),
+            None => Ok(groups.to_vec()),
             Some(other) => Err(name
                 .place
                 .error(format!(
@@ -206,8 +225,7 @@ impl<'a> Groups<'a> {
                     .collect(),
             ),
             Selection::Mesh(groups) => {
-                self.unambiguous(name, groups)?;
-                distinct(self.complete(name, groups, None)?.connectivity().to_vec())
+                distinct(self.complete(name, &self.unambiguous(name, groups)?, None)?.connectivity().to_vec())
             }
         };
         if nodes.is_empty() { Err(self.lacks(name, "nodes")) } else { Ok(nodes) }
@@ -228,8 +246,12 @@ impl<'a> Groups<'a> {
         match self.find(name)? {
             Selection::All => Ok(cells.collect()),
             Selection::Mesh(groups) if groups.iter().all(|group| group.dim + 1 != self.mesh.dim) => {
-                self.unambiguous(name, groups)?;
-                self.complete(name, groups, Some(active))
+                let groups = self.unambiguous(name, groups)?;
+                Ok(self
+                    .complete(name, &groups, Some(active))?
+                    .iter()
+                    .filter(|(shape, _)| shape.dim() == groups[0].dim)
+                    .collect())
             }
             Selection::Box(corners) => {
                 let surface = self.surface(name, active)?;

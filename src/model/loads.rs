@@ -8,11 +8,12 @@ use super::domain::Domain;
 use super::freedom::Freedom;
 use super::groups::Groups;
 use crate::deck::{Deck, Load, Name, WaterTable};
+use crate::element::Shape;
 use crate::element::geometry::{Sample, Table, face_normal};
 use crate::error::Result;
 use crate::mesh::Cells;
 use crate::mesh::topology::Face;
-use crate::tensor::{Vec3, add_scaled, dot, scaled};
+use crate::tensor::{Vec3, add_scaled, dot, mean, scaled, sub, unit};
 
 /// What one load comes to.
 #[derive(Clone, Debug)]
@@ -20,7 +21,11 @@ pub struct LoadTotal {
     pub label: String,
     pub area: Option<f64>,
     pub force: Vec3,
+    /// Some of the places where it acts, each with its direction there.
+    pub arrows: Vec<[Vec3; 2]>,
 }
+
+const ARROWS: usize = 150;
 
 /// The loads in force, carried from stage to stage.
 #[derive(Clone)]
@@ -78,11 +83,11 @@ impl Loads {
         let acceleration = body_force::acceleration(deck.up, self.gravity, self.seismic);
         let force = body_force::add(&mut nodal.forces, deck, domain, active, acceleration, &water);
         if force != [0.0; 3] {
-            nodal.totals.push(LoadTotal { label: "weight".into(), area: None, force });
+            nodal.totals.push(LoadTotal { label: "weight".into(), area: None, force, arrows: Vec::new() });
         }
         let mut pressed = BTreeSet::new();
         for (name, load) in &self.on_groups {
-            let (area, force) = match *load {
+            let total = match *load {
                 Load::Pressure(None) => continue,
                 Load::Pressure(Some(pressure)) => {
                     let faces = pressure_faces(ground, name, &water, &mut nodal.notes)?;
@@ -95,18 +100,14 @@ impl Loads {
                 }
                 Load::Force(force) => share(&mut nodal.forces, domain, &groups.carriers(name, active)?, force),
             };
-            nodal.totals.push(LoadTotal { label: label(name, load), area: Some(area), force });
+            nodal.totals.push(LoadTotal { label: label(name, load), ..total });
         }
         if !water.is_dry() {
             let sides = submerged(ground, &water, &pressed);
-            let (area, force) = integrate(&mut nodal.forces, domain, &sides, |sample| {
+            let total = integrate(&mut nodal.forces, domain, &sides, |sample| {
                 scaled(sample.normal, -water.at(sample.position))
             });
-            nodal.totals.extend((area > 0.0).then(|| LoadTotal {
-                label: "free water".into(),
-                area: Some(area),
-                force,
-            }));
+            nodal.totals.extend((sides.len() > 0).then(|| LoadTotal { label: "free water".into(), ..total }));
         }
         Ok(nodal)
     }
@@ -142,34 +143,39 @@ fn submerged(ground: &Ground, water: &PorePressure, pressed: &BTreeSet<Face>) ->
     let faces = ground.domain.topology.exposed(mesh, ground.active).into_iter();
     let sides =
         faces.filter(|face| !pressed.contains(face) && is_wet(ground, water, *face)).map(|face| face.side(mesh));
-    let is_open = |(shape, nodes): &(_, Vec<u32>)| {
-        let normal = face_normal(*shape, &mesh.positions(nodes), crate::element::Shape::centre(*shape));
+    let is_open = |(shape, nodes): &(Shape, Vec<u32>)| {
+        let normal = face_normal(*shape, &mesh.positions(nodes), shape.centre());
         nodes.iter().any(|&node| dot(ground.freedom.held_part(node as usize, normal), normal) < 0.9)
     };
     sides.filter(is_open).collect()
 }
 
-/// Adds the consistent forces of `density` on `sides`. Returns their measure and total force.
-fn integrate(forces: &mut [Vec3], domain: &Domain, sides: &Cells, density: impl Fn(&Sample) -> Vec3) -> (f64, Vec3) {
-    let (mut measure, mut total) = (0.0, [0.0; 3]);
-    for (shape, nodes) in sides.iter() {
-        for sample in Table::exact(shape).samples(&domain.mesh.positions(nodes)) {
+/// Adds the consistent forces of `density` on `sides`. The total has no label yet.
+fn integrate(forces: &mut [Vec3], domain: &Domain, sides: &Cells, density: impl Fn(&Sample) -> Vec3) -> LoadTotal {
+    let (mut area, mut force, mut arrows) = (0.0, [0.0; 3], Vec::new());
+    for (index, (shape, nodes)) in sides.iter().enumerate() {
+        let (positions, before) = (domain.mesh.positions(nodes), force);
+        for sample in Table::exact(shape).samples(&positions) {
             let weight = sample.measure
                 * if domain.is_axisymmetric() && shape.dim() > 0 { TAU * sample.position[0] } else { 1.0 };
             let density = density(&sample);
             for (&node, value) in nodes.iter().zip(sample.values) {
                 forces[node as usize] = add_scaled(forces[node as usize], weight * value, density);
             }
-            (measure, total) = (measure + weight, add_scaled(total, weight, density));
+            (area, force) = (area + weight, add_scaled(force, weight, density));
+        }
+        if index.is_multiple_of(sides.len().div_ceil(ARROWS)) && force != before {
+            arrows.push([mean(positions.iter().copied()), unit(sub(force, before))]);
         }
     }
-    (measure, total)
+    LoadTotal { label: String::new(), area: Some(area), force, arrows }
 }
 
 /// Spreads `force` evenly over `carriers`.
-fn share(forces: &mut [Vec3], domain: &Domain, carriers: &Cells, force: Vec3) -> (f64, Vec3) {
-    match integrate(forces, domain, carriers, |_| [0.0; 3]).0 {
-        0.0 => (0.0, [0.0; 3]),
-        measure => integrate(forces, domain, carriers, |_| scaled(force, 1.0 / measure)),
+fn share(forces: &mut [Vec3], domain: &Domain, carriers: &Cells, force: Vec3) -> LoadTotal {
+    let measured = integrate(forces, domain, carriers, |_| [0.0; 3]);
+    match measured.area {
+        Some(area) if area > 0.0 => integrate(forces, domain, carriers, |_| scaled(force, 1.0 / area)),
+        _ => measured,
     }
 }

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::domain::Domain;
 use crate::deck::{ANALYSES, Analysis, Deck, MeshSource, word};
 use crate::element::geometry::face_normal;
 use crate::element::{Integration, Shape};
@@ -10,11 +11,10 @@ use crate::mesh::topology::Topology;
 use crate::mesh::{Mesh, check_room};
 use crate::tensor::{Vec3, dot, mean, show_point};
 
-/// Also says whether a file's linear cells were raised or refined.
-pub fn prepare(deck: &Deck) -> Result<(Mesh, bool)> {
+pub fn prepare(deck: &Deck) -> Result<Mesh> {
     let spec = &deck.mesh;
-    let (mut mesh, polygonal) = match &spec.source {
-        MeshSource::Generator(generator) => (generator.generate(spec.refine, spec.raise)?, false),
+    let mut mesh = match &spec.source {
+        MeshSource::Generator(generator) => generator.generate(spec.refine, spec.raise)?,
         MeshSource::File(path) => enrich(Mesh::read(path)?, deck)?,
         MeshSource::BuiltIn(name, bytes) => enrich(Mesh::parse(name, bytes)?, deck)?,
     };
@@ -31,10 +31,10 @@ pub fn prepare(deck: &Deck) -> Result<(Mesh, bool)> {
     if deck.analysis == Analysis::Axisymmetric {
         snap_to_axis(&mut mesh)?;
     }
-    Ok((mesh, polygonal))
+    Ok(mesh)
 }
 
-fn enrich(mut mesh: Mesh, deck: &Deck) -> Result<(Mesh, bool)> {
+fn enrich(mut mesh: Mesh, deck: &Deck) -> Result<Mesh> {
     let (raise, refine) = (deck.mesh.raise, deck.mesh.refine);
     let linear = mesh.cells.iter().filter(|(shape, _)| shape.is_linear()).count();
     if !raise && linear > 0 && linear < mesh.cells.len() {
@@ -53,7 +53,7 @@ fn enrich(mut mesh: Mesh, deck: &Deck) -> Result<(Mesh, bool)> {
     if raise && !raise_first {
         mesh.raise(|a, b| mean([a, b]))?;
     }
-    Ok((mesh, linear > 0 && (raise || refine > 0)))
+    Ok(Mesh { is_polygonal: linear > 0 && (raise || refine > 0), ..mesh })
 }
 
 fn snap_to_axis(mesh: &mut Mesh) -> Result<()> {
@@ -70,7 +70,8 @@ fn snap_to_axis(mesh: &mut Mesh) -> Result<()> {
     Ok(())
 }
 
-pub fn advise(deck: &Deck, mesh: &Mesh, topology: &Topology, polygonal: bool, warnings: &mut Vec<String>) {
+pub fn advise(deck: &Deck, domain: &Domain, warnings: &mut Vec<String>) {
+    let mesh = &domain.mesh;
     warnings.extend(mesh.notes.iter().cloned());
     let may_lock =
         deck.materials.iter().any(|m| !m.law.is_elastic() || m.law.elasticity.lame > 9.0 * m.law.elasticity.shear);
@@ -84,7 +85,9 @@ pub fn advise(deck: &Deck, mesh: &Mesh, topology: &Topology, polygonal: bool, wa
             warnings.push(format!("fully integrated {} cells can lock, and then overstate the strength", shape.name()));
         }
     }
-    if polygonal && let Some(at) = curved_boundary(mesh, topology) {
+    if mesh.is_polygonal
+        && let Some(at) = curved_boundary(mesh, &domain.topology)
+    {
         warnings.push(format!(
             "the boundary looks curved near {}, but new nodes stay on its straight edges; a second-order mesh would follow it",
             show_point(&at[..mesh.dim])

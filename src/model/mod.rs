@@ -24,8 +24,6 @@ pub use stages::Stage;
 
 use crate::deck::Deck;
 use crate::error::Result;
-use crate::mesh::Mesh;
-use crate::mesh::topology::Topology;
 
 pub struct Model {
     pub deck: Deck,
@@ -43,18 +41,25 @@ pub struct Model {
 impl Model {
     pub fn build(deck: Deck) -> Result<Self> {
         let started = std::time::Instant::now();
-        let (mesh, polygonal) = meshing::prepare(&deck).map_err(|error| error.at(&deck.mesh.place))?;
+        let mesh = meshing::prepare(&deck).map_err(|error| error.at(&deck.mesh.place))?;
         let read_seconds = started.elapsed().as_secs_f64();
-        Ok(Self { read_seconds, ..Self::on_mesh(deck, mesh, polygonal)? })
+        let domain = Domain::new(&deck, mesh)?;
+        Ok(Self { read_seconds, ..Self::on_domain(deck, domain)? })
     }
 
-    /// `polygonal` says that the mesh's curves, if it has any, are made of straight edges.
-    fn on_mesh(deck: Deck, mesh: Mesh, polygonal: bool) -> Result<Self> {
+    /// A model for another deck. It keeps this one's mesh, numbering and sparsity, if that deck asks for the same.
+    pub fn rebuild(mut self, deck: Deck) -> Result<Self> {
+        if !deck.has_mesh_of(&self.deck) {
+            drop(self);
+            return Self::build(deck);
+        }
+        self.domain.assign_materials(&deck)?;
+        Self::on_domain(deck, self.domain)
+    }
+
+    fn on_domain(deck: Deck, domain: Domain) -> Result<Self> {
         let mut warnings: Vec<String> = deck.materials.iter().filter_map(|material| material.warning.clone()).collect();
-        let topology = Topology::new(&mesh)?;
-        meshing::advise(&deck, &mesh, &topology, polygonal, &mut warnings);
-        rigid::refuse_loose_contact(&mesh, &topology)?;
-        let domain = Domain::new(&deck, mesh, topology)?;
+        meshing::advise(&deck, &domain, &mut warnings);
         let groups = Groups::new(&deck, &domain.mesh, &domain.topology);
         let mut active = vec![true; domain.mesh.cells.len()];
         regions::switch(&groups, &deck.initial.inactive, &mut active, false)?;

@@ -18,7 +18,7 @@ pub fn assign_materials(deck: &Deck, mesh: &Mesh, groups: &Groups) -> Result<(Ve
     for (index, material) in deck.materials.iter().enumerate() {
         let mut top = f64::NEG_INFINITY;
         // A lone material needs no region of its own name, unless the mesh has regions to choose from.
-        let has_regions = mesh.groups.iter().any(|group| !group.cells().is_empty());
+        let has_regions = mesh.groups.iter().any(|group| group.node_set.is_none() && !group.cells().is_empty());
         let implied = material.regions.len() == 1 && material.regions[0].place.span == material.name.place.span;
         let everywhere = [Name { text: "all".into(), place: material.name.place.clone() }];
         let lone = implied && deck.materials.len() == 1 && !has_regions && groups.canonical(&material.name).is_err();

@@ -27,7 +27,7 @@ pub fn unit_block(shape: Shape, cells: usize, distortion: f64, analysis: &str, r
         "analysis = '{analysis}'\nmesh.order = 1\nmesh.box = {{ from = {from}, to = {to}, cells = {cells}, shape = '{name}' }}\n{rest}"
     );
     let deck = deck(&text).unwrap();
-    let mut mesh = meshing::prepare(&deck).unwrap().0;
+    let mut mesh = meshing::prepare(&deck).unwrap();
     let shifts = noise(3 * mesh.points.len());
     for (point, shift) in mesh.points.iter_mut().zip(shifts.chunks(3)) {
         (0..dim)
@@ -48,7 +48,8 @@ pub fn unit_block(shape: Shape, cells: usize, distortion: f64, analysis: &str, r
     }
     mesh.cells = raised;
     mesh.renumber();
-    Model::on_mesh(deck, mesh, false).unwrap()
+    let domain = Domain::new(&deck, mesh).unwrap();
+    Model::on_domain(deck, domain).unwrap()
 }
 
 pub fn analyses(shape: Shape) -> &'static [&'static str] {

@@ -11,6 +11,7 @@ use super::hdf;
 use super::vtkhdf::Extent;
 use crate::analysis::{Ground, Origin, Progress, Reading, Snapshot, Step};
 use crate::backend::plastic_width;
+use crate::deck::{Kind, entry};
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::tensor::{components, sub};
@@ -124,7 +125,7 @@ pub fn read(path: &Path, model: &Model) -> Result<(Snapshot, Record)> {
         .checked_sub(1)
         .and_then(|index| model.stages.get(index))
         .ok_or_else(|| damaged(&"it has no stage"))?;
-    let kept = if stage.spec.kind == crate::deck::Kind::Load { 0 } else { domain.points };
+    let kept = if stage.spec.kind == Kind::Load { 0 } else { domain.points };
     let origin =
         Arc::new(Origin { force: array("origin/force", domain.unknowns())?, ground: ground("origin/", kept)? });
     Ok((
@@ -139,22 +140,19 @@ pub fn read(path: &Path, model: &Model) -> Result<(Snapshot, Record)> {
 }
 
 fn first_change(old: &toml::Value, new: &toml::Value, begun: usize) -> Option<String> {
-    fn get<'a>(deck: &'a toml::Value, key: &str) -> Option<&'a toml::Value> {
-        deck.as_table()?.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value)
-    }
     fn stage(deck: &toml::Value, index: usize) -> Option<&toml::Value> {
-        get(deck, "stage")
+        entry(deck, "stage")
             .and_then(|stages| if stages.is_array() { stages.get(index) } else { (index == 0).then_some(stages) })
     }
     // Tables compare in any order, but results list materials and probes in the order of the deck.
     let order =
-        |deck, key| get(deck, key).and_then(toml::Value::as_table).map(|table| table.keys().collect::<Vec<_>>());
+        |deck, key| entry(deck, key).and_then(toml::Value::as_table).map(|table| table.keys().collect::<Vec<_>>());
     let is_reordered = |key| ["material", "probes", "lines"].contains(&key) && order(old, key) != order(new, key);
-    let mut groups = get(old, "groups").and_then(toml::Value::as_table).into_iter().flatten();
-    (SETTLED.iter().find(|key| get(old, key) != get(new, key) || is_reordered(key)).map(|key| key.to_string()))
+    let mut groups = entry(old, "groups").and_then(toml::Value::as_table).into_iter().flatten();
+    (SETTLED.iter().find(|key| entry(old, key) != entry(new, key) || is_reordered(key)).map(|key| key.to_string()))
         .or_else(|| {
             groups
-                .find(|(name, group)| get(new, "groups").and_then(|groups| groups.get(name)) != Some(group))
+                .find(|(name, group)| entry(new, "groups").and_then(|groups| groups.get(name)) != Some(group))
                 .map(|(name, _)| format!("groups.{name}"))
         })
         .or_else(|| {

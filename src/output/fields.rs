@@ -80,27 +80,28 @@ impl View {
         self.at_points(|node| padded(&values[node * dim..][..dim]))
     }
 
-    /// The mean of what each cell of the point's material extrapolates to it.
     pub fn point_stress(&self, domain: &Domain, stage: &Stage, stress: &[f64]) -> Vec<Voigt> {
+        self.points.par_iter().with_min_len(1024).map(|&point| self.stress_at(domain, stage, stress, point)).collect()
+    }
+
+    /// The mean of what each cell of the material extrapolates to the node.
+    pub fn stress_at(&self, domain: &Domain, stage: &Stage, stress: &[f64], (node, material): (u32, u32)) -> Voigt {
         let width = components(domain.dim());
-        let at = |&(node, material): &(u32, u32)| {
-            let (mut sum, mut count) = ([0.0; 6], 0.0);
-            let around = domain.topology.node_cells.row(node as usize).iter().zip(domain.incidence.row(node as usize));
-            for (cell, place) in around.map(|(&cell, &place)| (cell as usize, place as usize)) {
-                if stage.active[cell] && domain.cell_materials[cell] == material {
-                    let block = domain.blocks.partition_point(|block| block.cells.end <= cell);
-                    let weights = &self.recoveries[block][place - domain.mesh.cells.offset(cell)];
-                    for (point, weight) in domain.blocks[block].points(cell).zip(weights) {
-                        sum.iter_mut()
-                            .zip(&stress[point * width..][..width])
-                            .for_each(|(sum, value)| *sum += weight * value);
-                    }
-                    count += 1.0;
+        let (mut sum, mut count) = ([0.0; 6], 0.0);
+        let around = domain.topology.node_cells.row(node as usize).iter().zip(domain.incidence.row(node as usize));
+        for (cell, place) in around.map(|(&cell, &place)| (cell as usize, place as usize)) {
+            if stage.active[cell] && domain.cell_materials[cell] == material {
+                let block = domain.blocks.partition_point(|block| block.cells.end <= cell);
+                let weights = &self.recoveries[block][place - domain.mesh.cells.offset(cell)];
+                for (point, weight) in domain.blocks[block].points(cell).zip(weights) {
+                    sum.iter_mut()
+                        .zip(&stress[point * width..][..width])
+                        .for_each(|(sum, value)| *sum += weight * value);
                 }
+                count += 1.0;
             }
-            sum.map(|sum| sum / count)
-        };
-        self.points.par_iter().with_min_len(1024).map(at).collect()
+        }
+        sum.map(|sum| sum / count)
     }
 
     pub fn cell_values(&self, domain: &Domain, snapshot: &Snapshot) -> Vec<CellValues> {

@@ -4,7 +4,8 @@ mod checkpoint;
 mod fields;
 mod folder;
 mod hdf;
-pub mod report;
+pub mod plot;
+mod report;
 pub mod summary;
 pub mod tables;
 mod vtkhdf;
@@ -57,6 +58,8 @@ impl<'scope, 'a> Output<'scope, 'a> {
         // A short queue bounds the memory that waiting states take.
         let (tasks, queue) = sync_channel(1);
         let thread = scope.spawn(move || {
+            // Made now, while there are no steps to write.
+            std::sync::LazyLock::force(&writer.sketch);
             let result =
                 queue.into_iter().try_for_each(|task| writer.perform(task)).and_then(|()| writer.save_checkpoint());
             (writer, result)
@@ -109,7 +112,7 @@ impl<'scope, 'a> Output<'scope, 'a> {
         let summary = summarise(written.as_ref().err());
         let closing = writer.take_over().and_then(|()| {
             self.folder.replace(SUMMARY, format!("{:#}\n", summary.to_json(self.model)).as_bytes())?;
-            self.folder.replace(REPORT, report::page(self.model, &summary, &writer.record).as_bytes())
+            self.folder.replace(REPORT, report::page(self.model, &summary, &writer.record, &writer.sketch).as_bytes())
         });
         written.and(closing).map(|()| summary)
     }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::wording::skin_warning;
 use crate::analysis::{Mechanism, Reading, StageReport, Status, Step};
-use crate::deck::{FLOWS, KINDS, word};
+use crate::deck::{FLOWS, KINDS, Kind, Motion, word};
 use crate::model::{Model, Stage};
 use crate::tensor::{AXIS_NAMES, VOIGT_NAMES};
 
@@ -138,4 +138,22 @@ pub fn paths(value: &Value) -> Vec<String> {
         _ => paths(inner).into_iter().map(|path| format!("{key}.{path}")).collect(),
     };
     value.as_object().into_iter().flatten().flat_map(below).collect()
+}
+
+/// The paths of the numbers that sum a stage up: its factor, or else its movements and the forces that made them.
+pub fn headlines(model: &Model, index: usize) -> Vec<String> {
+    let (spec, axes) = (&model.stages[index].spec, &AXIS_NAMES[..model.domain.dim()]);
+    let moved = spec.displacements.iter().flat_map(|(name, motions)| {
+        let axes = axes.iter().zip(motions).filter(|(_, motion)| matches!(motion, Motion::By(_)));
+        axes.map(move |(axis, _)| format!("reactions.{}.{axis}", name.text))
+    });
+    let probes = model
+        .probes
+        .iter()
+        .flat_map(|(name, _)| axes.iter().map(move |axis| format!("probes.{name}.displacement.{axis}")));
+    match spec.kind {
+        Kind::StrengthReduction => vec!["factor_of_safety".into()],
+        Kind::LimitLoad => vec!["load_factor".into()],
+        Kind::Load => moved.chain(["displacement".into()]).chain(probes).collect(),
+    }
 }

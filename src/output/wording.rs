@@ -4,7 +4,7 @@ use crate::analysis::{StageReport, Status};
 use crate::deck::Kind;
 use crate::material::Flow;
 use crate::model::{Model, Stage};
-use crate::tensor::show;
+use crate::tensor::{Vec3, norm, show, show_point};
 
 fn rounded(value: f64, digits: usize) -> String {
     show(format!("{value:.*e}", digits - 1).parse().unwrap_or(value))
@@ -77,4 +77,10 @@ pub fn flow(model: &Model, stage: &Stage) -> Option<String> {
             list(|_| String::new())
         ),
     })
+}
+
+/// Without the rounding error of components that cancel.
+pub fn force(stage: &Stage, force: Vec3, dim: usize) -> String {
+    let largest = stage.totals.iter().fold(norm(force), |largest, total| largest.max(norm(total.force)));
+    show_point(&force.map(|part| if part.abs() < 1e-9 * largest { 0.0 } else { part })[..dim])
 }

@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::checkpoint::{self, Record};
 use super::fields::View;
 use super::folder::{CHECKPOINT, Folder, HISTORY, LINES, RESULTS};
+use super::report::{Sketch, drawing};
+use super::tables;
 use super::vtkhdf::Results;
-use super::{report, tables};
 use crate::analysis::{Reading, Snapshot, Step};
 use crate::error::{Error, Result};
 use crate::model::Model;
@@ -25,6 +26,7 @@ pub struct Writer<'a> {
     model: &'a Model,
     folder: &'a Folder,
     pub record: Record,
+    pub sketch: LazyLock<Sketch, Box<dyn FnOnce() -> Sketch + Send + 'a>>,
     /// Whether the folder's files are this run's own.
     is_ours: bool,
     history: Option<File>,
@@ -45,6 +47,7 @@ impl<'a> Writer<'a> {
             model,
             folder,
             record,
+            sketch: LazyLock::new(Box::new(|| Sketch::new(&model.domain))),
             is_ours,
             history: None,
             results: None,
@@ -132,7 +135,7 @@ impl<'a> Writer<'a> {
             Task::StageEnd(index, lines) => {
                 if let Some(snapshot) = self.latest.clone().filter(|snapshot| snapshot.step().stage == index) {
                     let view = self.view(index);
-                    self.record.drawings.insert(index, report::drawing(self.model, &view, &snapshot).into());
+                    self.record.drawings.insert(index, drawing(self.model, &self.sketch, &view, &snapshot).into());
                 }
                 if !lines.is_empty() {
                     self.take_over()?;

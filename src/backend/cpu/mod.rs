@@ -75,6 +75,8 @@ impl Backend for Cpu {
     const NAME: &str = "cpu";
     const DIRECT_LIMITS: [usize; 2] = [100_000, 3_000];
 
+    const DIRECT_COST: usize = 50;
+
     fn body<'a>(&'a self, domain: &'a Domain) -> Result<Self::Body<'a>> {
         body::CpuBody::new(domain)
     }

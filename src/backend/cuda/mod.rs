@@ -103,6 +103,8 @@ impl Backend for Cuda {
     const NAME: &str = "cuda";
     const DIRECT_LIMITS: [usize; 2] = [20_000, 2_000];
 
+    const DIRECT_COST: usize = 400;
+
     fn body<'a>(&'a self, domain: &'a Domain) -> Result<Self::Body<'a>> {
         body::CudaBody::new(self, domain)
     }

@@ -14,7 +14,7 @@ use crate::backend::cpu::Cpu;
 use crate::error::Result;
 use crate::model::{Domain, Freedom, Space};
 use crate::sparse::{BlockMatrix, Pattern, block, with_block_size};
-use crate::tensor::{AXES, Vec3, cross, dot, mean, noise, padded, scaled, sub};
+use crate::tensor::{AXES, Vec3, cross, dot, mean, noise, norm, padded, scaled, sub};
 
 /// A mode that keeps less than this beside the others is one of them.
 const DEPENDENT: f64 = 1e-6;
@@ -69,9 +69,6 @@ pub fn build(matrix: &BlockMatrix, nodes: &Nodes) -> Result<(BlockMatrix, Nodes)
     let (tentative, coarse) = tentative(matrix.size, nodes, &of_node, count.max(1));
     let mut smoothed = host_product(matrix, &tentative)?;
     with_block_size!(matrix.size, smooth(matrix, &tentative, &mut smoothed))?;
-    if super::tune("FILTER", 1.0) == 0.0 {
-        return Ok((smoothed, coarse));
-    }
     let kept = Pattern::from_rows(matrix.pattern.rows(), smoothed.pattern.column_count, |row, set| {
         for aggregate in strong
             .row(row / nodes.rows)
@@ -183,9 +180,14 @@ fn thin(smoothed: &BlockMatrix, kept: Pattern, nodes: &Nodes, coarse: &Nodes) ->
                 None => (0..size).for_each(|i| lost[i] += modes * smoothed.block(entry)[j * size + i]),
             }
         }
-        let inverse = Matrix6::from(block::inverse::<6>(
-            &(gram + Matrix6::from_diagonal(&gram.diagonal()) * super::tune("DAMP", 1e-6)).into(),
-        ));
+        // A rotation that the kept entries hardly move is given up, and not bought with huge ones.
+        let arm = |&column: &u32| {
+            norm(sub(coarse.positions[column as usize / 2], nodes.positions[row / nodes.rows])) / nodes.extent
+        };
+        let (reach, translation) =
+            (smoothed.pattern.row(row).iter().map(arm).fold(0.0, f64::max), gram.diagonal().rows(0, size).sum());
+        let damping = Vector6::from_fn(|mode, _| translation * if mode < size { 1e-9 } else { 1e-4 * reach * reach });
+        let inverse = Matrix6::from(block::inverse::<6>(&(gram + Matrix6::from_diagonal(&damping)).into()));
         let weights = lost.map(|lost| inverse * lost);
         for (k, column) in values.chunks_exact_mut(size).enumerate() {
             let modes = modes(pattern.row(row)[k / size], k % size);

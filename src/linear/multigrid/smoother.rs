@@ -102,7 +102,10 @@ impl<B: Backend> Smoother<B> {
                 None => Inverse::Blocks(backend.single_matrix(like, true)?),
             },
             largest: 1.0,
-            steps: chebyshev(degree, 1.0 / super::tune(if is_finest { "R0" } else { "R1" }, if is_finest { 8.0 } else { 15.0 })),
+            steps: chebyshev(
+                degree,
+                1.0 / super::tune(if is_finest { "R0" } else { "R1" }, if is_finest { 8.0 } else { 15.0 }),
+            ),
             spare: backend.single(len)?,
             noise: start,
             work: (0..if is_finest { 0 } else { 4 }).map(|_| backend.vector(len)).collect::<Result<_>>()?,

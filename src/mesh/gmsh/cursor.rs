@@ -1,6 +1,7 @@
 //! Reads the numbers of an MSH file, as text or as binary.
 
 use crate::error::{Error, Result};
+use crate::text;
 
 pub struct Cursor<'a> {
     name: &'a str,
@@ -62,10 +63,18 @@ impl<'a> Cursor<'a> {
 
     /// A number written as text, even in a binary file.
     pub fn text<T: std::str::FromStr>(&mut self, what: &str) -> Result<T> {
+        self.parsed(what, |text| text.parse().ok())
+    }
+
+    fn parsed<T>(&mut self, what: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T> {
         let word = self.word(what)?;
-        std::str::from_utf8(word).ok().and_then(|text| text.parse().ok()).ok_or_else(|| {
-            let shown: String = String::from_utf8_lossy(word).chars().take(40).collect();
-            self.error(format!("expected {what}, found `{}`", shown.escape_debug()))
+        std::str::from_utf8(word).ok().and_then(&parse).ok_or_else(|| {
+            let word = String::from_utf8_lossy(word);
+            let error = self.error(format!("expected {what}, found `{}`", text::excerpt(&word)));
+            if word.contains(',') && parse(&word.replace(',', ".")).is_some() {
+                return error.remedy("this looks like a decimal comma: save the mesh again with decimal points");
+            }
+            error
         })
     }
 
@@ -101,7 +110,7 @@ impl<'a> Cursor<'a> {
     pub fn float(&mut self, what: &str) -> Result<f64> {
         match self.binary {
             Some(binary) => Ok(f64::from_le_bytes(self.raw(binary, what)?)),
-            None => self.text(what),
+            None => self.parsed(what, |word| word.parse().ok().or_else(|| text::coordinate(word))),
         }
     }
 
@@ -109,8 +118,8 @@ impl<'a> Cursor<'a> {
         let mut point = [0.0; 3];
         for coordinate in &mut point {
             *coordinate = self.float("a coordinate")?;
-            if !coordinate.is_finite() {
-                return Err(self.error(format!("a coordinate is {coordinate}")));
+            if coordinate.is_nan() || coordinate.abs() > 1e30 {
+                return Err(self.error(format!("a coordinate is {coordinate:e}")));
             }
         }
         Ok(point)

@@ -23,29 +23,32 @@ pub fn read(name: &str, bytes: &[u8]) -> Result<Mesh> {
         let Some(section) = line.strip_prefix(b"$") else { continue };
         let section = String::from_utf8_lossy(section).into_owned();
         let end = format!("$End{section}");
-        match (section.as_str(), version) {
-            ("MeshFormat", _) => version = Some(read_format(&mut cursor)?),
-            ("PhysicalNames", _) => read_names(&mut cursor, &mut builder)?,
-            ("Nodes", Some(2)) => version2::read_nodes(&mut cursor, &mut builder, false)?,
-            ("ParametricNodes", Some(2)) => version2::read_nodes(&mut cursor, &mut builder, true)?,
-            ("Elements", Some(2)) => version2::read_elements(&mut cursor, &mut builder)?,
-            ("Entities", Some(4)) => entities.read(&mut cursor, false)?,
-            ("PartitionedEntities", Some(4)) => entities.read(&mut cursor, true)?,
-            ("Nodes", Some(4)) => version4::read_nodes(&mut cursor, &mut builder)?,
-            ("Elements", Some(4)) => version4::read_elements(&mut cursor, &mut builder, &entities)?,
+        match (section.to_lowercase().as_str(), version) {
+            ("meshformat", _) => version = Some(read_format(&mut cursor)?),
+            ("physicalnames", _) => read_names(&mut cursor, &mut builder)?,
+            ("nodes", Some(2)) => version2::read_nodes(&mut cursor, &mut builder, false)?,
+            ("parametricnodes", Some(2)) => version2::read_nodes(&mut cursor, &mut builder, true)?,
+            ("elements", Some(2)) => version2::read_elements(&mut cursor, &mut builder)?,
+            ("entities", Some(4)) => entities.read(&mut cursor, false)?,
+            ("partitionedentities", Some(4)) => entities.read(&mut cursor, true)?,
+            ("nodes", Some(4)) => version4::read_nodes(&mut cursor, &mut builder)?,
+            ("elements", Some(4)) => version4::read_elements(&mut cursor, &mut builder, &entities)?,
             _ => {
-                if !std::iter::from_fn(|| cursor.line()).any(|line| line == end.as_bytes()) && version.is_some() {
+                if !std::iter::from_fn(|| cursor.line()).any(|line| line.eq_ignore_ascii_case(end.as_bytes()))
+                    && version.is_some()
+                {
                     return Err(cursor.error(format!("the file ends before `{}`", end.escape_debug())));
                 }
                 continue;
             }
         }
-        if cursor.line() != Some(end.as_bytes()) {
+        if !cursor.line().is_some_and(|line| line.eq_ignore_ascii_case(end.as_bytes())) {
             return Err(cursor.error(format!("expected `{end}` after the items that its header counts")));
         }
     }
     if version.is_none() {
-        return Err(Error::input(format!("{name}: not a Gmsh mesh: it has no `$MeshFormat`")).remedy(SAVE_AS));
+        return Err(Error::input(format!("{name}: not a Gmsh or Abaqus mesh: it has no `$MeshFormat` and no `*NODE`"))
+            .remedy(SAVE_AS));
     }
     builder.finish(name)
 }
@@ -83,7 +86,7 @@ fn read_names(cursor: &mut Cursor, builder: &mut Builder) -> Result<()> {
     let binary = cursor.binary.take();
     for _ in 0..cursor.count("the number of names")? {
         let key = (cursor.dimension()?, cursor.int("a physical number")?.unsigned_abs());
-        let name = String::from_utf8_lossy(cursor.line().unwrap_or_default());
+        let name = crate::text::decode(cursor.line().unwrap_or_default());
         builder.name_group(key, name.trim_matches('"').to_owned());
     }
     cursor.binary = binary;

@@ -1,7 +1,198 @@
-use super::*;
-pub fn drawing(_: &Model, _: &fields::View, _: &Snapshot) -> String {
-    String::new()
+//! `report.html`: the run at a glance, in one file that needs no network.
+
+mod drawing;
+mod sketch;
+
+pub use drawing::drawing;
+pub use sketch::Sketch;
+
+use super::checkpoint::Record;
+use super::plot::{Series, chart, escape};
+use super::summary::Summary;
+use super::wording;
+use crate::analysis::{Status, Step};
+use crate::deck::{ANALYSES, KINDS, Kind, word};
+use crate::model::Model;
+use crate::tensor::{AXIS_NAMES, VOIGT_NAMES, components, show, show_point};
+
+/// The most that the sketch and the drawings may take together.
+const PICTURE_BYTES: usize = 9_000_000;
+/// With more stages than this, only the last ones get a section.
+const MAX_SECTIONS: usize = 100;
+
+/// The first row is the heading. Every cell is text.
+fn table(rows: Vec<Vec<String>>) -> String {
+    let row = |(index, cells): (usize, &Vec<String>)| {
+        let tag = if index == 0 { "th" } else { "td" };
+        format!("<tr>{}</tr>", cells.iter().map(|cell| format!("<{tag}>{}</{tag}>", escape(cell))).collect::<String>())
+    };
+    if rows.len() < 2 {
+        String::new()
+    } else {
+        format!("<table>{}</table>", rows.iter().enumerate().map(row).collect::<String>())
+    }
 }
-pub fn page(_: &Model, _: &Summary, _: &Record) -> String {
-    String::new()
+
+fn heading(names: &[&str]) -> Vec<Vec<String>> {
+    vec![names.iter().map(|name| name.to_string()).collect()]
+}
+
+fn answers(model: &Model, summary: &Summary) -> String {
+    let stages = model.stages.iter().zip(&summary.stages).enumerate();
+    let leads = stages.filter(|(index, (stage, _))| stage.spec.kind != Kind::Load || index + 1 == summary.stages.len());
+    let answers = leads.map(|(_, (stage, report))| {
+        let class = if report.status == Status::Completed { "answer" } else { "answer short" };
+        let answer = wording::answer(stage, report);
+        let (lead, rest) = answer.split_once("; ").unwrap_or((&answer, ""));
+        format!(
+            "<p class='{class}'><small>{}</small><b>{}</b>{}</p>",
+            escape(&stage.spec.name),
+            escape(lead),
+            escape(rest)
+        )
+    });
+    let warnings = summary
+        .error
+        .iter()
+        .cloned()
+        .chain(summary.warnings(model))
+        .map(|text| format!("<p class='warning'>{}</p>", escape(&text)));
+    answers.chain(warnings).collect()
+}
+
+fn model_section(model: &Model) -> String {
+    let (domain, mut materials) = (&model.domain, heading(&["Material", "Parameters"]));
+    materials.extend(
+        model.deck.materials.iter().map(|material| vec![material.name.text.clone(), material.description.clone()]),
+    );
+    let analysis = word(&ANALYSES, model.deck.analysis);
+    format!(
+        "<section><h2>Model</h2><p>{analysis}; {}; {} unknowns. Tension is positive, and stress is effective.</p>\
+         <div id='tools'></div><div class='figures' id='model'></div><div id='materials'>{}</div></section>",
+        domain.mesh.describe_cells(),
+        domain.unknowns(),
+        table(materials)
+    )
+}
+
+fn stage_section(model: &Model, summary: &Summary, record: &Record, index: usize, is_drawn: bool) -> String {
+    let (stage, report, dim) = (&model.stages[index], &summary.stages[index], model.domain.dim());
+    let mut forces = heading(&["Force on the ground", "Area", "Total"]);
+    forces.extend(stage.totals.iter().map(|total| {
+        vec![total.label.clone(), total.area.map_or(String::new(), show), wording::force(stage, total.force, dim)]
+    }));
+    forces.extend(
+        report.last.reactions.iter().map(|(name, force)| {
+            vec![format!("reaction of {name}"), String::new(), wording::force(stage, *force, dim)]
+        }),
+    );
+    let columns = [
+        format!("Displacement ({})", AXIS_NAMES[..dim].join(", ")),
+        format!("Stress ({})", VOIGT_NAMES[..components(dim)].join(", ")),
+    ];
+    let mut probes = heading(&["Probe", &columns[0], &columns[1]]);
+    probes.extend(model.probes.iter().zip(&report.last.probes).map(|((name, _), reading)| match reading {
+        Some(reading) => {
+            vec![name.clone(), show_point(&reading.displacement[..dim]), show_point(&reading.stress[..components(dim)])]
+        }
+        None => vec![name.clone(), "in absent ground".into(), String::new()],
+    }));
+    let (start, label) = match stage.spec.kind {
+        Kind::Load => (Some([0.0; 2]), "share of the load"),
+        Kind::LimitLoad => (None, "load factor"),
+        Kind::StrengthReduction => (None, "factor of safety"),
+    };
+    let steps = record.steps.iter().filter(|step| step.stage == index).map(|step| [step.displacement, step.factor]);
+    let curve = Series { name: String::new(), points: start.into_iter().chain(steps).collect() };
+    format!(
+        "<section><h2>{} <small>{}</small></h2><p>{}</p>{}{}<div class='pair'><div>{}</div><div>{}{}</div></div></section>",
+        escape(&stage.spec.name),
+        word(&KINDS, stage.spec.kind),
+        escape(&wording::answer(stage, report)),
+        wording::flow(model, stage).map_or(String::new(), |text| format!("<p class='aside'>{}</p>", escape(&text))),
+        if is_drawn {
+            format!("<div class='figures' data-stage='{index}' data-collapse='{}'></div>", report.mechanism.is_some())
+        } else {
+            "<p class='aside'>This stage has no pictures here; any saved fields are in results.vtkhdf.</p>".into()
+        },
+        chart(["largest movement in the stage", label], &[curve]),
+        table(forces),
+        table(probes)
+    )
+}
+
+fn solver_section(summary: &Summary, record: &Record) -> String {
+    let per_step = |label: &str, count: fn(&Step) -> usize| {
+        let points = [[0.0; 2]]
+            .into_iter()
+            .chain(record.steps.iter().map(|step| [step.number as f64, count(step) as f64]))
+            .collect();
+        format!("<div>{}</div>", chart(["step", label], &[Series { name: String::new(), points }]))
+    };
+    let seconds = summary.seconds;
+    let (assembly, solve) = (seconds.stress_update + seconds.assembly, seconds.preconditioner + seconds.linear_solve);
+    let phases = [
+        ("reading", seconds.read),
+        ("set-up", seconds.setup),
+        ("assembly: stress update", seconds.stress_update),
+        ("assembly: tangent", seconds.assembly),
+        ("solve: preconditioner", seconds.preconditioner),
+        ("solve: iteration", seconds.linear_solve),
+        ("other stepping", (seconds.stepping - assembly - solve).max(0.0)),
+        ("output", seconds.output),
+    ];
+    let longest = phases.iter().fold(1e-9, |longest: f64, phase| longest.max(phase.1));
+    let bar = |(name, seconds): (&str, f64)| {
+        format!(
+            "<tr><td>{name}</td><td>{seconds:.3} s</td><td class='bar'><i style='width:{:.1}%'></i></td></tr>",
+            100.0 * seconds / longest
+        )
+    };
+    let hardware = summary
+        .hardware
+        .gpu
+        .clone()
+        .unwrap_or_else(|| format!("{}, {} threads", summary.hardware.cpu, summary.hardware.threads));
+    format!(
+        "<section><h2>Iterations</h2><div class='pair'>{}{}</div></section><section><h2>Time</h2>\
+         <p>{:.2} s on {}. Assembly took {assembly:.3} s, against {solve:.3} s of solve.</p><table class='time'>{}</table></section>",
+        per_step("Newton iterations", |step| step.newton_iterations),
+        per_step("linear iterations", |step| step.linear_iterations),
+        seconds.total,
+        escape(&hardware),
+        phases.map(bar).concat()
+    )
+}
+
+pub fn page(model: &Model, summary: &Summary, record: &Record, sketch: &Sketch) -> String {
+    let (geometry, first) =
+        (sketch.to_json(&model.domain).to_string(), summary.stages.len().saturating_sub(MAX_SECTIONS));
+    // The latest stages are drawn, as far as there is room.
+    let mut room = PICTURE_BYTES.saturating_sub(geometry.len());
+    let fits = |(_, drawing): &(&usize, &std::sync::Arc<str>)| {
+        room.checked_sub(drawing.len()).map(|left| room = left).is_some()
+    };
+    let drawn: Vec<_> = record.drawings.range(first..).rev().take_while(fits).collect();
+    let stages: String = (first..summary.stages.len())
+        .map(|index| stage_section(model, summary, record, index, drawn.iter().any(|(own, _)| **own == index)))
+        .collect();
+    // The data hold numbers and our own words alone, so no text of the user's is ever inside a script.
+    let drawings: Vec<String> = drawn.iter().map(|(index, drawing)| format!("\"{index}\":{drawing}")).collect();
+    format!(
+        "<!doctype html>\n<html lang='en'><head><meta charset='utf-8'><meta name='viewport' content='width=device-width'>\
+         <meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\
+         <title>{title}</title><style>{}</style></head><body><h1>{title}</h1>{}{}{stages}{}<footer>Slipline {}.{}</footer>\n\
+         <script type='application/json' id='data'>{{\"sketch\":{geometry},\"stages\":{{{}}}}}</script>\n<script>{}{}{}</script></body></html>\n",
+        include_str!("page.css"),
+        answers(model, summary),
+        model_section(model),
+        solver_section(summary, record),
+        env!("CARGO_PKG_VERSION"),
+        if sketch.is_simplified { " The pictures merge neighbouring nodes; results.vtkhdf has them all." } else { "" },
+        drawings.join(","),
+        include_str!("geometry.js"),
+        include_str!("paint.js"),
+        include_str!("figures.js"),
+        title = escape(&model.deck.title),
+    )
 }

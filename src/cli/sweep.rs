@@ -1,0 +1,202 @@
+//! `slipline sweep`.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use clap::Args;
+
+use super::print::{self, say, table};
+use super::run::Request;
+use super::{Context, INTERRUPTED, STOPPED_SHORT, Solving};
+use crate::analysis::Status;
+use crate::deck::Deck;
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::output::plot::{Series, chart};
+use crate::output::summary::{blank_stage, headlines, lookup, paths};
+use crate::output::{Folder, tables};
+use crate::profile::Profile;
+use crate::tensor::show;
+
+const MAX_RUNS: usize = 10_000;
+
+#[derive(Args)]
+pub struct Arguments {
+    deck: PathBuf,
+    /// A key and its values, as a list (material.soil.friction=20,25,30) or as FROM:TO:COUNT (20:30:5);
+    /// repeat it to run every combination
+    #[arg(long, required = true, value_name = "KEY=VALUES")]
+    vary: Vec<String>,
+    /// What to tabulate: a path into the last stage of summary.json; repeatable, and the first is plotted
+    /// [default: its factor, or else its movements and reactions]
+    #[arg(long, value_name = "PATH")]
+    value: Vec<String>,
+    #[command(flatten)]
+    solving: Solving,
+    /// The folder for sweep.csv and sweep.svg [default: output/<deck name>-sweep]
+    #[arg(long, value_name = "DIR")]
+    output: Option<PathBuf>,
+}
+
+/// A key, and its values as `--set` would take them.
+fn parse_vary(text: &str) -> Result<(&str, Vec<String>)> {
+    let malformed = || {
+        Error::input(format!("cannot read `--vary {text}`"))
+            .remedy(format!("write KEY=A,B,C or KEY=FROM:TO:COUNT, with a count from 2 to {MAX_RUNS}"))
+    };
+    let (key, values) = text.split_once('=').filter(|(_, values)| !values.trim().is_empty()).ok_or_else(malformed)?;
+    if values.contains(':') && values.split(':').all(|part| part.trim().parse::<f64>().is_ok()) {
+        let [from, to, count] = values.split(':').map(str::trim).collect::<Vec<_>>()[..] else {
+            return Err(malformed());
+        };
+        let count = count.parse().ok().filter(|count| (2..=MAX_RUNS).contains(count)).ok_or_else(malformed)?;
+        let [from, to] = [from, to].map(|end| end.parse().unwrap_or(f64::NAN));
+        // Twelve digits drop the rounding error of the division.
+        let value = |k: usize| {
+            format!("{:.11e}", from + (to - from) * k as f64 / (count - 1) as f64).parse().unwrap_or(f64::NAN)
+        };
+        return Ok((key, (0..count).map(|k| tables::as_number(value(k)).trim_end_matches(".0").into()).collect()));
+    }
+    let mut depth = 0;
+    let splits = |c: char| {
+        depth += i32::from("[{".contains(c)) - i32::from("]}".contains(c));
+        c == ',' && depth == 0
+    };
+    Ok((key, values.split(splits).map(|value| value.trim().into()).collect()))
+}
+
+/// One run: the varied values, how it ended, and what was read.
+struct Row<'a> {
+    choice: Vec<&'a str>,
+    status: String,
+    values: Vec<Option<f64>>,
+}
+
+pub fn sweep(arguments: &Arguments) -> Result<u8> {
+    let varied = arguments.vary.iter().map(|text| parse_vary(text)).collect::<Result<Vec<_>>>()?;
+    if varied.iter().map(|(_, values)| values.len() as f64).product::<f64>() > MAX_RUNS as f64 {
+        return Err(Error::input(format!("the sweep has more than {MAX_RUNS} runs")).remedy("vary fewer values"));
+    }
+    // The first key changes fastest.
+    let choices = varied.iter().fold(vec![Vec::new()], |choices: Vec<Vec<&str>>, (_, values)| {
+        values
+            .iter()
+            .flat_map(|value| choices.iter().map(move |choice| [&choice[..], &[value.as_str()]].concat()))
+            .collect()
+    });
+    let read = |choice: &Vec<&str>| {
+        let settings = varied.iter().zip(choice).map(|((key, _), value)| format!("{key}={value}"));
+        Deck::read(&arguments.deck, &arguments.solving.settings.set.iter().cloned().chain(settings).collect::<Vec<_>>())
+    };
+    let decks = choices.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let path = arguments.output.clone().unwrap_or_else(|| Path::new("output").join(format!("{}-sweep", decks[0].name)));
+    let keys: Vec<&str> = varied.iter().map(|(key, _)| *key).collect();
+    arguments.solving.start(|context| {
+        let mut model = context.build(decks[0].clone())?;
+        let wanted = wanted_values(&model, &arguments.value)?;
+        let (folder, mut rows, mut warned, count) = (Folder::open(&path)?, Vec::new(), Vec::new(), decks.len());
+        for (deck, choice) in decks.into_iter().zip(choices) {
+            if !rows.is_empty() {
+                model = model.rebuild(deck)?;
+            }
+            let Some(row) = solve(context, &model, choice, &wanted, &mut warned)? else { return Ok(INTERRUPTED) };
+            if !context.quiet {
+                print::note(format!("run {} of {count}: {}: {}", rows.len() + 1, row.choice.join(", "), row.status));
+            }
+            rows.push(row);
+            // Written after every run, so that a sweep that stops loses none.
+            let lines = cells(&keys, &wanted, &rows, tables::as_number)
+                .into_iter()
+                .map(|row| tables::line(row.iter().map(|cell| as_cell(cell))));
+            folder.replace("sweep.csv", &lines.flatten().collect::<Vec<_>>())?;
+            folder.replace("sweep.svg", plot(&keys, &wanted[0], &rows).as_bytes())?;
+        }
+        say(format!(
+            "{}\nwrote sweep.csv and sweep.svg in {}",
+            table(&cells(&keys, &wanted, &rows, show)),
+            path.display()
+        ))?;
+        Ok(if rows.iter().all(|row| row.status == "completed") { 0 } else { STOPPED_SHORT })
+    })
+}
+
+fn as_cell(text: &str) -> String {
+    if text.parse::<f64>().is_ok_and(f64::is_finite) { text.into() } else { tables::as_text(text) }
+}
+
+fn wanted_values(model: &Model, asked: &[String]) -> Result<Vec<String>> {
+    let last = model.stages.len() - 1;
+    let known = paths(&blank_stage(model, last));
+    match asked.iter().find(|path| !known.contains(path)) {
+        Some(path) => {
+            Err(Error::input(format!("the summary of the last stage has no number `{path}`")).suggest(path, &known))
+        }
+        None => Ok(if asked.is_empty() { headlines(model, last) } else { asked.into() }),
+    }
+}
+
+/// `None` if it was interrupted.
+fn solve<'a>(
+    context: &Context,
+    model: &Model,
+    choice: Vec<&'a str>,
+    wanted: &[String],
+    warned: &mut Vec<String>,
+) -> Result<Option<Row<'a>>> {
+    let request =
+        Request { folder: None, resume: false, profile: &Profile::default(), verbose: false, started: Instant::now() };
+    let summary = context.solve_on(context.engines.select(model)?.0, model, request)?;
+    for warning in summary.warnings(model) {
+        if !warned.contains(&warning) {
+            print::warning(&format!("with {}: {warning}", choice.join(", ")));
+            warned.push(warning);
+        }
+    }
+    let json = summary.to_json(model);
+    // Of a run that stopped short, only the share that it carried means anything.
+    let is_sound = |path: &str| {
+        summary.status == Status::Completed || (summary.status, path) == (Status::Collapsed, "load_factor")
+    };
+    let values = wanted
+        .iter()
+        .map(|path| lookup(&json["stages"][model.stages.len() - 1], path)?.as_f64().filter(|_| is_sound(path)))
+        .collect();
+    Ok((summary.status != Status::Interrupted).then(|| Row {
+        choice,
+        status: json["status"].as_str().unwrap_or_default().into(),
+        values,
+    }))
+}
+
+fn cells(keys: &[&str], wanted: &[String], rows: &[Row], number: fn(f64) -> String) -> Vec<Vec<String>> {
+    let heading =
+        keys.iter().map(|key| key.to_string()).chain(["status".into()]).chain(wanted.iter().cloned()).collect();
+    let row = |row: &Row| {
+        let values = row.values.iter().map(|value| value.map_or(String::new(), number));
+        row.choice.iter().map(|value| value.to_string()).chain([row.status.clone()]).chain(values).collect()
+    };
+    [heading].into_iter().chain(rows.iter().map(row)).collect()
+}
+
+/// The first value against the first key, with a line for each choice of the others.
+fn plot(keys: &[&str], value: &str, rows: &[Row]) -> String {
+    let number = |row: &Row| row.choice[0].parse::<f64>().ok().filter(|value| value.is_finite());
+    let is_numeric = rows.iter().all(|row| number(row).is_some());
+    let series = rows.chunk_by(|a, b| a.choice[1..] == b.choice[1..]).map(|rows| {
+        let name = keys
+            .iter()
+            .zip(&rows[0].choice)
+            .skip(1)
+            .map(|(key, value)| format!("{key} = {value}"))
+            .collect::<Vec<_>>()
+            .join(", ");
+        let point = |(place, row): (usize, &Row)| {
+            Some([number(row).filter(|_| is_numeric).unwrap_or(place as f64 + 1.0), row.values[0]?])
+        };
+        Series { name, points: rows.iter().enumerate().filter_map(point).collect() }
+    });
+    chart(
+        [&if is_numeric { keys[0].into() } else { format!("{}, by its place in the list", keys[0]) }, value],
+        &series.collect::<Vec<_>>(),
+    )
+}

@@ -1,0 +1,134 @@
+//! Meshes and decks as people really have them.
+
+use super::*;
+
+const SQUARE: &str = r#"
+analysis = "plane-strain"
+mesh.file = "square.msh"
+material.soil = { model = "elastic", young = 1e3, poisson = 0 }
+supports = { base = "xy" }
+stage = [{ pressure.top = 10 }]
+probes.corner = [2, 1]
+"#;
+
+fn square() -> Site {
+    let site = Site::with(SQUARE);
+    site.write("square.msh", std::fs::read(own("tests/data/square.msh")).unwrap());
+    site
+}
+
+#[test]
+fn pressure_pushes_inward_however_faces_and_cells_are_wound() {
+    let site = square();
+    for settings in [&[][..], &["mesh.order=1"], &["mesh.refine=2"], &["stage.1.pressure={ 4 = 10 }"]] {
+        site.run(settings).exits(0).says("area 2, total force (0, -20)");
+        near(number(&site.summary()["stages"][0], "probes.corner.displacement.y"), -0.01, 1e-10);
+    }
+    assert_eq!(site.summary()["unknowns"], 2 * 14);
+}
+
+#[test]
+fn a_group_that_cannot_serve_is_refused_by_name_and_nothing_is_written() {
+    let site = square();
+    let cases = [
+        ("stage.1.pressure.tpo=1", "did you mean `top`?"),
+        ("supports.soil=x", "`soil` is ambiguous"),
+        ("stage.1.force.stray=[1, 0]", "not attached to any cell"),
+        ("material.rock={ regions = ['right half'], model = 'elastic', young = 1, poisson = 0 }", "has two materials"),
+        ("material.soil.regions=['right half']", "element 7 at (0.5, 0.5) has no material"),
+        ("material.soil.regions=['top']", "the group `top` has no cells"),
+        ("groups.top.box=[[0, 1], [0.5, 1]]", "nothing to act on"),
+        ("probes.corner=[3, 1]", "the probe `corner` is outside the mesh"),
+        ("supports={ base = 'y' }", "a support is missing: the model is free to move in x"),
+        ("supports={ base = 'x', xmin = 'y' }", "free to rotate about z"),
+        ("analysis=3d", "must be a list of 3"),
+        ("mesh.file=gone.msh", "cannot read the mesh gone.msh"),
+    ];
+    for (setting, complaint) in cases {
+        site.run(&[setting]).exits(2).says(complaint);
+    }
+    assert!(!site.path("output").exists());
+    // The name in two dimensions is still good for a pressure, which takes its faces.
+    site.run(&["stage.1.pressure.soil=1"]).exits(0).says("area 1, total force (-1, 0)");
+}
+
+#[test]
+fn an_error_quotes_its_line() {
+    Site::with(&COLUMN.replace("friction", "frction"))
+        .run(&[])
+        .exits(2)
+        .says("a.toml:4")
+        .says("frction = 30")
+        .says("did you mean `friction`?");
+}
+
+#[test]
+fn bodies_that_touch_without_sharing_nodes_or_hang_on_a_hinge_are_refused() {
+    let site = square();
+    let mesh = site.read("square.msh").replace("$Nodes\n7", "$Nodes\n9\n70 1 0 0\n71 1 1 0");
+    site.write("square.msh", mesh.replace("5 11 7\n", "5 71 70\n"));
+    site.run(&[]).exits(2).says("is loose").says("element 7");
+    site.write("square.msh", mesh.replace("71 1 1 0", "71 0.9 1 0").replace("5 11 7\n", "5 71 7\n"));
+    site.run(&["supports={ xmax = 'xy' }", "stage=[{}]"]).exits(2).says("element 7").says("rotate about z");
+}
+
+#[test]
+fn an_abaqus_node_set_holds_the_nodes_that_raising_and_refining_add() {
+    let deck = format!(
+        "analysis = '3d'\nmesh = {{ file = '{}', refine = 1 }}\nmaterial.solid = {{ model = 'elastic', young = 1e3, poisson = 0 }}\n\
+         supports.Base = 'xyz'\nstage = [{{ pressure.TOP = 10 }}]\nprobes = {{ near = [1, 0.5, 1], far = [-0.5, 6, 1] }}",
+        own("tests/data/assembly.inp")
+    );
+    let site = Site::with(&deck);
+    site.run(&[]).exits(0).says("skipped: *END STEP");
+    for probe in ["near", "far"] {
+        near(number(&site.summary()["stages"][0], &format!("probes.{probe}.displacement.z")), -0.01, 1e-10);
+    }
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_result() {
+    let utf16 = |text: &str, unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect::<Vec<u8>>();
+    let ways: [&dyn Fn(&str) -> Vec<u8>; 8] = [
+        &|text| format!("\u{feff}{text}").into(),
+        &|text| text.replace('\n', "\r\n").into(),
+        &|text| utf16(&format!("\u{feff}{}", text.replace('\n', "\r\n")), u16::to_le_bytes),
+        &|text| utf16(&format!("\u{feff}{text}"), u16::to_be_bytes),
+        &|text| utf16(text, u16::to_le_bytes),
+        &|text| text.replace('\n', " \t\n\n").replace(" 0", "\t0").trim_end().into(),
+        &|text| text.to_uppercase().replace("SQUARE.MSH", "square.msh").replace("CORNER", "corner").into(),
+        &|text| text.replace("1e3", "1.0D+03").replace("1.0 0", "0.1D+01 0").into(),
+    ];
+    let clean = square();
+    let expected = number(&clean.solve(&[])[0], "probes.corner.displacement.y");
+    for way in ways {
+        let site = Site::new();
+        site.write("mes pentes/été 1.toml", way(SQUARE));
+        site.write("mes pentes/square.msh", way(&clean.read("square.msh")));
+        site.slipline(&["run", "mes pentes/été 1.toml"]).exits(0);
+        let summary: Value = serde_json::from_str(&site.read("output/été 1/summary.json")).unwrap();
+        assert_eq!(number(&summary["stages"][0], "probes.corner.displacement.y"), expected);
+    }
+}
+
+#[test]
+fn what_is_past_a_limit_or_will_not_fit_is_refused_under_a_memory_cap() {
+    let site = Site::with(COLUMN);
+    std::fs::File::create(site.path("huge.msh")).unwrap().set_len(5 << 30).unwrap();
+    let capped = |setting: &str| -> Ran {
+        let script = "ulimit -v 2000000; exec \"$0\" run a.toml --threads 2 --backend cpu --set \"$1\"";
+        Command::new("sh")
+            .args(["-c", script, env!("CARGO_BIN_EXE_slipline"), setting])
+            .current_dir(site.path(""))
+            .output()
+            .unwrap()
+            .into()
+    };
+    capped("mesh={ file = 'huge.msh' }").exits(2).says("limit of 4 GiB");
+    capped("mesh={ file = '/dev/zero' }").exits(2).says("not a plain file");
+    capped("mesh.refine=11").exits(2).says("at most 10");
+    capped("mesh.box.cells=100000").exits(2).says("too large");
+    capped("mesh.box.cells=3000").exits(1).says("host memory").says("is free");
+    capped("mesh.box.cells=420").exits(1).says("host memory");
+    assert!(!site.path("output").exists());
+}

@@ -1,0 +1,146 @@
+//! Tests of the `slipline` program, as a user runs it.
+
+mod collapse;
+mod commands;
+mod ground;
+mod input;
+mod references;
+mod runs;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// A file of the repository.
+fn own(path: &str) -> String {
+    format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// An empty folder to work in.
+struct Site(TempDir);
+
+struct Ran {
+    code: i32,
+    out: String,
+    err: String,
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self { code: output.status.code().unwrap_or(-1), out, err }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{}{}", self.out, self.err);
+        self
+    }
+
+    #[track_caller]
+    fn says(self, text: &str) -> Self {
+        assert!(self.out.contains(text) || self.err.contains(text), "no `{text}` in:\n{}{}", self.out, self.err);
+        self
+    }
+}
+
+impl Site {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With `deck` as `a.toml`.
+    fn with(deck: &str) -> Self {
+        let site = Self::new();
+        site.write("a.toml", deck);
+        site
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_slipline"));
+        command.args(arguments).current_dir(self.0.path());
+        command
+    }
+
+    fn slipline(&self, arguments: &[&str]) -> Ran {
+        self.command(arguments).output().unwrap().into()
+    }
+
+    /// Runs `a.toml` with these settings.
+    fn run(&self, settings: &[&str]) -> Ran {
+        self.slipline(
+            &[vec!["run", "a.toml"], settings.iter().flat_map(|setting| ["--set", setting]).collect()].concat(),
+        )
+    }
+
+    fn summary(&self) -> Value {
+        serde_json::from_str(&self.read("output/a/summary.json")).unwrap()
+    }
+
+    /// Runs to completion, and returns the stages of the summary.
+    #[track_caller]
+    fn solve(&self, settings: &[&str]) -> Vec<Value> {
+        self.run(settings).exits(0);
+        self.summary()["stages"].as_array().unwrap().clone()
+    }
+}
+
+#[track_caller]
+fn number(stage: &Value, path: &str) -> f64 {
+    path.split('.').fold(stage, |value, key| &value[key]).as_f64().unwrap_or_else(|| panic!("no {path} in {stage:#}"))
+}
+
+#[track_caller]
+fn near(actual: f64, expected: f64, tolerance: f64) {
+    let scale = if expected == 0.0 { 1.0 } else { expected.abs() };
+    assert!((actual - expected).abs() <= tolerance * scale, "{actual} is not within {tolerance} of {expected}");
+}
+
+/// The folder of other people's meshes and cases, which is not part of the repository.
+fn shared(path: &str) -> Option<String> {
+    let path = own(&format!("../shared/{path}"));
+    if !Path::new(&path).exists() {
+        // Written past the harness's capture, so that the skip is seen.
+        std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {path} is not here\n").as_bytes()).unwrap();
+        return None;
+    }
+    Some(path)
+}
+
+/// A column 10 high in one soil, on rollers. Its constrained modulus is 24,000.
+const COLUMN: &str = r#"
+analysis = "plane-strain"
+mesh.box = { from = [0, 0], to = [2, 10], cells = [2, 10] }
+material.soil = { young = 2e4, poisson = 0.25, cohesion = 50, friction = 30, unit_weight = 20 }
+supports = { xmin = "x", xmax = "x", ymin = "xy" }
+stage = [{}]
+probes = { top = [1, 10], middle = [1, 5], base = [1, 0] }
+"#;
+
+/// Half of a strip footing on weightless soil, part of the way to collapse at about 150.
+const STRIP: &str = r#"
+analysis = "plane-strain"
+mesh.box = { from = [0, -4], to = [6, 0], breaks = [[1], []], cells = [[4, 8], 8], growth = [[0.7, 1.4], 0.7], shape = "tri" }
+groups.footing.box = [[0, 0], [1, 0]]
+material.soil = { young = 2e4, poisson = 0.3, cohesion = 10, friction = 20, dilation = 20 }
+supports = { xmin = "x", xmax = "x", ymin = "xy" }
+stage = [{ steps = 4, pressure.footing = 110 }]
+probes.centre = [0, 0]
+"#;

@@ -1,0 +1,137 @@
+//! Runs that are interrupted, resumed, repeated, or denied their disk.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use super::*;
+
+const STAGES: &str = "stage=[{ steps = 6, pressure.footing = 110 }, { kind = 'strength-reduction' }, { kind = 'limit-load', pressure.footing = 120 }, \
+                      { steps = 3, pressure.footing = 0 }, { steps = 2, pressure.footing = 200 }]";
+
+/// Starts a run, and returns once it has printed `steps` steps.
+fn start(site: &Site, arguments: &[&str], steps: usize) -> Child {
+    let mut child = site.command(arguments).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    BufReader::new(child.stderr.take().unwrap())
+        .lines()
+        .map(Result::unwrap)
+        .filter(|line| line.starts_with("  step"))
+        .take(steps)
+        .for_each(drop);
+    child
+}
+
+fn signal(child: &Child, name: &str) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -s {name} {}", child.id())]).status().unwrap().success());
+}
+
+#[test]
+fn a_run_interrupted_again_and_again_ends_with_the_uninterrupted_history() {
+    for solver in ["solver.linear=auto", "solver.linear=cg"] {
+        let arguments = [
+            "run",
+            "a.toml",
+            "--resume",
+            "--set",
+            STAGES,
+            "--set",
+            solver,
+            "--set",
+            "mesh.refine=1",
+            "--set",
+            "lines.top={ from = [0, 0], to = [6, 0] }",
+        ];
+        let (whole, pieces) = (Site::with(STRIP), Site::with(STRIP));
+        whole.slipline(&arguments).exits(3);
+        let mut interruptions = 0;
+        for name in ["INT", "TERM"].into_iter().cycle() {
+            let mut child = start(&pieces, &arguments, 2);
+            signal(&child, name);
+            if child.wait().unwrap().code() != Some(130) {
+                break;
+            }
+            assert_eq!(pieces.summary()["status"], "interrupted");
+            interruptions += 1;
+        }
+        assert!(interruptions >= 3);
+        for file in ["output/a/history.csv", "output/a/lines.csv"] {
+            assert_eq!(pieces.read(file), whole.read(file));
+        }
+    }
+}
+
+#[test]
+fn resume_accepts_added_stages_and_refuses_a_change_to_what_was_solved() {
+    let (site, whole) = (Site::with(STRIP), Site::with(STRIP));
+    site.run(&[]).exits(0);
+    let resume = |setting: &str| site.slipline(&["run", "a.toml", "--resume", "--set", setting]);
+    let before = site.read("output/a/history.csv");
+    for (setting, complaint) in [
+        ("mesh.refine=1", "the mesh has changed"),
+        ("material.soil.young=3e4", "`material`"),
+        ("stage.1.steps=5", "`stage.1`"),
+        ("groups.footing.box=[[0, 0], [2, 0]]", "`groups.footing`"),
+    ] {
+        resume(setting).exits(2).says(complaint);
+    }
+    assert_eq!(site.read("output/a/history.csv"), before);
+    assert!(!resume("stage.2.pressure.footing=50").exits(0).says("step 5").err.contains("step 4"));
+    whole.run(&["stage.2.pressure.footing=50"]).exits(0);
+    assert_eq!(site.read("output/a/history.csv"), whole.read("output/a/history.csv"));
+    site.write("output/a/checkpoint.h5", "not HDF5");
+    resume("title=x").exits(2).says("damaged");
+}
+
+/// Every later release must go on from the files that the first one stored.
+#[test]
+fn the_stored_sample_of_format_1_resumes() {
+    let (site, whole) = (Site::new(), Site::new());
+    for file in ["a.toml", "output/a/checkpoint.h5", "output/a/results.vtkhdf"] {
+        site.write(
+            file,
+            std::fs::read(own(&format!("tests/data/format-1/{}", file.trim_start_matches("output/a/")))).unwrap(),
+        );
+    }
+    whole.write("a.toml", site.read("a.toml"));
+    let added = "stage.3.pressure.ymax=60";
+    assert!(!site.slipline(&["run", "a.toml", "--resume", "--set", added]).exits(0).err.contains("step 1 "));
+    let expected = whole.solve(&[added]);
+    for (stage, expected) in site.summary()["stages"].as_array().unwrap().iter().zip(&expected) {
+        near(number(stage, "probes.floor.displacement.y"), number(expected, "probes.floor.displacement.y"), 1e-5);
+    }
+    assert_eq!(site.read("output/a/history.csv").lines().count(), whole.read("output/a/history.csv").lines().count());
+}
+
+#[test]
+fn two_runs_cannot_share_a_folder_and_the_lock_dies_with_its_process() {
+    let site = Site::with(STRIP);
+    let mut child = start(&site, &["run", "a.toml", "--set", "stage.1.steps=50000", "--set", "output.fields=none"], 1);
+    signal(&child, "STOP");
+    site.run(&[]).exits(1).says("another run is writing");
+    child.kill().unwrap();
+    child.wait().unwrap();
+    site.run(&[]).exits(0);
+}
+
+#[test]
+fn a_rerun_keeps_the_previous_results_whole() {
+    let site = Site::with(STRIP);
+    site.run(&[]).exits(0);
+    let (first, mut held) = (
+        std::fs::read(site.path("output/a/results.vtkhdf")).unwrap(),
+        std::fs::File::open(site.path("output/a/results.vtkhdf")).unwrap(),
+    );
+    site.run(&["material.soil.poisson=2"]).exits(2);
+    assert_eq!(std::fs::read(site.path("output/a/results.vtkhdf")).unwrap(), first);
+    site.run(&["stage.1.steps=2"]).exits(0);
+    assert_eq!(std::fs::read(site.path("output/a/previous/results.vtkhdf")).unwrap(), first);
+    site.run(&["stage.1.steps=3"]).exits(0);
+    let mut seen = Vec::new();
+    std::io::Read::read_to_end(&mut held, &mut seen).unwrap();
+    assert_eq!(seen, first);
+}
+
+#[test]
+fn a_folder_that_cannot_be_written_gives_exit_1() {
+    let site = Site::with(STRIP);
+    site.slipline(&["run", "a.toml", "--output", "a.toml/inside"]).exits(1).says("cannot write a.toml/inside");
+}

@@ -1,0 +1,70 @@
+"""The report in a real browser."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+BROWSER = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+pytestmark = pytest.mark.skipif(not BROWSER, reason="Chromium is not installed")
+
+COLOURS = """canvas => new Set(new Uint32Array(
+    canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer)).size"""
+
+
+@pytest.fixture
+def visit():
+    """Opens a report. Any script error, dialog or request beyond the file fails the test."""
+    faults = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=BROWSER).new_page()
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on("request", lambda request: request.url.startswith("file:") or faults.append(request.url))
+
+        def go(folder):
+            page.goto((folder / "report.html").as_uri())
+            return page
+
+        yield go
+    assert faults == []
+
+
+def picture(page, canvas):
+    canvas.scroll_into_view_if_needed()
+    page.evaluate("new Promise(done => setTimeout(() => requestAnimationFrame(() => requestAnimationFrame(done)), 100))")
+    return canvas.evaluate("canvas => canvas.toDataURL()")
+
+
+def test_it_leads_with_the_answer_and_prints_every_picture(solve, visit):
+    page = visit(solve("griffiths-lane-1"))
+    assert page.locator(".answer b").all_inner_texts() == ["factor of safety 1.388", "factor of safety 1.340"]
+    assert page.pdf().startswith(b"%PDF")
+    contours = page.locator("[data-stage] canvas").all()
+    assert len(contours) == 6
+    assert all(canvas.evaluate(COLOURS) > 100 for canvas in contours)
+    assert float(page.locator(".ticks span").nth(4).inner_text()) > 0
+
+
+def test_a_3d_model_can_be_turned_and_cut(solve, visit):
+    page = visit(solve("footing"))
+    canvas = page.locator("[data-stage] canvas").first
+    seen = [picture(page, canvas)]
+    canvas.drag_to(canvas, source_position={"x": 100, "y": 150}, target_position={"x": 180, "y": 160})
+    seen.append(picture(page, canvas))
+    page.select_option("[name=Cut]", "z")
+    seen.append(picture(page, canvas))
+    assert len(set(seen)) == 3
+    page.click("text=Reset")
+    assert picture(page, canvas) == seen[0]
+
+
+def test_the_users_text_stays_text(solve, visit):
+    text = "</title></script><img src=x onerror=alert(1)>&amp;"
+    settings = [f"title='{text}'", f"stage.2.name='{text}'", "check=[]", f"probes={{ '{text}' = [0, 0] }}"]
+    soil = "regions = ['all'], young = 1e4, poisson = 0.3, cohesion = 99, friction = 0.5, unit_weight = 20"
+    page = visit(solve("column", *settings, f"material={{ '{text}' = {{ {soil} }} }}"))
+    assert page.title() == page.inner_text("h1") == page.inner_text(".answer small") == text
+    assert text in page.inner_text(".warning")
+    assert page.locator("img").count() == 0
