@@ -58,7 +58,7 @@ impl Slope {
             run: HEIGHT / between(15.0, 70.0).to_radians().tan(),
             layers,
             water,
-            flow: if seed % 4 == 0 { "associated" } else { "davis" },
+            flow: if seed.is_multiple_of(4) { "associated" } else { "davis" },
         }
     }
 
@@ -113,34 +113,29 @@ impl Slope {
             writeln!(deck, "material.{} = {{ young = 1e5, poisson = 0.3, {strength}, unit_weight = {weight} }}", k + 1)
                 .unwrap();
         }
-        if let Ok(folder) = std::env::var("KEEP") {
-            std::fs::write(
-                format!("{folder}/{kind}-{reduction}.toml"),
-                deck.replace(&format!("{mesh:?}"), "'slope.msh'"),
-            )
-            .unwrap();
-            std::fs::copy(mesh, format!("{folder}/slope.msh")).unwrap();
-        }
         Model::from_toml(&deck)?.run(&Options::default().backend(Backend::Cpu))
     }
 }
 
 /// The confirmed factor, or what went wrong.
-fn confirm(seed: u64) -> Result<f64, Box<dyn std::error::Error + Send + Sync>> {
-    let (slope, folder) = (Slope::draw(seed), tempfile::tempdir()?);
+fn confirm(seed: u64) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
+    let (mut slope, folder) = (Slope::draw(seed), tempfile::tempdir()?);
     let mesh = folder.path().join("slope.msh");
     std::fs::write(&mesh, slope.mesh())?;
-    let factor = slope
-        .solve(&mesh, "strength-reduction", 1.0)?
-        .value("slope", "factor_of_safety")
-        .ok_or("no factor was found")?;
+    let (mut results, mut remark) = (slope.solve(&mesh, "strength-reduction", 1.0)?, "");
+    // Davis' rule caps the strength however low the factor goes, so under it a steep slope may have none.
+    if results.has_collapsed() && slope.flow == "davis" && slope.solve(&mesh, "load", 0.01)?.has_collapsed() {
+        (slope.flow, remark) = ("associated", " with associated flow; it cannot stand under Davis' rule");
+        results = slope.solve(&mesh, "strength-reduction", 1.0)?;
+    }
+    let factor = results.value("slope", "factor_of_safety").ok_or("no factor was found")?;
     if !slope.solve(&mesh, "load", 0.98 * factor)?.is_complete() {
         return Err(format!("it does not stand at 0.98 times {factor:.4}").into());
     }
     if !slope.solve(&mesh, "load", 1.02 * factor)?.has_collapsed() {
         return Err(format!("it does not collapse at 1.02 times {factor:.4}").into());
     }
-    Ok(factor)
+    Ok(format!("{factor:.3}{remark}"))
 }
 
 fn main() -> std::process::ExitCode {
@@ -150,10 +145,7 @@ fn main() -> std::process::ExitCode {
     let (count, first) = (argument(1, 200), argument(2, 1));
     let report = |&seed: &u64| {
         let verdict = confirm(seed);
-        println!(
-            "slope {seed}: {}",
-            verdict.as_ref().map_or_else(|fault| format!("FAILED: {fault}"), |factor| format!("{factor:.3}"))
-        );
+        println!("slope {seed}: {}", verdict.as_ref().map_or_else(|fault| format!("FAILED: {fault}"), String::clone));
         verdict.is_ok()
     };
     let confirmed = (first..first + count).into_par_iter().filter(report).count() as u64;

@@ -27,16 +27,10 @@ struct Matrix {
     }
 };
 
-#ifndef LOAD64
-#define LOAD64 __ldg
-#endif
-#ifndef UNROLL64
-#define UNROLL64 4
-#endif
-constexpr int DEPTH = UNROLL64;
-
 // A group of threads for each row, and a thread for each column of a block, so that a warp reads one run of memory.
 KERNEL multiply(Count lanes, const double *__restrict__ x, double *__restrict__ y, const Matrix matrix) {
+    // The loads that each thread has in flight.
+    constexpr int DEPTH = 4;
     Group group(lanes);
     double sum[DIM] = {};
     if (group.item < matrix.rows) {
@@ -49,8 +43,8 @@ KERNEL multiply(Count lanes, const double *__restrict__ x, double *__restrict__ 
             double loaded[DEPTH][DIM];
             EACH(u, DEPTH) {
                 int k = start + u * int(lanes);
-                places[u] = k < count ? LOAD64(columns + k / DIM) * DIM + k % DIM : 0;
-                EACH(i, DIM) loaded[u][i] = k < count ? LOAD64(values + k * DIM + i) : 0.0;
+                places[u] = k < count ? __ldg(columns + k / DIM) * DIM + k % DIM : 0;
+                EACH(i, DIM) loaded[u][i] = k < count ? __ldg(values + k * DIM + i) : 0.0;
             }
             EACH(u, DEPTH) {
                 double factor = x[places[u]];

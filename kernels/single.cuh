@@ -12,20 +12,13 @@ struct Single {
 using Rounded = Array<float, DIM * DIM>;
 using Part = Array<float, DIM>;
 
-#ifndef LOAD32
-#define LOAD32 __ldg
-#endif
-#ifndef UNROLL32
-#define UNROLL32 2
-#endif
-
 INLINE Rounded load_block(const float *values, Count entries, Index entry) {
     Rounded block;
     EACH(plane, DIM * DIM / 4) {
-        float4 four = LOAD32(reinterpret_cast<const float4 *>(values) + plane * entries + entry);
+        float4 four = __ldg(reinterpret_cast<const float4 *>(values) + plane * entries + entry);
         block[4 * plane] = four.x, block[4 * plane + 1] = four.y, block[4 * plane + 2] = four.z, block[4 * plane + 3] = four.w;
     }
-    if (DIM == 3) block[DIM * DIM - 1] = LOAD32(values + 8 * entries + entry);
+    if (DIM == 3) block[DIM * DIM - 1] = __ldg(values + 8 * entries + entry);
     return block;
 }
 
@@ -53,7 +46,7 @@ KERNEL invert_diagonal(double scale, float *values, const Matrix matrix) {
 
 // The group's row times `x`, in all its threads.
 INLINE Part row_product(const Single &matrix, const Group &group, const float *__restrict__ x) {
-    constexpr int DEPTH = UNROLL32;
+    constexpr int DEPTH = 2;
     Part sum = {};
     if (group.item < matrix.rows) {
         Index end = matrix.offsets[group.item + 1], lanes = matrix.lanes;
@@ -62,7 +55,7 @@ INLINE Part row_product(const Single &matrix, const Group &group, const float *_
             Rounded blocks[DEPTH];
             EACH(u, DEPTH) {
                 Index entry = start + u * lanes;
-                columns[u] = entry < end ? LOAD32(matrix.columns + entry) : 0;
+                columns[u] = entry < end ? __ldg(matrix.columns + entry) : 0;
                 blocks[u] = entry < end ? load_block(matrix.values, matrix.entries, entry) : Rounded{};
             }
             EACH(u, DEPTH) EACH(j, DIM) {

@@ -60,11 +60,7 @@ INLINE Count cell_of_thread(Count count) {
     return threadIdx.x < CELLS * POINTS && cell < count ? cell : -1;
 }
 
-#ifndef FORCE_BLOCKS
-#define FORCE_BLOCKS 4
-#endif
-
-KERNEL __launch_bounds__(THREADS, FORCE_BLOCKS) cell_forces(Count count, Count may_yield, double *forces, const Cells cells) {
+KERNEL __launch_bounds__(THREADS, 4) cell_forces(Count count, Count may_yield, double *forces, const Cells cells) {
     // The force across each reference direction, and around the ring.
     __shared__ double fluxes[DIM][DIM][THREADS + 1], hoops[THREADS];
     __shared__ bool yields[THREADS];

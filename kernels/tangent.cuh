@@ -125,9 +125,6 @@ INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, double
     auto place = [&](int i) { return column + i * COUNT * DIM; };
     auto target = [&](int a, int i) { return values + Count(found[a][i]) * DIM * DIM + place(i) % (DIM * DIM); };
     EACH(a, COUNT) EACH(i, DIM) found[a][i] = entries[a * COUNT + place(i) / (DIM * DIM)];
-#ifdef ATOMIC
-    EACH(a, COUNT) EACH(i, DIM) if (found[a][i] != CLEAN) atomicAdd(target(a, i), forces[a][i]);
-#else
     // The loads of several rows come before their stores, so that the waits overlap.
     constexpr int ROWS = 5;
     EACH(first, (COUNT + ROWS - 1) / ROWS) {
@@ -141,7 +138,6 @@ INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, double
             if (a < COUNT && found[a][i] != CLEAN) *target(a, i) = old[k][i] + forces[a][i];
         }
     }
-#endif
 }
 
 template <int COUNT> INLINE void find_entries(const Assembly &assembly, const Space &space, Count cell, Index *entries) {
@@ -154,12 +150,8 @@ template <int COUNT> INLINE void find_entries(const Assembly &assembly, const Sp
     }
 }
 
-#ifndef ADD_BLOCKS
-#define ADD_BLOCKS 4
-#endif
-
 // The cells of `order` must share no node.
-KERNEL __launch_bounds__(THREADS, NODES <= 10 ? ADD_BLOCKS : 1)
+KERNEL __launch_bounds__(THREADS, NODES <= 10 ? 4 : 1)
     add_tangents(Count count, const Index *order, const unsigned char *needed, const PointData *scratch, const Assembly assembly) {
     __shared__ Workspace workspaces[ADDED_CELLS];
     int local = threadIdx.x / COLUMNS, column = threadIdx.x % COLUMNS;

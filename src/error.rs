@@ -78,7 +78,11 @@ impl Error {
     pub fn suggest<S: AsRef<str>>(self, name: &str, known: &[S]) -> Self {
         const LISTED: usize = 60;
         let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
-        let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
+        let likeness = |other: &str| {
+            let (name, other) = (name.to_lowercase(), other.to_lowercase());
+            // The first measure misses two swapped letters in a short name.
+            strsim::jaro_winkler(&name, &other).max(if strsim::osa_distance(&name, &other) == 1 { 0.8 } else { 0.0 })
+        };
         let nearest = known.iter().map(|other| (likeness(other), other)).max_by(|a, b| a.0.total_cmp(&b.0));
         let mut list = known[..known.len().min(LISTED)].join(", ");
         if known.len() > LISTED {

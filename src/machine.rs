@@ -39,7 +39,8 @@ pub fn show_bytes(bytes: f64) -> String {
 
 /// Refuses a model that needs more of the memory of `place` than is `free`.
 pub fn check_memory(place: &str, needed: f64, free: f64) -> Result<()> {
-    if needed <= free {
+    // The estimate of what is free is too rough to refuse a small model by.
+    if needed <= free.max(64e6) {
         return Ok(());
     }
     Err(Error::machine(format!(

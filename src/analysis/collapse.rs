@@ -1,16 +1,19 @@
 //! The limit-load and strength-reduction stages.
 
 use super::Run;
-use super::continuation::{Control, HIGHEST_FACTOR, has_levelled};
+use super::continuation::{Control, HIGHEST_FACTOR};
 use super::newton::Attempt;
 use super::ramp::LOWEST_FACTOR;
 use super::report::Status;
 use crate::backend::Backend;
 use crate::error::Result;
+use crate::material::Flow;
 use crate::tensor::show;
 
 /// A limit load is looked for up to this factor.
 const HIGHEST_LOAD: f64 = 1e9;
+/// The first step of a strength reduction, as a share of the loads' elastic work.
+const FIRST_WORK: f64 = 0.01;
 const MAX_STEPS: usize = 500;
 
 impl<B: Backend> Run<'_, B> {
@@ -25,7 +28,9 @@ impl<B: Backend> Run<'_, B> {
         if status != Status::Completed {
             self.report().message = (status == Status::Collapsed).then(|| match control {
                 Control::Load => "the ground cannot carry the loads that this stage starts from".into(),
-                Control::Strength => format!("the ground cannot carry its loads even at a factor of {LOWEST_FACTOR}"),
+                Control::Strength if stage.spec.flow == Flow::Davis => format!(
+"the ground cannot carry its loads even at a factor of {LOWEST_FACTOR}; Davis' rule caps the strength of soil with little dilation at any factor, so try flow = \"associated\""),
+Control::Strength => format!("the ground cannot carry its loads even at a factor of {LOWEST_FACTOR}"),
             });
             return Ok(status);
         }
@@ -44,20 +49,23 @@ impl<B: Backend> Run<'_, B> {
     fn follow_curve(&mut self, control: Control) -> Result<Status> {
         let spec = &self.current().spec;
         let highest = if control == Control::Load { HIGHEST_LOAD } else { HIGHEST_FACTOR };
-        let can_fail = self.model.domain.materials.iter().zip(&self.model.deck.materials);
-        let can_fail =
-            can_fail.filter(|(law, spec)| !law.is_elastic() && (spec.reduce || control == Control::Load)).count() > 0;
-        let has_load = self.current().load.iter().any(|&force| force != 0.0);
-        while can_fail && has_load {
+        let mut materials = self.model.domain.materials.iter().zip(&self.model.deck.materials);
+        let can_fail = materials.any(|(law, spec)| !law.is_elastic() && (spec.reduce || control == Control::Load));
+        if !can_fail || self.current().load.iter().all(|&force| force == 0.0) {
+            return Ok(self.find_none(control, highest));
+        }
+        loop {
             let (curve, last) = (self.progress.cursor.curve.clone(), self.report().last.clone());
             let factor = curve.iter().fold(f64::NEG_INFINITY, |best, point| best.max(point[1]));
             let is_reached = |limit: Option<f64>, value: f64| limit.is_some_and(|limit| value >= (1.0 - 1e-6) * limit);
+            let has_levelled = self.is_at_collapse(0.0);
             let is_done = match (spec.until_work, spec.until_displacement) {
-                (None, None) => has_levelled(&curve, 0.0),
+                (None, None) => has_levelled,
                 (work, displacement) => is_reached(work, last.work) || is_reached(displacement, last.displacement),
             };
             if is_done {
                 let report = self.report();
+                report.is_rising = !has_levelled;
                 (report.load_factor, report.factor_of_safety) =
                     if control == Control::Load { (Some(factor), None) } else { (Some(1.0), Some(factor)) };
                 return Ok(Status::Completed);
@@ -67,18 +75,21 @@ impl<B: Backend> Run<'_, B> {
             }
             let most = self.work_left(&curve)?;
             self.set_reference(if control == Control::Load { curve[curve.len() - 1][1] } else { 1.0 })?;
-            let first = if control == Control::Load { 1.0 } else { crate::linear::multigrid::tune("FIRST", 0.01) };
+            let first = if control == Control::Load { 1.0 } else { FIRST_WORK };
             match self.continue_by_work(control, first, most)? {
-                (Attempt::Converged, factor) if factor > highest => break,
+                (Attempt::Converged, factor) if factor > highest => return Ok(self.find_none(control, highest)),
                 (Attempt::Converged, factor) => self.commit(factor)?,
                 (Attempt::Failed, _) => return Ok(Status::NotConverged),
                 (Attempt::Interrupted, _) => return Ok(Status::Interrupted),
             }
         }
+    }
+
+    fn find_none(&mut self, control: Control, highest: f64) -> Status {
         let report = self.report();
         report.load_factor = (control == Control::Strength).then_some(1.0);
         report.message = Some(format!("no collapse was found up to a factor of {}", show(highest)));
-        Ok(Status::Completed)
+        Status::Completed
     }
 
     /// The prescribed work that would just reach the stage's limits, if the ground goes on as in the last step.

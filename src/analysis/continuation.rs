@@ -4,16 +4,19 @@
 //! solution but a step of work always has one. With associated flow each iteration minimises a convex energy.
 
 use super::newton::{Attempt, Blend, Forcing, Judge};
-use super::report::Event;
+use super::report::{Cursor, Event};
 use super::{Run, watch};
 use crate::backend::{Backend, Body, Toward};
 use crate::error::Result;
-use crate::linear::multigrid::tune;
 
 /// A factor has levelled off once it gains less than this while the work doubles.
 const LEVEL: f64 = 2e-3;
 const MAX_ITERATIONS: usize = 150;
 const PATIENCE: usize = 25;
+/// A stage gives up after this many failed attempts within one of its steps, or in its search for a factor.
+pub const MAX_FAILURES: usize = 60;
+/// After a step of no more iterations than this, the next is longer.
+const EASY: usize = 50;
 const MAX_CUTS: usize = 12;
 /// The most that one iteration changes the strength, to begin with. Newton's own change can be wild.
 const CLIP: f64 = 0.05;
@@ -28,22 +31,35 @@ pub enum Control {
     Strength,
 }
 
-/// Whether a curve of work and factor has levelled off. Gains are measured against at least `least`.
+/// Whether the cursor's curve of work and factor has levelled off. Gains are measured against at least `least`.
 ///
-/// A gain that is small but still growing only means that the steps are short.
-pub fn has_levelled(curve: &[[f64; 2]], least: f64) -> bool {
-    let [_, first, .., last] = curve else { return false };
+/// A gain that is small but still growing only means that the steps are short, and so does any gain
+/// over work that the solver's `tolerance` could hide.
+/// Where steps have been cut too short to double the work, a `convex` problem may show it by its slope alone.
+fn has_levelled(cursor: &Cursor, least: f64, tolerance: f64, convex: bool) -> bool {
+    let curve = &cursor.curve;
+    let [_, first, .., last] = curve[..] else { return false };
     let best_at = |work: f64| {
         let after = curve.partition_point(|point| point[0] < work);
         let ([x0, y0], [x1, y1]) = (curve[after - 1], curve[after]);
         curve[..after].iter().fold(y0 + (y1 - y0) * (work - x0) / (x1 - x0), |best, point| best.max(point[1]))
     };
-    if last[0] < 3.99 * first[0] {
+    let whole = best_at(last[0]);
+    let scale = whole.abs().max(least);
+    let hidden = 30.0 * tolerance * cursor.elastic_work * scale.min(1.0);
+    // The last three steps. The curve is concave, so its slope there bounds all that is to come.
+    if let [_, .., from, _, _, _] = curve[..]
+        && convex
+        && (hidden..0.25 * last[0]).contains(&(last[0] - from[0]))
+        && (whole - best_at(from[0])) / (last[0] - from[0]) * last[0] < LEVEL * scale
+    {
+        return true;
+    }
+    if last[0] < (3.99 * first[0]).max(hidden) {
         return false;
     }
-    let [quarter, half, whole] = [0.25, 0.5, 1.0].map(|share| best_at(share * last[0]));
-    let (gain, scale) = (whole - half, whole.abs().max(least));
-    gain < LEVEL * scale && (gain <= half - quarter || gain < 0.02 * LEVEL * scale)
+    let [quarter, half] = [0.25, 0.5].map(|share| best_at(share * last[0]));
+    whole - half < LEVEL * scale && whole - half <= half - quarter + tolerance * scale
 }
 
 /// Vectors on the unknowns.
@@ -57,6 +73,12 @@ struct Border<V> {
 }
 
 impl<B: Backend> Run<'_, B> {
+    /// Whether the ground is yielding at a factor that has levelled off.
+    pub(super) fn is_at_collapse(&mut self, least: f64) -> bool {
+        has_levelled(&self.progress.cursor, least, self.state.tolerance, self.state.is_symmetric())
+            && self.report().last.plastic_points > 0
+    }
+
     /// Solves for the next point of the cursor's curve, and adds it; the caller commits. Returns its factor.
     /// The first step does the elastic work of `first` times the loads, and no step does more than `most`.
     pub(super) fn continue_by_work(&mut self, control: Control, first: f64, most: f64) -> Result<(Attempt, f64)> {
@@ -73,10 +95,10 @@ impl<B: Backend> Run<'_, B> {
             self.state.solver.restart(self.state.is_symmetric());
             let unit_work = self.predict(&mut border, curve.len() > 1)?;
             if self.progress.cursor.work_stride == 0.0 {
-                self.progress.cursor.work_stride = first * unit_work;
+                (self.progress.cursor.work_stride, self.progress.cursor.elastic_work) = (first * unit_work, unit_work);
             }
             let stride = self.progress.cursor.work_stride.min(most);
-            if stride.is_nan() || stride <= 0.0 {
+            if stride.is_nan() || stride <= 0.0 || self.progress.cursor.failures >= MAX_FAILURES {
                 break;
             }
             backend.combine(&mut self.state.increment, 0.0, &[])?;
@@ -91,22 +113,18 @@ impl<B: Backend> Run<'_, B> {
             let attempt = self.iterate(control, &mut border, &mut factor)?;
             let cursor = &mut self.progress.cursor;
             if attempt == Attempt::Failed {
-                cursor.work_stride = 0.25 * stride;
+                (cursor.work_stride, cursor.failures) = (0.25 * stride, cursor.failures + 1);
                 self.tell(&Event::Retry("no equilibrium at this work; quartering the step".into()))?;
                 continue;
             }
             if attempt == Attempt::Converged {
                 cursor.curve.push([work + stride, factor]);
                 let iterations = self.state.newton_iterations - iterations;
-                let growth = if iterations <= 2 {
-                    8.0
-                } else if iterations <= tune("EASY", 50.0) as usize {
-                    2.0
-                } else {
-                    1.0
+                cursor.work_stride = match iterations {
+                    ..=2 => 8.0 * stride,
+                    3..=EASY => (2.0 * stride).min(work + stride),
+                    _ => stride,
                 };
-                cursor.work_stride =
-                    (growth * stride).min(if iterations <= 2 { f64::MAX } else { tune("GROW", 1.0) * (work + stride) });
             }
             return Ok((attempt, factor));
         }
@@ -160,16 +178,10 @@ impl<B: Backend> Run<'_, B> {
                 let work = self.respond_to_strength(border, *factor, tolerance)?;
                 let wanted = if work > 0.0 { -excess / work } else { -excess.signum() * f64::INFINITY };
                 let is_clipped = wanted.abs() > clip * *factor;
-                if is_clipped {
-                    clip = if pressing * wanted > 0.0 {
-                        (1.5 * clip).min(0.3)
-                    } else if pressing == 0.0 {
-                        clip
-                    } else {
-                        0.5 * clip
-                    };
-                    pressing = wanted.signum();
+                if is_clipped && pressing != 0.0 {
+                    clip = if pressing * wanted > 0.0 { (1.5 * clip).min(0.3) } else { 0.5 * clip };
                 }
+                pressing = wanted.signum();
                 change = wanted.clamp(-clip * *factor, clip * *factor);
                 if is_clipped && clip > CLIP {
                     judge.excuse();
@@ -192,17 +204,7 @@ impl<B: Backend> Run<'_, B> {
                 return Ok(Attempt::Converged);
             }
             self.set_factor(control, *factor)?;
-            let length = self.state.search()?;
-            if tune("SHOW", 0.0) > 0.0 {
-                eprintln!(
-                    "    {} F {factor:.5} res {:.2e} len {length:.3} blend {:.1e} lin {}",
-                    judge.iterations,
-                    self.state.relative_residual(),
-                    blend.at(self.state.relative_residual()),
-                    self.state.linear_iterations
-                );
-            }
-            blend.learn(length);
+            blend.learn(self.state.search()?);
         }
     }
 

@@ -3,13 +3,12 @@
 use super::equilibrium::Equilibrium;
 use crate::backend::Backend;
 use crate::error::Result;
-use crate::linear::multigrid::tune;
 
 /// The share of the tolerance that a polished step is brought to.
 const POLISHED: f64 = 0.1;
-const MAX_ITERATIONS: usize = 60;
+const MAX_ITERATIONS: usize = 100;
 /// A step fails after this many iterations that do not halve the residual.
-const PATIENCE: usize = 15;
+const PATIENCE: usize = 25;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Attempt {
@@ -65,19 +64,19 @@ pub struct Blend {
 
 impl Blend {
     pub fn new() -> Self {
-        Self { share_of_residual: tune("B0", 1.0) }
+        Self { share_of_residual: 0.3 }
     }
 
     pub fn at(&self, residual: f64) -> f64 {
-        (self.share_of_residual * residual.min(1e-2)).clamp(tune("BMIN", 1e-8), 0.1)
+        (self.share_of_residual * residual.min(1e-2)).clamp(1e-8, 0.1)
     }
 
     /// Takes in the length of a line search.
     pub fn learn(&mut self, length: f64) {
         let change = if length == 1.0 {
-            tune("BDOWN", 0.5)
+            0.75
         } else if length < 0.5 {
-            tune("BUP", 2.0)
+            2.0
         } else {
             1.0
         };
@@ -95,17 +94,16 @@ pub struct Forcing {
 impl Forcing {
     pub fn next<B: Backend>(&mut self, state: &Equilibrium<B>) -> f64 {
         let residual = state.relative_residual();
-        let by_progress = self
-            .last_residual
-            .replace(residual)
-            .map_or(tune("ETA0", 0.03), |last| tune("EW", 0.5) * (residual / last).powi(2));
-        by_progress.min(tune("ETAMAX", 0.1)).max(0.5 * state.tolerance / residual).clamp(tune("ETA", 1e-2), 0.3)
+        let by_progress = self.last_residual.replace(residual).map_or(0.1, |last| 0.9 * (residual / last).powi(2));
+        // An unsymmetric tangent can be nearly singular, and then a close solve is wasted.
+        let loosest = if state.is_symmetric() { 0.15 } else { 0.3 };
+        by_progress.min(loosest).max(0.5 * state.tolerance / residual).clamp(1e-2, 0.3)
     }
 }
 
 /// Iterates from the current increment. To `polish` is to take one more iteration if it has only just converged.
 pub fn solve<B: Backend>(state: &mut Equilibrium<B>, mut polish: bool, watch: Watch) -> Result<Attempt> {
-    let (mut judge, mut blend) = (Judge::new(MAX_ITERATIONS, tune("PAT", PATIENCE as f64) as usize), Blend::new());
+    let (mut judge, mut blend) = (Judge::new(MAX_ITERATIONS, PATIENCE), Blend::new());
     let mut forcing = Forcing::default();
     state.evaluate(true)?;
     loop {
@@ -122,16 +120,6 @@ pub fn solve<B: Backend>(state: &mut Equilibrium<B>, mut polish: bool, watch: Wa
         if !state.find_direction(tolerance)? {
             return Ok(Attempt::Failed);
         }
-        let length = state.search()?;
-        if tune("SHOW", 0.0) > 0.0 {
-            eprintln!(
-                "    {} res {:.2e} len {length:.3} blend {:.1e} lin {}",
-                judge.iterations,
-                state.relative_residual(),
-                blend.at(state.relative_residual()),
-                state.linear_iterations
-            );
-        }
-        blend.learn(length);
+        blend.learn(state.search()?);
     }
 }

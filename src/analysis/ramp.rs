@@ -1,6 +1,6 @@
 //! Carries the ground along the path of loads, in equal steps that are cut when one fails.
 
-use super::continuation::{Control, has_levelled};
+use super::continuation::{Control, MAX_FAILURES};
 use super::newton::{self, Attempt};
 use super::report::{Event, Status};
 use super::{Run, watch};
@@ -32,7 +32,10 @@ impl<B: Backend> Run<'_, B> {
         while self.progress.cursor.share < 1.0 {
             let cursor = self.progress.cursor.clone();
             let goal = ((cursor.share / whole + 1e-9).floor() + 1.0) / spec.steps as f64;
-            if has_levelled(&cursor.curve, 0.1) {
+            if self.observer.is_interrupted() {
+                return Ok(Status::Interrupted);
+            }
+            if self.is_at_collapse(0.1) {
                 return Ok(Status::Collapsed);
             }
             if !cursor.curve.is_empty() {
@@ -53,10 +56,11 @@ impl<B: Backend> Run<'_, B> {
                 Attempt::Converged => {
                     let next = &mut self.progress.cursor;
                     (next.share, next.last_stride, next.stride) = (target, stride, whole.min(2.0 * cursor.stride));
+                    next.failures = if target == goal { 0 } else { next.failures };
                     self.commit(if reduces { cursor.reduction } else { end * target })?;
                 }
                 Attempt::Failed if reduces && cursor.reduction > LOWEST_FACTOR => {
-                    let reduction = (cursor.reduction * cursor.reduction.min(0.8).max(0.4)).max(LOWEST_FACTOR);
+                    let reduction = (cursor.reduction * cursor.reduction.clamp(0.4, 0.8)).max(LOWEST_FACTOR);
                     (self.progress.cursor.reduction, self.progress.cursor.last_stride) = (reduction, 0.0);
                     self.reduce_strength(reduction)?;
                     self.tell(&Event::Retry(format!(
@@ -64,9 +68,11 @@ impl<B: Backend> Run<'_, B> {
                         show(reduction)
                     )))?;
                 }
-                Attempt::Failed if stride < SHORTEST * whole => return Ok(Status::NotConverged),
+                Attempt::Failed if stride < SHORTEST * whole || cursor.failures >= MAX_FAILURES => {
+                    return Ok(Status::NotConverged);
+                }
                 Attempt::Failed => {
-                    self.progress.cursor.stride = 0.5 * stride;
+                    (self.progress.cursor.stride, self.progress.cursor.failures) = (0.5 * stride, cursor.failures + 1);
                     let by_work = may_control_work && 0.5 * stride < SUSPECT * whole;
                     if by_work {
                         (self.progress.cursor.curve, self.progress.cursor.work_stride) =
@@ -132,7 +138,7 @@ impl<B: Backend> Run<'_, B> {
                 return Ok(attempt);
             }
             (self.progress.cursor.curve, share) = (Vec::new(), goal);
-            self.progress.cursor.stride = 1.0 / self.current().spec.steps as f64;
+            (self.progress.cursor.stride, self.progress.cursor.failures) = (1.0 / self.current().spec.steps as f64, 0);
         }
         (self.progress.cursor.share, self.progress.cursor.last_stride) = (share, (share - before.share).max(0.0));
         let reduces = self.current().spec.kind == Kind::StrengthReduction;

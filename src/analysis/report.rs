@@ -65,6 +65,8 @@ pub struct StageReport {
     pub factor_of_safety: Option<f64>,
     /// The force out of balance at the start, as a share of the forces that act.
     pub first_imbalance: f64,
+    /// Whether a collapse stage met its own limit before the factor had levelled off.
+    pub is_rising: bool,
     pub mechanism: Option<Mechanism>,
     pub message: Option<String>,
     pub seconds: f64,
@@ -82,6 +84,7 @@ impl StageReport {
             load_factor: None,
             factor_of_safety: None,
             first_imbalance: 0.0,
+            is_rising: false,
             mechanism: None,
             message: None,
             seconds: 0.0,
@@ -112,6 +115,10 @@ pub struct Cursor {
     /// Under control of work: the work and factor of the first equilibrium and each step since.
     pub curve: Vec<[f64; 2]>,
     pub work_stride: f64,
+    /// The work of the loads over their own elastic response.
+    pub elastic_work: f64,
+    /// Attempts that have failed since the last whole step.
+    pub failures: usize,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::report::{Cursor, Event, Ground, Origin, StageReport, Status, Step};
 use super::{Run, mechanism};
 use crate::backend::{Backend, Body, Toward};
-use crate::deck::Kind;
+use crate::deck::{Kind, MaterialSpec};
 use crate::error::Result;
 use crate::material::Material;
 use crate::model::Stage;
@@ -24,11 +24,13 @@ impl<B: Backend> Run<'_, B> {
 
     /// Gives the body the stage's materials, with their strength divided by `reduction`.
     pub(super) fn reduce_strength(&mut self, reduction: f64) -> Result<()> {
-        let (model, flow) = (self.model, self.current().spec.flow);
-        let materials = model.domain.materials.iter().zip(&model.deck.materials);
-        let reduced =
-            materials.map(|(law, spec)| if spec.reduce && reduction != 1.0 { law.reduced(reduction) } else { *law });
-        self.state.set_materials(&reduced.map(|law| law.under(flow)).collect::<Vec<Material>>())
+        let (model, stage) = (self.model, &self.current().spec);
+        let reduce = |(law, spec): (&Material, &MaterialSpec)| match stage.flow_of(spec) {
+            flow if spec.reduce && reduction != 1.0 => law.reduced(reduction).under(flow),
+            flow => law.under(flow),
+        };
+        self.state
+            .set_materials(&model.domain.materials.iter().zip(&model.deck.materials).map(reduce).collect::<Vec<_>>())
     }
 
     pub(super) fn stage(&mut self, index: usize, is_configured: bool, is_resumed: bool) -> Result<Status> {

@@ -65,7 +65,7 @@ pub fn error(error: &Error) {
     let mut text = String::new();
     let _ = GraphicalReportHandler::new_themed(theme)
         .with_wrap_lines(false)
-        .with_context_lines(0)
+        .with_context_lines(1)
         .render_report(&mut text, report.as_ref());
     let _ = std::io::stderr().write_all(text.trim_start_matches(' ').as_bytes());
 }

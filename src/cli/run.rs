@@ -155,6 +155,9 @@ pub fn profile_table(summary: &Summary, profile: &Profile) -> String {
         plain("  other", seconds.stepping - parts),
         plain("output", seconds.output),
         plain("total", seconds.total),
+        plain("beside: fields", summary.writing.fields),
+        plain("beside: checkpoints", summary.writing.checkpoints),
+        plain("beside: report", summary.writing.report),
     ];
     let (assembly, solve) = (seconds.stress_update + seconds.assembly, seconds.preconditioner + seconds.linear_solve);
     let share = 100.0 * assembly / (assembly + solve);

@@ -3,6 +3,7 @@
 use super::Analysis;
 use super::field::{Field, Table};
 use super::ground::WaterTable;
+use super::material::MaterialSpec;
 use super::node::Name;
 use crate::error::{Place, Result};
 use crate::material::Flow;
@@ -114,6 +115,12 @@ const KEYS: [&str; 17] = [
 ];
 
 impl StageSpec {
+    /// A material that keeps its strength in a strength reduction is spared Davis' share of it too.
+    pub fn flow_of(&self, material: &MaterialSpec) -> Flow {
+        let is_spared = self.kind == Kind::StrengthReduction && !material.reduce && self.flow == Flow::Davis;
+        if is_spared { Flow::Associated } else { self.flow }
+    }
+
     pub fn read(field: &Field, number: usize, analysis: Analysis, wet: bool) -> Result<Self> {
         let (table, dim) = (field.table(&KEYS)?, analysis.dim());
         let kind = table.read("kind", |kind| kind.choice(&KINDS))?.unwrap_or(Kind::Load);

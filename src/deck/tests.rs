@@ -153,7 +153,7 @@ proptest! {
     #![proptest_config(seeded(3000))]
 
     #[test]
-    fn a_damaged_deck_is_read_or_refused_without_a_panic(example in 0..30usize, edits in crate::testing::edits()) {
+    fn a_damaged_deck_is_read_or_refused_without_a_panic(example in 0..Example::all().count(), edits in crate::testing::edits()) {
         let text = crate::testing::damage(Example::all().nth(example).unwrap().text.as_bytes(), &edits);
         if let Err(error) = parse(&text::decode(&text), &[]) {
             prop_assert!(error.to_string().starts_with("a.toml:"), "{error}");

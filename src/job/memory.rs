@@ -32,7 +32,7 @@ pub fn needs(model: &Model) -> Needs {
     let vectors = [
         (20.0, true),
         (60.0, settings.linear == Linear::Gmres || !is_symmetric),
-        (51.0, model.stages.iter().any(|stage| stage.spec.kind != Kind::Load)),
+        (27.0, model.stages.iter().any(|stage| stage.spec.kind != Kind::Load)),
         (63.0, settings.method == Method::InitialStiffness),
     ];
     let vectors: f64 = vectors.iter().filter(|(_, wanted)| *wanted).map(|(count, _)| 8.0 * count * unknowns).sum();

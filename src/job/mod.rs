@@ -12,10 +12,11 @@ pub use engine::{Choice, Engine, Engines};
 use crate::analysis::{self, Event, Fetch, Observer, Outcome, Snapshot, Status};
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
+use crate::backend::cuda::Cuda;
 use crate::error::{Error, Result};
 use crate::machine;
 use crate::model::Model;
-use crate::output::summary::{Hardware, Seconds, Summary};
+use crate::output::summary::{Hardware, Seconds, Summary, Writing};
 use crate::output::{self, Folder, Output};
 use crate::profile::{Phase, Profile};
 
@@ -88,7 +89,7 @@ impl Job<'_> {
         let cuda = if let Engine::Cuda(cuda) = self.engine { Some(cuda) } else { None };
         Summary {
             status: if fault.is_some() { Status::Interrupted } else { outcome.status() },
-            backend: if cuda.is_some() { crate::backend::cuda::Cuda::NAME } else { Cpu::NAME },
+            backend: if cuda.is_some() { Cuda::NAME } else { Cpu::NAME },
             hardware: Hardware {
                 cpu: machine::processor(),
                 threads: rayon::current_num_threads(),
@@ -107,6 +108,7 @@ impl Job<'_> {
                 preconditioner: phase(Phase::Preconditioner),
                 linear_solve: phase(Phase::LinearSolve),
             },
+            writing: Writing::default(),
             stages: outcome.stages,
             error: fault.map(Error::to_string),
         }

@@ -27,9 +27,10 @@ pub fn solve<B: Backend>(
             square
         } else {
             system.precondition(r, z)?;
-            deflation.project(backend, z)?;
-            let dots = backend.dots(&[&*r, &*q][..1 + usize::from(last.is_some())], z)?;
-            backend.combine(p, last.map_or(0.0, |(_, curvature)| -dots[1] / curvature), &[(1.0, z)])?;
+            // The residual and q are both orthogonal to the deflated directions, so one pass of sums serves.
+            let dots = backend.dots(&[vec![&*r, &*q], deflation.images()].concat(), z)?;
+            let terms = [vec![(1.0, &*z)], deflation.conjugating(&dots[2..])].concat();
+            backend.combine(p, last.map_or(0.0, |(_, curvature)| -dots[1] / curvature), &terms)?;
             dots[0]
         };
         system.multiply(p, q)?;

@@ -8,6 +8,8 @@ use nalgebra::{DMatrix, DVector};
 use crate::backend::Backend;
 use crate::error::Result;
 
+/// More directions save few iterations, and cost a product each at every refresh.
+const KEPT: usize = 12;
 /// Directions whose share of the energy is below this repeat the others.
 const DEPENDENT: f64 = 1e-10;
 
@@ -30,9 +32,8 @@ impl<B: Backend> Deflation<B> {
     }
 
     pub fn restart(&mut self, wanted: bool) {
-        (self.capacity, self.count, self.added) =
-            (if wanted { super::multigrid::tune("KEEP", 24.0) as usize } else { 0 }, 0, 0);
-        self.energies = DMatrix::zeros(self.capacity, self.capacity);
+        (self.capacity, self.count, self.added) = (if wanted { KEPT } else { 0 }, 0, 0);
+        (self.energies, self.inverse) = (DMatrix::zeros(self.capacity, self.capacity), DMatrix::zeros(0, 0));
     }
 
     pub fn is_empty(&self) -> bool {
@@ -104,12 +105,13 @@ impl<B: Backend> Deflation<B> {
         self.add_to(backend, r, -1.0, &weights, 1)
     }
 
-    /// Makes `z` conjugate to the directions.
-    pub fn project(&self, backend: &B, z: &mut B::Vector) -> Result<()> {
-        if self.is_empty() {
-            return Ok(());
-        }
-        let weights = &self.inverse * DVector::from_vec(backend.dots(&self.side(1), z)?);
-        self.add_to(backend, z, -1.0, &weights, 0)
+    /// The products of the directions with the matrix.
+    pub fn images(&self) -> Vec<&B::Vector> {
+        self.side(1)
+    }
+
+    /// The terms that make a vector conjugate to the directions, from its dot products with their `images`.
+    pub fn conjugating(&self, dots: &[f64]) -> Vec<(f64, &B::Vector)> {
+        (&self.inverse * DVector::from_column_slice(dots)).iter().map(|weight| -weight).zip(self.side(0)).collect()
     }
 }

@@ -47,7 +47,7 @@ fn too_large(cause: impl std::fmt::Debug) -> Error {
 impl Cholesky {
     fn new(pattern: SymbolicSparseColMatRef<usize>) -> Result<Self> {
         // A node's unknowns always make a small dense block, which faer's own estimate undervalues.
-        let relax = [(8, 1.0), (24, crate::linear::multigrid::tune("RELAX", 0.5)), (48, 0.1), (usize::MAX, 0.05)];
+        let relax = [(8, 1.0), (24, 0.5), (48, 0.1), (usize::MAX, 0.05)];
         let parameters = CholeskySymbolicParams {
             supernodal_flop_ratio_threshold: SupernodalThreshold::FORCE_SUPERNODAL,
             supernodal_params: SymbolicSupernodalParams { relax: Some(&relax) },

@@ -165,9 +165,10 @@ impl<'a, B: Backend> Solver<'a, B> {
 
     fn method(&self, symmetric: bool) -> Linear {
         match self.settings.linear {
-            Linear::Auto if symmetric => Linear::Cg,
-            Linear::Auto if matches!(self.preconditioner, Preconditioner::Multigrid(_)) => Linear::Gmres,
-            Linear::Auto => Linear::Bicgstab,
+            Linear::Auto | Linear::Cg if symmetric => Linear::Cg,
+            // CG has no footing on an unsymmetric tangent.
+            Linear::Auto | Linear::Cg if matches!(self.preconditioner, Preconditioner::Multigrid(_)) => Linear::Gmres,
+            Linear::Auto | Linear::Cg => Linear::Bicgstab,
             chosen => chosen,
         }
     }

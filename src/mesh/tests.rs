@@ -93,6 +93,7 @@ fn a_damaged_mesh_is_refused_with_its_place_and_cause() {
         ("assembly.inp", "brick-nodes.inp", "assembly.inp", "defined twice"),
         ("assembly.inp", "brick-nodes.inp", "gone.inp", "assembly.inp:5: cannot read the mesh"),
         ("assembly.inp", "*Include, input=brick-nodes.inp", "1, 0,5, 0,0, 0,0", "decimal commas"),
+        ("assembly.inp", "*End Step\n", "*Node\n11 Å", "found `11 Å`"),
         ("assembly.inp", "*Step", "*Ngen", "the mesh would be wrong without it"),
         ("assembly.inp", "*Step", &format!("*Nset, nset=S0\nHeld\n{doubling}*Step"), "the sets list more than"),
     ];

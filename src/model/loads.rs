@@ -129,10 +129,10 @@ fn pressure_faces(ground: &Ground, name: &Name, water: &PorePressure, notes: &mu
         notes.push(format!("`pressure.{}` does not act on the faces that have ground on both sides", name.text));
     }
     if faces.iter().any(|&face| is_wet(ground, water, face)) {
-        notes.push(format!(
-            "`pressure.{}` is below the water table: it is the total there, and no free water is added",
-            name.text
-        ));
+        notes.push(
+            "a `pressure` acts below the water table: it is the total on its faces, and no free water is added there"
+                .into(),
+        );
     }
     Ok(faces)
 }

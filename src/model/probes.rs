@@ -19,6 +19,8 @@ pub struct Probe {
     hits: Vec<(usize, Vec3)>,
 }
 
+type Named = (String, Probe);
+
 pub struct Line {
     pub name: String,
     pub probes: Vec<Probe>,
@@ -79,7 +81,7 @@ fn candidates(domain: &Domain, region: [Vec3; 2]) -> Vec<(usize, [Vec3; 2])> {
     (0..mesh.cells.len()).into_par_iter().map(reach).filter(|(_, reach)| overlap(reach, &region)).collect()
 }
 
-pub fn locate(deck: &Deck, domain: &Domain) -> Result<(Vec<(String, Probe)>, Vec<Line>)> {
+pub fn locate(deck: &Deck, domain: &Domain) -> Result<(Vec<Named>, Vec<Line>)> {
     let span = || {
         let [low, high] = bounds(domain.mesh.points.iter().copied()).map(|corner| show_point(&corner[..domain.dim()]));
         format!("move it into the mesh, which spans {low} to {high}")

@@ -46,6 +46,19 @@ impl Folder {
         fs::rename(self.draft(name), self.file(name)).map_err(|cause| Error::writing(&self.file(name), cause))
     }
 
+    /// Claims `bytes` of disk at the end of a file, so that a full disk is met before the file is changed.
+    pub fn reserve(&self, name: &str, bytes: u64) -> Result<()> {
+        use rustix::io::Errno;
+        let path = self.file(name);
+        let file = File::options().write(true).open(&path).and_then(|file| Ok((file.metadata()?.len(), file)));
+        let (end, file) = file.map_err(|cause| Error::writing(&path, cause))?;
+        match rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), end, bytes) {
+            Err(full @ (Errno::NOSPC | Errno::DQUOT | Errno::FBIG)) => Err(Error::writing(&path, full)),
+            // A file system that cannot reserve is written without.
+            _ => Ok(()),
+        }
+    }
+
     /// Writes a whole file, or leaves the old one.
     pub fn replace(&self, name: &str, contents: &[u8]) -> Result<()> {
         self.attempt(name, |draft| {

@@ -65,6 +65,16 @@ impl Arrays {
         Ok(first)
     }
 
+    /// The size of one chunk of every array together.
+    pub fn chunk_bytes(&self) -> usize {
+        8 * self
+            .datasets
+            .values()
+            .filter_map(Dataset::chunk)
+            .map(|chunk| chunk.iter().product::<usize>())
+            .sum::<usize>()
+    }
+
     /// How many rows each array has.
     pub fn lengths(&self) -> BTreeMap<String, usize> {
         self.datasets.iter().map(|(name, dataset)| (name.clone(), dataset.shape()[0])).collect()

@@ -19,10 +19,10 @@ use std::time::Instant;
 pub use checkpoint::Record;
 pub use folder::Folder;
 use folder::{CHECKPOINT, REPORT, SUMMARY};
-use summary::Summary;
+use summary::{Summary, Writing};
 use writer::{Task, Writer};
 
-use crate::analysis::{Event, Fetch, Snapshot};
+use crate::analysis::{Event, Fetch, Snapshot, Status};
 use crate::deck::Fields;
 use crate::error::{Error, Result};
 use crate::model::Model;
@@ -55,11 +55,13 @@ impl<'scope, 'a> Output<'scope, 'a> {
         resumed: Option<Record>,
     ) -> Result<Self> {
         let mut writer = Writer::new(model, folder, resumed)?;
-        // A short queue bounds the memory that waiting states take.
-        let (tasks, queue) = sync_channel(1);
+        // With no queue, only the state being written and the next one take memory.
+        let (tasks, queue) = sync_channel(0);
         let thread = scope.spawn(move || {
             // Made now, while there are no steps to write.
+            let started = Instant::now();
             std::sync::LazyLock::force(&writer.sketch);
+            writer.spent.report += started.elapsed().as_secs_f64();
             let result =
                 queue.into_iter().try_for_each(|task| writer.perform(task)).and_then(|()| writer.save_checkpoint());
             (writer, result)
@@ -87,14 +89,13 @@ impl<'scope, 'a> Output<'scope, 'a> {
         let fields = self.model.deck.fields;
         match *event {
             Event::Step(step) => {
-                self.send(Task::Step(step.clone()))?;
                 let wanted = [fields == Fields::Steps, self.is_checkpoint_due(step.number)];
-                if wanted.contains(&true) {
-                    fetch()?.map_or(Ok(()), |snapshot| self.send(Task::State(snapshot, wanted)))?;
-                }
+                let state = if wanted.contains(&true) { fetch()? } else { None };
+                self.send(Task::Step(step.clone()))?;
+                state.map_or(Ok(()), |snapshot| self.send(Task::State(snapshot, wanted)))?;
             }
             Event::StageEnd { index, lines, report } => {
-                let is_whole = report.status != crate::analysis::Status::Interrupted;
+                let is_whole = report.status != Status::Interrupted;
                 fetch()?
                     .map_or(Ok(()), |snapshot| self.send(Task::State(snapshot, [fields != Fields::None, false])))?;
                 self.send(Task::StageEnd(index, if is_whole { lines.to_vec() } else { Vec::new() }))?;
@@ -109,11 +110,12 @@ impl<'scope, 'a> Output<'scope, 'a> {
     pub fn finish(self, summarise: impl FnOnce(Option<&Error>) -> Summary) -> Result<Summary> {
         drop(self.tasks);
         let (mut writer, written) = self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        let summary = summarise(written.as_ref().err());
+        let (mut summary, started) = (summarise(written.as_ref().err()), Instant::now());
         let closing = writer.take_over().and_then(|()| {
             self.folder.replace(SUMMARY, format!("{:#}\n", summary.to_json(self.model)).as_bytes())?;
             self.folder.replace(REPORT, report::page(self.model, &summary, &writer.record, &writer.sketch).as_bytes())
         });
+        summary.writing = Writing { report: writer.spent.report + started.elapsed().as_secs_f64(), ..writer.spent };
         written.and(closing).map(|()| summary)
     }
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::wording::skin_warning;
+use super::wording;
 use crate::analysis::{Mechanism, Reading, StageReport, Status, Step};
 use crate::deck::{FLOWS, KINDS, Kind, Motion, word};
 use crate::model::{Model, Stage};
@@ -34,6 +34,14 @@ pub struct Hardware {
     pub device_memory: Option<f64>,
 }
 
+/// The seconds spent on each file, mostly beside the solve.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Writing {
+    pub fields: f64,
+    pub checkpoints: f64,
+    pub report: f64,
+}
+
 /// Everything that is said of a run, beside its fields.
 #[derive(Clone, Debug)]
 pub struct Summary {
@@ -42,6 +50,7 @@ pub struct Summary {
     pub hardware: Hardware,
     pub stages: Vec<StageReport>,
     pub seconds: Seconds,
+    pub writing: Writing,
     /// The machine's fault that ended the run.
     pub error: Option<String>,
 }
@@ -118,8 +127,8 @@ impl Summary {
     }
 
     pub fn warnings(&self, model: &Model) -> Vec<String> {
-        let skins = model.stages.iter().zip(&self.stages).filter_map(|(stage, report)| skin_warning(stage, report));
-        model.warnings.iter().cloned().chain(skins).collect()
+        let own = model.stages.iter().zip(&self.stages).flat_map(|(stage, report)| wording::warnings(stage, report));
+        model.warnings.iter().cloned().chain(own).collect()
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use hdf5::types::FixedAscii;
 use hdf5::{H5Type, OpenMode, Result};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::fields::{CellValues, View};
@@ -91,6 +92,8 @@ impl Results {
         }
         self.count("NumberOfCells", None, types.len())?;
         self.count("NumberOfConnectivityIds", None, connectivity.len())?;
+        let materials: Vec<i64> = view.cells.iter().map(|&cell| domain.cell_materials[cell as usize].into()).collect();
+        self.arrays.append("VTKHDF/CellData/material", None, &materials)?;
         self.arrays.append("VTKHDF/Offsets", None, &offsets)?;
         Ok([
             self.count("NumberOfPoints", None, view.points.len())?,
@@ -104,10 +107,24 @@ impl Results {
         ])
     }
 
+    fn needs_mesh(&self, model: &Model, snapshot: &Snapshot) -> bool {
+        self.extent
+            .mesh_stage
+            .is_none_or(|written| model.stages[written].active != model.stages[snapshot.step().stage].active)
+    }
+
+    /// No fewer bytes than the step will add, with a partly filled chunk of each array.
+    pub fn room_for_step(&self, model: &Model, snapshot: &Snapshot, view: &View) -> u64 {
+        let (points, cells) = (view.points.len(), view.cells.len());
+        let listed = model.domain.mesh.cells.connectivity().len();
+        let mesh = if self.needs_mesh(model, snapshot) { 24 * points + 17 * cells + 8 * listed } else { 0 };
+        (104 * points + 113 * cells + mesh + self.arrays.chunk_bytes() + (1 << 16)) as u64
+    }
+
     pub fn add_step(&mut self, model: &Model, view: &View, snapshot: &Snapshot) -> Result<()> {
         let (domain, step, dim) = (&model.domain, snapshot.step(), model.domain.dim());
         let stage = &model.stages[step.stage];
-        if self.extent.mesh_stage.is_none_or(|written| model.stages[written].active != stage.active) {
+        if self.needs_mesh(model, snapshot) {
             (self.extent.mesh, self.extent.mesh_stage) = (self.add_mesh(model, view)?, Some(step.stage));
         }
         self.field("Point", "displacement", Some(3), view.vectors(&snapshot.ground.displacement, dim).as_flattened())?;
@@ -127,18 +144,18 @@ impl Results {
         }
         self.field("Point", "displacement_increment", Some(3), view.vectors(&snapshot.increment, dim).as_flattened())?;
         let cells = view.cell_values(domain, snapshot);
-        fn column<T>(cells: &[CellValues], pick: impl Fn(&CellValues) -> T) -> Vec<T> {
-            cells.iter().map(pick).collect()
+        fn column<T: Send>(cells: &[CellValues], pick: impl Fn(&CellValues) -> T + Send + Sync) -> Vec<T> {
+            cells.par_iter().with_min_len(8192).map(pick).collect()
         }
         self.field("Cell", "stress", Some(6), column(&cells, |cell| cell.stress).as_flattened())?;
         self.field("Cell", "plastic_strain", Some(6), column(&cells, |cell| cell.plastic_strain).as_flattened())?;
         self.field("Cell", "equivalent_plastic_strain", None, &column(&cells, |cell| cell.equivalent_plastic_strain))?;
         self.field("Cell", "plastic_strain_increment", None, &column(&cells, |cell| cell.plastic_strain_increment))?;
         self.field("Cell", "plastic_state", None, &column(&cells, |cell| cell.plastic_state))?;
-        let materials: Vec<i64> = view.cells.iter().map(|&cell| domain.cell_materials[cell as usize].into()).collect();
-        self.field("Cell", "material", None, &materials)?;
 
         let [part, points, cells, connectivity] = self.extent.mesh;
+        // The materials are stored once for each mesh.
+        self.count("Steps/CellDataOffsets/material", None, cells)?;
         self.count("Steps/NumberOfParts", None, 1)?;
         self.count("Steps/PartOffsets", None, part)?;
         self.count("Steps/PointOffsets", None, points)?;

@@ -33,14 +33,18 @@ pub fn answer(stage: &Stage, report: &StageReport) -> String {
     answer + &mechanism.unwrap_or_default()
 }
 
-pub fn skin_warning(stage: &Stage, report: &StageReport) -> Option<String> {
-    report.mechanism.filter(|mechanism| mechanism.skin).map(|_| {
+pub fn warnings(stage: &Stage, report: &StageReport) -> impl Iterator<Item = String> {
+    let name = &stage.spec.name;
+    let skin = report.mechanism.is_some_and(|mechanism| mechanism.skin).then(|| {
         format!(
-            "the mechanism of `{}` is only a skin, at most two cells deep; to find a deeper one, give the surface soil \
-             `reduce = false` or a little cohesion, or refine the mesh there",
-            stage.spec.name
+            "the mechanism of `{name}` is only a skin, at most two cells deep; to find a deeper one, give the surface soil \
+             `reduce = false` or a little cohesion, or refine the mesh there"
         )
-    })
+    });
+    let rising = report
+        .is_rising
+        .then(|| format!("`{name}` reached the limit that the deck sets before its factor had levelled off"));
+    skin.into_iter().chain(rising)
 }
 
 /// What the stage's flow rule means for these materials. `None` for a load stage that takes them as written.
@@ -56,7 +60,17 @@ pub fn flow(model: &Model, stage: &Stage) -> Option<String> {
     let list = |describe: fn(f64) -> String| {
         affected
             .clone()
-            .map(|material| format!("`{}`{}", material.name.text, describe(material.law.strength.davis_share())))
+            .map(|material| {
+                format!(
+                    "`{}`{}",
+                    material.name.text,
+                    describe(if stage.spec.flow_of(material) == Flow::Davis {
+                        material.law.strength.davis_share()
+                    } else {
+                        1.0
+                    })
+                )
+            })
             .collect::<Vec<_>>()
             .join(", ")
     };

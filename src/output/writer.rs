@@ -3,11 +3,13 @@
 use std::fs::File;
 use std::io::Write;
 use std::sync::{Arc, LazyLock};
+use std::time::Instant;
 
 use super::checkpoint::{self, Record};
 use super::fields::View;
 use super::folder::{CHECKPOINT, Folder, HISTORY, LINES, RESULTS};
 use super::report::{Sketch, drawing};
+use super::summary::Writing;
 use super::tables;
 use super::vtkhdf::Results;
 use crate::analysis::{Reading, Snapshot, Step};
@@ -26,6 +28,7 @@ pub struct Writer<'a> {
     model: &'a Model,
     folder: &'a Folder,
     pub record: Record,
+    pub spent: Writing,
     pub sketch: LazyLock<Sketch, Box<dyn FnOnce() -> Sketch + Send + 'a>>,
     /// Whether the folder's files are this run's own.
     is_ours: bool,
@@ -47,6 +50,7 @@ impl<'a> Writer<'a> {
             model,
             folder,
             record,
+            spent: Writing::default(),
             sketch: LazyLock::new(Box::new(|| Sketch::new(&model.domain))),
             is_ours,
             history: None,
@@ -111,6 +115,7 @@ impl<'a> Writer<'a> {
     }
 
     pub fn perform(&mut self, task: Task) -> Result<()> {
+        let started = Instant::now();
         match task {
             Task::Step(step) => {
                 self.take_over()?;
@@ -126,6 +131,7 @@ impl<'a> Writer<'a> {
                 self.latest = None;
                 if fields && snapshot.step().number > self.record.results.step {
                     self.save_fields(&snapshot)?;
+                    self.spent.fields += started.elapsed().as_secs_f64();
                 }
                 self.latest = Some(snapshot);
                 if checkpoint {
@@ -136,6 +142,7 @@ impl<'a> Writer<'a> {
                 if let Some(snapshot) = self.latest.clone().filter(|snapshot| snapshot.step().stage == index) {
                     let view = self.view(index);
                     self.record.drawings.insert(index, drawing(self.model, &self.sketch, &view, &snapshot).into());
+                    self.spent.report += started.elapsed().as_secs_f64();
                 }
                 if !lines.is_empty() {
                     self.take_over()?;
@@ -150,10 +157,15 @@ impl<'a> Writer<'a> {
     fn save_fields(&mut self, snapshot: &Snapshot) -> Result<()> {
         let (view, model) = (self.view(snapshot.step().stage), self.model);
         let results = match self.results.take() {
-            Some(mut results) => results
-                .add_step(model, &view, snapshot)
-                .map(|()| results)
-                .map_err(|cause| self.fault(RESULTS, cause))?,
+            Some(mut results) => {
+                self.folder.reserve(RESULTS, results.room_for_step(model, snapshot, &view))?;
+                if let Err(cause) = results.add_step(model, &view, snapshot) {
+                    // Closing the file would record a length that it never reached, and no reader would open it.
+                    std::mem::forget(results);
+                    return Err(self.fault(RESULTS, cause));
+                }
+                results
+            }
             None => {
                 let begin = |draft: &_| {
                     Results::create(draft, model)
@@ -172,7 +184,7 @@ impl<'a> Writer<'a> {
 
     /// Saves the latest state, unless it is saved already or steps have come since.
     pub fn save_checkpoint(&mut self) -> Result<()> {
-        let steps = self.record.steps.len();
+        let (steps, started) = (self.record.steps.len(), Instant::now());
         let Some(snapshot) =
             self.latest.as_ref().filter(|latest| latest.step().number == steps && steps > self.checkpointed)
         else {
@@ -182,6 +194,8 @@ impl<'a> Writer<'a> {
             checkpoint::write(draft, self.model, snapshot, &self.record).map_err(|cause| self.fault(CHECKPOINT, cause))
         })?;
         self.checkpointed = steps;
-        self.folder.publish(CHECKPOINT)
+        self.folder.publish(CHECKPOINT)?;
+        self.spent.checkpoints += started.elapsed().as_secs_f64();
+        Ok(())
     }
 }

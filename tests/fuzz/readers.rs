@@ -1,5 +1,5 @@
 //! The readers alone, compiled from the crate's own source, since they are not part of its public interface.
-#![allow(dead_code, unused_imports)]
+#![allow(dead_code, unused_imports, unused_macros)]
 
 #[path = "../../src"]
 mod source {

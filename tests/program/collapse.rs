@@ -124,8 +124,7 @@ fn a_sand_slope_fails_in_a_skin_and_an_unreduced_cover_leads_to_the_deep_mechani
             .exits(0);
         (ran.err.contains("only a skin"), site.summary()["stages"][0].clone())
     };
-    let ((skin, shallow), (still_skin, deep)) =
-        (run(&[]), run(&["--set", "material.upper.reduce=false", "--set", "material.upper.cohesion=1"]));
+    let ((skin, shallow), (still_skin, deep)) = (run(&[]), run(&["--set", "material.upper.reduce=false"]));
     assert!(skin && !still_skin);
     assert!(number(&deep, "factor_of_safety") > 1.05 * number(&shallow, "factor_of_safety"));
     assert!(number(&deep, "mechanism.depth") > 3.0 * number(&shallow, "mechanism.depth"));
@@ -145,9 +144,9 @@ fn the_default_rule_does_not_lock_in_undrained_clay() {
         "probes={}",
         "groups.footing.box=[[0, 0, 0], [1, 0, 1]]",
         "supports.all=z",
-        "mesh.box={ from = [0, -4, 0], to = [6, 0, 1], breaks = [[1], [], []], cells = [[8, 16], 16, 1], growth = [[0.8, 1.2], 0.8, 1] }",
+        "mesh.box={ from = [0, -4, 0], to = [6, 0, 1], breaks = [[1], [], []], cells = [[8, 16], 16, 1], growth = [[0.65, 1.35], 0.72, 1] }",
     ];
-    for mesh in [&["mesh.box.shape=quad", "mesh.refine=1"][..], &slab] {
+    for mesh in [&["mesh.box.shape=quad", "mesh.box.cells=[[8, 16], 16]"][..], &slab] {
         near(number(&site.solve(&[&clay, mesh].concat())[0], "load_factor"), 5.1416, 0.02);
     }
     site.slipline(&["check", "a.toml", "--set", "mesh.order=1"]).exits(0).says("tri3 cells lock");

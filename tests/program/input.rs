@@ -89,7 +89,8 @@ fn an_abaqus_node_set_holds_the_nodes_that_raising_and_refining_add() {
 #[test]
 fn files_as_people_save_them_give_the_same_result() {
     let utf16 = |text: &str, unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect::<Vec<u8>>();
-    let ways: [&dyn Fn(&str) -> Vec<u8>; 8] = [
+    type Way<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let ways: [Way; 8] = [
         &|text| format!("\u{feff}{text}").into(),
         &|text| text.replace('\n', "\r\n").into(),
         &|text| utf16(&format!("\u{feff}{}", text.replace('\n', "\r\n")), u16::to_le_bytes),

@@ -33,7 +33,9 @@ def visit():
 
 def picture(page, canvas):
     canvas.scroll_into_view_if_needed()
-    page.evaluate("new Promise(done => setTimeout(() => requestAnimationFrame(() => requestAnimationFrame(done)), 100))")
+    page.evaluate(
+        "new Promise(done => setTimeout(() => requestAnimationFrame(() => requestAnimationFrame(done)), 100))"
+    )
     return canvas.evaluate("canvas => canvas.toDataURL()")
 
 

@@ -1,4 +1,4 @@
-//! Element tangents, added to the matrix by colours. Twin of `kernels/tangent.cu`.
+//! Element tangents, added to the matrix by colours. Twin of `kernels/tangent.cuh`.
 
 use std::marker::PhantomData;
 

@@ -235,7 +235,7 @@ impl Backend for Cuda {
 
     fn multiply_matrices(&self, left: &Matrix, right: &Matrix, product: &mut Matrix) -> Result<()> {
         let entries = product.pattern.host.entries();
-        let lanes = lanes(entries, left.pattern.mean_row(), crate::linear::multigrid::tune("DEPTHMM", 32.0) as usize);
+        let lanes = lanes(entries, left.pattern.mean_row(), 32);
         let factors = [left.fields(), right.fields(), product.fields()];
         self.on_matrices(
             left.size,

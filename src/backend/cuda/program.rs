@@ -92,7 +92,7 @@ impl Program {
     /// A name that changes with anything that goes into the code.
     fn file_name(&self, target: &str) -> String {
         let mut hasher = DefaultHasher::new();
-        (self, SOURCES, std::env::var("DEFS").ok()).hash(&mut hasher);
+        (self, SOURCES).hash(&mut hasher);
         let extension = if target == PORTABLE { "ptx" } else { "cubin" };
         format!("{}-{:016x}.{target}.{extension}", self.file.trim_end_matches(".cu"), hasher.finish())
     }
@@ -109,7 +109,6 @@ impl Program {
             "--device-as-default-execution-space".into(),
         ];
         options.extend(self.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
-        options.extend(std::env::var("DEFS").unwrap_or_default().split_whitespace().map(String::from));
         let (main, name) = (text(&format!("#include \"{}\"\n", self.file)), text("slipline.cu"));
         let (get_size, get): (unsafe fn(_, _) -> _, unsafe fn(_, _) -> _) = if target.starts_with("sm_") {
             (sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)
@@ -143,9 +142,6 @@ impl Program {
             });
             let log =
                 result::get_program_log(program).map(|log| CStr::from_ptr(log.as_ptr()).to_string_lossy().into_owned());
-            if std::env::var("DEFS").is_ok_and(|d| d.contains("-v")) {
-                eprintln!("{self:?} {}", log.clone().unwrap_or_default());
-            }
             let _ = result::destroy_program(program);
             code.map_err(|cause| failed(&format!("{cause}\n{}", log.unwrap_or_default())))
         }

@@ -7,6 +7,9 @@ use crate::sparse::{BlockMatrix, Pattern};
 use crate::tensor::{dot, sub};
 
 pub const NONE: u32 = u32::MAX;
+/// A coupling is weak below this share of the diagonal, or beyond this many times the nearest neighbour's distance.
+const WEAK: f64 = 0.01;
+const FAR: f64 = 3.0;
 
 /// The neighbours that each live node is strongly coupled to, and itself.
 ///
@@ -14,7 +17,7 @@ pub const NONE: u32 = u32::MAX;
 /// cell, which distance shows. With `all`, every coupling counts.
 pub fn strong_couplings(matrix: &BlockMatrix, nodes: &Nodes, all: bool) -> Pattern {
     let (count, rows) = (nodes.positions.len(), nodes.rows);
-    let (weak, far) = if all { (0.0, f64::INFINITY) } else { (super::tune("WEAK", 0.01), super::tune("FAR", 3.0)) };
+    let (weak, far) = if all { (0.0, f64::INFINITY) } else { (WEAK, FAR) };
     // Between aggregates, the first block couples their translations.
     let size = |entry: usize| matrix.block(entry).iter().map(|value| value * value).sum::<f64>().sqrt();
     let couplings = |node: usize| {

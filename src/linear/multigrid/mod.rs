@@ -25,10 +25,6 @@ use crate::sparse::{BlockMatrix, Pattern};
 /// Coarsening stops at this many unknowns.
 const DENSE: usize = 500;
 
-pub fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
-
 pub struct Multigrid<B: Backend> {
     levels: Vec<Level<B>>,
     /// For each level that is not assembled, how its matrix comes from the one above.
@@ -38,9 +34,9 @@ pub struct Multigrid<B: Backend> {
     vectors: Vec<[B::Single; 2]>,
     stiffness: f64,
     recording: B::Recording,
-    /// Refreshes until the smoothers' eigenvalues are estimated again.
-    trust: usize,
-    /// The iterations per digit of the first solve since then.
+    /// Whether the smoothers' estimates of their eigenvalues may stand at the next refresh.
+    is_trusted: bool,
+    /// The iterations per digit of the first solve since they were made.
     pace: Option<f64>,
     /// The traffic of one cycle.
     pub bytes: f64,
@@ -79,10 +75,9 @@ impl<B: Backend> Multigrid<B> {
             .map(|lines| backend.lines(lines, size))
             .transpose()?;
         let mut add_level = |matrix: &B::Matrix, pattern: &Pattern, prolong: BlockMatrix| -> Result<[B::Matrix; 2]> {
-            let degree = if levels.is_empty() { tune("D0", 2.0) } else { tune("D1", 3.0) } as usize;
-            let smoother =
-                Smoother::new(backend, matrix, pattern.rows() * size, degree, levels.is_empty(), lines.take())?;
-            bytes += 2.0 * (degree as f64 * pattern.product_bytes(size, 4) + prolong.pattern.product_bytes(size, 4));
+            let smoother = Smoother::new(backend, matrix, pattern.rows() * size, levels.is_empty(), lines.take())?;
+            bytes += 2.0
+                * (smoother.degree() as f64 * pattern.product_bytes(size, 4) + prolong.pattern.product_bytes(size, 4));
             vectors.push([backend.single(pattern.rows() * size)?, backend.single(pattern.rows() * size)?]);
             let transfers = [backend.upload_matrix(prolong.transpose())?, backend.upload_matrix(prolong)?];
             let [mut restrict, mut prolong] =
@@ -103,17 +98,6 @@ impl<B: Backend> Multigrid<B> {
             (prolong, nodes) = prolongator::build(&matrix, &nodes)?;
             let half = host_product(&matrix, &prolong)?;
             let coarse = host_product(&prolong.transpose(), &half)?;
-            if tune("SHOW", 0.0) > 0.0 {
-                eprintln!(
-                    "rows {} entries {} P {} AP {} -> rows {} entries {}",
-                    matrix.pattern.rows(),
-                    matrix.pattern.entries(),
-                    prolong.pattern.entries(),
-                    half.pattern.entries(),
-                    coarse.pattern.rows(),
-                    coarse.pattern.entries()
-                );
-            }
             let [restrict, prolong] = add_level(matrix_at(level, assembled, &products), &matrix.pattern, prolong)?;
             let (half, on_backend) = (backend.matrix(&half.pattern, size)?, backend.matrix(&coarse.pattern, size)?);
             products.push(Galerkin { prolong, restrict, half, coarse: on_backend });
@@ -123,7 +107,7 @@ impl<B: Backend> Multigrid<B> {
         vectors.push([backend.single(count)?, backend.single(count)?]);
         let dense = backend.dense(matrix_at(level, assembled, &products))?;
         let (stiffness, recording) = (domain.typical_stiffness(), B::Recording::default());
-        Ok(Self { levels, products, dense, vectors, stiffness, recording, trust: 0, pace: None, bytes })
+        Ok(Self { levels, products, dense, vectors, stiffness, recording, is_trusted: false, pace: None, bytes })
     }
 
     /// `work` is scratch of the finest level's length.
@@ -137,9 +121,8 @@ impl<B: Backend> Multigrid<B> {
             )?;
             backend.multiply_matrices(&product.restrict, &product.half, &mut product.coarse)?;
         }
-        let estimate = self.trust == 0;
-        (self.trust, self.pace) =
-            if estimate { (tune("TRUST", 4.0) as usize, None) } else { (self.trust - 1, self.pace) };
+        let estimate = !std::mem::replace(&mut self.is_trusted, true);
+        self.pace = self.pace.filter(|_| !estimate);
         for (index, level) in self.levels.iter_mut().enumerate() {
             let matrix = matrix_at(index, assembled, &self.products);
             level.smoother.refresh(
@@ -155,21 +138,13 @@ impl<B: Backend> Multigrid<B> {
     /// A solve that slows down may mean that an eigenvalue has outgrown its estimate.
     pub fn review(&mut self, outcome: Outcome) {
         let pace = outcome.iterations as f64 / (-outcome.residual.log10()).max(0.1);
-        if tune("SHOW", 0.0) > 1.0 {
-            eprintln!(
-                "  its {} res {:.1e} {:?}",
-                outcome.iterations,
-                outcome.residual,
-                self.levels.iter().map(|l| l.smoother.largest as f32).collect::<Vec<_>>()
-            );
-        }
         if pace > 1.5 * *self.pace.get_or_insert(pace) {
             self.distrust();
         }
     }
 
     pub fn distrust(&mut self) {
-        self.trust = 0;
+        self.is_trusted = false;
     }
 
     /// `size` is the order of size of `r`.

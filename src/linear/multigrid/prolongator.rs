@@ -19,6 +19,9 @@ use crate::tensor::{AXES, Vec3, cross, dot, mean, noise, norm, padded, scaled, s
 /// A mode that keeps less than this beside the others is one of them.
 const DEPENDENT: f64 = 1e-6;
 
+/// The weight of the Jacobi step, times the largest eigenvalue.
+const DAMPING: f64 = 1.5;
+
 /// The nodes of a level: those of the mesh, or aggregates.
 pub struct Nodes {
     pub positions: Vec<Vec3>,
@@ -140,7 +143,7 @@ fn smooth<const N: usize>(matrix: &BlockMatrix, tentative: &BlockMatrix, product
     let largest = largest_eigenvalue(&Cpu, &mut work, |is_inverse, x, y| {
         Cpu.multiply(if is_inverse { &inverse } else { matrix }, x, y)
     })?;
-    let (pattern, weight) = (&product.pattern, super::tune("OMEGA", 1.5) / largest);
+    let (pattern, weight) = (&product.pattern, DAMPING / largest);
     pattern.for_rows(&mut product.values, N * N, |row, values| {
         for (&column, values) in pattern.row(row).iter().zip(block::blocks_mut::<N, _>(values)) {
             let (step, start) = (block::product(&inverse.diagonal(row), values), tentative.at(row, column as usize));

@@ -8,13 +8,15 @@ use crate::tensor::noise;
 
 /// Lanczos steps in an estimate of the largest eigenvalue.
 const LANCZOS_STEPS: usize = 10;
+/// The estimate is low, and the eigenvalue grows as more ground yields.
+const MARGIN: f64 = 1.1;
 
 pub struct Smoother<B: Backend> {
     matrix: B::SingleMatrix,
     /// Divided by `largest`, so that the steps never change.
     inverse: Inverse<B>,
     /// A bound on the eigenvalues of D⁻¹ A.
-    pub largest: f64,
+    largest: f64,
     steps: Vec<Relaxation>,
     spare: B::Single,
     /// Where the estimate starts.
@@ -85,14 +87,7 @@ fn chebyshev(degree: usize, lowest: f64) -> Vec<Relaxation> {
 }
 
 impl<B: Backend> Smoother<B> {
-    pub fn new(
-        backend: &B,
-        like: &B::Matrix,
-        len: usize,
-        degree: usize,
-        is_finest: bool,
-        lines: Option<B::Lines>,
-    ) -> Result<Self> {
+    pub fn new(backend: &B, like: &B::Matrix, len: usize, is_finest: bool, lines: Option<B::Lines>) -> Result<Self> {
         let mut start = backend.single(len)?;
         backend.narrow(&backend.vector_from(&noise(len))?, 1.0, &mut start)?;
         Ok(Self {
@@ -102,14 +97,15 @@ impl<B: Backend> Smoother<B> {
                 None => Inverse::Blocks(backend.single_matrix(like, true)?),
             },
             largest: 1.0,
-            steps: chebyshev(
-                degree,
-                1.0 / super::tune(if is_finest { "R0" } else { "R1" }, if is_finest { 8.0 } else { 15.0 }),
-            ),
+            steps: if is_finest { chebyshev(2, 1.0 / 8.0) } else { chebyshev(3, 1.0 / 15.0) },
             spare: backend.single(len)?,
             noise: start,
             work: (0..if is_finest { 0 } else { 4 }).map(|_| backend.vector(len)).collect::<Result<_>>()?,
         })
+    }
+
+    pub fn degree(&self) -> usize {
+        self.steps.len()
     }
 
     /// With `scratch` of this level's length, it also estimates the largest eigenvalue.
@@ -135,7 +131,7 @@ impl<B: Backend> Smoother<B> {
                 }
                 backend.widen(&self.spare, 1.0, y)
             };
-            self.largest = super::tune("MARGIN", 1.1) * largest_eigenvalue(backend, work, times)?;
+            self.largest = MARGIN * largest_eigenvalue(backend, work, times)?;
         }
         self.inverse.refresh(backend, matrix, stiffness / self.largest)
     }

@@ -130,7 +130,7 @@ impl Lines {
                 self.files.pop();
                 continue;
             };
-            file.offset += raw.len() + usize::from(rest[raw.len() - 1..].starts_with("\r\n"));
+            file.offset += raw.len() + usize::from(raw.ends_with('\r') && rest[raw.len()..].starts_with('\n'));
             file.at.1 += 1;
             if !raw.trim().is_empty() && !raw.trim_start().starts_with("**") {
                 raw.trim().clone_into(line);
