@@ -12,6 +12,8 @@ use crate::tensor::show;
 
 /// A limit load is looked for up to this factor.
 const HIGHEST_LOAD: f64 = 1e9;
+/// A smaller factor is found as closely as this one would be, since ground may carry nothing at all.
+const LEAST_LOAD: f64 = 1e-3;
 /// The first step of a strength reduction, as a share of the loads' elastic work.
 const FIRST_WORK: f64 = 0.01;
 const MAX_STEPS: usize = 500;
@@ -27,7 +29,8 @@ impl<B: Backend> Run<'_, B> {
         let status = self.ramp(start)?;
         if status != Status::Completed {
             self.report().message = (status == Status::Collapsed).then(|| match control {
-                Control::Load => "the ground cannot carry the loads that this stage starts from".into(),
+                Control::Load if stage.spec.flow == Flow::Davis => "under Davis' rule, the ground cannot carry the loads that this stage starts from; try flow = \"associated\"".into(),
+Control::Load => "the ground cannot carry the loads that this stage starts from".into(),
                 Control::Strength if stage.spec.flow == Flow::Davis => format!(
 "the ground cannot carry its loads even at a factor of {LOWEST_FACTOR}; Davis' rule caps the strength of soil with little dilation at any factor, so try flow = \"associated\""),
 Control::Strength => format!("the ground cannot carry its loads even at a factor of {LOWEST_FACTOR}"),
@@ -58,7 +61,7 @@ Control::Strength => format!("the ground cannot carry its loads even at a factor
             let (curve, last) = (self.progress.cursor.curve.clone(), self.report().last.clone());
             let factor = curve.iter().fold(f64::NEG_INFINITY, |best, point| best.max(point[1]));
             let is_reached = |limit: Option<f64>, value: f64| limit.is_some_and(|limit| value >= (1.0 - 1e-6) * limit);
-            let has_levelled = self.is_at_collapse(0.0);
+            let has_levelled = self.is_at_collapse(LEAST_LOAD);
             let is_done = match (spec.until_work, spec.until_displacement) {
                 (None, None) => has_levelled,
                 (work, displacement) => is_reached(work, last.work) || is_reached(displacement, last.displacement),
@@ -74,7 +77,7 @@ Control::Strength => format!("the ground cannot carry its loads even at a factor
                 return Ok(Status::NotConverged);
             }
             let most = self.work_left(&curve)?;
-            self.set_reference(if control == Control::Load { curve[curve.len() - 1][1] } else { 1.0 })?;
+            self.set_reference(if control == Control::Load { curve[curve.len() - 1][1].max(LEAST_LOAD) } else { 1.0 })?;
             let first = if control == Control::Load { 1.0 } else { FIRST_WORK };
             match self.continue_by_work(control, first, most)? {
                 (Attempt::Converged, factor) if factor > highest => return Ok(self.find_none(control, highest)),

@@ -10,9 +10,9 @@ use crate::error::{Error, Result};
 use crate::model::Model;
 
 /// Below this many unknowns in 2D and 3D, the CPU is done before the GPU has started.
-const GPU_FROM: [usize; 2] = [30_000, 15_000];
+const GPU_FROM: [usize; 2] = [20_000, 10_000];
 /// A mesh file of this many bytes is likely to pass that.
-const LARGE_FILE: u64 = 200_000;
+const LARGE_FILE: u64 = 150_000;
 
 /// Where to solve.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

@@ -45,7 +45,7 @@ pub struct Solver<'a, B: Backend> {
     deflation: Deflation<B>,
 }
 
-/// The largest 2D and 3D models, in unknowns, on which `auto` may turn from multigrid to a direct solve.
+/// The largest 2D and 3D models, in unknowns, on which multigrid may give way to a direct solve.
 const RESCUE_LIMITS: [usize; 2] = [400_000, 40_000];
 
 /// Whether these settings mean a direct solve. Naming a preconditioner or product asks for iteration.
@@ -211,9 +211,11 @@ impl<'a, B: Backend> Solver<'a, B> {
                     multigrid.review(outcome);
                 }
                 let has_failed = outcome.residual.is_nan() || outcome.residual > tolerance;
-                if (has_failed || outcome.iterations >= B::DIRECT_COST)
-                    && is_direct(&self.settings, self.domain, RESCUE_LIMITS)
-                {
+                let is_dear =
+                    outcome.iterations >= B::DIRECT_COST && is_direct(&self.settings, self.domain, RESCUE_LIMITS);
+                let can_rescue = matches!(self.preconditioner, Preconditioner::Multigrid(_))
+                    && self.domain.unknowns() <= RESCUE_LIMITS[self.domain.dim() - 2];
+                if is_dear || (has_failed && can_rescue) {
                     self.is_rescued = true;
                     self.factor()?;
                     return Ok(Outcome { iterations: outcome.iterations + 1, ..self.solve_directly(b, x)? });

@@ -241,17 +241,23 @@ impl<'a> Groups<'a> {
     }
 
     /// What shares a total force: the group's faces, or else its cells, lines or points.
+    /// A set of nodes that spans some of each shares it node by node.
     pub fn carriers(&self, name: &Name, active: &[bool]) -> Result<Cells> {
         let cells = self.mesh.cells.iter().zip(active).filter(|(_, active)| **active).map(|(cell, _)| cell);
         match self.find(name)? {
             Selection::All => Ok(cells.collect()),
+            Selection::Mesh(groups)
+                if groups.iter().any(|group| {
+                    group.node_set.is_some() && group.sides().any(|(shape, _)| shape.dim() != group.dim)
+                }) =>
+            {
+                let members = self.complete(name, &self.unambiguous(name, groups)?, Some(active))?;
+                let corners =
+                    distinct((0..members.len()).flat_map(|member| members.corners(member)).copied().collect());
+                Ok(corners.into_iter().map(|node| (Shape::Point, [node])).collect())
+            }
             Selection::Mesh(groups) if groups.iter().all(|group| group.dim + 1 != self.mesh.dim) => {
-                let groups = self.unambiguous(name, groups)?;
-                Ok(self
-                    .complete(name, &groups, Some(active))?
-                    .iter()
-                    .filter(|(shape, _)| shape.dim() == groups[0].dim)
-                    .collect())
+                self.complete(name, &self.unambiguous(name, groups)?, Some(active))
             }
             Selection::Box(corners) => {
                 let surface = self.surface(name, active)?;

@@ -175,7 +175,10 @@ fn integrate(forces: &mut [Vec3], domain: &Domain, sides: &Cells, density: impl 
 fn share(forces: &mut [Vec3], domain: &Domain, carriers: &Cells, force: Vec3) -> LoadTotal {
     let measured = integrate(forces, domain, carriers, |_| [0.0; 3]);
     match measured.area {
-        Some(area) if area > 0.0 => integrate(forces, domain, carriers, |_| scaled(force, 1.0 / area)),
+        Some(measure) if measure > 0.0 => {
+            let total = integrate(forces, domain, carriers, |_| scaled(force, 1.0 / measure));
+            LoadTotal { area: total.area.filter(|_| carriers.shape(0).dim() + 1 == domain.dim()), ..total }
+        }
         _ => measured,
     }
 }

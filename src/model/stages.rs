@@ -162,33 +162,28 @@ impl Planner<'_> {
     }
 
     /// Applies the stage's loads. Returns the loads at a limit-load factor of 0, and the factor to start from.
-    /// A load that is written at its earlier value is scaled from nothing, and so starts at 1.
+    /// If the stage only repeats earlier values, those are scaled from nothing, and so start at 1.
     fn change_loads(&mut self, spec: &StageSpec, first: bool) -> Result<(Loads, f64)> {
         if let Some(table) = &spec.water_table {
             self.loads.water_table = table.clone();
         }
-        let (mut base, mut start) = (self.loads.clone(), 0.0);
+        let (mut earlier, mut without, mut changes) = (self.loads.clone(), self.loads.clone(), false);
         for (name, load) in &spec.loads {
-            if self.loads.take(self.groups, name, load)? == Some(*load) && !load.is_zero() {
-                base.take(self.groups, name, load)?;
-                start = 1.0;
-            }
+            changes |= self.loads.take(self.groups, name, load)?.map_or(!load.is_zero(), |before| before != *load);
+            without.take(self.groups, name, load)?;
             self.loads.on_groups.push((name.clone(), *load));
         }
         if let Some(gravity) = spec.gravity {
             if first && self.deck.initial.stress == InitialStress::None {
-                base.gravity = 0.0;
-            } else if gravity == self.loads.gravity && gravity > 0.0 {
-                (base.gravity, start) = (0.0, 1.0);
+                earlier.gravity = 0.0;
             }
-            self.loads.gravity = gravity;
+            changes |= gravity != earlier.gravity;
+            (self.loads.gravity, without.gravity) = (gravity, 0.0);
         }
         if let Some(seismic) = spec.seismic {
-            if seismic == self.loads.seismic && seismic != [0.0; 3] {
-                (base.seismic, start) = ([0.0; 3], 1.0);
-            }
-            self.loads.seismic = seismic;
+            changes |= seismic != earlier.seismic;
+            (self.loads.seismic, without.seismic) = (seismic, [0.0; 3]);
         }
-        Ok((base, start))
+        Ok(if changes { (earlier, 0.0) } else { (without, 1.0) })
     }
 }

@@ -79,7 +79,7 @@ pub fn flow(model: &Model, stage: &Stage) -> Option<String> {
             "flow: dilation equals friction in every material, so all flow rules give this result".into()
         }
         Flow::Davis => format!(
-            "flow: Davis B, on the safe side. Dilation below friction is paid for in cohesion and tan(friction): before any reduction, {}",
+            "flow: Davis B, usually on the safe side. Dilation below friction is paid for in cohesion and tan(friction): before any reduction, {}",
             list(|share| format!(" keeps {:.1}%", 100.0 * share))
         ),
         Flow::Associated => format!(

@@ -21,10 +21,21 @@ fn a_limit_load_scales_only_its_own_loads_from_their_earlier_values() {
         ("stage=[{ kind = 'limit-load', pressure.ymax = 1e-3 }]", 4e4),
         ("stage=[{ pressure = { ymax = 10, xmax = 5 } }, { kind = 'limit-load', pressure.ymax = 20 }]", 3.5),
         ("stage=[{ pressure.ymax = 10 }, { kind = 'limit-load', pressure.ymax = 10 }]", 4.0),
+        (
+            "stage=[{ pressure = { ymax = 10, xmax = 10 } }, { kind = 'limit-load', pressure = { ymax = 110, xmax = 10 } }]",
+            0.4,
+        ),
     ];
     for (stages, factor) in cases {
         near(number(site.solve(&[stages]).last().unwrap(), "load_factor"), factor, 1e-4);
     }
+}
+
+#[test]
+fn unconfined_sand_has_a_limit_load_of_nothing() {
+    let stages =
+        Site::with(BLOCK).solve(&["material.soil.cohesion=0", "material.soil.friction=30", "stage.1.kind=limit-load"]);
+    near(number(&stages[0], "load_factor"), 0.0, 1e-5);
 }
 
 #[test]
@@ -144,9 +155,11 @@ fn the_default_rule_does_not_lock_in_undrained_clay() {
         "probes={}",
         "groups.footing.box=[[0, 0, 0], [1, 0, 1]]",
         "supports.all=z",
-        "mesh.box={ from = [0, -4, 0], to = [6, 0, 1], breaks = [[1], [], []], cells = [[8, 16], 16, 1], growth = [[0.65, 1.35], 0.72, 1] }",
+        "mesh.box={ from = [0, -4, 0], to = [6, 0, 1], breaks = [[1], [], []], cells = [[12, 24], 24, 1], growth = [[0.75, 1.2], 0.84, 1] }",
     ];
-    for mesh in [&["mesh.box.shape=quad", "mesh.box.cells=[[8, 16], 16]"][..], &slab] {
+    for mesh in
+        [&["mesh.box.shape=quad", "mesh.box.cells=[[12, 24], 24]", "mesh.box.growth=[[0.75, 1.2], 0.84]"][..], &slab]
+    {
         near(number(&site.solve(&[&clay, mesh].concat())[0], "load_factor"), 5.1416, 0.02);
     }
     site.slipline(&["check", "a.toml", "--set", "mesh.order=1"]).exits(0).says("tri3 cells lock");

@@ -87,6 +87,17 @@ fn an_abaqus_node_set_holds_the_nodes_that_raising_and_refining_add() {
 }
 
 #[test]
+fn a_force_on_an_abaqus_node_set_reaches_every_node_of_it() {
+    let site = square();
+    let nodes = "1, 0., 0.\n2, 1., 0.\n3, 2., 0.\n4, 3., 0.\n5, 0., 1.\n6, 1., 1.\n7, 2., 1.\n8, 3., 1.";
+    let cells = "1, 1, 2, 6, 5\n2, 2, 3, 7, 6\n3, 3, 4, 8, 7";
+    site.write("a.inp", format!("*Node\n{nodes}\n*Element, type=CPE4\n{cells}\n*Nset, nset=some\n5, 6, 8\n"));
+    let stage =
+        &site.solve(&["mesh.file=a.inp", "supports={ all = 'xy', xmax = 'y' }", "stage=[{ force.some = [0, -3] }]"])[0];
+    near(number(stage, "reactions.xmax.y"), 1.0, 1e-12);
+}
+
+#[test]
 fn files_as_people_save_them_give_the_same_result() {
     let utf16 = |text: &str, unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect::<Vec<u8>>();
     type Way<'a> = &'a dyn Fn(&str) -> Vec<u8>;

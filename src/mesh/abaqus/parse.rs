@@ -136,8 +136,7 @@ impl Scope {
                 return Err(lines.at.error(format!(
                     "element {} does not have the {} nodes of its type",
                     labels[record * width],
-                    width - 1
-                )));
+                    width - 1)).remedy("check the element's type; from Gmsh, export second order with `Mesh.SecondOrderIncomplete = 1`"));
             }
         }
         if labels.len() % width != 0 {
