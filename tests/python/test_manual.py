@@ -4,7 +4,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
@@ -16,9 +15,7 @@ def test_the_tutorial_runs_from_an_empty_folder(tmp_path):
     tutorial = (ROOT / "docs/tutorial.md").read_text()
     for name, contents in re.findall(r"as `(\S+)`:\n\n```\w*\n(.*?)```", tutorial, re.DOTALL):
         (tmp_path / name).write_text(contents)
-    starter = "import gmsh, sys; gmsh.initialize(['gmsh', *sys.argv[1:]], run=True)"
-    script = f'gmsh() {{ "{sys.executable}" -c "{starter}" "$@"; }}\n'
-    script += "".join(re.findall(r"```sh\n(.*?)```", tutorial, re.DOTALL))
+    script = "".join(re.findall(r"```sh\n(.*?)```", tutorial, re.DOTALL))
     environment = {**os.environ, "PATH": f"{Path(PROGRAM).parent}{os.pathsep}{os.environ['PATH']}"}
     printed = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, env=environment, text=True)
     quoted = re.findall(r"factor of safety (\d\.\d+)", tutorial)[0]
