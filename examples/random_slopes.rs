@@ -92,7 +92,8 @@ impl Slope {
         }
         let (count, total) = ((rows + 1) * (columns + 1), cells.len());
         format!(
-            "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n{count}\n{nodes}$EndNodes\n$Elements\n{total}\n{}$EndElements\n",
+            "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n{count}\n{nodes}$EndNodes\n$Elements\n{total}\n\
+             {}$EndElements\n",
             cells.concat()
         )
     }

@@ -9,7 +9,9 @@ constexpr double SINGULAR = 1e-12;
 
 // `sum += factor * left * right`.
 template <int N> INLINE void multiply_add(Block<N> &sum, double factor, const Block<N> &left, const Block<N> &right) {
-    EACH(j, N) EACH(k, N) EACH(i, N) sum[j][i] += factor * left[k][i] * right[j][k];
+    EACH(j, N)
+        EACH(k, N)
+            EACH(i, N) sum[j][i] += factor * left[k][i] * right[j][k];
 }
 
 // An unknown without a positive pivot is left out: its row and column of the result are zero.

@@ -43,10 +43,12 @@ struct Hardening {
             double derivative = 1.0 + dot(by_relaxed, result.by_cohesion);
             Vec3 through_stress = by_relaxed;
             EACH(k, 3) through_stress = add_scaled(through_stress, -by_relaxed[k], result.by_trial[k]);
-            EACH(k, 3) result.by_trial[k] = add_scaled(result.by_trial[k], result.by_cohesion[k] / derivative, through_stress);
+            EACH(k, 3)
+                result.by_trial[k] = add_scaled(result.by_trial[k], result.by_cohesion[k] / derivative, through_stress);
             found = true;
             if (fabs(wanted - tried) <= tolerance || high - low <= tolerance) break;
-            if (wanted > tried) low = tried; else high = tried;
+            if (wanted > tried) low = tried;
+            else high = tried;
             double next = tried + (wanted - tried) / derivative;
             tried = next > low && next <= high ? next : 0.5 * (low + high);
         }

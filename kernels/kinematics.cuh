@@ -30,13 +30,19 @@ struct Gradient {
     INLINE Voigt strain(Vec3 u) const {
         Vec3 g = spatial;
         if (DIM == 2) return {g[0] * u[0], g[1] * u[1], AXISYMMETRIC ? hoop * u[0] : 0.0, g[1] * u[0] + g[0] * u[1]};
-        return {g[0] * u[0], g[1] * u[1], g[2] * u[2], g[1] * u[0] + g[0] * u[1], g[2] * u[1] + g[1] * u[2], g[2] * u[0] + g[0] * u[2]};
+        return {g[0] * u[0],
+                g[1] * u[1],
+                g[2] * u[2],
+                g[1] * u[0] + g[0] * u[1],
+                g[2] * u[1] + g[1] * u[2],
+                g[2] * u[0] + g[0] * u[2]};
     }
 
     // Adds the transpose of `strain` to `force`.
     INLINE void add_force(const Voigt &stress, double (&force)[DIM]) const {
         constexpr int component[3][3] = {{0, 3, 5}, {3, 1, 4}, {5, 4, 2}};
-        EACH(i, DIM) EACH(k, DIM) force[i] += spatial[k] * stress[component[i][k]];
+        EACH(i, DIM)
+            EACH(k, DIM) force[i] += spatial[k] * stress[component[i][k]];
         if (AXISYMMETRIC) force[0] += hoop * stress[2];
     }
 };
@@ -52,7 +58,8 @@ struct Placed {
     Voigt strain;
 };
 
-INLINE Placed place(const Element &element, int q, const unsigned *nodes, const double *coordinates, const double *displacements) {
+INLINE Placed place(const Element &element, int q, const unsigned *nodes, const double *coordinates,
+                    const double *displacements) {
     Array<Vec3, 3> tangents = {}, moves = {};
     Placed placed = {};
     double outward = 0.0;
@@ -81,7 +88,9 @@ INLINE Placed place(const Element &element, int q, const unsigned *nodes, const 
     return placed;
 }
 
-INLINE double mean_normal(const Voigt &tensor) { return (tensor[0] + tensor[1] + (NORMALS == 3 ? tensor[2] : 0.0)) / NORMALS; }
+INLINE double mean_normal(const Voigt &tensor) {
+    return (tensor[0] + tensor[1] + (NORMALS == 3 ? tensor[2] : 0.0)) / NORMALS;
+}
 
 // B-bar: the projection of a mean normal component on the modes, in one cell.
 struct Projection {
@@ -94,7 +103,9 @@ struct Projection {
 
     INLINE Projection(const Element &element, const double *weights) : element(element), weights(weights) {
         Block<SIZE> gram = {};
-        for (int q = 0; q < POINTS; q++) EACH(m, MODES) EACH(n, MODES) gram[m][n] += weights[q] * element.modes[m][q] * element.modes[n][q];
+        for (int q = 0; q < POINTS; q++)
+            EACH(m, MODES)
+                EACH(n, MODES) gram[m][n] += weights[q] * element.modes[m][q] * element.modes[n][q];
         gram_inverse = inverse<SIZE>(gram);
     }
 
@@ -105,7 +116,8 @@ struct Projection {
             double amount = weights[q] * mean_at(q);
             EACH(m, MODES) moments[m] += element.modes[m][q] * amount;
         }
-        EACH(m, MODES) EACH(n, MODES) coefficients[m] += gram_inverse[m][n] * moments[n];
+        EACH(m, MODES)
+            EACH(n, MODES) coefficients[m] += gram_inverse[m][n] * moments[n];
         return coefficients;
     }
 

@@ -1,6 +1,8 @@
-// Banded solves along lines of nodes, with a thread for each line. Part of `matrix.cu`; twin of `src/backend/cpu/lines.rs`.
+// Banded solves along lines of nodes, with a thread for each line. Part of `matrix.cu`; twin of
+// `src/backend/cpu/lines.rs`.
 
-// Each node has five factors: the two blocks of L to its left, the inverse of its pivot, and the two blocks of U to its right.
+// Each node has five factors: the two blocks of L to its left, the inverse of its pivot, and the two blocks of U to its
+// right.
 struct Lines {
     Count count, places;
     const Index *offsets, *nodes;
@@ -33,8 +35,11 @@ KERNEL factor_lines(double scale, const Banded banded) {
         Block<DIM> entries[5] = {}, from_far = {}, from_near = {};
         EACH(band, 5) {
             Count other = place + band - 2;
-            Index entry = other >= first && other < end ? matrix.find(row, lines.nodes[other]) : matrix.offsets[row + 1];
-            if (entry < matrix.offsets[row + 1]) EACH(j, DIM) EACH(i, DIM) entries[band][j][i] = matrix.values[entry][j][i] / scale;
+            Index entry =
+                other >= first && other < end ? matrix.find(row, lines.nodes[other]) : matrix.offsets[row + 1];
+            if (entry < matrix.offsets[row + 1])
+                EACH(j, DIM)
+                    EACH(i, DIM) entries[band][j][i] = matrix.values[entry][j][i] / scale;
         }
         multiply_add<DIM>(from_far, 1.0, entries[0], far[0]);
         multiply_add<DIM>(from_near, 1.0, less(entries[1], from_far, far[1]), near[0]);
@@ -48,7 +53,8 @@ KERNEL factor_lines(double scale, const Banded banded) {
 }
 
 INLINE Part add(Part start, float sign, const Rounded &block, const Part &x) {
-    EACH(j, DIM) EACH(i, DIM) start[i] += sign * block[j * DIM + i] * x[j];
+    EACH(j, DIM)
+        EACH(i, DIM) start[i] += sign * block[j * DIM + i] * x[j];
     return start;
 }
 
@@ -66,10 +72,11 @@ KERNEL solve_lines(const Part *__restrict__ residual, const Lines lines) {
             values[u] = residual[lines.nodes[place]];
             EACH(k, 2) bands[u][k] = load_block(lines.band(k), lines.places, place);
         }
-        EACH(u, AHEAD) if (start + u <= last) {
-            Part value = add(add(values[u], -1.0f, bands[u][0], far), -1.0f, bands[u][1], near);
-            far = near, solution[lines.nodes[start + u]] = near = value;
-        }
+        EACH(u, AHEAD)
+            if (start + u <= last) {
+                Part value = add(add(values[u], -1.0f, bands[u][0], far), -1.0f, bands[u][1], near);
+                far = near, solution[lines.nodes[start + u]] = near = value;
+            }
     }
     far = near = {};
     for (int start = last; start >= first; start -= AHEAD) {
@@ -78,15 +85,18 @@ KERNEL solve_lines(const Part *__restrict__ residual, const Lines lines) {
             values[u] = solution[lines.nodes[place]];
             EACH(k, 3) bands[u][k] = load_block(lines.band(2 + k), lines.places, place);
         }
-        EACH(u, AHEAD) if (start - u >= first) {
-            Part value = add({}, 1.0f, bands[u][0], add(add(values[u], -1.0f, bands[u][2], far), -1.0f, bands[u][1], near));
-            far = near, solution[lines.nodes[start - u]] = near = value;
-        }
+        EACH(u, AHEAD)
+            if (start - u >= first) {
+                Part value =
+                    add({}, 1.0f, bands[u][0], add(add(values[u], -1.0f, bands[u][2], far), -1.0f, bands[u][1], near));
+                far = near, solution[lines.nodes[start - u]] = near = value;
+            }
     }
 }
 
 // `previous = x + momentum (x - previous) + weight solution`, where `x` may be null.
-KERNEL relax_lines(Count len, double momentum, double weight, Count from_zero, const float *solution, const float *x, float *previous) {
+KERNEL relax_lines(Count len, double momentum, double weight, Count from_zero, const float *solution, const float *x,
+                   float *previous) {
     Count i = thread_number();
     if (i >= len) return;
     float own = x ? x[i] : 0.0f, before = from_zero ? 0.0f : previous[i];

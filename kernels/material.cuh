@@ -29,7 +29,8 @@ struct Update {
     INLINE Stiffness tangent(double blend) const {
         Stiffness tangent = elasticity.stiffness();
         if (!yields) return tangent;
-        EACH(i, 6) EACH(j, 6) tangent[i][j] *= blend;
+        EACH(i, 6)
+            EACH(j, 6) tangent[i][j] *= blend;
         Vec3 values = spectrum.values;
         EACH(p, 3) {
             int q = (p + 1) % 3;
@@ -40,9 +41,10 @@ struct Update {
                                   ? fmin(fmax((returned.stress[p] - returned.stress[q]) / gap, 0.0), 1.0)
                                   : returned.by_trial[p][p] - returned.by_trial[p][q];
             double modulus = 4.0 * elasticity.shear * survives;
-            EACH(i, 6) EACH(j, 6) {
-                tangent[i][j] += (1.0 - blend) * (normal[i] * normal_by_strain[j] + modulus * shear[i] * shear[j]);
-            }
+            EACH(i, 6)
+                EACH(j, 6) {
+                    tangent[i][j] += (1.0 - blend) * (normal[i] * normal_by_strain[j] + modulus * shear[i] * shear[j]);
+                }
         }
         return tangent;
     }

@@ -12,7 +12,8 @@ struct Matrix {
         Index low = offsets[row], end = offsets[row + 1], high = end;
         while (low < high) {
             Index middle = low + (high - low) / 2;
-            if (columns[middle] < column) low = middle + 1; else high = middle;
+            if (columns[middle] < column) low = middle + 1;
+            else high = middle;
         }
         return low < end && columns[low] == column ? low : end;
     }
@@ -21,7 +22,8 @@ struct Matrix {
         Index low = 0, high = rows;
         while (high - low > 1) {
             Index middle = low + (high - low) / 2;
-            if (offsets[middle] <= entry) low = middle; else high = middle;
+            if (offsets[middle] <= entry) low = middle;
+            else high = middle;
         }
         return low;
     }
@@ -53,7 +55,8 @@ KERNEL multiply(Count lanes, const double *__restrict__ x, double *__restrict__ 
         }
     }
     EACH(i, DIM) sum[i] = sum_over_lanes(sum[i], lanes);
-    if (group.item < matrix.rows && group.lane == 0) EACH(i, DIM) y[group.item * DIM + i] = sum[i];
+    if (group.item < matrix.rows && group.lane == 0)
+        EACH(i, DIM) y[group.item * DIM + i] = sum[i];
 }
 
 struct Factors {
@@ -72,7 +75,8 @@ KERNEL multiply_matrices(Count entries, Count lanes, const Factors factors) {
             if (found < right.offsets[middle + 1]) multiply_add<DIM>(sum, 1.0, left.values[entry], right.values[found]);
         }
     }
-    EACH(j, DIM) EACH(i, DIM) sum[j][i] = sum_over_lanes(sum[j][i], lanes);
+    EACH(j, DIM)
+        EACH(i, DIM) sum[j][i] = sum_over_lanes(sum[j][i], lanes);
     if (group.item < entries && group.lane == 0) product.values[group.item] = sum;
 }
 
@@ -97,7 +101,8 @@ KERNEL densify(double scale, Block<DIM> *dense, const Matrix matrix) {
     if (place >= matrix.rows * matrix.rows) return;
     Index row = place / matrix.rows, entry = matrix.find(row, place % matrix.rows);
     bool is_there = entry < matrix.offsets[row + 1];
-    EACH(j, DIM) EACH(i, DIM) dense[place][j][i] = is_there ? scale * matrix.values[entry][j][i] : 0.0;
+    EACH(j, DIM)
+        EACH(i, DIM) dense[place][j][i] = is_there ? scale * matrix.values[entry][j][i] : 0.0;
 }
 
 // One step of Gauss-Jordan inversion by blocks.
@@ -105,22 +110,26 @@ KERNEL eliminate(Count rows, Count pivot, const Block<DIM> *__restrict__ before,
     int place = thread_number(), size = rows, row = place / size, column = place % size;
     if (row >= size) return;
     Block<DIM> inverted = inverse<DIM>(before[pivot * size + pivot]), factor = {};
-    if (column == pivot) factor = inverted; else multiply_add<DIM>(factor, 1.0, inverted, before[pivot * size + column]);
+    if (column == pivot) factor = inverted;
+    else multiply_add<DIM>(factor, 1.0, inverted, before[pivot * size + column]);
     Block<DIM> result = column == pivot ? Block<DIM>{} : before[place];
     multiply_add<DIM>(result, -1.0, before[row * size + pivot], factor);
     after[place] = row == pivot ? factor : result;
 }
 
 // A warp for each row.
-KERNEL multiply_dense(Count rows, const double *__restrict__ dense, const float *__restrict__ x, float *__restrict__ y) {
+KERNEL multiply_dense(Count rows, const double *__restrict__ dense, const float *__restrict__ x,
+                      float *__restrict__ y) {
     Group group(32);
     if (group.item >= rows) return;
     const double *values = dense + group.item * rows * DIM * DIM;
     double sum[DIM] = {};
 #pragma unroll 4
-    for (int k = group.lane; k < rows * DIM; k += 32) EACH(i, DIM) sum[i] += values[k * DIM + i] * x[k];
+    for (int k = group.lane; k < rows * DIM; k += 32)
+        EACH(i, DIM) sum[i] += values[k * DIM + i] * x[k];
     EACH(i, DIM) sum[i] = sum_over_lanes(sum[i], 32);
-    if (group.lane == 0) EACH(i, DIM) y[group.item * DIM + i] = sum[i];
+    if (group.lane == 0)
+        EACH(i, DIM) y[group.item * DIM + i] = sum[i];
 }
 
 #include "single.cuh"

@@ -30,14 +30,16 @@ INLINE bool return_to(Vec3 trial, int edge, const Plane (&planes)[2], bool on_sh
                       Return &result) {
     Vec3 normals[2] = {merge(planes[0].normal, edge), merge(planes[1].normal, edge)};
     double coupling[2][2], inverse[2][2] = {};
-    EACH(i, 2) EACH(j, 2) coupling[i][j] = dot(normals[i], planes[j].relaxation);
+    EACH(i, 2)
+        EACH(j, 2) coupling[i][j] = dot(normals[i], planes[j].relaxation);
     if (!on_tension) {
         inverse[0][0] = 1.0 / coupling[0][0];
     } else if (!on_shear) {
         inverse[1][1] = 1.0 / coupling[1][1];
     } else {
         double scale = 1.0 / (coupling[0][0] * coupling[1][1] - coupling[0][1] * coupling[1][0]);
-        EACH(i, 2) EACH(j, 2) inverse[i][j] = scale * (i == j ? coupling[1 - i][1 - i] : -coupling[i][j]);
+        EACH(i, 2)
+            EACH(j, 2) inverse[i][j] = scale * (i == j ? coupling[1 - i][1 - i] : -coupling[i][j]);
     }
     double excess[2] = {on_shear ? dot(normals[0], trial) - planes[0].limit : 0.0,
                         on_tension ? dot(normals[1], trial) - planes[1].limit : 0.0};
@@ -53,7 +55,9 @@ INLINE bool return_to(Vec3 trial, int edge, const Plane (&planes)[2], bool on_sh
     result = {stress,
               {{merge({1, 0, 0}, edge), merge({0, 1, 0}, edge), merge({0, 0, 1}, edge)}},
               {},
-              on_tension ? CUTOFF : edge == 0 ? FACE : EDGE};
+              on_tension  ? CUTOFF
+              : edge == 0 ? FACE
+                          : EDGE};
     EACH(i, 2) {
         Vec3 multiplier_by_trial = add_scaled(scaled(normals[0], inverse[i][0]), inverse[i][1], normals[1]);
         Vec3 relaxation = merge(planes[i].relaxation, edge);
@@ -77,7 +81,9 @@ struct Strength {
     INLINE bool project(const Elasticity &elasticity, Vec3 trial, Return &result) const {
         double sin = sin_friction, limit = 2.0 * cohesion * cos_friction;
         Plane planes[2] = {
-            {{1.0 + sin, 0.0, sin - 1.0}, limit, 2.0 * cos_friction,
+            {{1.0 + sin, 0.0, sin - 1.0},
+             limit,
+             2.0 * cos_friction,
              elasticity.normal_stress({1.0 + sin_dilation, 0.0, sin_dilation - 1.0})},
             {{1.0, 0.0, 0.0}, cutoff, 0.0, elasticity.normal_stress({1.0, 0.0, 0.0})},
         };
@@ -89,7 +95,8 @@ struct Strength {
         bool cut = 2.0 * sin * cutoff < limit || (sin == 0.0 && isfinite(cutoff));
         // Shear alone, tension alone, then both; each on the face and on the two edges.
         ROLLED for (int k = 0; k < (cut ? 9 : 3); k++) {
-            if (return_to(trial, k % 3, planes, k / 3 != 1, k / 3 != 0, slack, result) && !outside(result.stress)) return true;
+            if (return_to(trial, k % 3, planes, k / 3 != 1, k / 3 != 0, slack, result) && !outside(result.stress))
+                return true;
         }
         double tip = cut ? cutoff : limit / (2.0 * sin), by_cohesion = cut ? 0.0 : cos_friction / sin;
         result = {{tip, tip, tip}, {}, {by_cohesion, by_cohesion, by_cohesion}, cut ? CUTOFF : APEX};

@@ -16,7 +16,8 @@ KERNEL sum_forces(Count len, const Index *__restrict__ offsets, const Index *__r
     force[unknown] = sum;
 }
 
-KERNEL rotate(Count len, const Frame *frames, const Index *frame_of_node, Count toward_axes, const double *x, double *y) {
+KERNEL rotate(Count len, const Frame *frames, const Index *frame_of_node, Count toward_axes, const double *x,
+              double *y) {
     Count unknown = thread_number();
     if (unknown >= len) return;
     const Frame &frame = frames[frame_of_node[unknown / DIM]];
@@ -27,7 +28,8 @@ KERNEL rotate(Count len, const Frame *frames, const Index *frame_of_node, Count 
 }
 
 // A group of eight threads for each row.
-KERNEL clear_rows(Count rows, const Index *offsets, const Index *node_of_row, const unsigned char *dirty, double *values) {
+KERNEL clear_rows(Count rows, const Index *offsets, const Index *node_of_row, const unsigned char *dirty,
+                  double *values) {
     Group group(8);
     if (group.item >= rows || !dirty[node_of_row[group.item]]) return;
     Count end = Count(offsets[group.item + 1]) * DIM * DIM;

@@ -1,12 +1,14 @@
-// Block matrices in single precision, for the multigrid cycle. Part of `matrix.cu`.
+// The matrices of the multigrid cycle. Part of `matrix.cu`; twin of `src/backend/cpu/single.rs`.
 //
-// The values lie in planes of four floats an entry, and for 3 by 3 blocks a last plane of one,
+// The values lie in planes of up to 16 bytes an entry, and for 3 by 3 blocks a last plane of one number,
 // so that a thread reads a whole block in wide loads and a warp reads runs of memory.
 
 struct Single {
     Count rows, entries, lanes;
     const Index *offsets, *columns;
     float *values;
+    // If there are units, the values are `Packed`.
+    float *units;
 };
 
 using Rounded = Array<float, DIM * DIM>;
@@ -16,7 +18,8 @@ INLINE Rounded load_block(const float *values, Count entries, Index entry) {
     Rounded block;
     EACH(plane, DIM * DIM / 4) {
         float4 four = __ldg(reinterpret_cast<const float4 *>(values) + plane * entries + entry);
-        block[4 * plane] = four.x, block[4 * plane + 1] = four.y, block[4 * plane + 2] = four.z, block[4 * plane + 3] = four.w;
+        block[4 * plane] = four.x, block[4 * plane + 1] = four.y, block[4 * plane + 2] = four.z,
+                  block[4 * plane + 3] = four.w;
     }
     if (DIM == 3) block[DIM * DIM - 1] = __ldg(values + 8 * entries + entry);
     return block;
@@ -36,6 +39,67 @@ KERNEL round_blocks(Count entries, const Block<DIM> *__restrict__ blocks, double
     if (entry < entries) store_block(values, entries, entry, Block<DIM>(blocks[entry]), scale);
 }
 
+// A block in 16-bit multiples of its row's unit.
+struct Packed {
+    static constexpr int PAIRS = DIM * DIM / 2;
+    struct alignas(4 * PAIRS) Pairs {
+        int of[PAIRS];
+    };
+    Pairs pairs;
+    short ninth;
+
+    static INLINE short *ninths(const Single &matrix) {
+        return reinterpret_cast<short *>(matrix.values + PAIRS * matrix.entries);
+    }
+
+    static INLINE Packed load(const Single &matrix, Index entry) {
+        return {reinterpret_cast<const Pairs *>(matrix.values)[entry], DIM == 3 ? ninths(matrix)[entry] : short(0)};
+    }
+
+    static INLINE void store(const Single &matrix, Index entry, const Array<int, DIM * DIM> &block) {
+        Pairs pairs;
+        EACH(p, PAIRS) pairs.of[p] = (block[2 * p] & 0xffff) | unsigned(block[2 * p + 1]) << 16;
+        reinterpret_cast<Pairs *>(matrix.values)[entry] = pairs;
+        if (DIM == 3) ninths(matrix)[entry] = block[DIM * DIM - 1];
+    }
+
+    INLINE float operator[](int k) const {
+        return k == 8 ? ninth : k % 2 == 0 ? short(pairs.of[k / 2 % PAIRS]) : pairs.of[k / 2 % PAIRS] >> 16;
+    }
+};
+
+// The units in the largest entry of a row. The rest of the 16 bits is room for what the diagonal takes up.
+constexpr double UNITS = 32000.0;
+
+KERNEL pack_blocks(const Array<double, DIM * DIM> *__restrict__ blocks, double scale, const Single matrix) {
+    Group group(matrix.lanes);
+    bool live = group.item < matrix.rows;
+    Index first = live ? matrix.offsets[group.item] + group.lane : 0, end = live ? matrix.offsets[group.item + 1] : 0;
+    double largest = 0.0;
+    for (Index entry = first; entry < end; entry += matrix.lanes) {
+        EACH(k, DIM * DIM) largest = fmax(largest, fabs(blocks[entry][k]));
+    }
+    largest = max_over_lanes(largest, matrix.lanes);
+    if (live && group.lane == 0) matrix.units[group.item] = scale * largest / UNITS;
+
+    double per_unit = largest > 0.0 ? UNITS / largest : 0.0;
+    Rounded lost = {};
+    Array<int, DIM * DIM> block, diagonal = {};
+    Index diagonal_entry = end;
+    for (Index entry = first; entry < end; entry += matrix.lanes) {
+        EACH(k, DIM * DIM) {
+            float value = blocks[entry][k] * per_unit, whole = rintf(value);
+            block[k] = whole, lost[k] += value - whole;
+        }
+        if (matrix.columns[entry] == group.item) diagonal = block, diagonal_entry = entry;
+        else Packed::store(matrix, entry, block);
+    }
+    EACH(k, DIM * DIM) {
+        diagonal[k] = max(-32768, min(32767, diagonal[k] + int(rintf(sum_over_lanes(lost[k], matrix.lanes)))));
+    }
+    if (diagonal_entry < end) Packed::store(matrix, diagonal_entry, diagonal);
+}
+
 KERNEL invert_diagonal(double scale, float *values, const Matrix matrix) {
     Count row = thread_number();
     if (row >= matrix.rows) return;
@@ -44,25 +108,41 @@ KERNEL invert_diagonal(double scale, float *values, const Matrix matrix) {
     store_block(values, matrix.rows, row, inverse<DIM>(diagonal), scale);
 }
 
-// The group's row times `x`, in all its threads.
-INLINE Part row_product(const Single &matrix, const Group &group, const float *__restrict__ x) {
+// This thread's share of its group's row times `x`.
+template <typename Load>
+INLINE Part lane_product(const Single &matrix, const Group &group, const float *__restrict__ x, Load load) {
+    // The loads that each thread has in flight.
     constexpr int DEPTH = 2;
+    using Stored = decltype(load(0));
     Part sum = {};
-    if (group.item < matrix.rows) {
-        Index end = matrix.offsets[group.item + 1], lanes = matrix.lanes;
-        for (Index start = matrix.offsets[group.item] + group.lane; start < end; start += DEPTH * lanes) {
-            Index columns[DEPTH];
-            Rounded blocks[DEPTH];
-            EACH(u, DEPTH) {
-                Index entry = start + u * lanes;
-                columns[u] = entry < end ? __ldg(matrix.columns + entry) : 0;
-                blocks[u] = entry < end ? load_block(matrix.values, matrix.entries, entry) : Rounded{};
-            }
-            EACH(u, DEPTH) EACH(j, DIM) {
+    Index end = matrix.offsets[group.item + 1], lanes = matrix.lanes;
+    for (Index start = matrix.offsets[group.item] + group.lane; start < end; start += DEPTH * lanes) {
+        Index columns[DEPTH];
+        Stored blocks[DEPTH];
+        EACH(u, DEPTH) {
+            Index entry = start + u * lanes;
+            columns[u] = entry < end ? __ldg(matrix.columns + entry) : 0;
+            blocks[u] = entry < end ? load(entry) : Stored{};
+        }
+        EACH(u, DEPTH)
+            EACH(j, DIM) {
                 float factor = x[columns[u] * DIM + j];
                 EACH(i, DIM) sum[i] += blocks[u][j * DIM + i] * factor;
             }
-        }
+    }
+    return sum;
+}
+
+// The group's row times `x`, in all its threads.
+INLINE Part row_product(const Single &matrix, const Group &group, const float *__restrict__ x) {
+    Part sum = {};
+    if (group.item < matrix.rows && matrix.units) {
+        float unit = matrix.units[group.item];
+        sum = lane_product(matrix, group, x, [&](Index entry) { return Packed::load(matrix, entry); });
+        EACH(i, DIM) sum[i] *= unit;
+    } else if (group.item < matrix.rows) {
+        auto load = [&](Index entry) { return load_block(matrix.values, matrix.entries, entry); };
+        sum = lane_product(matrix, group, x, load);
     }
     EACH(i, DIM) sum[i] = sum_over_lanes(sum[i], matrix.lanes);
     return sum;
@@ -73,14 +153,17 @@ KERNEL apply(double factor, const float *x, const float *onto, float *y, const S
     Group group(matrix.lanes);
     bool writes = group.item < matrix.rows && group.lane == 0;
     Part base = {};
-    if (writes && onto) EACH(i, DIM) base[i] = onto[group.item * DIM + i];
+    if (writes && onto)
+        EACH(i, DIM) base[i] = onto[group.item * DIM + i];
     Part product = row_product(matrix, group, x);
-    if (writes) EACH(i, DIM) y[group.item * DIM + i] = base[i] + float(factor) * product[i];
+    if (writes)
+        EACH(i, DIM) y[group.item * DIM + i] = base[i] + float(factor) * product[i];
 }
 
 // `previous = x + momentum (x - previous) + weight D⁻¹ (b - A x)`.
 KERNEL relax(double momentum, double weight, Count from_zero, const float *__restrict__ inverses,
-             const float *__restrict__ b, const float *__restrict__ x, float *__restrict__ previous, const Single matrix) {
+             const float *__restrict__ b, const float *__restrict__ x, float *__restrict__ previous,
+             const Single matrix) {
     Group group(matrix.lanes);
     Part product = row_product(matrix, group, x);
     if (group.item >= matrix.rows || group.lane > 0) return;

@@ -28,8 +28,10 @@ struct Site {
     Placed placed;
 
     INLINE Site(const Cells &cells, Count cell, bool live)
-        : q(threadIdx.x % POINTS), first_thread(min(threadIdx.x / POINTS, CELLS - 1) * POINTS), point(cell * POINTS + q), placed() {
-        if (live) placed = place(*cells.element, q, cells.connectivity + cell * NODES, cells.coordinates, cells.increment);
+        : q(threadIdx.x % POINTS), first_thread(min(threadIdx.x / POINTS, CELLS - 1) * POINTS),
+          point(cell * POINTS + q), placed() {
+        if (live)
+            placed = place(*cells.element, q, cells.connectivity + cell * NODES, cells.coordinates, cells.increment);
         placed.strain = project(cells, placed.strain);
     }
 
@@ -48,7 +50,8 @@ struct Site {
         const Material &material = cells.materials[cells.cell_materials[cell]];
         Point old = {};
         EACH(k, COMPONENTS) old.stress[k] = cells.stress[point * COMPONENTS + k];
-        if (material.hardening.count > 0) old.equivalent_plastic_strain = cells.plastic[point * PLASTIC_WIDTH + COMPONENTS];
+        if (material.hardening.count > 0)
+            old.equivalent_plastic_strain = cells.plastic[point * PLASTIC_WIDTH + COMPONENTS];
         old.height = cells.up == 0 ? placed.position[0] : cells.up == 1 ? placed.position[1] : placed.position[2];
         return material.update(old, placed.strain, may_yield);
     }

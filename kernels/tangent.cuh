@@ -13,25 +13,30 @@ struct PointData {
 KERNEL mark_dirty(Count count, unsigned char *stale, unsigned char *dirty, const Cells cells) {
     Count cell = thread_number();
     if (cell >= count) return;
-    if (stale[cell] || cells.yielding[cell]) EACH(a, NODES) dirty[cells.connectivity[cell * NODES + a]] = 1;
+    if (stale[cell] || cells.yielding[cell])
+        EACH(a, NODES) dirty[cells.connectivity[cell * NODES + a]] = 1;
     stale[cell] = cells.yielding[cell];
 }
 
 // `order` lists the cells. `needed` learns which of them add to a dirty row.
-KERNEL __launch_bounds__(THREADS) point_tangents(Count count, const Index *order, double blend, const unsigned char *dirty,
-                                                 unsigned char *needed, PointData *scratch, const Cells cells) {
+KERNEL __launch_bounds__(THREADS)
+    point_tangents(Count count, const Index *order, double blend, const unsigned char *dirty, unsigned char *needed,
+                   PointData *scratch, const Cells cells) {
     Count place = cell_of_thread(count), cell = place >= 0 ? Count(order[place]) : -1;
     bool live = false;
-    if (cell >= 0 && cells.active[cell]) EACH(a, NODES) live |= dirty[cells.connectivity[cell * NODES + a]];
+    if (cell >= 0 && cells.active[cell])
+        EACH(a, NODES) live |= dirty[cells.connectivity[cell * NODES + a]];
     Site site(cells, cell, live);
     int q = site.q;
     if (place >= 0 && q == 0) needed[place] = live;
     if (!live) return;
     PointData &data = scratch[place];
-    EACH(k, DIM) EACH(i, DIM) data.inverse[k][i][q] = site.placed.inverse[k][i];
+    EACH(k, DIM)
+        EACH(i, DIM) data.inverse[k][i][q] = site.placed.inverse[k][i];
     data.weights[q] = site.placed.weight, data.curvatures[q] = site.placed.curvature;
     Stiffness tangent = site.update(cells, cell, cells.yielding[cell]).tangent(blend);
-    EACH(i, COMPONENTS) EACH(j, COMPONENTS) data.tangent[i][j][q] = tangent[i][j];
+    EACH(i, COMPONENTS)
+        EACH(j, COMPONENTS) data.tangent[i][j][q] = tangent[i][j];
 }
 
 // A thread for each column of a cell's matrix.
@@ -74,7 +79,8 @@ struct Workspace {
 
 // Every thread of the block must call it.
 template <int COUNT>
-INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, double *values, Workspace &own, const Index *entries, bool live) {
+INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, double *values, Workspace &own,
+                     const Index *entries, bool live) {
     int column = threadIdx.x % COLUMNS, b = column / DIM;
     __syncthreads();
     for (int item = column; live && item < POINTS * COUNT; item += COLUMNS) {
@@ -96,7 +102,8 @@ INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, double
         auto strain_modes = projection.fit([&](int q) { return mean_normal(own.gradient(q, b).strain(direction)); });
         auto stress_at = [&](int q) {
             Voigt strain = projection.apply(strain_modes, q, own.gradient(q, b).strain(direction)), stress = {};
-            EACH(i, COMPONENTS) EACH(k, COMPONENTS) stress[i] += own.data.tangent[i][k][q] * strain[k];
+            EACH(i, COMPONENTS)
+                EACH(k, COMPONENTS) stress[i] += own.data.tangent[i][k][q] * strain[k];
             return stress;
         };
         auto stress_modes = projection.fit([&](int q) { return mean_normal(stress_at(q)); });
@@ -109,42 +116,49 @@ INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, double
 
     // The values change hands, so that neighbouring threads add to neighbouring places.
     EACH(a, COUNT) {
-        if (live) EACH(i, DIM) {
-            double value = forces[a][i];
-            if (own.frames[a] != 0) {
-                value = 0.0;
-                EACH(k, DIM) value += assembly.frames[own.frames[a]][i][k] * forces[a][k];
+        if (live)
+            EACH(i, DIM) {
+                double value = forces[a][i];
+                if (own.frames[a] != 0) {
+                    value = 0.0;
+                    EACH(k, DIM) value += assembly.frames[own.frames[a]][i][k] * forces[a][k];
+                }
+                own.rows[a % 2][column * DIM + i] = value;
             }
-            own.rows[a % 2][column * DIM + i] = value;
-        }
         __syncthreads();
-        if (live) EACH(i, DIM) forces[a][i] = own.rows[a % 2][column + i * COUNT * DIM];
+        if (live)
+            EACH(i, DIM) forces[a][i] = own.rows[a % 2][column + i * COUNT * DIM];
     }
     if (!live) return;
     Index found[COUNT][DIM];
     auto place = [&](int i) { return column + i * COUNT * DIM; };
     auto target = [&](int a, int i) { return values + Count(found[a][i]) * DIM * DIM + place(i) % (DIM * DIM); };
-    EACH(a, COUNT) EACH(i, DIM) found[a][i] = entries[a * COUNT + place(i) / (DIM * DIM)];
+    EACH(a, COUNT)
+        EACH(i, DIM) found[a][i] = entries[a * COUNT + place(i) / (DIM * DIM)];
     // The loads of several rows come before their stores, so that the waits overlap.
     constexpr int ROWS = 5;
     EACH(first, (COUNT + ROWS - 1) / ROWS) {
         double old[ROWS][DIM];
-        EACH(k, ROWS) EACH(i, DIM) {
-            int a = min(first * ROWS + k, COUNT - 1);
-            old[k][i] = __ldcg(found[a][i] != CLEAN ? target(a, i) : values);
-        }
-        EACH(k, ROWS) EACH(i, DIM) {
-            int a = first * ROWS + k;
-            if (a < COUNT && found[a][i] != CLEAN) *target(a, i) = old[k][i] + forces[a][i];
-        }
+        EACH(k, ROWS)
+            EACH(i, DIM) {
+                int a = min(first * ROWS + k, COUNT - 1);
+                old[k][i] = __ldcg(found[a][i] != CLEAN ? target(a, i) : values);
+            }
+        EACH(k, ROWS)
+            EACH(i, DIM) {
+                int a = first * ROWS + k;
+                if (a < COUNT && found[a][i] != CLEAN) *target(a, i) = old[k][i] + forces[a][i];
+            }
     }
 }
 
-template <int COUNT> INLINE void find_entries(const Assembly &assembly, const Space &space, Count cell, Index *entries) {
+template <int COUNT>
+INLINE void find_entries(const Assembly &assembly, const Space &space, Count cell, Index *entries) {
     EACH(pass, (COUNT * COUNT + COLUMNS - 1) / COLUMNS) {
         int pair = min(pass * COLUMNS + int(threadIdx.x % COLUMNS), COUNT * COUNT - 1);
         Index node = __ldg(assembly.connectivity + cell * NODES + pair / COUNT);
-        Index entry = __ldg(space.offsets + __ldg(space.row_of_node + node)) + __ldg(space.slots + cell * COUNT * COUNT + pair);
+        Index entry =
+            __ldg(space.offsets + __ldg(space.row_of_node + node)) + __ldg(space.slots + cell * COUNT * COUNT + pair);
         bool is_own = pair == pass * COLUMNS + threadIdx.x % COLUMNS, is_dirty = __ldg(assembly.dirty + node);
         if (is_own) entries[pair] = is_dirty ? entry : CLEAN;
     }
@@ -152,7 +166,8 @@ template <int COUNT> INLINE void find_entries(const Assembly &assembly, const Sp
 
 // The cells of `order` must share no node.
 KERNEL __launch_bounds__(THREADS, NODES <= 10 ? 4 : 1)
-    add_tangents(Count count, const Index *order, const unsigned char *needed, const PointData *scratch, const Assembly assembly) {
+    add_tangents(Count count, const Index *order, const unsigned char *needed, const PointData *scratch,
+                 const Assembly assembly) {
     __shared__ Workspace workspaces[ADDED_CELLS];
     int local = threadIdx.x / COLUMNS, column = threadIdx.x % COLUMNS;
     Count place = Count(blockIdx.x) * ADDED_CELLS + local;
@@ -166,11 +181,14 @@ KERNEL __launch_bounds__(THREADS, NODES <= 10 ? 4 : 1)
         const double *from = reinterpret_cast<const double *>(scratch + place);
 #pragma unroll 8
         for (int k = column; k < LENGTH; k += COLUMNS) reinterpret_cast<double *>(&own.data)[k] = __ldg(from + k);
-        if (column < NODES) own.frames[column] = __ldg(assembly.frame_of_node + __ldg(assembly.connectivity + cell * NODES + column));
+        if (column < NODES)
+            own.frames[column] = __ldg(assembly.frame_of_node + __ldg(assembly.connectivity + cell * NODES + column));
         find_entries<NODES>(assembly, assembly.spaces[0], cell, own.entries);
         if (has_corners) find_entries<CORNERS>(assembly, assembly.spaces[1], cell, own.entries + NODES * NODES);
     }
     const Element &element = *assembly.element;
     add_cell<NODES>(assembly, element.table, assembly.spaces[0].values, own, own.entries, live);
-    if (has_corners) add_cell<CORNERS>(assembly, element.corner_table, assembly.spaces[1].values, own, own.entries + NODES * NODES, live);
+    if (has_corners)
+        add_cell<CORNERS>(assembly, element.corner_table, assembly.spaces[1].values, own, own.entries + NODES * NODES,
+                          live);
 }

@@ -15,6 +15,11 @@ template <typename T> INLINE T sum_over_lanes(T value, int lanes) {
     return value;
 }
 
+INLINE double max_over_lanes(double value, int lanes) {
+    for (int offset = lanes / 2; offset > 0; offset /= 2) value = fmax(value, __shfl_xor_sync(~0u, value, offset));
+    return value;
+}
+
 // Splits the threads into groups of `lanes`, a power of two up to 32, with one item for each group.
 struct Group {
     Count item;

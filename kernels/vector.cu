@@ -36,7 +36,8 @@ KERNEL dots(Count len, const double *right, Count parts, double *sums, const __g
     const double *left = terms.term[blockIdx.x / int(parts)].x;
     double sum = 0.0;
 #pragma unroll 8
-    for (Count i = blockIdx.x % int(parts) * THREADS + threadIdx.x; i < len; i += parts * THREADS) sum += left[i] * right[i];
+    for (Count i = blockIdx.x % int(parts) * THREADS + threadIdx.x; i < len; i += parts * THREADS)
+        sum += left[i] * right[i];
     store_block_sum(sum, &sums[blockIdx.x]);
 }
 

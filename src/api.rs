@@ -1,14 +1,11 @@
 //! The public interface: build a model, run it, read the results.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
-use std::time::Instant;
 
 use crate::analysis::Status;
 use crate::deck::Deck;
-use crate::job::{Choice, Engines, Job};
-use crate::output::summary::lookup;
-use crate::profile::Profile;
+use crate::job::{Choice, Engines, run_quietly};
+use crate::output::summary::number;
 
 /// A bad deck or mesh, or a fault of the machine. It prints with its place and its remedy.
 #[derive(Debug)]
@@ -51,18 +48,11 @@ impl Model {
 
     /// Solves every stage. Ground that collapses is a result, and not an error: see [`Results::is_complete`].
     pub fn run(&self, options: &Options) -> Result<Results, Error> {
-        let (model, engines, started) = (&self.0, Engines::new(options.backend), Instant::now());
-        let (engine, folder) = (engines.select(model).map_err(public)?.0, options.output.as_deref());
-        let job = Job {
-            model,
-            engine,
-            folder,
-            resume: false,
-            profile: &Profile::default(),
-            interrupted: &AtomicBool::new(false),
-            started,
-        };
-        let summary = job.run(&mut |_| {}).map_err(public)?;
+        let (model, engines) = (&self.0, Engines::new(options.backend));
+        let summary = engines
+            .select(model)
+            .and_then(|(engine, _)| run_quietly(model, engine, options.output.as_deref()))
+            .map_err(public)?;
         Ok(Results {
             is_complete: summary.status == Status::Completed,
             warnings: summary.warnings(model),
@@ -117,7 +107,7 @@ impl Results {
     /// A number of the named stage, by the path that a `[[check]]` would use, such as `"factor_of_safety"` or
     /// `"probes.crest.displacement.y"`. `None` if the stage was not reached, or has no such number.
     pub fn value(&self, stage: &str, path: &str) -> Option<f64> {
-        lookup(self.json["stages"].as_array()?.iter().find(|own| own["name"] == stage)?, path)?.as_f64()
+        number(self.json["stages"].as_array()?.iter().find(|own| own["name"] == stage)?, path)
     }
 
     /// The text of `summary.json`.

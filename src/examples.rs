@@ -43,3 +43,24 @@ impl Example {
         Ok(deck)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{damage, edits, seeded};
+    use crate::text;
+
+    proptest! {
+        #![proptest_config(seeded(3000))]
+
+        #[test]
+        fn a_damaged_deck_is_read_or_refused_without_a_panic(example in 0..INPUTS.len(), edits in edits()) {
+            let damaged = text::decode(&damage(INPUTS[example].1, &edits));
+            if let Err(error) = Deck::parse(Path::new("a.toml"), damaged, &[]) {
+                prop_assert!(error.to_string().starts_with("a.toml:"), "{error}");
+            }
+        }
+    }
+}

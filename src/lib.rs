@@ -36,6 +36,7 @@ mod machine;
 mod material;
 mod mesh;
 mod model;
+mod noise;
 mod output;
 mod profile;
 mod sparse;

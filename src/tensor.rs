@@ -5,9 +5,6 @@ pub type Vec3 = [f64; 3];
 /// XX, YY, ZZ, XY, YZ, XZ. Strains hold engineering shears, twice the tensor's.
 pub type Voigt = [f64; 6];
 
-/// The two axes of each Voigt component.
-#[cfg(test)]
-pub const VOIGT_AXES: [(usize, usize); 6] = [(0, 0), (1, 1), (2, 2), (0, 1), (1, 2), (0, 2)];
 pub const VOIGT_NAMES: [&str; 6] = ["xx", "yy", "zz", "xy", "yz", "xz"];
 pub const AXES: [Vec3; 3] = [[1., 0., 0.], [0., 1., 0.], [0., 0., 1.]];
 pub const AXIS_NAMES: [&str; 3] = ["x", "y", "z"];
@@ -73,24 +70,7 @@ pub fn bounds(points: impl IntoIterator<Item = Vec3>) -> [Vec3; 2] {
     })
 }
 
-/// Six significant digits, without trailing zeros.
-pub fn show(value: f64) -> String {
-    let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
-    if rounded == 0.0 {
-        "0".into()
-    } else if (1e-3..1e7).contains(&rounded.abs()) {
-        format!("{rounded}")
-    } else {
-        format!("{rounded:e}")
-    }
-}
-
-pub fn show_point(point: &[f64]) -> String {
-    format!("({})", point.iter().map(|&x| show(x)).collect::<Vec<_>>().join(", "))
-}
-
-/// Numbers from -1 to 1 with no pattern, the same in every run.
-pub fn noise(len: usize) -> Vec<f64> {
-    let scramble = |i: u64| (0..2).fold(i + 1, |bits, _| (bits ^ bits >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    (0..len as u64).map(|i| scramble(i) as i64 as f64 / i64::MAX as f64).collect()
+/// What is left of `vector` outside an orthonormal `basis`.
+pub fn reject(vector: Vec3, basis: &[Vec3]) -> Vec3 {
+    basis.iter().fold(vector, |rest, &direction| add_scaled(rest, -dot(rest, direction), direction))
 }

@@ -1,9 +1,18 @@
-//! Text files as editors save them.
+//! Text as editors save it, and as messages show it.
 
 use std::borrow::Cow;
 
-/// Strips a byte-order mark and turns UTF-16 into UTF-8. Other bytes, binary ones too, pass unchanged.
-pub fn to_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
+/// Strips a byte-order mark, turns UTF-16 into UTF-8, and ends with line feeds the lines of a text that has none.
+/// Other bytes, binary ones too, pass unchanged.
+pub fn normalise(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let mut text = to_utf8(bytes);
+    if !text.contains(&b'\n') {
+        text.to_mut().iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+    }
+    text
+}
+
+fn to_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let units: Vec<u16> = bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect();
         Cow::Owned(String::from_utf16_lossy(&units).into_bytes())
@@ -31,4 +40,20 @@ pub fn coordinate(text: &str) -> Option<f64> {
 /// The start of a user's text, fit for a message.
 pub fn excerpt(text: &str) -> String {
     text.chars().take(40).flat_map(|c| if c.is_control() { c.escape_debug().collect() } else { vec![c] }).collect()
+}
+
+/// Six significant digits, without trailing zeros.
+pub fn show(value: f64) -> String {
+    let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
+    if rounded == 0.0 {
+        "0".into()
+    } else if (1e-3..1e7).contains(&rounded.abs()) {
+        format!("{rounded}")
+    } else {
+        format!("{rounded:e}")
+    }
+}
+
+pub fn show_point(point: &[f64]) -> String {
+    format!("({})", point.iter().map(|&x| show(x)).collect::<Vec<_>>().join(", "))
 }

@@ -8,7 +8,7 @@ use super::report::Status;
 use crate::backend::Backend;
 use crate::error::Result;
 use crate::material::Flow;
-use crate::tensor::show;
+use crate::text::show;
 
 /// A limit load is looked for up to this factor.
 const HIGHEST_LOAD: f64 = 1e9;
@@ -17,6 +17,17 @@ const LEAST_LOAD: f64 = 1e-3;
 /// The first step of a strength reduction, as a share of the loads' elastic work.
 const FIRST_WORK: f64 = 0.01;
 const MAX_STEPS: usize = 500;
+
+/// What is said of ground that collapses before the search for its factor begins.
+fn early_collapse(control: Control, flow: Flow) -> String {
+    let what = match control {
+        Control::Load => "the ground cannot carry the loads that this stage starts from".into(),
+        Control::Strength => format!("the ground cannot carry its loads even at a factor of {LOWEST_FACTOR}"),
+    };
+    let hint =
+        "; Davis' rule caps the strength of soil with little dilation at any factor, so try flow = \"associated\"";
+    what + if flow == Flow::Davis { hint } else { "" }
+}
 
 impl<B: Backend> Run<'_, B> {
     pub(super) fn collapse_stage(&mut self) -> Result<Status> {
@@ -28,13 +39,7 @@ impl<B: Backend> Run<'_, B> {
         }
         let status = self.ramp(start)?;
         if status != Status::Completed {
-            self.report().message = (status == Status::Collapsed).then(|| match control {
-                Control::Load if stage.spec.flow == Flow::Davis => "under Davis' rule, the ground cannot carry the loads that this stage starts from; try flow = \"associated\"".into(),
-Control::Load => "the ground cannot carry the loads that this stage starts from".into(),
-                Control::Strength if stage.spec.flow == Flow::Davis => format!(
-"the ground cannot carry its loads even at a factor of {LOWEST_FACTOR}; Davis' rule caps the strength of soil with little dilation at any factor, so try flow = \"associated\""),
-Control::Strength => format!("the ground cannot carry its loads even at a factor of {LOWEST_FACTOR}"),
-            });
+            self.report().message = (status == Status::Collapsed).then(|| early_collapse(control, stage.spec.flow));
             return Ok(status);
         }
         self.backend.upload(&stage.load, &mut self.path[1])?;

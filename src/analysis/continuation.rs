@@ -63,7 +63,7 @@ fn has_levelled(cursor: &Cursor, least: f64, tolerance: f64, convex: bool) -> bo
 }
 
 /// Vectors on the unknowns.
-struct Border<V> {
+pub struct Border<V> {
     /// The loads whose work is prescribed.
     load: V,
     /// The derivative of the residual by the factor.
@@ -82,9 +82,24 @@ impl<B: Backend> Run<'_, B> {
     /// Solves for the next point of the cursor's curve, and adds it; the caller commits. Returns its factor.
     /// The first step does the elastic work of `first` times the loads, and no step does more than `most`.
     pub(super) fn continue_by_work(&mut self, control: Control, first: f64, most: f64) -> Result<(Attempt, f64)> {
-        let (backend, len) = (self.backend, self.model.domain.unknowns());
-        let mut border =
-            Border { load: backend.vector(len)?, derivative: backend.vector(len)?, response: backend.vector(len)? };
+        let vector = || self.backend.vector(self.model.domain.unknowns());
+        let mut border = match self.border.take() {
+            Some(border) => border,
+            None => Border { load: vector()?, derivative: vector()?, response: vector()? },
+        };
+        let result = self.try_strides(control, &mut border, first, most);
+        self.border = Some(border);
+        result
+    }
+
+    fn try_strides(
+        &mut self,
+        control: Control,
+        border: &mut Border<B::Vector>,
+        first: f64,
+        most: f64,
+    ) -> Result<(Attempt, f64)> {
+        let backend = self.backend;
         let from = if control == Control::Load { -1.0 } else { 0.0 };
         backend.combine(&mut border.response, 0.0, &[(1.0, &self.path[1]), (from, &self.path[0])])?;
         self.state.body.rotate(&border.response, Toward::Unknowns, &mut border.load)?;
@@ -93,7 +108,7 @@ impl<B: Backend> Run<'_, B> {
         let reference = self.state.reference;
         for _ in 0..MAX_CUTS {
             self.state.solver.restart(self.state.is_symmetric());
-            let unit_work = self.predict(&mut border, curve.len() > 1)?;
+            let unit_work = self.predict(border, curve.len() > 1)?;
             if self.progress.cursor.work_stride == 0.0 {
                 (self.progress.cursor.work_stride, self.progress.cursor.elastic_work) = (first * unit_work, unit_work);
             }
@@ -110,7 +125,7 @@ impl<B: Backend> Run<'_, B> {
             };
             let iterations = self.state.newton_iterations;
             self.state.reference = reference;
-            let attempt = self.iterate(control, &mut border, &mut factor)?;
+            let attempt = self.iterate(control, border, &mut factor)?;
             let cursor = &mut self.progress.cursor;
             if attempt == Attempt::Failed {
                 (cursor.work_stride, cursor.failures) = (0.25 * stride, cursor.failures + 1);

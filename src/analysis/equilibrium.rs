@@ -28,9 +28,8 @@ pub struct Equilibrium<'a, B: Backend> {
     pub imbalance: B::Vector,
     /// The imbalance on the unknowns.
     pub residual: B::Vector,
-    /// A correction to the unknowns, and the same along the axes.
+    /// A correction to the unknowns.
     pub direction: B::Vector,
-    correction: B::Vector,
     /// The norms of `residual` and of the reactions.
     pub residual_norm: f64,
     pub reaction_norm: f64,
@@ -57,7 +56,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
             imbalance: vector()?,
             residual: vector()?,
             direction: vector()?,
-            correction: vector()?,
+
             residual_norm: 0.0,
             reaction_norm: 0.0,
             reference: 0.0,
@@ -123,10 +122,10 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
         Ok(outcome.residual.is_finite())
     }
 
-    /// Adds `length` times `direction` to the increment.
+    /// Adds `length` times `direction` to the increment. That outdates the imbalance, so it serves as scratch.
     pub fn advance(&mut self, length: f64) -> Result<()> {
-        self.body.rotate(&self.direction, Toward::Axes, &mut self.correction)?;
-        self.backend.combine(&mut self.increment, 1.0, &[(length, &self.correction)])
+        self.body.rotate(&self.direction, Toward::Axes, &mut self.imbalance)?;
+        self.backend.combine(&mut self.increment, 1.0, &[(length, &self.imbalance)])
     }
 
     /// Moves along `direction` to near the least energy, and evaluates there. Returns the length taken.

@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use super::report::Mechanism;
-use crate::element::geometry::face_normal;
+
 use crate::model::{Domain, Stage};
-use crate::tensor::{Vec3, dot, norm, padded, sub};
+use crate::tensor::{Vec3, norm, padded, sub};
 
 /// A cell belongs to the mechanism if it moves this share of the fastest cell's speed.
 const MOVING: f64 = 0.1;
@@ -32,11 +32,9 @@ pub fn measure(domain: &Domain, stage: &Stage, increment: &[f64]) -> Option<Mech
     let moving: Vec<usize> = (0..cells.len()).filter(|&cell| cells[cell].0 > MOVING * fastest).collect();
 
     let mut near = vec![false; mesh.points.len()];
-    for (shape, nodes) in domain.topology.exposed(mesh, &stage.active).into_iter().map(|face| face.side(mesh)) {
-        let normal = face_normal(shape, &mesh.positions(&nodes), shape.centre());
-        if nodes.iter().any(|&node| dot(stage.freedom.held_part(node as usize, normal), normal) < 0.9) {
-            nodes.iter().for_each(|&node| near[node as usize] = true);
-        }
+    let sides = domain.topology.exposed(mesh, &stage.active).into_iter().map(|face| face.side(mesh));
+    for (_, nodes) in sides.filter(|side| stage.freedom.is_open(mesh, side)) {
+        nodes.iter().for_each(|&node| near[node as usize] = true);
     }
     let surface: Vec<Vec3> =
         mesh.points.iter().zip(&near).filter(|(_, near)| **near).map(|(point, _)| *point).collect();

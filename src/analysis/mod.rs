@@ -15,6 +15,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anderson::Anderson;
+use continuation::Border;
 use equilibrium::Equilibrium;
 pub use equilibrium::{assembly_bytes, stress_update_bytes};
 pub use report::*;
@@ -46,6 +47,8 @@ struct Run<'a, B: Backend> {
     model: &'a Model,
     state: Equilibrium<'a, B>,
     anderson: Option<Anderson<B>>,
+    /// Made for the first step under control of work.
+    border: Option<Border<B::Vector>>,
     /// Since the last reset.
     displacement: B::Vector,
     /// The displacement at the stage's start.
@@ -114,6 +117,7 @@ impl<'a, B: Backend> Run<'a, B> {
             last: backend.vector(len)?,
             path: [backend.vector(len)?, backend.vector(len)?],
             movement: None,
+            border: None,
             origin: Arc::default(),
             progress: Progress::default(),
             converged: None,
@@ -214,3 +218,6 @@ fn watch(observer: &mut dyn Observer) -> impl FnMut(usize, f64) -> Result<bool> 
         Ok(!observer.is_interrupted())
     }
 }
+
+#[cfg(test)]
+mod accuracy;

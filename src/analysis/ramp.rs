@@ -7,7 +7,7 @@ use super::{Run, watch};
 use crate::backend::{Backend, Body, Toward};
 use crate::deck::Kind;
 use crate::error::Result;
-use crate::tensor::show;
+use crate::text::show;
 
 /// Below this share of a whole step, cutting has failed.
 const SHORTEST: f64 = 1e-4;

@@ -1,5 +1,6 @@
 //! The seam between the algorithms and the hardware. Every algorithm above it is written once.
 
+pub mod allocator;
 pub mod cpu;
 pub mod cuda;
 
@@ -17,6 +18,25 @@ pub enum Onto<'a, V> {
     Zero,
     Itself,
     Other(&'a V),
+}
+
+/// How a matrix of the multigrid cycle is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// In single precision.
+    Rounded,
+    /// As 16-bit multiples of one unit for each row. The diagonal block takes up what rounding loses from the others,
+    /// so that a translation still meets no force.
+    Packed,
+    /// The diagonal blocks alone, in single precision.
+    Diagonal,
+}
+
+impl Storage {
+    /// The bytes of one number.
+    pub fn width(self) -> usize {
+        if self == Self::Packed { 2 } else { 4 }
+    }
 }
 
 /// One smoothing step: `x + momentum (x - previous) + weight D⁻¹ (b - A x)`.
@@ -91,8 +111,8 @@ pub trait Backend: Sized {
     fn single(&self, len: usize) -> Result<Self::Single>;
     fn narrow(&self, x: &Self::Vector, scale: f64, y: &mut Self::Single) -> Result<()>;
     fn widen(&self, x: &Self::Single, scale: f64, y: &mut Self::Vector) -> Result<()>;
-    /// All zero, with the pattern of `like` or its diagonal alone.
-    fn single_matrix(&self, like: &Self::Matrix, diagonal: bool) -> Result<Self::SingleMatrix>;
+    /// All zero, with the pattern of `like`.
+    fn single_matrix(&self, like: &Self::Matrix, storage: Storage) -> Result<Self::SingleMatrix>;
     fn round(&self, matrix: &Self::Matrix, scale: f64, rounded: &mut Self::SingleMatrix) -> Result<()>;
     /// Stores `scale` times the inverse of each diagonal block.
     fn invert_diagonal(&self, matrix: &Self::Matrix, scale: f64, inverse: &mut Self::SingleMatrix) -> Result<()>;

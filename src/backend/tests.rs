@@ -7,7 +7,8 @@ use super::*;
 use crate::element::Shape;
 use crate::model::Model;
 use crate::model::tests::{SOLVED_SHAPES, analyses, unit_block};
-use crate::tensor::{Vec3, noise};
+use crate::noise::noise;
+use crate::tensor::Vec3;
 use crate::testing::{assert_close, assert_relative};
 
 /// A distorted block with every feature of the law, a roller, a held face and some absent ground.
@@ -15,7 +16,8 @@ pub fn varied_model(shape: Shape, cells: usize, analysis: &str, integration: &st
     let (corner, held) =
         if shape.dim() == 3 { ("[[0.4, 0.4, 0.4], [1, 1, 1]]", "xyz") } else { ("[[0.4, 0.4], [1, 1]]", "xy") };
     let rest = format!(
-        "mesh.integration = '{integration}'\ngroups.corner.box = {corner}\nsupports = {{ ymin = '{held}', xmax = 'normal' }}\n\
+        "mesh.integration = '{integration}'\ngroups.corner.box = {corner}\n\
+         supports = {{ ymin = '{held}', xmax = 'normal' }}\n\
          [material.soil]\nyoung = 2e4\npoisson = 0.3\ncohesion = 8\nfriction = 30\ndilation = 10\ntension_cutoff = 6\n\
          young_gradient = 5e3\ncohesion_gradient = 3\nhardening = [[0.002, 12]]\n[[stage]]\nremove = 'corner'"
     );
@@ -37,6 +39,13 @@ fn configured<'a, B: Backend>(backend: &'a B, model: &'a Model) -> (B::Body<'a>,
     let mut body = backend.body(domain).unwrap();
     body.configure(&stage.active, &stage.freedom).unwrap();
     (body, domain.spaces.iter().map(|space| backend.matrix(&space.pattern, domain.dim()).unwrap()).collect())
+}
+
+fn unsupported(model: &Model) -> Arc<Freedom> {
+    Arc::new(Freedom {
+        frame_of_node: vec![0; model.domain.mesh.points.len()],
+        ..Freedom::clone(&model.stages[0].freedom)
+    })
 }
 
 /// Random unknowns, which are large enough to yield only where `strong` holds of the node.
@@ -133,9 +142,7 @@ fn a_single_cell_has_no_motion_without_strain_but_the_rigid_ones() {
         );
         let model = unit_block(shape, 1, 0.0, analysis, &rest);
         let ((mut body, mut matrices), domain) = (configured(&Cpu, &model), &model.domain);
-        let free =
-            Freedom { frame_of_node: vec![0; domain.mesh.points.len()], ..Freedom::clone(&model.stages[0].freedom) };
-        body.configure(&Arc::new((0..domain.mesh.cells.len()).map(|cell| cell == 0).collect()), &Arc::new(free))
+        body.configure(&Arc::new((0..domain.mesh.cells.len()).map(|cell| cell == 0).collect()), &unsupported(&model))
             .unwrap();
         body.assemble(&vec![0.0; domain.unknowns()], 0.0, &mut matrices).unwrap();
         let rank = dense(&matrices[0]).symmetric_eigenvalues().iter().filter(|&&value| value > 1e-9).count();
@@ -201,7 +208,7 @@ pub fn check_algebra<B: Backend>(backend: &B) -> Result<()> {
             Ok(())
         };
         let (mut rounded, mut inverse) =
-            (backend.single_matrix(&matrix, false)?, backend.single_matrix(&matrix, true)?);
+            (backend.single_matrix(&matrix, Storage::Rounded)?, backend.single_matrix(&matrix, Storage::Diagonal)?);
         backend.round(&matrix, 1e-4, &mut rounded)?;
         backend.invert_diagonal(&matrix, 1e4, &mut inverse)?;
         let (scaled, mut y) = (1e-4 * &full, narrowed(&v)?);
@@ -223,6 +230,10 @@ pub fn check_algebra<B: Backend>(backend: &B) -> Result<()> {
             &u + 0.25 * (&u - 3.0 * &v) + 0.5 * diagonal.lu().solve(&(&v - &scaled * &u)).unwrap(),
             1e-4,
         )?;
+        let mut packed = backend.single_matrix(&matrix, Storage::Packed)?;
+        backend.round(&matrix, 1e-4, &mut packed)?;
+        backend.apply(&packed, 1.0, &narrowed(&u)?, Onto::Zero, &mut y)?;
+        expect(&y, &scaled * &u, 2e-4)?;
         // Lines of seven nodes in the order of their numbers, with the couplings beyond the band left out.
         let nodes = len / size;
         let mut lines = backend.lines(
@@ -247,4 +258,28 @@ pub fn check_algebra<B: Backend>(backend: &B) -> Result<()> {
 #[test]
 fn the_algebra_matches_dense_arithmetic() {
     check_algebra(&Cpu).unwrap();
+}
+
+/// Unless the diagonal took up the rounding, the force would be about 1e-4 of the largest entry.
+pub fn check_packing_keeps_translations<B: Backend>(backend: &B) -> Result<()> {
+    for shape in [Shape::Tri6, Shape::Tet10] {
+        let model = varied_model(shape, 4, analyses(shape)[0], "auto");
+        let ((mut body, mut matrices), len) = (configured(backend, &model), model.domain.unknowns());
+        body.configure(&model.stages[0].active, &unsupported(&model))?;
+        body.assemble(&backend.vector(len)?, 0.0, &mut matrices)?;
+        let largest = dense(backend.download_matrix(&matrices[0])?.as_ref()).amax();
+        let (mut packed, mut wide) = (backend.single_matrix(&matrices[0], Storage::Packed)?, backend.vector(len)?);
+        let (mut translation, mut force) = (backend.single(len)?, backend.single(len)?);
+        backend.round(&matrices[0], 1.0 / largest, &mut packed)?;
+        backend.narrow(&backend.vector_from(&vec![1.0; len])?, 1.0, &mut translation)?;
+        backend.apply(&packed, 1.0, &translation, Onto::Zero, &mut force)?;
+        backend.widen(&force, 1.0, &mut wide)?;
+        assert_close(&backend.download(&wide)?, &vec![0.0; len], 1e-6);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_packed_matrix_lets_the_ground_translate_freely() {
+    check_packing_keeps_translations(&Cpu).unwrap();
 }

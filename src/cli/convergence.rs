@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::print::row;
 use crate::model::Model;
-use crate::output::summary::{headlines, lookup};
-use crate::tensor::show;
+use crate::output::summary::{headlines, sound_number};
+use crate::text::show;
 
 /// The limit of results on meshes that each halve the one before, and the order at which they approach it.
 /// An `Err` says why the sequence supports none.
@@ -30,11 +30,7 @@ pub fn rows(model: &Model, summaries: &[Value]) -> Vec<Vec<String>> {
         vec![[row!["stage", "value"], sizes.collect(), row!["extrapolated", "mesh error of the finest"]].concat()];
     for (index, stage) in model.stages.iter().enumerate() {
         for path in headlines(model, index) {
-            let read = |summary: &Value| {
-                Some(&summary["stages"][index])
-                    .filter(|stage| stage["status"] == "completed")
-                    .and_then(|stage| lookup(stage, &path)?.as_f64())
-            };
+            let read = |summary: &Value| sound_number(&summary["stages"][index], &path);
             let results: Vec<Option<f64>> = summaries.iter().map(read).collect();
             let whole = results.iter().copied().collect::<Option<Vec<f64>>>().ok_or("a mesh gave no result");
             let verdict = match whole.and_then(|values| {

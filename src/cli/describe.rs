@@ -12,7 +12,8 @@ use crate::machine::{self, show_bytes};
 use crate::mesh::Mesh;
 use crate::model::Model;
 use crate::output::wording;
-use crate::tensor::{bounds, show, show_point};
+use crate::tensor::bounds;
+use crate::text::{show, show_point};
 
 pub fn sizes(model: &Model) -> String {
     let (deck, domain) = (&model.deck, &model.domain);
@@ -70,7 +71,10 @@ pub fn mesh(path: &Path, as_json: bool) -> Result<u8> {
     let [low, high] = bounds(mesh.points.iter().copied());
     mesh.notes.iter().for_each(|note| print::warning(note));
     if as_json {
-        let groups = mesh.groups.iter().map(|group| json!({ "name": group.label(), "number": group.number, "dimension": group.listed_dim(), "count": group.len() }));
+        let groups = mesh.groups.iter().map(|group| {
+            let (dimension, count) = (group.listed_dim(), group.len());
+            json!({ "name": group.label(), "number": group.number, "dimension": dimension, "count": count })
+        });
         let shapes = mesh.shape_counts().into_iter().map(|(shape, count)| (shape.name(), json!(count)));
         let description = json!({
             "dimension": mesh.dim,

@@ -1,8 +1,6 @@
 //! `slipline doctor`, and the export of kernels for a release.
 
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
-use std::time::Instant;
 
 use rayon::prelude::*;
 
@@ -11,27 +9,16 @@ use super::print::say;
 use crate::backend::cuda::{Cuda, Program, has_cusparse, has_nvrtc};
 use crate::error::{Error, Result};
 use crate::examples::Example;
-use crate::job::{Engine, Job};
+use crate::job::{Engine, run_quietly};
 use crate::machine::{self, show_bytes};
 use crate::model::Model;
-use crate::output::summary::lookup;
-use crate::profile::Profile;
+use crate::output::summary::sound_number;
 
 /// Solves a small model with multigrid, and compares it with its closed form.
 fn trial(engine: Engine) -> Result<()> {
     let model = Model::build(Example::named("wellbore")?.deck(&["solver.linear=cg".into()])?)?;
-    let (profile, interrupted) = (Profile::default(), AtomicBool::new(false));
-    let job = Job {
-        model: &model,
-        engine,
-        folder: None,
-        resume: false,
-        profile: &profile,
-        interrupted: &interrupted,
-        started: Instant::now(),
-    };
-    let (summary, check) = (job.run(&mut |_| {})?.to_json(&model), &model.deck.checks[0]);
-    match lookup(&summary["stages"][check.stage], &check.value.text).and_then(|value| value.as_f64()) {
+    let (summary, check) = (run_quietly(&model, engine, None)?.to_json(&model), &model.deck.checks[0]);
+    match sound_number(&summary["stages"][check.stage], &check.value.text) {
         Some(value) if (check.range[0]..=check.range[1]).contains(&value) => Ok(()),
         _ => Err(Error::machine("a trial run gave a wrong answer")
             .remedy("do not use this back end here; check the hardware and its driver")),
@@ -63,7 +50,8 @@ pub fn doctor() -> Result<u8> {
         (true, _) => "  kernels: compiled by NVRTC, and cached",
         (false, true) => "  kernels: the PTX beside the program, compiled by the driver",
         (false, false) => {
-            "  kernels: neither NVRTC nor PTX was found; put the CUDA toolkit's lib64 on LD_LIBRARY_PATH, or use the release archive"
+            "  kernels: neither NVRTC nor PTX was found; put the CUDA toolkit's lib64 on LD_LIBRARY_PATH, \
+             or use the release archive"
         }
     })?;
     say(format!(

@@ -1,6 +1,7 @@
 //! The command line: arguments, exit codes and errors.
 
 mod bench;
+mod context;
 mod convergence;
 mod describe;
 mod doctor;
@@ -9,18 +10,17 @@ mod print;
 mod progress;
 mod run;
 mod sweep;
+mod timing;
 mod verify;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
+use context::{Context, Solving};
 
 use crate::analysis::Status;
-use crate::error::{Error, Fault, Result};
-use crate::job::{Choice, Engines};
+use crate::error::{Fault, Result};
 
 const FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
@@ -76,55 +76,10 @@ enum Command {
 }
 
 #[derive(Args, Clone, Default)]
-struct Settings {
+pub struct Settings {
     /// Change a key of the deck, as in material.soil.friction=25 or stage.1.steps=20; repeatable
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
-}
-
-/// The flags of every command that solves.
-#[derive(Args, Clone)]
-struct Solving {
-    /// Where to solve
-    #[arg(long, value_enum, default_value_t)]
-    backend: Choice,
-    /// Threads on the host [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
-    #[command(flatten)]
-    settings: Settings,
-    /// Print no progress; warnings and errors still appear
-    #[arg(long, short)]
-    quiet: bool,
-}
-
-/// What a command that solves works with.
-struct Context {
-    engines: Engines,
-    interrupted: Arc<AtomicBool>,
-    quiet: bool,
-}
-
-impl Solving {
-    /// Runs `work` inside the thread pool, where handing out a task wakes no other thread.
-    fn start(&self, work: impl FnOnce(&Context) -> Result<u8> + Send) -> Result<u8> {
-        let failed = |cause: &dyn std::fmt::Display| {
-            Error::machine(format!("cannot start: {cause}")).remedy("try fewer --threads")
-        };
-        let interrupted = Arc::new(AtomicBool::new(false));
-        for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-            signal_hook::flag::register(signal, interrupted.clone()).map_err(|cause| failed(&cause))?;
-        }
-        // Caught, so that passing a limit on file size is an error of the write and not the end of the process.
-        #[cfg(unix)]
-        signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default()).map_err(|cause| failed(&cause))?;
-        let pool = |threads: usize| rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20);
-        let threads = self.threads.map_or(0, usize::from);
-        // The output has the global pool to itself, so it never waits for the solver's.
-        pool(threads).build_global().map_err(|cause| failed(&cause))?;
-        let pool = pool(threads).build().map_err(|cause| failed(&cause))?;
-        pool.install(|| work(&Context { engines: Engines::new(self.backend), interrupted, quiet: self.quiet }))
-    }
 }
 
 fn exit_code(status: Status) -> u8 {
@@ -157,6 +112,7 @@ fn dispatch(command: Command) -> Result<u8> {
 
 /// Runs the `slipline` program.
 pub fn command_line() -> ExitCode {
+    crate::backend::allocator::release_promptly();
     ExitCode::from(dispatch(Arguments::parse().command).unwrap_or_else(|error| {
         print::error(&error);
         if error.fault == Fault::Input { BAD_INPUT } else { FAILED }

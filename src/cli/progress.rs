@@ -9,7 +9,7 @@ use crate::analysis::Event;
 use crate::deck::Kind;
 use crate::model::Model;
 use crate::output::wording;
-use crate::tensor::show;
+use crate::text::show;
 
 pub struct Progress<'a> {
     model: &'a Model,

@@ -5,16 +5,18 @@ use std::time::Instant;
 
 use clap::Args;
 
-use super::print::{self, row, say, table};
-use super::progress::Progress;
-use super::{Context, INTERRUPTED, Solving, convergence, describe, exit_code};
+use super::context::Request;
+use super::print::{self, say, table};
+use super::timing::profile_table;
+
+use super::{Context, INTERRUPTED, Solving, convergence, exit_code};
 use crate::deck::Deck;
 use crate::error::Result;
-use crate::job::{Engine, Job};
+
 use crate::model::Model;
 use crate::output::summary::Summary;
 use crate::output::wording;
-use crate::profile::{Phase, Profile};
+use crate::profile::Profile;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -33,39 +35,6 @@ pub struct Arguments {
     /// Also run on N uniform refinements, and estimate the error of the mesh
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10))]
     convergence: Option<u32>,
-}
-
-/// How one model is to be solved.
-#[derive(Clone, Copy)]
-pub struct Request<'a> {
-    pub folder: Option<&'a Path>,
-    pub resume: bool,
-    pub profile: &'a Profile,
-    /// Whether to print each stage and step.
-    pub verbose: bool,
-    pub started: Instant,
-}
-
-impl Context {
-    pub fn build(&self, deck: Deck) -> Result<Model> {
-        self.engines.anticipate(&deck);
-        Model::build(deck)
-    }
-
-    pub fn solve(&self, model: &Model, request: Request) -> Result<Summary> {
-        let (engine, choice) = self.engines.select(model)?;
-        if !self.quiet {
-            print::note(format!("{}\nback end: {choice}", describe::sizes(model)));
-        }
-        self.solve_on(engine, model, request)
-    }
-
-    pub fn solve_on(&self, engine: Engine, model: &Model, request: Request) -> Result<Summary> {
-        let progress = (request.verbose && !self.quiet).then(|| Progress::new(model));
-        let Request { folder, resume, profile, started, .. } = request;
-        let job = Job { model, engine, folder, resume, profile, interrupted: &self.interrupted, started };
-        job.run(&mut |event| progress.iter().for_each(|progress| progress.show(event)))
-    }
 }
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
@@ -129,41 +98,4 @@ fn run_model(
         say(profile_table(&summary, &profile))?;
     }
     Ok(summary)
-}
-
-pub fn profile_table(summary: &Summary, profile: &Profile) -> String {
-    let seconds = summary.seconds;
-    let plain = |name: &str, seconds: f64| row![name, format!("{seconds:.3}")];
-    let phase = |name: &str, phase: Phase| {
-        let tally = profile.tally(phase);
-        let each = format!("{:.3}", 1e3 * tally.seconds / tally.calls.max(1) as f64);
-        let rate = if tally.bytes > 0.0 { format!("{:.1}", tally.bytes / tally.seconds / 1e9) } else { String::new() };
-        row![name, format!("{:.3}", tally.seconds), tally.calls, each, rate]
-    };
-    let parts = seconds.stress_update + seconds.assembly + seconds.preconditioner + seconds.linear_solve;
-    let rows = [
-        row!["phase", "seconds", "calls", "ms each", "GB/s"],
-        plain("read", seconds.read),
-        plain("setup", seconds.setup),
-        plain("stepping", seconds.stepping),
-        phase("  stress update", Phase::StressUpdate),
-        phase("  assembly", Phase::Assembly),
-        phase("  preconditioner", Phase::Preconditioner),
-        phase("  linear solve", Phase::LinearSolve),
-        phase("    matrix product", Phase::Product),
-        phase("    multigrid cycle", Phase::Cycle),
-        plain("  other", seconds.stepping - parts),
-        plain("output", seconds.output),
-        plain("total", seconds.total),
-        plain("beside: fields", summary.writing.fields),
-        plain("beside: checkpoints", summary.writing.checkpoints),
-        plain("beside: report", summary.writing.report),
-    ];
-    let (assembly, solve) = (seconds.stress_update + seconds.assembly, seconds.preconditioner + seconds.linear_solve);
-    let share = 100.0 * assembly / (assembly + solve);
-    format!(
-        "\n{}\nassembly {assembly:.3} s ({share:.0}%) against solve {solve:.3} s ({:.0}%)",
-        table(&rows),
-        100.0 - share
-    )
 }

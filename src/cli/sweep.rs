@@ -5,18 +5,18 @@ use std::time::Instant;
 
 use clap::Args;
 
+use super::context::Request;
 use super::print::{self, say, table};
-use super::run::Request;
 use super::{Context, INTERRUPTED, STOPPED_SHORT, Solving};
 use crate::analysis::Status;
 use crate::deck::Deck;
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::output::plot::{Series, chart};
-use crate::output::summary::{blank_stage, headlines, lookup, paths};
+use crate::output::summary::{blank_stage, headlines, paths, sound_number};
 use crate::output::{Folder, tables};
 use crate::profile::Profile;
-use crate::tensor::show;
+use crate::text::show;
 
 const MAX_RUNS: usize = 10_000;
 
@@ -153,14 +153,7 @@ fn solve<'a>(
         }
     }
     let json = summary.to_json(model);
-    // Of a run that stopped short, only the share that it carried means anything.
-    let is_sound = |path: &str| {
-        summary.status == Status::Completed || (summary.status, path) == (Status::Collapsed, "load_factor")
-    };
-    let values = wanted
-        .iter()
-        .map(|path| lookup(&json["stages"][model.stages.len() - 1], path)?.as_f64().filter(|_| is_sound(path)))
-        .collect();
+    let values = wanted.iter().map(|path| sound_number(&json["stages"][model.stages.len() - 1], path)).collect();
     Ok((summary.status != Status::Interrupted).then(|| Row {
         choice,
         status: json["status"].as_str().unwrap_or_default().into(),

@@ -6,17 +6,18 @@ use std::time::Instant;
 use clap::Args;
 use serde_json::Value;
 
+use super::context::Request;
 use super::print::{self, row, say};
-use super::run::{Request, profile_table};
+use super::timing::profile_table;
 use super::{Context, FAILED, INTERRUPTED, Solving};
 use crate::analysis::Status;
 use crate::deck::{Check, Deck};
 use crate::error::{Error, Result};
 use crate::examples::Example;
 use crate::model::Model;
-use crate::output::summary::{blank_stage, lookup, paths};
+use crate::output::summary::{blank_stage, is_sound, number, paths};
 use crate::profile::Profile;
-use crate::tensor::show;
+use crate::text::show;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -136,7 +137,7 @@ fn judge(check: &Check, stage: &Value) -> Vec<String> {
         }
         _ => format!("{} to {}", show(low), show(high)),
     };
-    let computed = lookup(stage, &check.value.text).and_then(Value::as_f64);
+    let computed = number(stage, &check.value.text);
     let error = match (computed, check.expect) {
         (Some(computed), Some(expect)) if expect != 0.0 => {
             format!("{:+.4}%", 100.0 * (computed - expect) / expect.abs())
@@ -144,10 +145,8 @@ fn judge(check: &Check, stage: &Value) -> Vec<String> {
         (Some(computed), _) => show(computed - computed.clamp(low, high)),
         _ => String::new(),
     };
-    // Of a stage that stopped short, only the share that it carried means anything.
-    let status = stage["status"].as_str().unwrap_or("not reached");
-    let verdict = if status != "completed" && (status, check.value.text.as_str()) != ("collapsed", "load_factor") {
-        format!("FAIL ({status})")
+    let verdict = if !is_sound(stage, &check.value.text) {
+        format!("FAIL ({})", stage["status"].as_str().unwrap_or("not reached"))
     } else if computed.is_some_and(|computed| (low..=high).contains(&computed)) {
         "pass".into()
     } else {

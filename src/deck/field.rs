@@ -4,7 +4,8 @@ use std::ops::{Bound, RangeBounds, RangeInclusive};
 
 use super::node::{Name, Node, Value};
 use crate::error::{Error, Place, Result};
-use crate::tensor::{Vec3, padded, show};
+use crate::tensor::{Vec3, padded};
+use crate::text::show;
 
 /// Beyond this, squares of products leave the range of floating point.
 const LARGEST: f64 = 1e30;

@@ -6,7 +6,7 @@ use super::field::{Field, Table};
 use super::node::Name;
 use crate::error::Result;
 use crate::material::{Elasticity, Hardening, MAX_HARDENING_ROWS, Material, Strength};
-use crate::tensor::show;
+use crate::text::show;
 
 const KEYS: [&str; 10] = [
     "regions",

@@ -179,6 +179,10 @@ fn syntax_error(source: &Arc<Source>, cause: &toml::de::Error) -> Error {
         "this looks like a decimal comma: write numbers with a point and no separators, as in 0.3"
     } else if line.contains(['“', '”', '‘', '’']) {
         "use straight quotes (\"), not a word processor's curly ones"
+    } else if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        "this line holds a no-break space or the like, as pasted text often does: type its spaces again"
+    } else if line.starts_with("```") {
+        "this line is a Markdown fence: remove it, and the one at the end"
     } else if line.contains('\\') {
         "write paths with forward slashes, or in single quotes"
     } else {

@@ -160,8 +160,10 @@ impl StageSpec {
                 .remedy("use a 3D model"));
         }
         if kind == Kind::LimitLoad && stage.loads.is_empty() && stage.gravity.is_none() && stage.seismic.is_none() {
-            return Err(field.error("is a limit-load stage with no load to scale")
-                .remedy("write a load in this stage, or `gravity = 1` to raise gravity; a rigid footing is a load stage with a displacement"));
+            return Err(field.error("is a limit-load stage with no load to scale").remedy(
+                "write a load in this stage, or `gravity = 1` to raise gravity; \
+                    a rigid footing is a load stage with a displacement",
+            ));
         }
         Ok(stage)
     }

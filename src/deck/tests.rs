@@ -1,11 +1,9 @@
-use proptest::prelude::*;
 use serde_json::Value;
 
 use super::*;
-use crate::examples::Example;
-use crate::testing::seeded;
 
-const DECK: &str = "analysis = 'plane-strain'\nmesh.file = 'a.msh'\n\n[material.soil]\nyoung = 2e4\npoisson = 0.3\ncohesion = 10\nfriction = 25\n\n[[stage]]\nsteps = 2\n";
+const DECK: &str = "analysis = 'plane-strain'\nmesh.file = 'a.msh'\n\n[material.soil]\nyoung = 2e4\n\
+    poisson = 0.3\ncohesion = 10\nfriction = 25\n\n[[stage]]\nsteps = 2\n";
 
 fn parse(text: &str, settings: &[&str]) -> Result<Deck> {
     Deck::parse(
@@ -39,6 +37,8 @@ fn a_bad_value_is_refused_with_its_line_and_a_remedy() {
         ("0.3", "'0,3'", "decimal comma"),
         ("2e4", "'2e4'", "remove the quotes"),
         ("2e4", "nan", "finite"),
+        ("young =", "young\u{a0}=", "no-break space"),
+        ("analysis", "```toml\nanalysis", "Markdown fence"),
         ("young = 2e4\n", "", "`material.soil` needs the key `young`"),
         ("steps = 2", "steps = 2.5", "whole number"),
         ("steps = 2", "steps = 1000000", "at most 100000"),
@@ -145,18 +145,6 @@ fn the_schema_and_the_manual_have_the_keys_that_the_reader_knows() {
                     .any(|form| include_str!("../../docs/deck.md").contains(&form.replace("{}", key))),
                 "{path}{key}"
             );
-        }
-    }
-}
-
-proptest! {
-    #![proptest_config(seeded(3000))]
-
-    #[test]
-    fn a_damaged_deck_is_read_or_refused_without_a_panic(example in 0..Example::all().count(), edits in crate::testing::edits()) {
-        let text = crate::testing::damage(Example::all().nth(example).unwrap().text.as_bytes(), &edits);
-        if let Err(error) = parse(&text::decode(&text), &[]) {
-            prop_assert!(error.to_string().starts_with("a.toml:"), "{error}");
         }
     }
 }

@@ -94,6 +94,4 @@ fn least_squares(table: &Table) -> DMatrix<f64> {
 }
 
 #[cfg(test)]
-mod accuracy;
-#[cfg(test)]
 mod tests;

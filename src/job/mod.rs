@@ -49,6 +49,12 @@ impl Observer for Relay<'_, '_, '_> {
     }
 }
 
+/// Solves with no progress, profile or interruption.
+pub fn run_quietly(model: &Model, engine: Engine, folder: Option<&Path>) -> Result<Summary> {
+    let (profile, interrupted) = (&Profile::default(), &AtomicBool::new(false));
+    Job { model, engine, folder, resume: false, profile, interrupted, started: Instant::now() }.run(&mut |_| {})
+}
+
 impl Job<'_> {
     pub fn run(&self, listener: &mut dyn FnMut(&Event)) -> Result<Summary> {
         memory::check(self.model, self.engine)?;

@@ -27,6 +27,14 @@ pub struct Outcome {
     pub residual: f64,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Route {
+    Direct,
+    Iterative,
+    /// Multigrid has done so badly in this step that the direct solve has taken over.
+    Rescued,
+}
+
 pub struct Solver<'a, B: Backend> {
     backend: &'a B,
     domain: &'a Domain,
@@ -35,9 +43,7 @@ pub struct Solver<'a, B: Backend> {
     /// The tangent and, for multigrid on a quadratic mesh, the tangent of the corners.
     pub matrices: Vec<B::Matrix>,
     direct: Direct,
-    is_direct: bool,
-    /// Whether multigrid has done so badly in this step that the direct solve has taken over.
-    is_rescued: bool,
+    route: Route,
     preconditioner: Preconditioner<B>,
     /// Scratch that grows to what the method needs.
     work: Vec<B::Vector>,
@@ -48,11 +54,18 @@ pub struct Solver<'a, B: Backend> {
 /// The largest 2D and 3D models, in unknowns, on which multigrid may give way to a direct solve.
 const RESCUE_LIMITS: [usize; 2] = [400_000, 40_000];
 
-/// Whether these settings mean a direct solve. Naming a preconditioner or product asks for iteration.
+/// Naming a preconditioner or product asks for iteration.
+fn is_free_to_choose(settings: &deck::Solver) -> bool {
+    settings.linear == Linear::Auto && settings.preconditioner.is_none() && settings.spmv == Spmv::Blocked
+}
+
+fn is_within(domain: &Domain, limits: [usize; 2]) -> bool {
+    domain.unknowns() <= limits[domain.dim() - 2]
+}
+
+/// Whether these settings mean a direct solve.
 pub fn is_direct(settings: &deck::Solver, domain: &Domain, limits: [usize; 2]) -> bool {
-    let plain = settings.preconditioner.is_none() && settings.spmv == Spmv::Blocked;
-    settings.linear == Linear::Direct
-        || (settings.linear == Linear::Auto && plain && domain.unknowns() <= limits[domain.dim() - 2])
+    settings.linear == Linear::Direct || (is_free_to_choose(settings) && is_within(domain, limits))
 }
 
 impl<'a, B: Backend> Solver<'a, B> {
@@ -70,8 +83,7 @@ impl<'a, B: Backend> Solver<'a, B> {
             settings,
             matrices,
             direct: Direct::default(),
-            is_direct,
-            is_rescued: false,
+            route: if is_direct { Route::Direct } else { Route::Iterative },
             preconditioner,
             work: Vec::new(),
             symmetric: true,
@@ -81,45 +93,37 @@ impl<'a, B: Backend> Solver<'a, B> {
 
     /// Builds the preconditioner for new supports or regions. The matrices must be elastic.
     pub fn set_up(&mut self, freedom: &Freedom) -> Result<()> {
+        // The old one goes first, so that the two never take memory together.
         self.preconditioner = Preconditioner::None;
         let (backend, domain) = (self.backend, self.domain);
-        match self.settings.preconditioner.unwrap_or(deck::Preconditioner::Multigrid) {
-            _ if self.is_direct => {}
-            deck::Preconditioner::None => {}
-            deck::Preconditioner::Jacobi => {
-                self.preconditioner = Preconditioner::Jacobi(Jacobi::new(backend, domain, &self.matrices[0])?)
-            }
-            deck::Preconditioner::Multigrid => {
-                self.preconditioner =
-                    Preconditioner::Multigrid(Box::new(Multigrid::new(backend, domain, freedom, &self.matrices)?));
-            }
+        if self.route == Route::Direct {
+            return Ok(());
         }
-        self.reserve(if self.is_direct { 0 } else { 4 })
-    }
-
-    fn reserve(&mut self, count: usize) -> Result<()> {
-        system::reserve(self.backend, &mut self.work, count, self.domain.unknowns())
+        self.preconditioner = match self.settings.preconditioner.unwrap_or(deck::Preconditioner::Multigrid) {
+            deck::Preconditioner::None => Preconditioner::None,
+            deck::Preconditioner::Jacobi => Preconditioner::Jacobi(Jacobi::new(backend, domain, &self.matrices[0])?),
+            deck::Preconditioner::Multigrid => {
+                Preconditioner::Multigrid(Box::new(Multigrid::new(backend, domain, freedom, &self.matrices)?))
+            }
+        };
+        system::reserve(backend, &mut self.work, 4, domain.unknowns())
     }
 
     /// Takes in the matrices' new values.
     pub fn refresh(&mut self, symmetric: bool) -> Result<()> {
         self.symmetric = symmetric;
         let (backend, profile) = (self.backend, self.profile);
-        profile.time(
-            Phase::Preconditioner,
-            0.0,
-            || backend.synchronize(),
-            || {
-                if self.is_direct || self.is_rescued {
-                    return self.factor();
-                }
-                if self.settings.spmv == Spmv::Cusparse {
-                    backend.use_library_product(&mut self.matrices[0])?;
-                }
-                self.deflation.refresh(backend, &self.matrices[0])?;
-                self.preconditioner.refresh(backend, &self.matrices, &mut self.work)
-            },
-        )
+        let work = || {
+            if self.route != Route::Iterative {
+                return self.factor();
+            }
+            if self.settings.spmv == Spmv::Cusparse {
+                backend.use_library_product(&mut self.matrices[0])?;
+            }
+            self.deflation.refresh(backend, &self.matrices[0])?;
+            self.preconditioner.refresh(backend, &self.matrices, &mut self.work)
+        };
+        profile.time(Phase::Preconditioner, 0.0, || backend.synchronize(), work)
     }
 
     fn factor(&mut self) -> Result<()> {
@@ -135,8 +139,10 @@ impl<'a, B: Backend> Solver<'a, B> {
     /// Starts a step. Nothing is carried over from the one before, so a resumed run repeats exactly.
     /// With `recycle`, CG is deflated by the step's earlier solutions.
     pub fn restart(&mut self, recycle: bool) {
-        self.is_rescued = false;
-        self.deflation.restart(recycle && !self.is_direct);
+        if self.route == Route::Rescued {
+            self.route = Route::Iterative;
+        }
+        self.deflation.restart(recycle && self.route == Route::Iterative);
         if let Preconditioner::Multigrid(multigrid) = &mut self.preconditioner {
             multigrid.distrust();
         }
@@ -150,7 +156,7 @@ impl<'a, B: Backend> Solver<'a, B> {
     /// The name of the method for a tangent that is `symmetric` or not.
     pub fn describe(&self, symmetric: bool) -> String {
         let preconditioner = match self.settings.preconditioner {
-            _ if self.is_direct => return "a sparse direct solve".into(),
+            _ if self.route == Route::Direct => return "a sparse direct solve".into(),
             None | Some(deck::Preconditioner::Multigrid) => "multigrid",
             Some(deck::Preconditioner::Jacobi) => "Jacobi",
             Some(deck::Preconditioner::None) => "plain",
@@ -176,53 +182,52 @@ impl<'a, B: Backend> Solver<'a, B> {
     /// Solves from a zero start until the residual is `tolerance` times `b`, or gets as near as it can.
     pub fn solve(&mut self, b: &B::Vector, tolerance: f64, x: &mut B::Vector) -> Result<Outcome> {
         let (backend, profile) = (self.backend, self.profile);
-        profile.time(
-            Phase::LinearSolve,
-            0.0,
-            || backend.synchronize(),
-            || {
-                if self.is_direct || self.is_rescued {
-                    return self.solve_directly(b, x);
-                }
-                backend.combine(x, 0.0, &[])?;
-                let (size, method) = (backend.norm(b)?, self.method(self.symmetric));
-                if size == 0.0 {
-                    return Ok(Outcome { iterations: 0, residual: 0.0 });
-                }
-                let mut system = System::new(
-                    backend,
-                    self.domain,
-                    &self.matrices[0],
-                    &mut self.preconditioner,
-                    profile,
-                    size,
-                    tolerance,
-                );
-                let residual = match method {
-                    Linear::Bicgstab => bicgstab::solve(&mut system, &mut self.work, b, x),
-                    Linear::Gmres => gmres::solve(&mut system, &mut self.work, b, x),
-                    _ => cg::solve(&mut system, &mut self.work, &self.deflation, b, x),
-                }?;
-                let outcome = Outcome { iterations: system.iterations, residual: residual / size };
-                if method == Linear::Cg && outcome.iterations > 0 {
-                    self.deflation.add(backend, x, Some(&self.matrices[0]))?;
-                }
-                if let Preconditioner::Multigrid(multigrid) = &mut self.preconditioner {
-                    multigrid.review(outcome);
-                }
-                let has_failed = outcome.residual.is_nan() || outcome.residual > tolerance;
-                let is_dear =
-                    outcome.iterations >= B::DIRECT_COST && is_direct(&self.settings, self.domain, RESCUE_LIMITS);
-                let can_rescue = matches!(self.preconditioner, Preconditioner::Multigrid(_))
-                    && self.domain.unknowns() <= RESCUE_LIMITS[self.domain.dim() - 2];
-                if is_dear || (has_failed && can_rescue) {
-                    self.is_rescued = true;
-                    self.factor()?;
-                    return Ok(Outcome { iterations: outcome.iterations + 1, ..self.solve_directly(b, x)? });
-                }
-                Ok(outcome)
-            },
-        )
+        let work = || {
+            if self.route != Route::Iterative {
+                return self.solve_directly(b, x);
+            }
+            let outcome = self.iterate(b, tolerance, x)?;
+            if !self.needs_rescue(outcome, tolerance) {
+                return Ok(outcome);
+            }
+            self.route = Route::Rescued;
+            self.factor()?;
+            Ok(Outcome { iterations: outcome.iterations + 1, ..self.solve_directly(b, x)? })
+        };
+        profile.time(Phase::LinearSolve, 0.0, || backend.synchronize(), work)
+    }
+
+    fn iterate(&mut self, b: &B::Vector, tolerance: f64, x: &mut B::Vector) -> Result<Outcome> {
+        let (backend, matrix, method) = (self.backend, &self.matrices[0], self.method(self.symmetric));
+        backend.combine(x, 0.0, &[])?;
+        let size = backend.norm(b)?;
+        if size == 0.0 {
+            return Ok(Outcome { iterations: 0, residual: 0.0 });
+        }
+        let (domain, profile, preconditioner) = (self.domain, self.profile, &mut self.preconditioner);
+        let mut system = System { backend, domain, matrix, preconditioner, profile, size, tolerance, iterations: 0 };
+        let residual = match method {
+            Linear::Bicgstab => bicgstab::solve(&mut system, &mut self.work, b, x),
+            Linear::Gmres => gmres::solve(&mut system, &mut self.work, b, x),
+            _ => cg::solve(&mut system, &mut self.work, &self.deflation, b, x),
+        }?;
+        let outcome = Outcome { iterations: system.iterations, residual: residual / size };
+        if method == Linear::Cg && outcome.iterations > 0 {
+            self.deflation.add(backend, x, Some(matrix))?;
+        }
+        if let Preconditioner::Multigrid(multigrid) = &mut self.preconditioner {
+            multigrid.review(outcome);
+        }
+        Ok(outcome)
+    }
+
+    /// Multigrid gives way where it fails, and also where it is the dearer unless the deck asks for iteration.
+    fn needs_rescue(&self, outcome: Outcome, tolerance: f64) -> bool {
+        let has_failed = outcome.residual.is_nan() || outcome.residual > tolerance;
+        let is_dear = outcome.iterations >= B::DIRECT_COST && is_free_to_choose(&self.settings);
+        matches!(self.preconditioner, Preconditioner::Multigrid(_))
+            && is_within(self.domain, RESCUE_LIMITS)
+            && (has_failed || is_dear)
     }
 }
 

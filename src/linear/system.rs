@@ -1,7 +1,7 @@
 //! What a Krylov method sees: a product, a preconditioner, and when to stop.
 
 use super::multigrid::Multigrid;
-use crate::backend::{Backend, Onto};
+use crate::backend::{Backend, Onto, Storage};
 use crate::error::Result;
 use crate::model::Domain;
 use crate::profile::{Phase, Profile};
@@ -28,7 +28,12 @@ pub struct Jacobi<B: Backend> {
 impl<B: Backend> Jacobi<B> {
     pub fn new(backend: &B, domain: &Domain, matrix: &B::Matrix) -> Result<Self> {
         let (input, output) = (backend.single(domain.unknowns())?, backend.single(domain.unknowns())?);
-        Ok(Self { inverse: backend.single_matrix(matrix, true)?, stiffness: domain.typical_stiffness(), input, output })
+        Ok(Self {
+            inverse: backend.single_matrix(matrix, Storage::Diagonal)?,
+            stiffness: domain.typical_stiffness(),
+            input,
+            output,
+        })
     }
 }
 
@@ -51,29 +56,17 @@ pub fn reserve<B: Backend>(backend: &B, work: &mut Vec<B::Vector>, count: usize,
 
 pub struct System<'a, B: Backend> {
     pub backend: &'a B,
-    domain: &'a Domain,
-    matrix: &'a B::Matrix,
-    preconditioner: &'a mut Preconditioner<B>,
-    profile: &'a Profile,
+    pub domain: &'a Domain,
+    pub matrix: &'a B::Matrix,
+    pub preconditioner: &'a mut Preconditioner<B>,
+    pub profile: &'a Profile,
     /// The norm of the right-hand side.
     pub size: f64,
     pub tolerance: f64,
     pub iterations: usize,
 }
 
-impl<'a, B: Backend> System<'a, B> {
-    pub fn new(
-        backend: &'a B,
-        domain: &'a Domain,
-        matrix: &'a B::Matrix,
-        preconditioner: &'a mut Preconditioner<B>,
-        profile: &'a Profile,
-        size: f64,
-        tolerance: f64,
-    ) -> Self {
-        Self { backend, domain, matrix, preconditioner, profile, size, tolerance, iterations: 0 }
-    }
-
+impl<B: Backend> System<'_, B> {
     pub fn reserve(&self, work: &mut Vec<B::Vector>, count: usize) -> Result<()> {
         reserve(self.backend, work, count, self.domain.unknowns())
     }

@@ -3,13 +3,17 @@ use crate::backend::cpu::Cpu;
 use crate::backend::{Body, Toward};
 use crate::model::Model;
 use crate::model::tests::build;
-use crate::tensor::noise;
+use crate::noise::noise;
 use crate::testing::assert_relative;
 
 fn block(mesh: &str, dilation: f64) -> Model {
     let (analysis, held) = if mesh.contains("0, 0, 0") { ("3d", "xyz") } else { ("plane-strain", "xy") };
     let soil = format!("young = 2e4, poisson = 0.3, cohesion = 10, friction = 30, dilation = {dilation}");
-    build(&format!("analysis = '{analysis}'\n{mesh}\nmaterial.soil = {{ {soil} }}\nsupports = {{ ymin = '{held}', xmin = 'normal' }}\n[[stage]]")).unwrap()
+    build(&format!(
+        "analysis = '{analysis}'\n{mesh}\nmaterial.soil = {{ {soil} }}\n\
+        supports = {{ ymin = '{held}', xmin = 'normal' }}\n[[stage]]"
+    ))
+    .unwrap()
 }
 
 /// Solves the tangent after a random `disturbance` for two random loads in turn.

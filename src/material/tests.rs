@@ -2,7 +2,7 @@ use nalgebra::{Matrix3, Rotation3, Vector3};
 use proptest::prelude::*;
 
 use super::*;
-use crate::tensor::{VOIGT_AXES, Vec3};
+use crate::tensor::Vec3;
 use crate::testing::{assert_close, seeded};
 
 fn soil(cohesion: f64, friction: f64, dilation: f64, cutoff: Option<f64>) -> Material {
@@ -22,7 +22,7 @@ fn in_units(material: &Material, scale: f64) -> Material {
 fn rotated(principal: Vec3, turn: Vec3) -> Voigt {
     let rotation = Rotation3::new(Vector3::from(turn)).into_inner();
     let tensor = rotation * Matrix3::from_diagonal(&Vector3::from(principal)) * rotation.transpose();
-    VOIGT_AXES.map(|index| tensor[index])
+    [(0, 0), (1, 1), (2, 2), (0, 1), (1, 2), (0, 2)].map(|index| tensor[index])
 }
 
 fn at(stress: &Voigt) -> Point {
@@ -182,7 +182,8 @@ proptest! {
         let update = returned(&material, &trial);
         let tangent = update.tangent(0.0);
         for j in 0..6 {
-            let strained = |by: f64| material.update(&at(&trial), &std::array::from_fn(|i| if i == j { by } else { 0.0 }), true);
+            let strain = |by: f64| std::array::from_fn(|i| if i == j { by } else { 0.0 });
+            let strained = |by: f64| material.update(&at(&trial), &strain(by), true);
             let (ahead, behind) = (strained(step), strained(-step));
             // The law has no derivative where two regions meet.
             if ahead.mode() != update.mode() || behind.mode() != update.mode() {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::{Cells, Group, Members, Mesh, check_size};
-use crate::element::{MAX_NODES, Shape};
+use crate::element::Shape;
 use crate::error::{Error, Result};
 use crate::tensor::{Vec3, bounds};
 
@@ -14,7 +14,7 @@ pub type GroupKey = (usize, u64);
 
 #[derive(Default)]
 pub struct Builder {
-    points: Vec<Vec3>,
+    pub points: Vec<Vec3>,
     node_of_tag: FxHashMap<u64, u32>,
     /// By dimension.
     cells: [Cells; 4],
@@ -23,30 +23,24 @@ pub struct Builder {
     known: FxHashMap<Vec<u32>, u32>,
 }
 
+/// An `Err` holds the complaint; the reader knows the place.
+type Checked<T> = std::result::Result<T, String>;
+
 impl Builder {
-    /// An `Err` holds the complaint; the reader knows the place.
-    pub fn add_node(&mut self, tag: u64, point: Vec3) -> std::result::Result<(), String> {
-        if self.node_of_tag.insert(tag, self.points.len() as u32).is_some() {
-            return Err(format!("node {tag} is defined twice"));
-        }
-        self.points.push(point);
-        Ok(())
+    /// The nodes' positions follow, in the same order, through `points`.
+    pub fn add_tag(&mut self, tag: u64) -> Checked<()> {
+        let earlier = self.node_of_tag.insert(tag, self.node_of_tag.len() as u32);
+        earlier.map_or(Ok(()), |_| Err(format!("node {tag} is defined twice")))
+    }
+
+    /// The node that the element `tag` calls `node_tag`.
+    pub fn node(&self, tag: u64, node_tag: u64) -> Checked<u32> {
+        let missing = || format!("element {tag} uses node {node_tag}, which the file does not define");
+        self.node_of_tag.get(&node_tag).copied().ok_or_else(missing)
     }
 
     /// Returns the cell's index within its dimension. With `merge`, a repeat of a cell is that cell.
-    pub fn add_cell(
-        &mut self,
-        tag: u64,
-        shape: Shape,
-        node_tags: &[u64],
-        merge: bool,
-    ) -> std::result::Result<u32, String> {
-        let nodes = &mut [0; MAX_NODES][..shape.nodes()];
-        for (node, node_tag) in nodes.iter_mut().zip(node_tags) {
-            let found = self.node_of_tag.get(node_tag);
-            *node =
-                *found.ok_or_else(|| format!("element {tag} uses node {node_tag}, which the file does not define"))?;
-        }
+    pub fn add_cell(&mut self, tag: u64, shape: Shape, nodes: &[u32], merge: bool) -> Checked<u32> {
         let cells = &mut self.cells[shape.dim()];
         let index = cells.len() as u32;
         if merge {
@@ -98,16 +92,9 @@ impl Builder {
             };
             Group { name, number: Some(number), dim: group_dim, members, node_set: None }
         });
-        Ok(Mesh {
-            name: name.into(),
-            dim,
-            groups: groups.collect(),
-            notes: Vec::new(),
-            is_polygonal: false,
-            points: self.points,
-            cells: std::mem::take(&mut self.cells[dim]),
-            tags: std::mem::take(&mut self.tags[dim]),
-        })
+        let groups = groups.collect();
+        let (cells, tags) = (std::mem::take(&mut self.cells[dim]), std::mem::take(&mut self.tags[dim]));
+        Ok(Mesh { groups, ..Mesh::new(name, self.points, cells, tags) })
     }
 }
 

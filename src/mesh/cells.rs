@@ -1,6 +1,9 @@
 //! A list of cells of mixed shapes.
 
+use rayon::prelude::*;
+
 use crate::element::Shape;
+use crate::sparse::split_by;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cells {
@@ -16,6 +19,21 @@ impl Default for Cells {
 }
 
 impl Cells {
+    /// Calls `fill` in parallel with each cell and the room for its nodes.
+    pub fn from_fn(shapes: Vec<Shape>, fill: impl Fn(usize, &mut [u32]) + Sync) -> Self {
+        const RUN: usize = 1024;
+        let mut offsets = vec![0];
+        shapes.iter().for_each(|shape| offsets.push(offsets[offsets.len() - 1] + shape.nodes() as u32));
+        let mut connectivity = vec![0; offsets[shapes.len()] as usize];
+        let lengths = shapes.chunks(RUN).map(|run| run.iter().map(|shape| shape.nodes()).sum());
+        split_by(&mut connectivity, lengths).into_par_iter().enumerate().for_each(|(run, mut rest)| {
+            for cell in (run * RUN..shapes.len()).take(RUN) {
+                fill(cell, rest.split_off_mut(..shapes[cell].nodes()).expect("the cells fit"));
+            }
+        });
+        Self { shapes, offsets, connectivity }
+    }
+
     pub fn push(&mut self, shape: Shape, nodes: &[u32]) {
         debug_assert_eq!(shape.nodes(), nodes.len());
         self.shapes.push(shape);

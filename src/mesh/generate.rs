@@ -95,16 +95,7 @@ fn grid(name: &str, points: Vec<Vec3>, shape: Shape, counts: [usize; 3], node: i
         }
     }
     let tags = (1..=cells.len() as u64).collect();
-    Mesh {
-        name: name.into(),
-        dim: shape.dim(),
-        points,
-        cells,
-        tags,
-        groups: Vec::new(),
-        notes: Vec::new(),
-        is_polygonal: false,
-    }
+    Mesh::new(name, points, cells, tags)
 }
 
 fn graded_box(axes: &[Vec<Segment>], shape: Shape, refine: u32) -> Mesh {

@@ -5,8 +5,10 @@ mod builder;
 mod cells;
 pub mod generate;
 mod gmsh;
+mod limits;
 mod numbering;
 mod orient;
+mod raise;
 mod refine;
 pub mod topology;
 
@@ -14,21 +16,21 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use cells::Cells;
+pub use limits::check_room;
+use limits::{MAX_CONNECTIVITY, MAX_FILE_BYTES, check_size, read_file};
 use rayon::prelude::*;
 
 use crate::element::geometry::Table;
 use crate::element::{MAX_NODES, Shape};
 use crate::error::{Error, Result};
+use crate::sparse::Pattern;
 use crate::tensor::{Vec3, bounds, mean, norm, sub};
-use crate::{machine, text};
+use crate::text;
 
 /// Stands in a group for a node that no cell uses.
 pub const DETACHED: u32 = u32::MAX;
 
-/// The most nodes that all cells together may list. It keeps every matrix entry within 32-bit indices.
-pub const MAX_CONNECTIVITY: usize = 200_000_000;
-
-const MAX_FILE_BYTES: u64 = 4 << 30;
+const WITHOUT_PYRAMIDS: &str = "mesh with tetrahedra alone, or join hexahedra to tetrahedra through wedges";
 
 #[derive(Clone, Debug)]
 pub struct Mesh {
@@ -101,6 +103,11 @@ impl std::ops::Deref for Positions {
 }
 
 impl Mesh {
+    fn new(name: &str, points: Vec<Vec3>, cells: Cells, tags: Vec<u64>) -> Self {
+        let dim = cells.shape(0).dim();
+        Self { name: name.into(), dim, points, cells, tags, groups: Vec::new(), notes: Vec::new(), is_polygonal: false }
+    }
+
     /// Reads a file, and turns its cells the right way out.
     pub fn read(path: &Path) -> Result<Self> {
         Self::parse(&path.display().to_string(), &read_file(path)?)
@@ -108,7 +115,7 @@ impl Mesh {
 
     /// `name` is the file's path, which any includes start from.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
-        let bytes = text::to_utf8(bytes);
+        let bytes = text::normalise(bytes);
         if bytes.trim_ascii_start().starts_with(b"*") || name.to_lowercase().ends_with(".inp") {
             return abaqus::read(name, &bytes);
         }
@@ -124,6 +131,18 @@ impl Mesh {
             *position = self.points[node as usize];
         }
         positions
+    }
+
+    fn add_point(&mut self, point: Vec3) -> u32 {
+        self.points.push(point);
+        self.points.len() as u32 - 1
+    }
+
+    /// The cells at each node, ascending.
+    fn node_cells(&self) -> Pattern {
+        let pairs =
+            self.cells.iter().zip(0..).flat_map(|((_, nodes), cell)| nodes.iter().map(move |&node| (node, cell)));
+        Pattern::from_pairs(self.points.len(), self.cells.len(), pairs)
     }
 
     /// The mean of a cell's corners.
@@ -168,45 +187,10 @@ impl Mesh {
             .join(", ")
     }
 
-    fn error(&self, message: impl std::fmt::Display) -> Error {
+    /// An input error that names the mesh.
+    pub fn error(&self, message: impl std::fmt::Display) -> Error {
         Error::input(format!("{}: {message}", self.name))
     }
-}
-
-fn read_file(path: &Path) -> Result<Vec<u8>> {
-    let unreadable = |cause: &dyn std::fmt::Display| {
-        Error::input(format!("cannot read the mesh {}: {cause}", path.display()))
-            .remedy("check the path; in a deck it is relative to the deck's folder")
-    };
-    let file = path.metadata().map_err(|cause| unreadable(&cause))?;
-    if !file.is_file() {
-        return Err(unreadable(&"it is not a plain file"));
-    }
-    if file.len() > MAX_FILE_BYTES {
-        return Err(unreadable(&format!("it is over the limit of {} GiB", MAX_FILE_BYTES >> 30))
-            .remedy("save a coarser mesh, and use `mesh.refine`"));
-    }
-    machine::check_memory("host", 3.0 * file.len() as f64, machine::free_memory())?;
-    std::fs::read(path).map_err(|cause| unreadable(&cause))
-}
-
-/// Refuses a mesh whose cells would list `connectivity` nodes in all, if that is past the limit.
-pub fn check_size(connectivity: f64) -> Result<()> {
-    if connectivity <= MAX_CONNECTIVITY as f64 {
-        return Ok(());
-    }
-    Err(Error::input(format!(
-        "the mesh would be too large: cells times nodes per cell is {connectivity:.2e}, and the limit is {:.0e}",
-        MAX_CONNECTIVITY as f64
-    ))
-    .remedy("use fewer cells or fewer refinements"))
-}
-
-/// As [`check_size`], and refuses a mesh that could not even be set up in the memory that is free.
-pub fn check_room(connectivity: f64) -> Result<()> {
-    const BYTES_PER_LISTED_NODE: f64 = 80.0;
-    check_size(connectivity)?;
-    machine::check_memory("host", BYTES_PER_LISTED_NODE * connectivity, machine::free_memory())
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{DETACHED, Members, Mesh};
+use super::{Cells, DETACHED, Members, Mesh};
 use crate::tensor::{Vec3, bounds};
 
 /// Spreads 21 bits over every third place.
@@ -49,9 +49,13 @@ impl Mesh {
         let (new_node, new_cell) = (inverse(&nodes, self.points.len()), inverse(&cells, cells.len()));
         self.points = nodes.iter().map(|&node| self.points[node as usize]).collect();
         self.tags = cells.iter().map(|&cell| self.tags[cell as usize]).collect();
-        self.cells =
-            cells.iter().map(|&cell| (self.cells.shape(cell as usize), self.cells.nodes(cell as usize))).collect();
-        self.cells.renumber_nodes(&new_node);
+        let shapes = cells.iter().map(|&cell| self.cells.shape(cell as usize)).collect();
+        self.cells = Cells::from_fn(shapes, |cell, nodes| {
+            nodes
+                .iter_mut()
+                .zip(self.cells.nodes(cells[cell] as usize))
+                .for_each(|(new, &old)| *new = new_node[old as usize]);
+        });
         for group in &mut self.groups {
             match &mut group.members {
                 Members::Cells(cells) => {

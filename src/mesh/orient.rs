@@ -6,7 +6,8 @@ use super::Mesh;
 use crate::element::geometry::{Jacobian, Table};
 use crate::element::{Element, Integration, Shape};
 use crate::error::{Error, Result};
-use crate::tensor::{Vec3, norm, show_point, sub};
+use crate::tensor::{Vec3, norm, sub};
+use crate::text::show_point;
 
 /// Where the Jacobian is tested: it must be positive at the integration points, and may vanish only at nodes.
 fn test_points(shape: Shape) -> Table {

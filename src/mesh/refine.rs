@@ -1,10 +1,10 @@
-//! Raising to second order, and uniform refinement.
+//! Uniform refinement.
 
 use rustc_hash::FxHashMap;
 
-use super::{Cells, Members, Mesh, check_size};
+use super::{Cells, Members, Mesh};
 use crate::element::{MAX_NODES, Shape, interpolate};
-use crate::error::Result;
+
 use crate::tensor::{Vec3, cross, dot, mean, norm, sub};
 
 /// Finds the node midway between some corners, so that neighbouring cells share it.
@@ -49,11 +49,6 @@ impl Midpoints {
             }
         }
     }
-}
-
-fn add_point(points: &mut Vec<Vec3>, point: Vec3) -> u32 {
-    points.push(point);
-    points.len() as u32 - 1
 }
 
 /// A node of a child cell.
@@ -112,31 +107,6 @@ fn children(shape: Shape, diagonal: usize) -> Vec<Child> {
 }
 
 impl Mesh {
-    /// Gives linear cells a node on every edge, where `midpoint` puts it.
-    pub fn raise(&mut self, midpoint: impl Fn(Vec3, Vec3) -> Vec3) -> Result<()> {
-        check_size(self.cells.iter().map(|(shape, _)| shape.raised().nodes() as f64).sum())?;
-        if self.cells.iter().all(|(shape, _)| !shape.is_linear()) {
-            return Ok(());
-        }
-        let mut midpoints = Midpoints::of(&self.cells);
-        let mut raised = Cells::default();
-        let mut nodes = [0; MAX_NODES];
-        for (shape, old) in self.cells.iter() {
-            let shape = shape.raised();
-            nodes[..old.len()].copy_from_slice(old);
-            for a in old.len()..shape.nodes() {
-                let ends = shape.parents(a);
-                nodes[a] = midpoints.find(old, ends, || {
-                    let point = midpoint(self.points[old[ends[0]] as usize], self.points[old[ends[1]] as usize]);
-                    add_point(&mut self.points, point)
-                });
-            }
-            raised.push(shape, &nodes[..shape.nodes()]);
-        }
-        self.cells = raised;
-        Ok(())
-    }
-
     /// Halves every edge.
     pub fn refine(&mut self) {
         let parents = std::mem::take(&mut self.cells);
@@ -178,7 +148,7 @@ impl Refiner {
             for child in self.children.entry((shape, diagonal)).or_insert_with(|| children(shape, diagonal)) {
                 for (a, node) in child.iter().enumerate() {
                     let corners = if a < shape.corners() { parent } else { &nodes };
-                    let create = || add_point(&mut mesh.points, interpolate(&node.values, &x));
+                    let create = || mesh.add_point(interpolate(&node.values, &x));
                     nodes[a] = self.midpoints.find(corners, &node.between, create);
                 }
                 cells.push(shape, &nodes[..shape.nodes()]);

@@ -49,9 +49,31 @@ fn sparse_tags_clockwise_cells_and_cells_in_two_groups_are_read() {
 #[test]
 fn negative_and_missing_physical_tags_are_read() {
     let text = "$MeshFormat\n4.1 0 8\n$EndMeshFormat\n$Entities\n0 0 1 0\n1 0 0 0 1 1 0 1 -7 0\n$EndEntities\n\
-                $Nodes\n1 3 1 3\n2 1 0 3\n1\n2\n3\n0 0 0\n1 0 0\n0 1 0\n$EndNodes\n$Elements\n1 1 1 1\n2 1 2 1\n1 1 2 3\n$EndElements\n";
+                $Nodes\n1 3 1 3\n2 1 0 3\n1\n2\n3\n0 0 0\n1 0 0\n0 1 0\n$EndNodes\n$Elements\n1 1 1 1\n2 1 2 1\n\
+                1 1 2 3\n$EndElements\n";
     assert_eq!(groups(&Mesh::parse("a.msh", text.as_bytes()).unwrap()), ["7 2 1"]);
     assert!(Mesh::parse("a.msh", text.replace("1 -7 0", "0 0").as_bytes()).unwrap().groups.is_empty());
+}
+
+#[test]
+fn a_long_block_is_read_alike_however_its_lines_fall_and_its_first_fault_is_named() {
+    let count = 5000;
+    let tags: String = (1..=count + 2).map(|k| format!("{k}\n")).collect();
+    let points: String = (1..=count + 2).map(|k| format!("{k} {} 0\n", k % 2)).collect();
+    let cells: String = (1..=count).map(|k| format!("{k} {k} {} {} \n", k + 1, k + 2)).collect();
+    let nodes = format!("$Nodes\n1 {0} 1 {0}\n2 1 0 {0}\n{tags}{points}$EndNodes", count + 2);
+    let elements = format!("$Elements\n1 {count} 1 {count}\n2 1 2 {count}\n{cells}$EndElements");
+    let text = format!("$MeshFormat\n4.1 0 8\n$EndMeshFormat\n{nodes}\n{elements}\n");
+    let read = |old: &str, new: &str| Mesh::parse("a.msh", text.replace(old, new).as_bytes());
+    let plain = read("", "").unwrap();
+    assert_close(&[plain.measure()], &[count as f64], 1e-6);
+    for (old, new) in [(" \n", " "), (" \n", "\n\n"), ("\n7 7 8", "\n7\n7 8"), ("\n", "\r\n"), ("\n", "\r")] {
+        let mesh = read(old, new).unwrap();
+        assert!((&mesh.points, &mesh.cells, &mesh.tags) == (&plain.points, &plain.cells, &plain.tags), "{new:?}");
+    }
+    let line = text.lines().position(|line| line.starts_with("3000 3000")).unwrap() + 1;
+    let error = read("3000 3000 ", "3000 9999 ").unwrap_err();
+    assert!(error.message.starts_with(&format!("a.msh:{line}: element 3000 uses node 9999")), "{error}");
 }
 
 #[test]
@@ -127,7 +149,9 @@ proptest! {
     #![proptest_config(seeded(6000))]
 
     #[test]
-    fn a_damaged_file_is_read_or_refused_without_a_panic(file in proptest::sample::select(&FILES[..]), edits in edits()) {
+    fn a_damaged_file_is_read_or_refused_without_a_panic(
+        file in proptest::sample::select(&FILES[..]), edits in edits(),
+    ) {
         match Mesh::parse(&path(file), &damage(&std::fs::read(path(file)).unwrap(), &edits)) {
             Ok(mesh) => prop_assert!(mesh.measure() > 0.0),
             Err(error) => prop_assert!(error.message.contains(".msh") || error.message.contains(".inp"), "{error}"),

@@ -27,12 +27,7 @@ impl Topology {
     /// Refuses cells that overlap.
     pub fn new(mesh: &Mesh) -> Result<Self> {
         let cells = &mesh.cells;
-        let pairs = (0..cells.len()).flat_map(|cell| cells.nodes(cell).iter().map(move |&node| (node, cell as u32)));
-        let mut topology = Self {
-            node_cells: Pattern::from_pairs(mesh.points.len(), cells.len(), pairs),
-            neighbours: Vec::new(),
-            boundary: Vec::new(),
-        };
+        let mut topology = Self { node_cells: mesh.node_cells(), neighbours: Vec::new(), boundary: Vec::new() };
         let mut neighbours = vec![[NONE; MAX_FACES]; cells.len()];
         let overlap = (neighbours.par_iter_mut().enumerate())
             .filter_map(|(cell, across)| Some((cell, topology.find_neighbours(mesh, cell, across).err()?)))

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::colour::colour;
 use super::groups::Groups;
 use super::regions::assign_materials;
 use super::rigid::refuse_loose_contact;
@@ -44,6 +45,8 @@ pub struct Domain {
     pub cell_materials: Vec<u32>,
     /// For each node, where it stands in the connectivity.
     pub incidence: Pattern,
+    /// For each block, the cells of each colour.
+    pub colours: Vec<Vec<Vec<u32>>>,
     /// The functions of all nodes and, in a quadratic mesh, the linear ones of the corners.
     pub spaces: Vec<Space>,
 }
@@ -51,8 +54,7 @@ pub struct Domain {
 impl Domain {
     pub fn new(deck: &Deck, mesh: Mesh) -> Result<Self> {
         let topology = Topology::new(&mesh)?;
-        refuse_loose_contact(&mesh, &topology)?;
-        let (materials, cell_materials) = assign_materials(deck, &mesh, &Groups::new(deck, &mesh, &topology))?;
+
         let (mut blocks, mut cells, mut points) = (Vec::new(), 0, 0);
         for (shape, count) in mesh.shape_counts() {
             let element = Element::new(shape, deck.mesh.integration, deck.analysis == Analysis::Axisymmetric);
@@ -62,14 +64,20 @@ impl Domain {
         }
         let connectivity = mesh.cells.connectivity();
         let pairs = connectivity.iter().enumerate().map(|(place, &node)| (node, place as u32));
-        let (incidence, spaces) = rayon::join(
-            || Pattern::from_pairs(mesh.points.len(), connectivity.len(), pairs),
-            || {
-                let levels = if blocks[0].element.shape.is_linear() { &[false][..] } else { &[false, true] };
-                levels.iter().map(|&corners| Space::new(&mesh, &topology, &blocks, corners)).collect::<Result<_>>()
-            },
-        );
-        Ok(Self { mesh, topology, up: deck.up, blocks, points, materials, cell_materials, incidence, spaces: spaces? })
+        let levels = if blocks[0].element.shape.is_linear() { &[false][..] } else { &[false, true] };
+        let materials = || {
+            refuse_loose_contact(&mesh, &topology)?;
+            assign_materials(deck, &mesh, &Groups::new(deck, &mesh, &topology))
+        };
+        let colours = || blocks.iter().map(|block| colour(&mesh, block.cells.clone(), 1)).collect();
+        let incidence = || Pattern::from_pairs(mesh.points.len(), connectivity.len(), pairs);
+        let spaces =
+            || levels.iter().map(|&corners| Space::new(&mesh, &topology, &blocks, corners)).collect::<Result<_>>();
+        // The first three go cell by cell, so they run beside each other and the last.
+        let ((materials, colours), (incidence, spaces)) =
+            rayon::join(|| rayon::join(materials, colours), || rayon::join(incidence, spaces));
+        let ((materials, cell_materials), spaces) = (materials?, spaces?);
+        Ok(Self { mesh, topology, up: deck.up, blocks, points, materials, cell_materials, incidence, colours, spaces })
     }
 
     /// Takes the materials of another deck for the same mesh.

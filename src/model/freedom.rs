@@ -1,21 +1,12 @@
-//! Supports and prescribed displacements: the directions in which each node is free to move.
+//! The directions in which each node is free to move.
 
-use std::collections::BTreeMap;
-
-use super::domain::Domain;
-use super::groups::Groups;
-use crate::deck::{Hold, Motion, Name};
-use crate::element::geometry::{Table, face_normal};
-use crate::error::Result;
-use crate::tensor::{AXES, AXIS_NAMES, Vec3, add_scaled, dot, norm, scaled, show_point, unit};
+use crate::element::Shape;
+use crate::element::geometry::face_normal;
+use crate::mesh::Mesh;
+use crate::tensor::{Vec3, dot, reject};
 
 /// The direction of each of a node's unknowns. They are orthonormal, or zero where the unknown is dead.
 pub type Frame = [Vec3; 3];
-
-/// Faces whose normals have a smaller cosine than this meet in a corner, not in a curve.
-const CORNER: f64 = 0.8;
-/// A normal that keeps less than this outside the directions already held is one of them.
-const PARALLEL: f64 = 0.05;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Freedom {
@@ -36,192 +27,10 @@ impl Freedom {
     pub fn held_part(&self, node: usize, vector: Vec3) -> Vec3 {
         reject(vector, self.frame(node))
     }
-}
 
-/// The components that a group holds.
-pub struct Held {
-    pub name: String,
-    pub components: Vec<(u32, Vec3)>,
-}
-
-pub struct Constraints {
-    pub freedom: Freedom,
-    /// The prescribed movement during the stage.
-    pub movement: Vec<(u32, Vec3)>,
-    pub held: Vec<Held>,
-}
-
-struct Restraint {
-    name: Name,
-    support: Hold,
-    displaced: [bool; 3],
-    /// The movement in the current stage.
-    movement: [Option<f64>; 3],
-}
-
-/// The supports and displacements in force, carried from stage to stage.
-#[derive(Default)]
-pub struct Restraints(Vec<Restraint>);
-
-impl Restraints {
-    fn entry(&mut self, groups: &Groups, name: &Name) -> Result<&mut Restraint> {
-        let canonical = groups.canonical(name)?;
-        let found = self.0.iter().position(|known| groups.canonical(&known.name).is_ok_and(|known| known == canonical));
-        let index = found.unwrap_or_else(|| {
-            self.0.push(Restraint {
-                name: name.clone(),
-                support: Hold::FREE,
-                displaced: [false; 3],
-                movement: [None; 3],
-            });
-            self.0.len() - 1
-        });
-        Ok(&mut self.0[index])
+    /// Whether some node of a face can move along its normal.
+    pub fn is_open(&self, mesh: &Mesh, (shape, nodes): &(Shape, Vec<u32>)) -> bool {
+        let normal = face_normal(*shape, &mesh.positions(nodes), shape.centre());
+        nodes.iter().any(|&node| dot(self.held_part(node as usize, normal), normal) < 0.9)
     }
-
-    /// Starts a stage with these changes.
-    pub fn change(
-        &mut self,
-        groups: &Groups,
-        supports: &[(Name, Hold)],
-        displacements: &[(Name, [Motion; 3])],
-    ) -> Result<()> {
-        self.0.iter_mut().for_each(|restraint| restraint.movement = [None; 3]);
-        for (name, hold) in supports {
-            let restraint = self.entry(groups, name)?;
-            restraint.support = *hold;
-            restraint.displaced = restraint.displaced.map(|displaced| displaced && *hold != Hold::FREE);
-        }
-        for (name, motions) in displacements {
-            let restraint = self.entry(groups, name)?;
-            for (axis, motion) in motions.iter().enumerate() {
-                match (motion, &mut restraint.support) {
-                    (Motion::By(by), _) => (restraint.displaced[axis], restraint.movement[axis]) = (true, Some(*by)),
-                    (Motion::Free, Hold::Axes(axes)) => (restraint.displaced[axis], axes[axis]) = (false, false),
-                    (Motion::Free, Hold::Normal) => restraint.displaced[axis] = false,
-                    (Motion::Unchanged, _) => {}
-                }
-            }
-        }
-        Ok(())
-    }
-
-    pub fn constraints(
-        &self,
-        domain: &Domain,
-        groups: &Groups,
-        active: &[bool],
-        present: &[bool],
-    ) -> Result<Constraints> {
-        let on_axis = |node: usize| domain.is_axisymmetric() && domain.mesh.points[node][0] == 0.0;
-        let mask = |node: usize| if present[node] { u32::from(on_axis(node)) } else { Freedom::ALL_HELD };
-        let mut frame_of_node: Vec<u32> = (0..present.len()).map(mask).collect();
-        let mut moved: BTreeMap<u32, [Option<f64>; 3]> = BTreeMap::new();
-        let mut rollers: BTreeMap<u32, Vec<Vec3>> = BTreeMap::new();
-        let mut held = Vec::new();
-        for Restraint { name, support, displaced, movement } in &self.0 {
-            let mut components = Vec::new();
-            let axes = (0..3).filter(|&axis| displaced[axis] || matches!(support, Hold::Axes(axes) if axes[axis]));
-            let mut nodes = if axes.clone().count() > 0 { groups.nodes(name)? } else { Vec::new() };
-            nodes.retain(|&node| present[node as usize]);
-            if nodes.is_empty() && movement.iter().any(Option::is_some) {
-                return Err(name
-                    .place
-                    .error(format!("`{}` cannot be displaced: its ground is absent", name.text))
-                    .remedy("add the ground first"));
-            }
-            for (node, axis) in nodes.iter().flat_map(|&node| axes.clone().map(move |axis| (node, axis))) {
-                frame_of_node[node as usize] |= 1 << axis;
-                components.push((node, AXES[axis]));
-                // The axis of symmetry cannot open.
-                let Some(by) = movement[axis].filter(|_| axis > 0 || !on_axis(node as usize)) else { continue };
-                if moved.entry(node).or_default()[axis].replace(by).is_some_and(|other| other != by) {
-                    let at = show_point(&domain.mesh.points[node as usize][..domain.dim()]);
-                    let message = format!(
-                        "`{}` and another group move the node at {at} differently in {}",
-                        name.text, AXIS_NAMES[axis]
-                    );
-                    return Err(name.place.error(message).remedy("use groups that share no node"));
-                }
-            }
-            if *support == Hold::Normal {
-                for (node, normals) in roller_normals(domain, groups, name, active)? {
-                    let mut basis: Vec<Vec3> = axes.clone().map(|axis| AXES[axis]).collect();
-                    components.extend(
-                        normals.iter().filter_map(|&normal| extend(&mut basis, normal)).map(|normal| (node, normal)),
-                    );
-                    rollers.entry(node).or_default().extend(normals);
-                }
-            }
-            if *support != Hold::FREE || displaced.contains(&true) {
-                held.push(Held { name: name.text.clone(), components });
-            }
-        }
-
-        let mut movement: BTreeMap<u32, Vec3> =
-            moved.into_iter().map(|(node, by)| (node, by.map(|by| by.unwrap_or(0.0)))).collect();
-        let axis_frame = |mask: u32| {
-            [0, 1, 2].map(|axis| if mask >> axis & 1 == 0 && axis < domain.dim() { AXES[axis] } else { [0.0; 3] })
-        };
-        let mut frames: Vec<Frame> = (0..=Freedom::ALL_HELD).map(axis_frame).collect();
-        for (node, normals) in rollers {
-            let frame = roller_frame(&frames[frame_of_node[node as usize] as usize], &normals, movement.get_mut(&node));
-            frame_of_node[node as usize] = frames.len() as u32;
-            frames.push(frame);
-        }
-        let movement = movement.into_iter().filter(|(_, by)| *by != [0.0; 3]).collect();
-        Ok(Constraints { freedom: Freedom { frames, frame_of_node }, movement, held })
-    }
-}
-
-fn reject(vector: Vec3, basis: &[Vec3]) -> Vec3 {
-    basis.iter().fold(vector, |rest, &direction| add_scaled(rest, -dot(rest, direction), direction))
-}
-
-/// Adds to an orthonormal `basis` what is new in `direction`.
-fn extend(basis: &mut Vec<Vec3>, direction: Vec3) -> Option<Vec3> {
-    let new = Some(reject(direction, basis)).filter(|&rest| norm(rest) > PARALLEL).map(unit)?;
-    basis.push(new);
-    Some(new)
-}
-
-/// Takes `normals` out of a frame of axes. A `movement` is made to slide along them.
-fn roller_frame(axes: &Frame, normals: &[Vec3], mut movement: Option<&mut Vec3>) -> Frame {
-    let mut basis: Vec<Vec3> = (0..3).filter(|&axis| axes[axis] == [0.0; 3]).map(|axis| AXES[axis]).collect();
-    for &normal in normals {
-        if let (Some(new), Some(movement)) = (extend(&mut basis, normal), &mut movement) {
-            **movement = add_scaled(**movement, -dot(**movement, normal) / dot(new, normal), new);
-        }
-    }
-    let mut frame = [[0.0; 3]; 3];
-    while basis.len() < 3 {
-        let rest = |axis: &usize| norm(reject(AXES[*axis], &basis));
-        let axis = (0..3).max_by(|a, b| rest(a).total_cmp(&rest(b))).unwrap_or(0);
-        frame[axis] = extend(&mut basis, AXES[axis]).expect("a short basis leaves an axis free");
-    }
-    frame
-}
-
-/// One normal for a node on a smooth stretch, and several at a corner.
-fn roller_normals(domain: &Domain, groups: &Groups, name: &Name, active: &[bool]) -> Result<BTreeMap<u32, Vec<Vec3>>> {
-    if groups.faces(name, &vec![true; active.len()])?.is_empty() && groups.faces(name, active)?.is_empty() {
-        return Err(name
-            .place
-            .error(format!("the group `{}` has no faces to take a normal from", name.text))
-            .remedy("name a group of faces"));
-    }
-    let mut sums: BTreeMap<u32, Vec<Vec3>> = BTreeMap::new();
-    for (shape, nodes) in groups.surface(name, active)?.iter() {
-        let positions = domain.mesh.positions(nodes);
-        let area: f64 = Table::exact(shape).samples(&positions).map(|sample| sample.measure).sum();
-        for (a, &node) in nodes.iter().enumerate() {
-            let normal = face_normal(shape, &positions, shape.position(a));
-            let sums = sums.entry(node).or_default();
-            match sums.iter_mut().find(|sum| dot(unit(**sum), normal).abs() > CORNER) {
-                Some(sum) => *sum = add_scaled(*sum, area.copysign(dot(*sum, normal)), normal),
-                None => sums.push(scaled(normal, area)),
-            }
-        }
-    }
-    Ok(sums.into_iter().map(|(node, sums)| (node, sums.into_iter().map(unit).collect())).collect())
 }

@@ -21,7 +21,9 @@ pub fn stress(deck: &Deck, domain: &Domain, active: &[bool], warnings: &mut Vec<
     };
     if overburden.as_ref().is_some_and(|overburden| !overburden.is_level) {
         warnings.push(
-            "K0 stress is out of balance under a slope, inclined layers or an inclined water table; the first stage releases the difference".into(),
+            "K0 stress is out of balance under a slope, inclined layers or an inclined water table; \
+             the first stage releases the difference"
+                .into(),
         );
     }
     let width = components(domain.dim());
@@ -60,7 +62,8 @@ pub fn stress(deck: &Deck, domain: &Domain, active: &[bool], warnings: &mut Vec<
     );
     for (material, count) in deck.materials.iter().zip(outside).filter(|(_, count)| count.load(Relaxed) > 0) {
         warnings.push(format!(
-            "the initial stress starts outside the yield surface at {} points of `{}`; it is returned to the surface, and the first stage releases the difference",
+            "the initial stress starts outside the yield surface at {} points of `{}`; \
+             it is returned to the surface, and the first stage releases the difference",
             count.into_inner(),
             material.name.text
         ));

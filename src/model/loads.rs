@@ -8,12 +8,12 @@ use super::domain::Domain;
 use super::freedom::Freedom;
 use super::groups::Groups;
 use crate::deck::{Deck, Load, Name, WaterTable};
-use crate::element::Shape;
-use crate::element::geometry::{Sample, Table, face_normal};
+
+use crate::element::geometry::{Sample, Table};
 use crate::error::Result;
 use crate::mesh::Cells;
 use crate::mesh::topology::Face;
-use crate::tensor::{Vec3, add_scaled, dot, mean, scaled, sub, unit};
+use crate::tensor::{Vec3, add_scaled, mean, scaled, sub, unit};
 
 /// What one load comes to.
 #[derive(Clone, Debug)]
@@ -143,11 +143,7 @@ fn submerged(ground: &Ground, water: &PorePressure, pressed: &BTreeSet<Face>) ->
     let faces = ground.domain.topology.exposed(mesh, ground.active).into_iter();
     let sides =
         faces.filter(|face| !pressed.contains(face) && is_wet(ground, water, *face)).map(|face| face.side(mesh));
-    let is_open = |(shape, nodes): &(Shape, Vec<u32>)| {
-        let normal = face_normal(*shape, &mesh.positions(nodes), shape.centre());
-        nodes.iter().any(|&node| dot(ground.freedom.held_part(node as usize, normal), normal) < 0.9)
-    };
-    sides.filter(is_open).collect()
+    sides.filter(|side| ground.freedom.is_open(mesh, side)).collect()
 }
 
 /// Adds the consistent forces of `density` on `sides`. The total has no label yet.

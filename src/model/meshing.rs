@@ -6,10 +6,11 @@ use super::domain::Domain;
 use crate::deck::{ANALYSES, Analysis, Deck, MeshSource, word};
 use crate::element::geometry::face_normal;
 use crate::element::{Integration, Shape};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::mesh::topology::Topology;
 use crate::mesh::{Mesh, check_room};
-use crate::tensor::{Vec3, dot, mean, show_point};
+use crate::tensor::{Vec3, dot, mean};
+use crate::text::show_point;
 
 pub fn prepare(deck: &Deck) -> Result<Mesh> {
     let spec = &deck.mesh;
@@ -38,7 +39,8 @@ fn enrich(mut mesh: Mesh, deck: &Deck) -> Result<Mesh> {
     let (raise, refine) = (deck.mesh.raise, deck.mesh.refine);
     let linear = mesh.cells.iter().filter(|(shape, _)| shape.is_linear()).count();
     if !raise && linear > 0 && linear < mesh.cells.len() {
-        return Err(Error::input(format!("{}: linear and quadratic cells are mixed, and would leave gaps", mesh.name))
+        return Err(mesh
+            .error("linear and quadratic cells are mixed, and would leave gaps")
             .remedy("remove `order = 1`, so that the linear cells are raised"));
     }
     let listed: f64 =
@@ -59,12 +61,9 @@ fn enrich(mut mesh: Mesh, deck: &Deck) -> Result<Mesh> {
 fn snap_to_axis(mesh: &mut Mesh) -> Result<()> {
     let tolerance = mesh.tolerance();
     if let Some(point) = mesh.points.iter().find(|point| point[0] < -tolerance) {
-        return Err(Error::input(format!(
-            "{}: the node at {} has a negative radius",
-            mesh.name,
-            show_point(&point[..2])
-        ))
-        .remedy("an axisymmetric model has x as its radius: move the mesh to x ≥ 0"));
+        return Err(mesh
+            .error(format!("the node at {} has a negative radius", show_point(&point[..2])))
+            .remedy("an axisymmetric model has x as its radius: move the mesh to x ≥ 0"));
     }
     mesh.points.iter_mut().filter(|point| point[0] <= tolerance).for_each(|point| point[0] = 0.0);
     Ok(())
@@ -78,7 +77,8 @@ pub fn advise(deck: &Deck, domain: &Domain, warnings: &mut Vec<String>) {
     for shape in mesh.shape_counts().into_keys() {
         if matches!(shape, Shape::Tri3 | Shape::Tet4) || (shape == Shape::Wedge6 && may_lock) {
             warnings.push(format!(
-                "{} cells lock when the ground flows or is nearly incompressible, and then overstate its strength; remove `order = 1`",
+                "{} cells lock when the ground flows or is nearly incompressible, \
+                 and then overstate its strength; remove `order = 1`",
                 shape.name()
             ));
         } else if shape.is_linear() && may_lock && deck.mesh.integration == Integration::Full {
@@ -89,7 +89,8 @@ pub fn advise(deck: &Deck, domain: &Domain, warnings: &mut Vec<String>) {
         && let Some(at) = curved_boundary(mesh, &domain.topology)
     {
         warnings.push(format!(
-            "the boundary looks curved near {}, but new nodes stay on its straight edges; a second-order mesh would follow it",
+            "the boundary looks curved near {}, but new nodes stay on its straight edges; \
+             a second-order mesh would follow it",
             show_point(&at[..mesh.dim])
         ));
     }

@@ -11,7 +11,9 @@ mod meshing;
 mod overburden;
 mod probes;
 mod regions;
+mod restraints;
 mod rigid;
+mod rollers;
 mod space;
 mod stages;
 

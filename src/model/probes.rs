@@ -6,7 +6,8 @@ use super::domain::Domain;
 use crate::deck::Deck;
 use crate::element::geometry;
 use crate::error::Result;
-use crate::tensor::{Vec3, add_scaled, bounds, norm, show_point, sub};
+use crate::tensor::{Vec3, add_scaled, bounds, norm, sub};
+use crate::text::show_point;
 
 /// A point this far outside a cell, in its own coordinates, lies on its face.
 const ON_FACE: f64 = 1e-6;

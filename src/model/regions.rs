@@ -5,7 +5,7 @@ use crate::deck::{Deck, Name};
 use crate::error::{Error, Result};
 use crate::material::Material;
 use crate::mesh::Mesh;
-use crate::tensor::show_point;
+use crate::text::show_point;
 
 const NONE: u32 = u32::MAX;
 

@@ -8,7 +8,8 @@ use super::freedom::Freedom;
 use crate::error::{Error, Result};
 use crate::mesh::Mesh;
 use crate::mesh::topology::{Face, Topology};
-use crate::tensor::{AXES, AXIS_NAMES, Vec3, bounds, cross, mean, norm, scaled, show_point, sub};
+use crate::tensor::{AXES, AXIS_NAMES, Vec3, bounds, cross, mean, norm, scaled, sub};
+use crate::text::show_point;
 
 /// The cells of each part that hangs together through faces.
 fn pieces(mesh: &Mesh, topology: &Topology, active: &[bool]) -> Vec<Vec<usize>> {
@@ -57,12 +58,9 @@ pub fn refuse_loose_contact(mesh: &Mesh, topology: &Topology) -> Result<()> {
             if other_node != node && other != index {
                 let loose = if piece.len() <= pieces[other].len() { piece } else { &pieces[other] };
                 let at = show_point(&point[..mesh.dim]);
-                let message = format!(
-                    "{}: {} is loose: it touches another at {at} but shares no node there",
-                    mesh.name,
-                    describe(mesh, loose)
-                );
-                return Err(Error::input(message).remedy(MERGE));
+                let message =
+                    format!("{} is loose: it touches another at {at} but shares no node there", describe(mesh, loose));
+                return Err(mesh.error(message).remedy(MERGE));
             }
         }
     }
@@ -79,13 +77,14 @@ pub fn refuse_free_motion(domain: &Domain, active: &[bool], freedom: &Freedom) -
     loop {
         let (count, mut first_free) = (pieces.len(), None);
         pieces.retain(|piece| {
-            let mut nodes: Vec<u32> = if whole { (0..mesh.points.len() as u32).collect() } else { Vec::new() };
-            nodes.retain(|&node| {
-                domain.topology.node_cells.row(node as usize).iter().any(|&cell| active[cell as usize])
-            });
-            if !whole {
-                nodes.extend(piece.iter().flat_map(|&cell| mesh.cells.nodes(cell)));
-            }
+            // The one piece of most models is found node by node, which lists none twice.
+            let is_present =
+                |&node: &u32| domain.topology.node_cells.row(node as usize).iter().any(|&cell| active[cell as usize]);
+            let nodes: Vec<u32> = if whole {
+                (0..mesh.points.len() as u32).filter(is_present).collect()
+            } else {
+                piece.iter().flat_map(|&cell| mesh.cells.nodes(cell)).copied().collect()
+            };
             match free_motion(domain, &nodes, freedom, &anchored) {
                 Some(motion) => _ = first_free.get_or_insert_with(|| (motion, describe(mesh, piece))),
                 None => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::domain::ElementBlock;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::mesh::topology::Topology;
 use crate::mesh::{DETACHED, Mesh};
 use crate::sparse::Pattern;
@@ -32,8 +32,7 @@ impl Space {
             cells_at(node_of_row[row]).flat_map(nodes).for_each(|&node| set.insert(row_of_node[node as usize]));
         });
         if (0..pattern.rows()).any(|row| pattern.range(row).len() > usize::from(u16::MAX)) {
-            return Err(Error::input(format!("{}: a node has more than 65,535 neighbours", mesh.name))
-                .remedy("mesh that part again"));
+            return Err(mesh.error("a node has more than 65,535 neighbours").remedy("mesh that part again"));
         }
         let slots_of = |block: &ElementBlock| {
             let count = nodes(block.cells.start).len();

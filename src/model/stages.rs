@@ -6,9 +6,10 @@ use rayon::prelude::*;
 
 use super::body_force::PorePressure;
 use super::domain::Domain;
-use super::freedom::{Constraints, Freedom, Held, Restraints};
+use super::freedom::Freedom;
 use super::groups::Groups;
 use super::loads::{self, Ground, LoadTotal, Loads};
+use super::restraints::{Constraints, Held, Restraints};
 use super::{regions, rigid};
 use crate::deck::{Deck, InitialStress, Kind, StageSpec};
 use crate::error::Result;
@@ -105,7 +106,8 @@ impl Planner<'_> {
             let label = loads::label(name, load);
             if !load.is_zero() && nodal.totals.iter().any(|total| total.label == label && total.area == Some(0.0)) {
                 return Err(name.place.error(format!("`{label}` has nothing to act on in this stage")).remedy(
-                    "name faces on the surface of the ground that is there; a box takes only the faces wholly inside it",
+                    "name faces on the surface of the ground that is there; \
+                     a box takes only the faces wholly inside it",
                 ));
             }
         }

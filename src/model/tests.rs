@@ -5,7 +5,8 @@ use super::colour::colour;
 use super::*;
 use crate::element::Shape::{self, *};
 use crate::mesh::Cells;
-use crate::tensor::{Vec3, add_scaled, mean, noise};
+use crate::noise::noise;
+use crate::tensor::{Vec3, add_scaled, mean};
 
 pub const SOLVED_SHAPES: [Shape; 13] =
     [Tri3, Tri6, Quad4, Quad8, Quad9, Tet4, Tet10, Hex8, Hex20, Hex27, Wedge6, Wedge15, Wedge18];
@@ -24,7 +25,8 @@ pub fn unit_block(shape: Shape, cells: usize, distortion: f64, analysis: &str, r
     let (name, dim) = (shape.name().replace(char::is_numeric, ""), shape.dim());
     let [from, to] = [0, 1].map(|end| format!("{:?}", vec![end; dim]));
     let text = format!(
-        "analysis = '{analysis}'\nmesh.order = 1\nmesh.box = {{ from = {from}, to = {to}, cells = {cells}, shape = '{name}' }}\n{rest}"
+        "analysis = '{analysis}'\nmesh.order = 1\n\
+         mesh.box = {{ from = {from}, to = {to}, cells = {cells}, shape = '{name}' }}\n{rest}"
     );
     let deck = deck(&text).unwrap();
     let mut mesh = meshing::prepare(&deck).unwrap();
@@ -96,8 +98,8 @@ fn loads_sum_to_their_totals_on_every_shape() {
     for shape in SOLVED_SHAPES {
         let (dim, vector) = (shape.dim(), |values: Vec3| format!("{:?}", &values[..shape.dim()]));
         let rest = format!(
-            "material.soil = {{ model = 'elastic', young = 1, poisson = 0.3, unit_weight = 20 }}\nsupports.xmin = '{}'\n\
-             [[stage]]\npressure.xmax = 3\ntraction.ymax = {}\nforce.ymin = {}\nseismic = {}",
+            "material.soil = {{ model = 'elastic', young = 1, poisson = 0.3, unit_weight = 20 }}\n\
+             supports.xmin = '{}'\n[[stage]]\npressure.xmax = 3\ntraction.ymax = {}\nforce.ymin = {}\nseismic = {}",
             &"xyz"[..dim],
             vector([1., 2., 0.]),
             vector([5., 7., 0.]),

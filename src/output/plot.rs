@@ -1,8 +1,6 @@
 //! Line charts, as SVG.
 
-use std::fmt::Write;
-
-use crate::tensor::show;
+use crate::text::show;
 
 const SIZE: [f64; 2] = [520.0, 300.0];
 /// Left, right, top and bottom.
@@ -51,55 +49,35 @@ pub fn chart(labels: [&str; 2], series: &[Series]) -> String {
         |value| height - bottom - share(&ys, value) * (height - top - bottom),
     );
     let mut body = String::new();
-    let mut add = |element: std::fmt::Arguments| body.write_fmt(element).expect("a string takes any text");
+    let (floor, edge) = (height - bottom, width - right);
+    let text = |place: String, anchor: &str, text: &str| {
+        format!(r#"<text {place} text-anchor="{anchor}">{}</text>"#, escape(text))
+    };
+    let at = |x: f64, y: f64| format!(r#"x="{x:.1}" y="{y:.1}""#);
     for &tick in &xs {
-        add(format_args!(
-            r##"<path d="M{0:.1} {top}V{1}" stroke="#e3e3e3"/><text x="{0:.1}" y="{2}" text-anchor="middle">{3}</text>"##,
-            x(tick),
-            height - bottom,
-            height - bottom + 16.0,
-            show(tick)
-        ));
+        body += &format!(r##"<path d="M{:.1} {top}V{floor}" stroke="#e3e3e3"/>"##, x(tick));
+        body += &text(at(x(tick), floor + 16.0), "middle", &show(tick));
     }
     for &tick in &ys {
-        add(format_args!(
-            r##"<path d="M{left} {0:.1}H{1}" stroke="#e3e3e3"/><text x="{2}" y="{0:.1}" dy="4" text-anchor="end">{3}</text>"##,
-            y(tick),
-            width - right,
-            left - 6.0,
-            show(tick)
-        ));
+        body += &format!(r##"<path d="M{left} {:.1}H{edge}" stroke="#e3e3e3"/>"##, y(tick));
+        body += &text(at(left - 6.0, y(tick) + 4.0), "end", &show(tick));
     }
-    add(format_args!(
-        r#"<text x="{}" y="{}" text-anchor="middle">{}</text>"#,
-        (left + width - right) / 2.0,
-        height - 6.0,
-        escape(labels[0])
-    ));
-    add(format_args!(
-        r#"<text transform="translate(12 {}) rotate(-90)" text-anchor="middle">{}</text>"#,
-        (top + height - bottom) / 2.0,
-        escape(labels[1])
-    ));
+    body += &text(at((left + edge) / 2.0, height - 6.0), "middle", labels[0]);
+    body += &text(format!(r#"transform="translate(12 {}) rotate(-90)""#, (top + floor) / 2.0), "middle", labels[1]);
     let mut end = height;
     for (Series { name, points }, colour) in series.iter().zip(COLOURS.iter().cycle()) {
         let shown = points.iter().step_by(points.len().div_ceil(10 * MARKED).max(1)).chain(points.last());
         let path: String = shown.map(|point| format!("{:.1},{:.1} ", x(point[0]), y(point[1]))).collect();
-        add(format_args!(r#"<polyline points="{path}" fill="none" stroke="{colour}" stroke-width="1.6"/>"#));
+        body += &format!(r#"<polyline points="{path}" fill="none" stroke="{colour}" stroke-width="1.6"/>"#);
         for point in points.iter().filter(|_| points.len() <= MARKED) {
-            add(format_args!(r#"<circle cx="{:.1}" cy="{:.1}" r="2.4" fill="{colour}"/>"#, x(point[0]), y(point[1])));
+            body += &format!(r#"<circle cx="{:.1}" cy="{:.1}" r="2.4" fill="{colour}"/>"#, x(point[0]), y(point[1]));
         }
         if !name.is_empty() {
             end += 16.0;
-            add(format_args!(
-                r#"<path d="M{left} {0}h18" stroke="{colour}" stroke-width="3"/><text x="{1}" y="{0}" dy="4">{2}</text>"#,
-                end - 8.0,
-                left + 24.0,
-                escape(name)
-            ));
+            body += &format!(r#"<path d="M{left} {}h18" stroke="{colour}" stroke-width="3"/>"#, end - 8.0);
+            body += &text(at(left + 24.0, end - 4.0), "start", name);
         }
     }
-    format!(
-        r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {end}" role="img" font-family="sans-serif" font-size="11.5" fill="#222" style="background:#fff">{body}</svg>"##
-    )
+    let style = r##"font-family="sans-serif" font-size="11.5" fill="#222" style="background:#fff""##;
+    format!(r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {end}" role="img" {style}>{body}</svg>"#)
 }

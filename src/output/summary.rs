@@ -24,6 +24,14 @@ pub struct Seconds {
     pub linear_solve: f64,
 }
 
+impl Seconds {
+    /// Stepping in three parts: assembly with the stress updates, solve with the preconditioner, and the rest.
+    pub fn split(&self) -> [f64; 3] {
+        let (assembly, solve) = (self.stress_update + self.assembly, self.preconditioner + self.linear_solve);
+        [assembly, solve, (self.stepping - assembly - solve).max(0.0)]
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Hardware {
     pub cpu: String,
@@ -111,6 +119,7 @@ pub fn blank_stage(model: &Model, index: usize) -> Value {
 
 impl Summary {
     pub fn to_json(&self, model: &Model) -> Value {
+        let stages = model.stages.iter().zip(&self.stages).map(|(spec, report)| stage(model, spec, report));
         json!({
             "format": FORMAT,
             "version": env!("CARGO_PKG_VERSION"),
@@ -121,7 +130,7 @@ impl Summary {
             "hardware": self.hardware,
             "unknowns": model.domain.unknowns(),
             "warnings": self.warnings(model),
-            "stages": model.stages.iter().zip(&self.stages).map(|(spec, report)| stage(model, spec, report)).collect::<Vec<_>>(),
+            "stages": stages.collect::<Vec<_>>(),
             "seconds": self.seconds,
         })
     }
@@ -132,12 +141,22 @@ impl Summary {
     }
 }
 
-/// The value at a dotted path. Names may hold dots themselves.
-pub fn lookup<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
+/// The number at a dotted path. Names may hold dots themselves.
+pub fn number(value: &Value, path: &str) -> Option<f64> {
     value.as_object()?.iter().find_map(|(key, inner)| match path.strip_prefix(key.as_str())? {
-        "" => Some(inner),
-        rest => lookup(inner, rest.strip_prefix('.')?),
+        "" => inner.as_f64(),
+        rest => number(inner, rest.strip_prefix('.')?),
     })
+}
+
+/// Of a stage that stopped short, only the share that it carried before it collapsed means anything.
+pub fn is_sound(stage: &Value, path: &str) -> bool {
+    stage["status"] == "completed" || (stage["status"] == "collapsed" && path == "load_factor")
+}
+
+/// The number at a path into a stage, if it [`is_sound`].
+pub fn sound_number(stage: &Value, path: &str) -> Option<f64> {
+    number(stage, path).filter(|_| is_sound(stage, path))
 }
 
 /// Every dotted path that leads to a number or to null.

@@ -1,10 +1,11 @@
 //! A stage's result in words, for the terminal and the report alike.
 
 use crate::analysis::{StageReport, Status};
-use crate::deck::Kind;
+use crate::deck::{Kind, MaterialSpec};
 use crate::material::Flow;
 use crate::model::{Model, Stage};
-use crate::tensor::{Vec3, norm, show, show_point};
+use crate::tensor::{Vec3, norm};
+use crate::text::{show, show_point};
 
 fn rounded(value: f64, digits: usize) -> String {
     show(format!("{value:.*e}", digits - 1).parse().unwrap_or(value))
@@ -37,8 +38,8 @@ pub fn warnings(stage: &Stage, report: &StageReport) -> impl Iterator<Item = Str
     let name = &stage.spec.name;
     let skin = report.mechanism.is_some_and(|mechanism| mechanism.skin).then(|| {
         format!(
-            "the mechanism of `{name}` is only a skin, at most two cells deep; to find a deeper one, give the surface soil \
-             `reduce = false` or a little cohesion, or refine the mesh there"
+            "the mechanism of `{name}` is only a skin, at most two cells deep; to find a deeper one, \
+             give the surface soil `reduce = false` or a little cohesion, or refine the mesh there"
         )
     });
     let rising = report
@@ -57,38 +58,32 @@ pub fn flow(model: &Model, stage: &Stage) -> Option<String> {
         .materials
         .iter()
         .filter(|material| material.law.strength.sin_dilation < material.law.strength.sin_friction);
-    let list = |describe: fn(f64) -> String| {
-        affected
-            .clone()
-            .map(|material| {
-                format!(
-                    "`{}`{}",
-                    material.name.text,
-                    describe(if stage.spec.flow_of(material) == Flow::Davis {
-                        material.law.strength.davis_share()
-                    } else {
-                        1.0
-                    })
-                )
-            })
-            .collect::<Vec<_>>()
-            .join(", ")
+    let list = |with_shares: bool| {
+        let describe = |material: &MaterialSpec| {
+            let share =
+                if stage.spec.flow_of(material) == Flow::Davis { material.law.strength.davis_share() } else { 1.0 };
+            let keeps = if with_shares { format!(" keeps {:.1}%", 100.0 * share) } else { String::new() };
+            format!("`{}`{keeps}", material.name.text)
+        };
+        affected.clone().map(describe).collect::<Vec<_>>().join(", ")
     };
     Some(match stage.spec.flow {
         _ if affected.clone().count() == 0 => {
             "flow: dilation equals friction in every material, so all flow rules give this result".into()
         }
         Flow::Davis => format!(
-            "flow: Davis B, usually on the safe side. Dilation below friction is paid for in cohesion and tan(friction): before any reduction, {}",
-            list(|share| format!(" keeps {:.1}%", 100.0 * share))
+            "flow: Davis B, usually on the safe side. \
+             Dilation below friction is paid for in cohesion and tan(friction): before any reduction, {}",
+            list(true)
         ),
         Flow::Associated => format!(
             "flow: associated. Dilation is raised to friction in {}, so the result is on the high side",
-            list(|_| String::new())
+            list(false)
         ),
         Flow::NonAssociated => format!(
-            "flow: non-associated. Dilation stays below friction in {}; the result is not unique, and depends on the mesh and the steps",
-            list(|_| String::new())
+            "flow: non-associated. Dilation stays below friction in {}; the result is not unique, \
+             and depends on the mesh and the steps",
+            list(false)
         ),
     })
 }

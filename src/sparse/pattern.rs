@@ -89,11 +89,11 @@ impl Pattern {
         self.columns.len()
     }
 
-    /// The traffic of one product with blocks of `size` rows and numbers `width` bytes wide.
+    /// The traffic of one product with blocks of `size` rows and numbers `width` bytes wide, in vectors at least 4.
     pub fn product_bytes(&self, size: usize, width: usize) -> f64 {
         (self.entries() * (size * size * width + 4)
             + self.rows() * 4
-            + (self.rows() + self.column_count) * size * width) as f64
+            + (self.rows() + self.column_count) * size * width.max(4)) as f64
     }
 
     #[inline(always)]

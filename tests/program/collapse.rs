@@ -22,7 +22,8 @@ fn a_limit_load_scales_only_its_own_loads_from_their_earlier_values() {
         ("stage=[{ pressure = { ymax = 10, xmax = 5 } }, { kind = 'limit-load', pressure.ymax = 20 }]", 3.5),
         ("stage=[{ pressure.ymax = 10 }, { kind = 'limit-load', pressure.ymax = 10 }]", 4.0),
         (
-            "stage=[{ pressure = { ymax = 10, xmax = 10 } }, { kind = 'limit-load', pressure = { ymax = 110, xmax = 10 } }]",
+            "stage=[{ pressure = { ymax = 10, xmax = 10 } }, { kind = 'limit-load', pressure = { ymax = 110, \
+             xmax = 10 } }]",
             0.4,
         ),
     ];
@@ -155,7 +156,8 @@ fn the_default_rule_does_not_lock_in_undrained_clay() {
         "probes={}",
         "groups.footing.box=[[0, 0, 0], [1, 0, 1]]",
         "supports.all=z",
-        "mesh.box={ from = [0, -4, 0], to = [6, 0, 1], breaks = [[1], [], []], cells = [[12, 24], 24, 1], growth = [[0.75, 1.2], 0.84, 1] }",
+        "mesh.box={ from = [0, -4, 0], to = [6, 0, 1], breaks = [[1], [], []], cells = [[12, 24], 24, 1], \
+         growth = [[0.75, 1.2], 0.84, 1] }",
     ];
     for mesh in
         [&["mesh.box.shape=quad", "mesh.box.cells=[[12, 24], 24]", "mesh.box.growth=[[0.75, 1.2], 0.84]"][..], &slab]

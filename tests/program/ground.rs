@@ -4,9 +4,11 @@ use super::*;
 
 const SETTLEMENT: &str = "probes.top.displacement.y";
 const LAYERS: [&str; 3] = [
-    "groups={ upper.box = [[0, 6], [2, 10]], lower.box = [[0, 0], [2, 6]], cap.box = [[0, 8], [2, 10]], below_cap.box = [[0, 6], [2, 8]] }",
+    "groups={ upper.box = [[0, 6], [2, 10]], lower.box = [[0, 0], [2, 6]], cap.box = [[0, 8], [2, 10]], \
+     below_cap.box = [[0, 6], [2, 8]] }",
     "material={ upper = { model = 'elastic', young = 1e3, poisson = 0.3, unit_weight = 15, k0 = 0.4 } }",
-    "material.lower={ model = 'elastic', young = 1e6, poisson = 0.2, unit_weight = 18, unit_weight_saturated = 21, k0 = 0.9 }",
+    "material.lower={ model = 'elastic', young = 1e6, poisson = 0.2, unit_weight = 18, \
+     unit_weight_saturated = 21, k0 = 0.9 }",
 ];
 
 fn with_layers<'a>(settings: &[&'a str]) -> Vec<&'a str> {
@@ -76,7 +78,8 @@ fn digging_in_one_stage_or_two_gives_one_answer_and_a_reset_changes_no_stress() 
 
 #[test]
 fn added_ground_starts_free_of_stress_and_a_bared_face_takes_a_load() {
-    let stages = "stage=[{ pressure.upper = 7 }, { add = 'upper', gravity = 1, pressure.upper = 'none' }, { remove = 'upper' }, { add = 'upper' }]";
+    let stages = "stage=[{ pressure.upper = 7 }, { add = 'upper', gravity = 1, pressure.upper = 'none' }, \
+        { remove = 'upper' }, { add = 'upper' }]";
     let stages = Site::with(COLUMN).solve(&with_layers(&["initial.inactive=['upper']", "probes.fill=[1, 8]", stages]));
     near(number(&stages[0], "probes.middle.stress.yy"), -25.0, 1e-9);
     for stage in [&stages[1], &stages[3]] {
@@ -124,7 +127,8 @@ fn stiffness_grows_with_depth_and_cohesion_with_plastic_strain() {
 
 #[test]
 fn a_cut_off_limits_tension_and_a_freed_displacement_unloads() {
-    let stages = "stage=[{ displacement.ymax = { y = 0.1 }, gravity = 0 }, {}, { displacement.ymax = { y = 'free' }, pressure.ymax = 1 }]";
+    let stages = "stage=[{ displacement.ymax = { y = 0.1 }, gravity = 0 }, {}, \
+        { displacement.ymax = { y = 'free' }, pressure.ymax = 1 }]";
     let stages = Site::with(COLUMN).solve(&["material.soil.tension_cutoff=5", stages]);
     near(number(&stages[0], "reactions.ymax.y"), 10.0, 1e-6);
     near(number(&stages[1], "reactions.ymax.y"), 10.0, 1e-6);

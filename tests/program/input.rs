@@ -75,8 +75,10 @@ fn bodies_that_touch_without_sharing_nodes_or_hang_on_a_hinge_are_refused() {
 #[test]
 fn an_abaqus_node_set_holds_the_nodes_that_raising_and_refining_add() {
     let deck = format!(
-        "analysis = '3d'\nmesh = {{ file = '{}', refine = 1 }}\nmaterial.solid = {{ model = 'elastic', young = 1e3, poisson = 0 }}\n\
-         supports.Base = 'xyz'\nstage = [{{ pressure.TOP = 10 }}]\nprobes = {{ near = [1, 0.5, 1], far = [-0.5, 6, 1] }}",
+        "analysis = '3d'\nmesh = {{ file = '{}', refine = 1 }}\nmaterial.solid = {{ model = 'elastic', \
+         young = 1e3, poisson = 0 }}\n\
+         supports.Base = 'xyz'\nstage = [{{ pressure.TOP = 10 }}]\nprobes = {{ near = [1, 0.5, 1], far = [-0.5, \
+         6, 1] }}",
         own("tests/data/assembly.inp")
     );
     let site = Site::with(&deck);

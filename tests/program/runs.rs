@@ -5,7 +5,8 @@ use std::process::{Child, Stdio};
 
 use super::*;
 
-const STAGES: &str = "stage=[{ steps = 6, pressure.footing = 110 }, { kind = 'strength-reduction' }, { kind = 'limit-load', pressure.footing = 120 }, \
+const STAGES: &str = "stage=[{ steps = 6, pressure.footing = 110 }, { kind = 'strength-reduction' }, \
+    { kind = 'limit-load', pressure.footing = 120 }, \
                       { steps = 3, pressure.footing = 0 }, { steps = 2, pressure.footing = 200 }]";
 
 /// Starts a run, and returns once it has printed `steps` steps.

@@ -15,8 +15,13 @@ use crate::model::{Domain, ElementBlock, Freedom};
 use crate::sparse::{BlockMatrix, split_by, with_block_size};
 use crate::tensor::{Vec3, Voigt, add_scaled, components, dot, padded};
 
-/// Cells are handed out, and coloured, in runs: neighbours in a run find their rows in cache.
-pub const RUN: usize = 64;
+/// Cells are handed out in runs of this many.
+const RUN: usize = 64;
+
+/// How many cells are coloured together. Neighbours find their rows in cache, but every thread needs a run.
+pub fn coloured_run(block: &ElementBlock) -> usize {
+    (block.cells.len() / 1024).clamp(4, RUN)
+}
 
 pub struct CpuBody<'a> {
     pub domain: &'a Domain,
@@ -24,7 +29,7 @@ pub struct CpuBody<'a> {
     pub active: Arc<Vec<bool>>,
     pub freedom: Arc<Freedom>,
     pub state: State<Vec<f64>>,
-    /// For each block.
+    /// For each block, the first cell of each run of each colour.
     pub colours: Vec<Vec<Vec<u32>>>,
     /// The force of each cell on each of its nodes.
     cell_forces: Vec<f64>,
@@ -91,7 +96,11 @@ impl<'a> CpuBody<'a> {
             active: Arc::default(),
             freedom: Arc::default(),
             state: State::new(&Cpu, domain)?,
-            colours: domain.blocks.iter().map(|block| colour(&domain.mesh, block.cells.clone(), RUN)).collect(),
+            colours: domain
+                .blocks
+                .iter()
+                .map(|block| colour(&domain.mesh, block.cells.clone(), coloured_run(block)))
+                .collect(),
             cell_forces: vec![0.0; cells.connectivity().len() * domain.dim()],
             yielding: vec![false; cells.len()],
             stale: vec![true; cells.len()],

@@ -4,30 +4,26 @@ mod body;
 mod dense;
 mod lines;
 mod product;
+mod single;
 mod tangent;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use lines::{Lines, factor_lines, relax_lines};
-use product::{apply, multiply, multiply_matrices, relax};
+use product::{multiply, multiply_matrices};
 use rayon::prelude::*;
+use single::{SingleMatrix, apply, invert_diagonal, relax, round};
 
-use super::{Backend, Onto, Relaxation};
+use super::{Backend, Onto, Relaxation, Storage};
 use crate::error::Result;
 use crate::model::Domain;
-use crate::sparse::{BlockMatrix, Pattern, block, with_block_size};
+use crate::sparse::{BlockMatrix, Pattern, with_block_size};
 
 /// Entries handed to one task. Fixed, so that sums do not depend on the number of threads.
 const CHUNK: usize = 6 << 10;
 
 pub struct Cpu;
-
-pub struct SingleMatrix {
-    pattern: Arc<Pattern>,
-    size: usize,
-    values: Vec<f32>,
-}
 
 /// Compiles `work` for the widest vector instructions that this processor has.
 #[inline(always)]
@@ -74,7 +70,6 @@ impl Backend for Cpu {
 
     const NAME: &str = "cpu";
     const DIRECT_LIMITS: [usize; 2] = [100_000, 3_000];
-
     const DIRECT_COST: usize = 50;
 
     fn body<'a>(&'a self, domain: &'a Domain) -> Result<Self::Body<'a>> {
@@ -197,17 +192,17 @@ impl Backend for Cpu {
         Ok(())
     }
 
-    fn single_matrix(&self, like: &BlockMatrix, diagonal: bool) -> Result<SingleMatrix> {
-        let pattern = if diagonal { Arc::new(Pattern::diagonal(like.pattern.rows())) } else { like.pattern.clone() };
-        Ok(SingleMatrix { values: vec![0.0; pattern.entries() * like.size * like.size], pattern, size: like.size })
+    fn single_matrix(&self, like: &BlockMatrix, storage: Storage) -> Result<SingleMatrix> {
+        Ok(SingleMatrix::new(like, storage))
     }
 
     fn round(&self, matrix: &BlockMatrix, scale: f64, rounded: &mut SingleMatrix) -> Result<()> {
-        self.narrow(&matrix.values, scale, &mut rounded.values)
+        with_block_size!(matrix.size, round(matrix, scale, rounded));
+        Ok(())
     }
 
     fn invert_diagonal(&self, matrix: &BlockMatrix, scale: f64, inverse: &mut SingleMatrix) -> Result<()> {
-        with_block_size!(matrix.size, invert_diagonal(matrix, scale, &mut inverse.values));
+        with_block_size!(matrix.size, invert_diagonal(matrix, scale, inverse));
         Ok(())
     }
 
@@ -262,10 +257,4 @@ impl Backend for Cpu {
         dense.solve(b, x);
         Ok(())
     }
-}
-
-fn invert_diagonal<const N: usize>(matrix: &BlockMatrix, scale: f64, inverses: &mut [f32]) {
-    block::blocks_mut::<N, _>(inverses).par_iter_mut().enumerate().with_min_len(1024).for_each(|(row, inverse)| {
-        *inverse = block::inverse(&matrix.diagonal::<N>(row)).map(|column| column.map(|value| (value * scale) as f32));
-    });
 }

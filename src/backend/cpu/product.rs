@@ -4,51 +4,51 @@ use std::ops::{Add, Mul};
 
 use rayon::prelude::*;
 
-use super::{SingleMatrix, vectorized};
-use crate::backend::{Onto, Relaxation};
+use super::vectorized;
 use crate::sparse::{BlockMatrix, Pattern, block};
 
 /// About this many blocks go to one task.
-const TASK: usize = 8192;
+const TASK: usize = 2048;
 
-trait Real: Copy + Default + Add<Output = Self> + Mul<Output = Self> + Send + Sync {}
+pub trait Real: Copy + Default + Add<Output = Self> + Mul<Output = Self> + Send + Sync {}
 impl Real for f32 {}
 impl Real for f64 {}
 
-/// One block row times `x`. A 3 by 3 block is read as three overlapping runs of four, one for each column.
+/// One block row times `x`. Each entry of a block has its own sum, so that they fill a vector register.
 #[inline(always)]
-fn row_product<const N: usize, T: Real>(columns: &[u32], blocks: &[[[T; N]; N]], x: &[[T; N]]) -> [T; N] {
-    let mut sums = [[T::default(); 4]; 3];
+fn row_product<const N: usize, V: Copy, T: Real + From<V>>(
+    columns: &[u32],
+    blocks: &[[[V; N]; N]],
+    x: &[[T; N]],
+) -> [T; N] {
+    let (mut sums, mut ninth) = ([T::default(); 8], T::default());
     for (&column, block) in columns.iter().zip(blocks) {
         let (x, values) = (&x[column as usize], block.as_flattened());
+        for k in 0..(N * N).min(8) {
+            sums[k] = sums[k] + T::from(values[k]) * x[k / N];
+        }
         if N == 3 {
-            for j in 0..3 {
-                let start = (3 * j).min(5);
-                for k in 0..4 {
-                    sums[j][k] = sums[j][k] + values[start + k] * x[j];
-                }
-            }
-        } else {
-            for k in 0..4 {
-                sums[0][k] = sums[0][k] + values[k] * x[k / 2];
-            }
+            ninth = ninth + T::from(values[8]) * x[2];
         }
     }
-    // Without this the compiler drops the unused lanes, and with them the vector instructions.
-    let sums = if N == 3 { std::hint::black_box(sums) } else { sums };
-    std::array::from_fn(|i| if N == 3 { sums[0][i] + sums[1][i] + sums[2][i + 1] } else { sums[0][i] + sums[0][i + 2] })
+    if N == 2 {
+        return std::array::from_fn(|i| sums[i] + sums[i + 2]);
+    }
+    // Without this the compiler follows the sums below, and gives up the vector instructions.
+    let sums = std::hint::black_box(sums);
+    std::array::from_fn(|i| sums[i] + sums[i + 3] + if i < 2 { sums[i + 6] } else { ninth })
 }
 
 /// Calls `finish` with each row's number, its product with `x`, and its part of `y`.
 #[inline(always)]
-fn for_products<const N: usize, T: Real>(
+pub fn for_products<const N: usize, V: Copy + Sync, T: Real + From<V>>(
     pattern: &Pattern,
-    values: &[T],
+    values: &[V],
     x: &[T],
     y: &mut [T],
     finish: impl Fn(usize, [T; N], &mut [T; N]) + Sync,
 ) {
-    let (blocks, x) = (block::blocks::<N, T>(values), x.as_chunks().0);
+    let (blocks, x) = (block::blocks::<N, V>(values), x.as_chunks().0);
     let rows = (TASK * pattern.rows()).div_ceil(pattern.entries().max(1)).max(1);
     y.as_chunks_mut().0.par_chunks_mut(rows).enumerate().for_each(|(task, y)| {
         vectorized(
@@ -63,53 +63,7 @@ fn for_products<const N: usize, T: Real>(
 }
 
 pub fn multiply<const N: usize>(matrix: &BlockMatrix, x: &[f64], y: &mut [f64]) {
-    for_products::<N, f64>(&matrix.pattern, &matrix.values, x, y, |_, product, y| *y = product);
-}
-
-pub fn apply<const N: usize>(m: &SingleMatrix, factor: f32, x: &[f32], onto: &Onto<Vec<f32>>, y: &mut [f32]) {
-    for_products::<N, f32>(
-        &m.pattern,
-        &m.values,
-        x,
-        y,
-        #[inline(always)]
-        |row, product, y| {
-            let base = match onto {
-                Onto::Zero => [0.0; N],
-                Onto::Itself => *y,
-                Onto::Other(other) => other.as_chunks().0[row],
-            };
-            *y = std::array::from_fn(|i| base[i] + factor * product[i]);
-        },
-    );
-}
-
-pub fn relax<const N: usize>(
-    [matrix, inverse]: [&SingleMatrix; 2],
-    step: Relaxation,
-    b: &[f32],
-    x: &[f32],
-    previous: &mut [f32],
-) {
-    let (inverses, b, own) = (block::blocks::<N, f32>(&inverse.values), b.as_chunks::<N>().0, x.as_chunks::<N>().0);
-    for_products::<N, f32>(
-        &matrix.pattern,
-        &matrix.values,
-        x,
-        previous,
-        #[inline(always)]
-        |row, product, previous| {
-            let (inverse, b, x) = (&inverses[row], b[row], own[row]);
-            for i in 0..N {
-                let mut correction = 0.0;
-                for j in 0..N {
-                    correction += inverse[j][i] * (b[j] - product[j]);
-                }
-                let before = if step.from_zero { 0.0 } else { previous[i] };
-                previous[i] = x[i] + step.momentum * (x[i] - before) + step.weight * correction;
-            }
-        },
-    );
+    for_products::<N, _, _>(&matrix.pattern, &matrix.values, x, y, |_, product, y| *y = product);
 }
 
 pub fn multiply_matrices<const N: usize>(left: &BlockMatrix, right: &BlockMatrix, product: &mut BlockMatrix) {

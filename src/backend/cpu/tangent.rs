@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use rayon::prelude::*;
 
-use super::body::{CpuBody, RUN, Strained, state_of};
+use super::body::{CpuBody, Strained, coloured_run, state_of};
 use super::vectorized;
 use crate::element::kinematics::Kinematics;
 use crate::element::{MAX_NODES, MAX_POINTS};
@@ -65,7 +65,7 @@ pub fn assemble(body: &CpuBody, increment: &[f64], blend: f64, dirty: &[bool], m
             runs.par_iter().for_each_init(
                 || Scratch::new(block),
                 |scratch, &first| {
-                    let cells = first as usize..block.cells.end.min(first as usize + RUN);
+                    let cells = first as usize..block.cells.end.min(first as usize + coloured_run(block));
                     vectorized(
                         #[inline(always)]
                         || {

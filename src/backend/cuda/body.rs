@@ -11,7 +11,7 @@ use crate::element::Element;
 use crate::element::geometry::Table;
 use crate::error::Result;
 use crate::material::Material;
-use crate::model::colour::colour;
+
 use crate::model::{Domain, ElementBlock, Freedom};
 use crate::tensor::components;
 
@@ -93,7 +93,7 @@ impl<'a> CudaBody<'a> {
             .into_iter();
         let mut blocks = Vec::new();
         for ((index, block), kernels) in domain.blocks.iter().enumerate().zip(modules.by_ref()) {
-            let colours = colour(mesh, block.cells.clone(), 1);
+            let colours = &domain.colours[index];
             let order: Vec<u32> = colours.iter().flatten().map(|cell| cell - block.cells.start as u32).collect();
             blocks.push(Cells {
                 kernels,

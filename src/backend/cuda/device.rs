@@ -83,6 +83,13 @@ impl Word for f64 {
     }
 }
 
+/// A kernel takes it as a double.
+impl Word for f32 {
+    fn word(&self) -> u64 {
+        f64::from(*self).word()
+    }
+}
+
 macro_rules! words {
     ($($argument:expr),* $(,)?) => { [$($argument.word()),*] };
 }

@@ -1,10 +1,9 @@
-//! Matrices on the device, and how many threads share a row of each.
+//! Matrices in double precision, and how many threads share a row.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
-use cudarc::driver::CudaGraph;
-
+use super::Cuda;
 use super::device::{Buffer, Device, Word, words};
 use super::library::Csr;
 use crate::error::Result;
@@ -16,7 +15,7 @@ const FULL: usize = 1 << 17;
 pub struct DevicePattern {
     pub host: Arc<Pattern>,
     pub offsets: Buffer<u32>,
-    columns: Buffer<u32>,
+    pub columns: Buffer<u32>,
 }
 
 impl DevicePattern {
@@ -52,55 +51,30 @@ impl Matrix {
     pub fn fields(&self) -> [u64; 4] {
         words![self.rows(), self.pattern.offsets, self.pattern.columns, self.values]
     }
-}
 
-pub struct SingleMatrix {
-    pub pattern: Rc<DevicePattern>,
-    pub size: usize,
-    pub values: Buffer<f32>,
-}
-
-impl SingleMatrix {
-    fn lanes(&self) -> usize {
-        lanes(self.pattern.host.rows(), self.pattern.mean_row(), 4)
+    pub fn multiply(&self, cuda: &Cuda, x: &Buffer<f64>, y: &mut Buffer<f64>) -> Result<()> {
+        if let Some(csr) = &self.library {
+            return csr.multiply(x, y);
+        }
+        let lanes = lanes(self.rows(), self.pattern.mean_row() * self.size, 6);
+        cuda.on_blocks(self.size, "multiply", self.rows() * lanes, &words![lanes, x, y], &self.fields())
     }
 
-    pub fn threads(&self) -> usize {
-        self.pattern.host.rows() * self.lanes()
+    pub fn set_to_product(&mut self, cuda: &Cuda, left: &Self, right: &Self) -> Result<()> {
+        let (entries, factors) = (self.pattern.host.entries(), [left.fields(), right.fields(), self.fields()]);
+        let lanes = lanes(entries, left.pattern.mean_row(), 32);
+        cuda.on_blocks(self.size, "multiply_matrices", entries * lanes, &words![entries, lanes], factors.as_flattened())
     }
 
-    /// The fields of the kernels' `Single`.
-    pub fn fields(&self) -> [u64; 6] {
-        let DevicePattern { host, offsets, columns } = &*self.pattern;
-        words![host.rows(), host.entries(), self.lanes(), offsets, columns, self.values]
-    }
-}
-
-/// An explicit inverse, since a product needs one launch where substitution needs hundreds.
-pub struct Dense {
-    pub rows: usize,
-    pub size: usize,
-    /// Elimination goes from one to the other, and ends in the first.
-    pub copies: [Buffer<f64>; 2],
-    pub inversion: Option<CudaGraph>,
-}
-
-pub struct Lines {
-    pub pattern: Rc<DevicePattern>,
-    pub size: usize,
-    pub factors: Buffer<f32>,
-    pub solution: Buffer<f32>,
-}
-
-impl Lines {
-    /// Lines are few and long, so small blocks spread them over the whole GPU.
-    pub fn threads(&self) -> [usize; 2] {
-        [self.pattern.host.rows(), 32]
-    }
-
-    /// The fields of the kernels' `Lines`.
-    pub fn fields(&self) -> [u64; 6] {
-        let DevicePattern { host, offsets, columns } = &*self.pattern;
-        words![host.rows(), host.entries(), offsets, columns, self.factors, self.solution]
+    pub fn copy_to_library(&mut self, cuda: &Cuda) -> Result<()> {
+        let expand = |csr: &Csr| {
+            let arguments = words![csr.offsets, csr.columns, csr.values];
+            cuda.on_blocks(self.size, "expand", 32 * self.rows(), &arguments, &self.fields())
+        };
+        match &self.library {
+            Some(csr) => expand(csr)?,
+            None => self.library = Some(Csr::new(&cuda.device, self.rows() * self.size, self.values.len, expand)?),
+        }
+        Ok(())
     }
 }

@@ -2,22 +2,28 @@
 #![allow(unsafe_code)]
 
 mod body;
+mod dense;
 mod device;
 mod library;
+mod lines;
 mod matrix;
 mod program;
+mod single;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
 use cudarc::driver::CudaGraph;
+use dense::Dense;
 use device::{Buffer, Device, MAX_SUMS, Module, Word, words};
 pub use library::is_present as has_cusparse;
-use matrix::{Dense, DevicePattern, Lines, Matrix, SingleMatrix, lanes};
+use lines::Lines;
+use matrix::{DevicePattern, Matrix};
 pub use program::{Program, has_nvrtc};
+use single::SingleMatrix;
 
-use super::{Backend, Onto, Relaxation};
+use super::{Backend, Onto, Relaxation, Storage};
 use crate::error::Result;
 use crate::model::Domain;
 use crate::sparse::{BlockMatrix, Pattern};
@@ -25,6 +31,9 @@ use crate::sparse::{BlockMatrix, Pattern};
 /// These two are those of `kernels/vector.cu`.
 const THREADS: usize = 256;
 const MAX_TERMS: usize = 32;
+
+type Vector = Buffer<f64>;
+type Single = Buffer<f32>;
 
 pub struct Cuda {
     pub name: String,
@@ -69,7 +78,7 @@ impl Cuda {
         self.device.launch(&self.vector, name, [threads, THREADS], arguments, last)
     }
 
-    fn matrix_kernels(&self, size: usize) -> Result<&Module> {
+    fn block_kernels(&self, size: usize) -> Result<&Module> {
         let slot = &self.matrices[size - 2];
         if let Some(module) = slot.get() {
             return Ok(module);
@@ -78,7 +87,7 @@ impl Cuda {
         Ok(slot.get_or_init(|| loaded))
     }
 
-    fn on_matrices(
+    fn on_blocks(
         &self,
         size: usize,
         name: &'static str,
@@ -86,14 +95,14 @@ impl Cuda {
         arguments: &[u64],
         last: &[u64],
     ) -> Result<()> {
-        self.device.launch(self.matrix_kernels(size)?, name, [threads, 128], arguments, last)
+        self.device.launch(self.block_kernels(size)?, name, [threads, 128], arguments, last)
     }
 }
 
 impl Backend for Cuda {
-    type Vector = Buffer<f64>;
+    type Vector = Vector;
     type Matrix = Matrix;
-    type Single = Buffer<f32>;
+    type Single = Single;
     type SingleMatrix = SingleMatrix;
     type Dense = Dense;
     type Lines = Lines;
@@ -102,7 +111,6 @@ impl Backend for Cuda {
 
     const NAME: &str = "cuda";
     const DIRECT_LIMITS: [usize; 2] = [20_000, 2_000];
-
     const DIRECT_COST: usize = 400;
 
     fn body<'a>(&'a self, domain: &'a Domain) -> Result<Self::Body<'a>> {
@@ -113,19 +121,19 @@ impl Backend for Cuda {
         Ok(self.device.stream.synchronize()?)
     }
 
-    fn vector(&self, len: usize) -> Result<Self::Vector> {
+    fn vector(&self, len: usize) -> Result<Vector> {
         self.device.zeros(len)
     }
 
-    fn upload(&self, values: &[f64], vector: &mut Self::Vector) -> Result<()> {
+    fn upload(&self, values: &[f64], vector: &mut Vector) -> Result<()> {
         self.device.write(values, vector)
     }
 
-    fn download(&self, vector: &Self::Vector) -> Result<Vec<f64>> {
+    fn download(&self, vector: &Vector) -> Result<Vec<f64>> {
         self.device.read(vector)
     }
 
-    fn gather(&self, vector: &Self::Vector, indices: &[u32]) -> Result<Vec<f64>> {
+    fn gather(&self, vector: &Vector, indices: &[u32]) -> Result<Vec<f64>> {
         if indices.is_empty() {
             return Ok(Vec::new());
         }
@@ -134,56 +142,37 @@ impl Backend for Cuda {
         self.download(&values)
     }
 
-    fn copy(&self, from: &Self::Vector, to: &mut Self::Vector) -> Result<()> {
+    fn copy(&self, from: &Vector, to: &mut Vector) -> Result<()> {
         self.device.copy(from, to)
     }
 
-    fn combine(&self, y: &mut Self::Vector, keep: f64, all: &[(f64, &Self::Vector)]) -> Result<()> {
+    fn combine(&self, y: &mut Vector, keep: f64, all: &[(f64, &Vector)]) -> Result<()> {
         let (now, later) = all.split_at(all.len().min(MAX_TERMS));
         self.on_vectors("combine", y.len, &words![y.len, y, keep, now.len()], &terms(now.iter().copied(), y.len))?;
         if later.is_empty() { Ok(()) } else { self.combine(y, 1.0, later) }
     }
 
-    fn dots(&self, left: &[&Self::Vector], right: &Self::Vector) -> Result<Vec<f64>> {
+    fn dots(&self, left: &[&Vector], right: &Vector) -> Result<Vec<f64>> {
         let (mut dots, parts) = (Vec::with_capacity(left.len()), parts(right.len));
         for left in left.chunks(MAX_TERMS) {
             let arguments = words![right.len, right, parts, self.device.sums_address()];
-            self.on_vectors(
-                "dots",
-                left.len() * parts * THREADS,
-                &arguments,
-                &terms(left.iter().map(|&x| (1.0, x)), right.len),
-            )?;
+            let terms = terms(left.iter().map(|&x| (1.0, x)), right.len);
+            self.on_vectors("dots", left.len() * parts * THREADS, &arguments, &terms)?;
             dots.extend(self.device.sums(left.len(), parts)?);
         }
         Ok(dots)
     }
 
-    fn longest(&self, vector: &Self::Vector, size: usize) -> Result<f64> {
+    fn longest(&self, vector: &Vector, size: usize) -> Result<f64> {
         let (nodes, parts) = (vector.len / size, parts(vector.len));
-        self.on_vectors(
-            "largest_square",
-            parts * THREADS,
-            &words![nodes, size, vector, self.device.sums_address()],
-            &[],
-        )?;
+        let arguments = words![nodes, size, vector, self.device.sums_address()];
+        self.on_vectors("largest_square", parts * THREADS, &arguments, &[])?;
         Ok(self.device.sums(parts, 1)?.into_iter().fold(0.0, f64::max).sqrt())
     }
 
-    fn advance(
-        &self,
-        x: &mut Self::Vector,
-        r: &mut Self::Vector,
-        step: f64,
-        p: &Self::Vector,
-        q: &Self::Vector,
-    ) -> Result<f64> {
-        self.on_vectors(
-            "advance",
-            parts(x.len) * THREADS,
-            &words![x.len, x, r, step, p, q, self.device.sums_address()],
-            &[],
-        )?;
+    fn advance(&self, x: &mut Vector, r: &mut Vector, step: f64, p: &Vector, q: &Vector) -> Result<f64> {
+        let arguments = words![x.len, x, r, step, p, q, self.device.sums_address()];
+        self.on_vectors("advance", parts(x.len) * THREADS, &arguments, &[])?;
         Ok(self.device.sums(1, parts(x.len))?[0])
     }
 
@@ -205,179 +194,86 @@ impl Backend for Cuda {
         }))
     }
 
-    fn multiply(&self, matrix: &Matrix, x: &Self::Vector, y: &mut Self::Vector) -> Result<()> {
-        if let Some(csr) = &matrix.library {
-            return csr.multiply(x, y);
-        }
-        let lanes = lanes(matrix.rows(), matrix.pattern.mean_row() * matrix.size, 6);
-        self.on_matrices(matrix.size, "multiply", matrix.rows() * lanes, &words![lanes, x, y], &matrix.fields())
+    fn multiply(&self, matrix: &Matrix, x: &Vector, y: &mut Vector) -> Result<()> {
+        matrix.multiply(self, x, y)
     }
 
     fn use_library_product(&self, matrix: &mut Matrix) -> Result<()> {
-        let expand = |csr: &library::Csr| {
-            self.on_matrices(
-                matrix.size,
-                "expand",
-                32 * matrix.rows(),
-                &words![csr.offsets, csr.columns, csr.values],
-                &matrix.fields(),
-            )
-        };
-        match &matrix.library {
-            Some(csr) => expand(csr),
-            None => {
-                matrix.library =
-                    Some(library::Csr::new(&self.device, matrix.rows() * matrix.size, matrix.values.len, expand)?);
-                Ok(())
-            }
-        }
+        matrix.copy_to_library(self)
     }
 
     fn multiply_matrices(&self, left: &Matrix, right: &Matrix, product: &mut Matrix) -> Result<()> {
-        let entries = product.pattern.host.entries();
-        let lanes = lanes(entries, left.pattern.mean_row(), 32);
-        let factors = [left.fields(), right.fields(), product.fields()];
-        self.on_matrices(
-            left.size,
-            "multiply_matrices",
-            entries * lanes,
-            &words![entries, lanes],
-            factors.as_flattened(),
-        )
+        product.set_to_product(self, left, right)
     }
 
-    fn single(&self, len: usize) -> Result<Self::Single> {
+    fn single(&self, len: usize) -> Result<Single> {
         self.device.zeros(len)
     }
 
-    fn narrow(&self, x: &Self::Vector, scale: f64, y: &mut Self::Single) -> Result<()> {
+    fn narrow(&self, x: &Vector, scale: f64, y: &mut Single) -> Result<()> {
         self.on_vectors("narrow", y.len, &words![y.len, x, scale, y], &[])
     }
 
-    fn widen(&self, x: &Self::Single, scale: f64, y: &mut Self::Vector) -> Result<()> {
+    fn widen(&self, x: &Single, scale: f64, y: &mut Vector) -> Result<()> {
         self.on_vectors("widen", y.len, &words![y.len, x, scale, y], &[])
     }
 
-    fn single_matrix(&self, like: &Matrix, diagonal: bool) -> Result<SingleMatrix> {
-        let pattern = if diagonal {
-            DevicePattern::new(&self.device, Arc::new(Pattern::diagonal(like.rows())))?
-        } else {
-            like.pattern.clone()
-        };
-        Ok(SingleMatrix {
-            values: self.single(pattern.host.entries() * like.size * like.size)?,
-            pattern,
-            size: like.size,
-        })
+    fn single_matrix(&self, like: &Matrix, storage: Storage) -> Result<SingleMatrix> {
+        SingleMatrix::new(self, like, storage)
     }
 
     fn round(&self, matrix: &Matrix, scale: f64, rounded: &mut SingleMatrix) -> Result<()> {
-        let entries = matrix.pattern.host.entries();
-        self.on_matrices(
-            matrix.size,
-            "round_blocks",
-            entries,
-            &words![entries, matrix.values, scale, rounded.values],
-            &[],
-        )
+        rounded.round(self, matrix, scale)
     }
 
     fn invert_diagonal(&self, matrix: &Matrix, scale: f64, inverse: &mut SingleMatrix) -> Result<()> {
-        self.on_matrices(
-            matrix.size,
-            "invert_diagonal",
-            matrix.rows(),
-            &words![scale, inverse.values],
-            &matrix.fields(),
-        )
+        inverse.invert_diagonal(self, matrix, scale)
     }
 
-    fn apply(
-        &self,
-        m: &SingleMatrix,
-        factor: f32,
-        x: &Self::Single,
-        onto: Onto<Self::Single>,
-        y: &mut Self::Single,
-    ) -> Result<()> {
-        let onto = match onto {
-            Onto::Zero => 0,
-            Onto::Itself => y.word(),
-            Onto::Other(other) => other.word(),
-        };
-        self.on_matrices(m.size, "apply", m.threads(), &words![f64::from(factor), x, onto, y], &m.fields())
+    fn apply(&self, m: &SingleMatrix, factor: f32, x: &Single, onto: Onto<Single>, y: &mut Single) -> Result<()> {
+        m.apply(self, factor, x, onto, y)
     }
 
     fn relax(
         &self,
         [matrix, inverse]: [&SingleMatrix; 2],
         step: Relaxation,
-        b: &Self::Single,
-        x: &Self::Single,
-        previous: &mut Self::Single,
+        b: &Single,
+        x: &Single,
+        previous: &mut Single,
     ) -> Result<()> {
-        let arguments =
-            words![f64::from(step.momentum), f64::from(step.weight), step.from_zero, inverse.values, b, x, previous];
-        self.on_matrices(matrix.size, "relax", matrix.threads(), &arguments, &matrix.fields())
+        matrix.relax(self, inverse, step, [b, x], previous)
     }
 
     fn lines(&self, lines: Pattern, size: usize) -> Result<Lines> {
-        let (factors, solution) = (
-            self.single(5 * (lines.entries() * size * size).next_multiple_of(4))?,
-            self.single(lines.entries() * size)?,
-        );
-        Ok(Lines { pattern: DevicePattern::new(&self.device, Arc::new(lines))?, size, factors, solution })
+        Lines::new(self, lines, size)
     }
 
     fn factor_lines(&self, matrix: &Matrix, scale: f64, lines: &mut Lines) -> Result<()> {
-        let fields = [&lines.fields()[..], &matrix.fields()].concat();
-        self.device.launch(self.matrix_kernels(lines.size)?, "factor_lines", lines.threads(), &words![scale], &fields)
+        lines.factor(self, matrix, scale)
     }
 
     fn relax_lines(
         &self,
         lines: &mut Lines,
         step: Relaxation,
-        residual: &Self::Single,
-        x: Option<&Self::Single>,
-        previous: &mut Self::Single,
+        residual: &Single,
+        x: Option<&Single>,
+        previous: &mut Single,
     ) -> Result<()> {
-        self.device.launch(
-            self.matrix_kernels(lines.size)?,
-            "solve_lines",
-            lines.threads(),
-            &words![residual],
-            &lines.fields(),
-        )?;
-        let (momentum, weight, x) = (f64::from(step.momentum), f64::from(step.weight), x.map_or(0, Word::word));
-        let arguments = words![previous.len, momentum, weight, step.from_zero, lines.solution, x, previous];
-        self.on_matrices(lines.size, "relax_lines", previous.len, &arguments, &[])
+        lines.relax(self, step, residual, x, previous)
     }
 
     fn dense(&self, like: &Matrix) -> Result<Dense> {
-        let len = (like.rows() * like.size).pow(2);
-        Ok(Dense {
-            rows: like.rows(),
-            size: like.size,
-            copies: [self.vector(len)?, self.vector(len)?],
-            inversion: None,
-        })
+        Dense::new(self, like)
     }
 
     fn factor(&self, matrix: &Matrix, scale: f64, dense: &mut Dense) -> Result<()> {
-        let Dense { rows, size, copies, inversion } = dense;
-        let (rows, size) = (*rows, *size);
-        self.on_matrices(size, "densify", rows * rows, &words![scale, copies[rows % 2]], &matrix.fields())?;
-        self.replay(inversion, || {
-            (0..rows).try_for_each(|pivot| {
-                let arguments = words![rows, pivot, copies[(rows + pivot) % 2], copies[(rows + pivot + 1) % 2]];
-                self.on_matrices(size, "eliminate", rows * rows, &arguments, &[])
-            })
-        })
+        dense.factor(self, matrix, scale)
     }
 
-    fn solve_dense(&self, dense: &Dense, b: &Self::Single, x: &mut Self::Single) -> Result<()> {
-        self.on_matrices(dense.size, "multiply_dense", 32 * dense.rows, &words![dense.rows, dense.copies[0], b, x], &[])
+    fn solve_dense(&self, dense: &Dense, b: &Single, x: &mut Single) -> Result<()> {
+        dense.solve(self, b, x)
     }
 
     fn replay(&self, recording: &mut Self::Recording, work: impl FnOnce() -> Result<()>) -> Result<()> {

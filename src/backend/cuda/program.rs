@@ -168,8 +168,10 @@ impl Program {
             // A cache that cannot be written only costs time.
             self.compile(target).inspect(|code| _ = cached.as_ref().map(|path| store(path, code))).and_then(&load)
         } else {
-            Err(Error::machine("the NVRTC library (libnvrtc) was not found")
-                .remedy("install the CUDA toolkit and put its lib64 folder on LD_LIBRARY_PATH, or use the release archive, which needs only the driver"))
+            Err(Error::machine("the NVRTC library (libnvrtc) was not found").remedy(
+                "install the CUDA toolkit and put its lib64 folder on LD_LIBRARY_PATH, \
+                    or use the release archive, which needs only the driver",
+            ))
         };
         compiled.or_else(|error| self.carried().map_or(Err(error), load))
     }

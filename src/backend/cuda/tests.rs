@@ -7,12 +7,13 @@ use rayon::prelude::*;
 
 use super::*;
 use crate::backend::cpu::Cpu;
-use crate::backend::tests::{check_algebra, respond, varied_model};
+use crate::backend::tests::{check_algebra, check_packing_keeps_translations, respond, varied_model};
 use crate::element::Shape;
 use crate::material::tests::{materials, trial_stresses};
 use crate::material::{Material, Point, equivalent_strain};
 use crate::model::tests::{SOLVED_SHAPES, analyses};
-use crate::tensor::{Voigt, noise};
+use crate::noise::noise;
+use crate::tensor::Voigt;
 use crate::testing::{assert_close, assert_relative, seeded};
 
 #[test]
@@ -117,7 +118,9 @@ fn on_a_gpu_an_assembly_in_several_batches_agrees_with_the_cpu() {
 #[test]
 #[ignore = "needs a GPU"]
 fn on_a_gpu_the_algebra_matches_dense_arithmetic() {
-    check_algebra(&Cuda::open().unwrap()).unwrap();
+    let cuda = Cuda::open().unwrap();
+    check_algebra(&cuda).unwrap();
+    check_packing_keeps_translations(&cuda).unwrap();
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::time::Instant;
 use serde::Serialize;
 
 use crate::analysis::{self, Event, Fetch, Observer, Snapshot, assembly_bytes, stress_update_bytes};
-use crate::backend::{Backend, Body, Onto};
+use crate::backend::{Backend, Body, Onto, Storage};
 use crate::cli::print::{self, row};
 use crate::error::Result;
 use crate::model::Model;
@@ -97,14 +97,19 @@ pub fn measure<B: Backend>(
         |(body, _)| body.assemble(&x, 1e-3, &mut matrices),
     )?;
     let product = time_plain(backend, || backend.multiply(&matrices[0], &x, &mut y))?;
-    let (mut rounded, from, mut to) =
-        (backend.single_matrix(&matrices[0], false)?, backend.single(len)?, backend.single(len)?);
-    backend.round(&matrices[0], 1.0 / domain.typical_stiffness(), &mut rounded)?;
-    let single = time_plain(backend, || backend.apply(&rounded, 1.0, &from, Onto::Zero, &mut to))?;
+    let (mut from, mut to) = (backend.single(len)?, backend.single(len)?);
+    backend.narrow(&x, 1.0, &mut from)?;
+    let mut in_cycle = |name, storage| -> Result<_> {
+        let mut rounded = backend.single_matrix(&matrices[0], storage)?;
+        backend.round(&matrices[0], 1.0 / domain.typical_stiffness(), &mut rounded)?;
+        let seconds = time_plain(backend, || backend.apply(&rounded, 1.0, &from, Onto::Zero, &mut to))?;
+        Ok((name, seconds, pattern.product_bytes(dim, storage.width())))
+    };
     let mut timings = vec![
         copy,
         ("matrix product, f64", product, pattern.product_bytes(dim, 8)),
-        ("matrix product, f32", single, pattern.product_bytes(dim, 4)),
+        in_cycle("matrix product, f32", Storage::Rounded)?,
+        in_cycle("matrix product, 16 bits", Storage::Packed)?,
         ("residual with stress update", residual, stress_update_bytes(domain)),
         ("tangent assembly, all rows", assembly, assembly_bytes(domain)),
     ];

@@ -10,8 +10,8 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 
+use super::context::Request;
 use super::print::{self, row, say, table};
-use super::run::Request;
 use super::{Context, FAILED, INTERRUPTED, Solving};
 use crate::analysis::Status;
 use crate::backend::cpu::Cpu;
@@ -52,53 +52,60 @@ struct Run {
 }
 
 pub fn bench(arguments: &Arguments) -> Result<u8> {
-    arguments.solving.start(|context| {
-        let engine = match arguments.solving.backend {
-            Choice::Cpu => Engine::Cpu,
-            Choice::Cuda => Engine::Cuda(context.engines.cuda()?),
-            Choice::Auto => context.engines.cuda().map_or(Engine::Cpu, Engine::Cuda),
-        };
-        let gpu = if let Engine::Cuda(cuda) = engine { Some(cuda.name.as_str()) } else { None };
-        let subject = Subject { deck: arguments.deck.as_deref(), settings: &arguments.solving.settings.set, is_large: gpu.is_some() };
-        let is_wanted = |name: &str| arguments.only.is_empty() || arguments.only.iter().any(|text| name.contains(text));
-        let all = cases::all(gpu.is_some());
-        if !is_wanted("kernels") && !all.iter().any(|case| is_wanted(case.name)) {
-            let names: Vec<&str> = all.iter().map(|case| case.name).chain(["kernels"]).collect();
-            return Err(Error::input("--only matches no row").suggest(&arguments.only[0], &names));
-        }
-        let (cpu, threads) = (machine::processor(), rayon::current_num_threads());
-        say(format!("{}; {cpu}, {threads} threads", gpu.unwrap_or("no GPU in use")))?;
+    arguments.solving.start(|context| measure(context, arguments))
+}
 
-        let mut kernels = Vec::new();
-        if is_wanted("kernels") {
-            let model = context.build(subject.main(&[])?)?;
-            kernels = match engine {
-                Engine::Cpu => kernels::measure(&Cpu, &model, false, &context.interrupted),
-                Engine::Cuda(cuda) => kernels::measure(cuda, &model, has_cusparse(), &context.interrupted),
-            }?;
-            say(format!("\n{}\n{}", super::describe::sizes(&model), kernels::table(&kernels)))?;
-        }
-        let mut runs: Vec<Run> = Vec::new();
-        let is_baseline = |name| all.iter().any(|case| is_wanted(case.name) && case.baseline == Some(name));
-        for case in all.iter().filter(|case| is_wanted(case.name) || is_baseline(case.name)) {
-            match run(context, engine, &subject, case, &runs) {
-                Ok(run) if run.status == Status::Interrupted => return Ok(INTERRUPTED),
-                Ok(run) => runs.push(run),
-                Err(error) if error.fault == Fault::Machine => print::warning(&format!("`{}` is skipped: {error}", case.name)),
-                Err(error) => return Err(error),
+fn measure(context: &Context, arguments: &Arguments) -> Result<u8> {
+    let engine = match arguments.solving.backend {
+        Choice::Cpu => Engine::Cpu,
+        Choice::Cuda => Engine::Cuda(context.engines.cuda()?),
+        Choice::Auto => context.engines.cuda().map_or(Engine::Cpu, Engine::Cuda),
+    };
+    let gpu = if let Engine::Cuda(cuda) = engine { Some(cuda.name.as_str()) } else { None };
+    let subject =
+        Subject { deck: arguments.deck.as_deref(), settings: &arguments.solving.settings.set, is_large: gpu.is_some() };
+    let is_wanted = |name: &str| arguments.only.is_empty() || arguments.only.iter().any(|text| name.contains(text));
+    let all = cases::all(gpu.is_some());
+    if !is_wanted("kernels") && !all.iter().any(|case| is_wanted(case.name)) {
+        let names: Vec<&str> = all.iter().map(|case| case.name).chain(["kernels"]).collect();
+        return Err(Error::input("--only matches no row").suggest(&arguments.only[0], &names));
+    }
+    let (cpu, threads) = (machine::processor(), rayon::current_num_threads());
+    say(format!("{}; {cpu}, {threads} threads", gpu.unwrap_or("no GPU in use")))?;
+
+    let mut kernels = Vec::new();
+    if is_wanted("kernels") {
+        let model = context.build(subject.main(&[])?)?;
+        kernels = match engine {
+            Engine::Cpu => kernels::measure(&Cpu, &model, false, &context.interrupted),
+            Engine::Cuda(cuda) => kernels::measure(cuda, &model, has_cusparse(), &context.interrupted),
+        }?;
+        say(format!("\n{}\n{}", super::describe::sizes(&model), kernels::table(&kernels)))?;
+    }
+    let mut runs: Vec<Run> = Vec::new();
+    let is_baseline = |name| all.iter().any(|case| is_wanted(case.name) && case.baseline == Some(name));
+    for case in all.iter().filter(|case| is_wanted(case.name) || is_baseline(case.name)) {
+        match run(context, engine, &subject, case, &runs) {
+            Ok(run) if run.status == Status::Interrupted => return Ok(INTERRUPTED),
+            Ok(run) => runs.push(run),
+            Err(error) if error.fault == Fault::Machine => {
+                print::warning(&format!("`{}` is skipped: {error}", case.name))
             }
+            Err(error) => return Err(error),
         }
-        if !runs.is_empty() {
-            say(format!("\n{}", runs_table(&runs)))?;
-        }
-        let hardware = json!({ "gpu": gpu, "cpu": cpu, "threads": threads });
-        let results = json!({ "format": 1, "version": env!("CARGO_PKG_VERSION"), "hardware": hardware, "kernels": kernels, "runs": runs });
-        let path = arguments.output.join("bench.json");
-        let written = std::fs::create_dir_all(&arguments.output).and_then(|()| std::fs::write(&path, format!("{results:#}\n")));
-        written.map_err(|cause| Error::writing(&path, cause))?;
-        say(format!("\nwrote {}", path.display()))?;
-        Ok(if runs.iter().all(|run| run.status == Status::Completed) { 0 } else { FAILED })
-    })
+    }
+    if !runs.is_empty() {
+        say(format!("\n{}", runs_table(&runs)))?;
+    }
+    let hardware = json!({ "gpu": gpu, "cpu": cpu, "threads": threads });
+    let version = env!("CARGO_PKG_VERSION");
+    let results = json!({ "format": 1, "version": version, "hardware": hardware, "kernels": kernels, "runs": runs });
+    let path = arguments.output.join("bench.json");
+    let written =
+        std::fs::create_dir_all(&arguments.output).and_then(|()| std::fs::write(&path, format!("{results:#}\n")));
+    written.map_err(|cause| Error::writing(&path, cause))?;
+    say(format!("\nwrote {}", path.display()))?;
+    Ok(if runs.iter().all(|run| run.status == Status::Completed) { 0 } else { FAILED })
 }
 
 fn run(context: &Context, engine: Engine, subject: &Subject, case: &Case, earlier: &[Run]) -> Result<Run> {

@@ -1,7 +1,8 @@
 //! Multigrid: quadratic to linear on the same mesh, then smoothed aggregation, then a dense solve.
 //!
-//! Transfers are built once, on the host, from the elastic matrix. Coarse values follow the tangent,
-//! on the back end. The cycle runs in single precision, on the matrix divided by a typical stiffness.
+//! Transfers are built once, on the host, from the elastic matrix. The levels on the mesh follow every tangent. The
+//! aggregated ones change little within a step, so they are renewed at its start and when a solve slows down.
+//! The cycle runs in single precision, on the matrix divided by a typical stiffness.
 
 mod aggregate;
 mod corners;
@@ -17,7 +18,7 @@ use smoother::Smoother;
 
 use super::Outcome;
 use crate::backend::cpu::Cpu;
-use crate::backend::{Backend, Onto};
+use crate::backend::{Backend, Onto, Storage};
 use crate::error::Result;
 use crate::model::{Domain, Freedom};
 use crate::sparse::{BlockMatrix, Pattern};
@@ -34,8 +35,9 @@ pub struct Multigrid<B: Backend> {
     vectors: Vec<[B::Single; 2]>,
     stiffness: f64,
     recording: B::Recording,
-    /// Whether the smoothers' estimates of their eigenvalues may stand at the next refresh.
+    /// Whether the aggregated levels and the smoothers' estimates of their eigenvalues may stand at the next refresh.
     is_trusted: bool,
+
     /// The iterations per digit of the first solve since they were made.
     pace: Option<f64>,
     /// The traffic of one cycle.
@@ -74,17 +76,23 @@ impl<B: Backend> Multigrid<B> {
         let mut lines = lines::find(&domain.spaces[0].pattern, &domain.mesh.points)
             .map(|lines| backend.lines(lines, size))
             .transpose()?;
+        // Packing suits the levels on the mesh, whose translations it keeps.
+        // Across flattened cells it would lose the weak couplings.
+        let on_mesh = if lines.is_some() { Storage::Rounded } else { Storage::Packed };
         let mut add_level = |matrix: &B::Matrix, pattern: &Pattern, prolong: BlockMatrix| -> Result<[B::Matrix; 2]> {
-            let smoother = Smoother::new(backend, matrix, pattern.rows() * size, levels.is_empty(), lines.take())?;
-            bytes += 2.0
-                * (smoother.degree() as f64 * pattern.product_bytes(size, 4) + prolong.pattern.product_bytes(size, 4));
-            vectors.push([backend.single(pattern.rows() * size)?, backend.single(pattern.rows() * size)?]);
+            let (len, storage) =
+                (pattern.rows() * size, |level| if level < assembled.len() { on_mesh } else { Storage::Rounded });
+            let (own, between) = (storage(levels.len()), storage(levels.len() + 1));
+            let smoother = Smoother::new(backend, matrix, len, own, levels.is_empty(), lines.take())?;
+            bytes += 2.0 * smoother.degree() as f64 * pattern.product_bytes(size, own.width());
+            bytes += 2.0 * prolong.pattern.product_bytes(size, between.width());
+            vectors.push([backend.single(len)?, backend.single(len)?]);
             let transfers = [backend.upload_matrix(prolong.transpose())?, backend.upload_matrix(prolong)?];
-            let [mut restrict, mut prolong] =
-                [backend.single_matrix(&transfers[0], false)?, backend.single_matrix(&transfers[1], false)?];
-            backend.round(&transfers[0], 1.0, &mut restrict)?;
-            backend.round(&transfers[1], 1.0, &mut prolong)?;
-            levels.push(Level { smoother, prolong, restrict });
+            let rounded = |transfer| -> Result<B::SingleMatrix> {
+                let mut rounded = backend.single_matrix(transfer, between)?;
+                backend.round(transfer, 1.0, &mut rounded).map(|()| rounded)
+            };
+            levels.push(Level { smoother, restrict: rounded(&transfers[0])?, prolong: rounded(&transfers[1])? });
             Ok(transfers)
         };
         if let [fine, corners] = &domain.spaces[..] {
@@ -104,6 +112,7 @@ impl<B: Backend> Multigrid<B> {
             (matrix, level) = (Cow::Owned(coarse), level + 1);
         }
         let count = matrix.pattern.rows() * size;
+
         vectors.push([backend.single(count)?, backend.single(count)?]);
         let dense = backend.dense(matrix_at(level, assembled, &products))?;
         let (stiffness, recording) = (domain.typical_stiffness(), B::Recording::default());
@@ -112,30 +121,34 @@ impl<B: Backend> Multigrid<B> {
 
     /// `work` is scratch of the finest level's length.
     pub fn refresh(&mut self, backend: &B, assembled: &[B::Matrix], work: &mut [B::Vector]) -> Result<()> {
-        for index in 0..self.products.len() {
-            let (above, [product, ..]) = self.products.split_at_mut(index) else { unreachable!("within the length") };
-            backend.multiply_matrices(
-                matrix_at(assembled.len() - 1 + index, assembled, above),
-                &product.prolong,
-                &mut product.half,
-            )?;
-            backend.multiply_matrices(&product.restrict, &product.half, &mut product.coarse)?;
+        let is_renewed = !std::mem::replace(&mut self.is_trusted, true);
+        if is_renewed {
+            self.pace = None;
+            self.multiply_down(backend, assembled)?;
         }
-        let estimate = !std::mem::replace(&mut self.is_trusted, true);
-        self.pace = self.pace.filter(|_| !estimate);
-        for (index, level) in self.levels.iter_mut().enumerate() {
-            let matrix = matrix_at(index, assembled, &self.products);
-            level.smoother.refresh(
-                backend,
-                matrix,
-                self.stiffness,
-                estimate.then_some((&mut *work, &mut self.vectors[index][0])),
-            )?;
+        let fresh = assembled.len() + if is_renewed { self.products.len() } else { 0 };
+        for (index, level) in self.levels.iter_mut().enumerate().take(fresh) {
+            let scratch = is_renewed.then_some((&mut *work, &mut self.vectors[index][0]));
+            level.smoother.refresh(backend, matrix_at(index, assembled, &self.products), self.stiffness, scratch)?;
         }
-        backend.factor(matrix_at(self.levels.len(), assembled, &self.products), 1.0 / self.stiffness, &mut self.dense)
+        if fresh > self.levels.len() {
+            let coarsest = matrix_at(self.levels.len(), assembled, &self.products);
+            backend.factor(coarsest, 1.0 / self.stiffness, &mut self.dense)?;
+        }
+        Ok(())
     }
 
-    /// A solve that slows down may mean that an eigenvalue has outgrown its estimate.
+    fn multiply_down(&mut self, backend: &B, assembled: &[B::Matrix]) -> Result<()> {
+        for index in 0..self.products.len() {
+            let (above, [product, ..]) = self.products.split_at_mut(index) else { unreachable!("within the length") };
+            let matrix = matrix_at(assembled.len() - 1 + index, assembled, above);
+            backend.multiply_matrices(matrix, &product.prolong, &mut product.half)?;
+            backend.multiply_matrices(&product.restrict, &product.half, &mut product.coarse)?;
+        }
+        Ok(())
+    }
+
+    /// A solve that slows down may mean that the tangent has moved away from what was left standing.
     pub fn review(&mut self, outcome: Outcome) {
         let pace = outcome.iterations as f64 / (-outcome.residual.log10()).max(0.1);
         if pace > 1.5 * *self.pace.get_or_insert(pace) {

@@ -13,8 +13,9 @@ use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
 use crate::error::Result;
 use crate::model::{Domain, Freedom, Space};
+use crate::noise::noise;
 use crate::sparse::{BlockMatrix, Pattern, block, with_block_size};
-use crate::tensor::{AXES, Vec3, cross, dot, mean, noise, norm, padded, scaled, sub};
+use crate::tensor::{AXES, Vec3, cross, dot, mean, norm, padded, scaled, sub};
 
 /// A mode that keeps less than this beside the others is one of them.
 const DEPENDENT: f64 = 1e-6;

@@ -2,9 +2,9 @@
 
 use nalgebra::DMatrix;
 
-use crate::backend::{Backend, Onto, Relaxation};
+use crate::backend::{Backend, Onto, Relaxation, Storage};
 use crate::error::Result;
-use crate::tensor::noise;
+use crate::noise::noise;
 
 /// Lanczos steps in an estimate of the largest eigenvalue.
 const LANCZOS_STEPS: usize = 10;
@@ -87,14 +87,21 @@ fn chebyshev(degree: usize, lowest: f64) -> Vec<Relaxation> {
 }
 
 impl<B: Backend> Smoother<B> {
-    pub fn new(backend: &B, like: &B::Matrix, len: usize, is_finest: bool, lines: Option<B::Lines>) -> Result<Self> {
+    pub fn new(
+        backend: &B,
+        like: &B::Matrix,
+        len: usize,
+        storage: Storage,
+        is_finest: bool,
+        lines: Option<B::Lines>,
+    ) -> Result<Self> {
         let mut start = backend.single(len)?;
         backend.narrow(&backend.vector_from(&noise(len))?, 1.0, &mut start)?;
         Ok(Self {
-            matrix: backend.single_matrix(like, false)?,
+            matrix: backend.single_matrix(like, storage)?,
             inverse: match lines {
                 Some(lines) => Inverse::Lines(lines, backend.single(len)?),
-                None => Inverse::Blocks(backend.single_matrix(like, true)?),
+                None => Inverse::Blocks(backend.single_matrix(like, Storage::Diagonal)?),
             },
             largest: 1.0,
             steps: if is_finest { chebyshev(2, 1.0 / 8.0) } else { chebyshev(3, 1.0 / 15.0) },

@@ -110,7 +110,7 @@ impl Lines {
         })?;
         self.bytes += bytes.len() as u64;
         self.files.push(Open {
-            text: text::decode(&text::to_utf8(&bytes)),
+            text: text::decode(&text::normalise(&bytes)),
             offset: 0,
             at: At(Rc::new(path.clone()), 0),
         });

@@ -15,7 +15,7 @@ use sets::Sets;
 
 use super::builder::Builder;
 use super::{Mesh, check_room};
-use crate::element::{MAX_NODES, Shape};
+use crate::element::Shape;
 use crate::error::{Error, Result};
 
 /// An element as the file has it, before any is turned the right way out.
@@ -39,7 +39,7 @@ struct Labels {
 #[derive(Default)]
 struct Assembly {
     builder: Builder,
-    points: u32,
+
     cells: Vec<Cell>,
     connectivity: Vec<u32>,
     /// By the instance's name in capitals; the file's own are under the empty name.
@@ -51,14 +51,11 @@ impl Assembly {
         let mut labels = Labels::default();
         let within = if name.is_empty() { String::new() } else { format!(" of `{name}`") };
         for &(label, point) in scopes.iter().flat_map(|scope| &scope.nodes) {
-            if labels.nodes.insert(label, self.points).is_some() {
+            if labels.nodes.insert(label, self.builder.points.len() as u32).is_some() {
                 return Err(Error::input(format!("{file}: node {label}{within} is defined twice"))
                     .remedy("give each node its own label"));
             }
-            self.builder
-                .add_node(self.points.into(), (placement * Point3::from(point)).into())
-                .map_err(Error::input)?;
-            self.points += 1;
+            self.builder.points.push((placement * Point3::from(point)).into());
         }
         for block in scopes.iter().flat_map(|scope| &scope.elements) {
             for record in block.labels.chunks_exact(1 + block.shape.map_or(0, Shape::nodes)) {
@@ -66,7 +63,7 @@ impl Assembly {
                 if labels.cells.insert(label, self.cells.len() as u32).is_some() {
                     return Err(block.at.error(format!("element {label}{within} is defined twice")));
                 }
-                let (start, mut nodes) = (self.connectivity.len(), [0; MAX_NODES]);
+                let start = self.connectivity.len();
                 for a in 0..listed.len() {
                     let node = listed[block.shape.and_then(|shape| types::order(shape).get(a).copied()).unwrap_or(a)];
                     let missing = || {
@@ -75,9 +72,9 @@ impl Assembly {
                             .error(format!("element {label}{within} uses node {node}, which the file does not define"))
                     };
                     self.connectivity.push(*labels.nodes.get(&node).ok_or_else(missing)?);
-                    nodes[a] = self.connectivity[start + a].into();
                 }
-                let added = block.shape.map(|shape| self.builder.add_cell(label, shape, &nodes, false));
+                let added =
+                    block.shape.map(|shape| self.builder.add_cell(label, shape, &self.connectivity[start..], false));
                 self.cells.push(Cell {
                     shape: block.shape,
                     index: added.transpose().map_err(|message| block.at.error(message))?.unwrap_or(0),
@@ -140,7 +137,10 @@ pub fn read(name: &str, bytes: &[u8]) -> Result<Mesh> {
     }
     let others = assembly.cells.len() - mesh.cells.len();
     if others > 0 {
-        mesh.notes.push(format!("{name}: {others} elements of lower dimension, such as beams, shells or springs, only mark groups; they add no stiffness"));
+        mesh.notes.push(format!(
+            "{name}: {others} elements of lower dimension, such as beams, shells or springs, only mark groups; \
+             they add no stiffness"
+        ));
     }
     Ok(mesh)
 }

@@ -133,10 +133,11 @@ impl Scope {
                 labels.push(label(item, &lines.at)?);
             }
             if labels.len() > (record + 1) * width {
-                return Err(lines.at.error(format!(
-                    "element {} does not have the {} nodes of its type",
-                    labels[record * width],
-                    width - 1)).remedy("check the element's type; from Gmsh, export second order with `Mesh.SecondOrderIncomplete = 1`"));
+                let message =
+                    format!("element {} does not have the {} nodes of its type", labels[record * width], width - 1);
+                let remedy =
+                    "check the element's type; from Gmsh, export second order with `Mesh.SecondOrderIncomplete = 1`";
+                return Err(lines.at.error(message).remedy(remedy));
             }
         }
         if labels.len() % width != 0 {

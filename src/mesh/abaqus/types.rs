@@ -3,6 +3,7 @@
 use super::lines::Keyword;
 use crate::element::Shape::{self, *};
 use crate::error::Result;
+use crate::mesh::WITHOUT_PYRAMIDS;
 
 const SOLIDS: [&str; 5] = ["C3D", "DC3D", "AC3D", "F3D", "Q3D"];
 const PLANES: [&str; 16] = [
@@ -34,10 +35,7 @@ pub fn shape_of(keyword: &Keyword) -> Result<Option<Shape>> {
         (Some(20), ..) => Hex20,
         (Some(27), ..) => Hex27,
         (Some(5 | 13), ..) => {
-            return Err(keyword
-                .at
-                .error(format!("pyramid cells ({name}) are not supported"))
-                .remedy("mesh with tetrahedra alone, or join hexahedra to tetrahedra through wedges"));
+            return Err(keyword.at.error(format!("pyramid cells ({name}) are not supported")).remedy(WITHOUT_PYRAMIDS));
         }
         (_, Some(3), ..) => Tri3,
         (_, Some(4), ..) => Quad4,

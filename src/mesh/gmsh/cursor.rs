@@ -1,8 +1,15 @@
 //! Reads the numbers of an MSH file, as text or as binary.
 
+use rayon::prelude::*;
+
 use crate::error::{Error, Result};
 use crate::text;
 
+/// Records handed to one task, and the most bytes that each is expected to take.
+const RUN: usize = 2048;
+const LONGEST_RECORD: usize = 1024;
+
+#[derive(Clone, Copy)]
 pub struct Cursor<'a> {
     name: &'a str,
     bytes: &'a [u8],
@@ -136,6 +143,37 @@ impl<'a> Cursor<'a> {
     pub fn count(&mut self, what: &str) -> Result<usize> {
         let count = self.size(what)?;
         self.bounded(count, what)
+    }
+
+    /// Calls `read` for each of `count` records, which it adds to a part. Returns the parts in order.
+    pub fn records<T: Default + Send>(
+        &mut self,
+        count: usize,
+        read: impl Fn(&mut Self, &mut T) -> Result<()> + Sync,
+    ) -> Result<Vec<T>> {
+        let part = |mut cursor: Self, count: usize| {
+            let mut part = T::default();
+            (0..count).try_for_each(|_| read(&mut cursor, &mut part)).map(|()| (cursor, part))
+        };
+        // Gmsh writes a record on each line, so threads can start at lines. The format does not promise that.
+        if self.binary.is_none() && count > RUN {
+            self.skip_space();
+            let ahead = &self.bytes[self.at..self.bytes.len().min(self.at + count * LONGEST_RECORD)];
+            let ends = memchr::memchr_iter(b'\n', ahead).take(count - 1).skip(RUN - 1).step_by(RUN);
+            let starts: Vec<usize> = [self.at].into_iter().chain(ends.map(|end| self.at + end + 1)).collect();
+            let run = |k: usize| {
+                let (end, part) = part(Self { at: *starts.get(k)?, ..*self }, RUN.min(count - k * RUN)).ok()?;
+                let meets = |&next: &usize| self.bytes.get(end.at..next).is_some_and(|gap| gap.trim_ascii().is_empty());
+                starts.get(k + 1).is_none_or(meets).then_some((end, part))
+            };
+            if let Some(runs) = (0..count.div_ceil(RUN)).into_par_iter().map(run).collect::<Option<Vec<_>>>() {
+                *self = runs[runs.len() - 1].0;
+                return Ok(runs.into_iter().map(|(_, part)| part).collect());
+            }
+        }
+        let (end, whole) = part(*self, count)?;
+        *self = end;
+        Ok(vec![whole])
     }
 
     pub fn dimension(&mut self) -> Result<usize> {

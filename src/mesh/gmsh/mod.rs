@@ -6,8 +6,8 @@ mod version4;
 
 use cursor::{Binary, Cursor};
 
-use super::Mesh;
 use super::builder::Builder;
+use super::{Mesh, WITHOUT_PYRAMIDS};
 use crate::element::{MAX_NODES, Shape};
 use crate::error::{Error, Result};
 
@@ -120,10 +120,9 @@ impl ElementType {
             17 => Self(Shape::Hex20, HEX),
             18 => Self(Shape::Wedge15, WEDGE),
             code @ (7 | 14 | 19) => {
-                return Err(cursor.error(format!("pyramid cells (Gmsh type {code}) are not supported")).remedy(
-                    "mesh with tetrahedra alone, or join hexahedra to tetrahedra through wedges; \
-                     Gmsh adds pyramids where a volume of tetrahedra has recombined faces",
-                ));
+                let cause = "Gmsh adds pyramids where a volume of tetrahedra has recombined faces";
+                let error = cursor.error(format!("pyramid cells (Gmsh type {code}) are not supported"));
+                return Err(error.remedy(format!("{WITHOUT_PYRAMIDS}; {cause}")));
             }
             code => {
                 return Err(cursor
@@ -133,15 +132,13 @@ impl ElementType {
         })
     }
 
-    /// Reads one element's nodes and adds it.
-    fn read_cell(self, cursor: &mut Cursor, builder: &mut Builder, tag: u64, merge: bool) -> Result<u32> {
-        let Self(shape, order) = self;
-        let mut listed = [0; MAX_NODES];
+    /// Reads the nodes of the element `tag`, and adds them to `nodes` in our order.
+    fn read_nodes(self, cursor: &mut Cursor, builder: &Builder, tag: u64, nodes: &mut Vec<u32>) -> Result<()> {
+        let (Self(shape, order), mut listed) = (self, [0; MAX_NODES]);
         for node in &mut listed[..shape.nodes()] {
-            *node = cursor.size("a node number")?;
+            *node = builder.node(tag, cursor.size("a node number")?).map_err(|message| cursor.error(message))?;
         }
-        let mut nodes = listed;
-        nodes.iter_mut().zip(order).for_each(|(node, &source)| *node = listed[source]);
-        builder.add_cell(tag, shape, &nodes, merge).map_err(|message| cursor.error(message))
+        nodes.extend((0..shape.nodes()).map(|a| listed[order.get(a).copied().unwrap_or(a)]));
+        Ok(())
     }
 }

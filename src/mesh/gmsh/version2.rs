@@ -12,8 +12,8 @@ fn header(cursor: &mut Cursor, what: &str) -> Result<usize> {
 
 pub fn read_nodes(cursor: &mut Cursor, builder: &mut Builder, parametric: bool) -> Result<()> {
     for _ in 0..header(cursor, "the number of nodes")? {
-        let (tag, point) = (cursor.size("a node number")?, cursor.point()?);
-        builder.add_node(tag, point).map_err(|message| cursor.error(message))?;
+        builder.add_tag(cursor.size("a node number")?).map_err(|message| cursor.error(message))?;
+        builder.points.push(cursor.point()?);
         if parametric {
             let dim = cursor.dimension()?;
             cursor.int("an entity number")?;
@@ -55,8 +55,10 @@ fn read_element(cursor: &mut Cursor, builder: &mut Builder, tag: u64, kind: Elem
             physical = value.unsigned_abs();
         }
     }
+    let mut nodes = Vec::new();
+    kind.read_nodes(cursor, builder, tag, &mut nodes)?;
     // This format writes a cell once for every group that it is in.
-    let cell = kind.read_cell(cursor, builder, tag, true)?;
+    let cell = builder.add_cell(tag, kind.0, &nodes, true).map_err(|message| cursor.error(message))?;
     if physical != 0 {
         builder.add_member((kind.0.dim(), physical), cell);
     }

@@ -63,13 +63,14 @@ pub fn read_nodes(cursor: &mut Cursor, builder: &mut Builder) -> Result<()> {
         cursor.int("an entity number")?;
         let parameters = if cursor.int("0 or 1")? == 0 { 0 } else { dim };
         let count = cursor.count("the size of a block")?;
-        let tags: Vec<u64> = (0..count).map(|_| cursor.size("a node number")).collect::<Result<_>>()?;
-        for tag in tags {
-            builder.add_node(tag, cursor.point()?).map_err(|message| cursor.error(message))?;
-            for _ in 0..parameters {
-                cursor.float("a parametric coordinate")?;
-            }
+        for _ in 0..count {
+            builder.add_tag(cursor.size("a node number")?).map_err(|message| cursor.error(message))?;
         }
+        let parts = cursor.records(count, |cursor, points: &mut Vec<_>| {
+            points.push(cursor.point()?);
+            (0..parameters).try_for_each(|_| cursor.float("a parametric coordinate").map(|_| ()))
+        })?;
+        builder.points.extend(parts.into_iter().flatten());
     }
     Ok(())
 }
@@ -79,9 +80,15 @@ pub fn read_elements(cursor: &mut Cursor, builder: &mut Builder, entities: &Enti
         let entity = (cursor.dimension()?, cursor.int("an entity number")?);
         let physicals = entities.0.get(&entity).map_or(&[][..], Vec::as_slice);
         let kind = ElementType::read(cursor)?;
-        for _ in 0..cursor.count("the size of a block")? {
+        let count = cursor.count("the size of a block")?;
+        let parts = cursor.records(count, |cursor, (tags, nodes): &mut (Vec<_>, Vec<_>)| {
             let tag = cursor.size("an element number")?;
-            let cell = kind.read_cell(cursor, builder, tag, false)?;
+            tags.push(tag);
+            kind.read_nodes(cursor, builder, tag, nodes)
+        })?;
+        for (&tag, nodes) in parts.iter().flat_map(|(tags, nodes)| tags.iter().zip(nodes.chunks_exact(kind.0.nodes())))
+        {
+            let cell = builder.add_cell(tag, kind.0, nodes, false).map_err(|message| cursor.error(message))?;
             // The sign of a physical number only records a winding.
             for physical in physicals.iter().filter(|&&physical| physical != 0) {
                 builder.add_member((kind.0.dim(), physical.unsigned_abs()), cell);

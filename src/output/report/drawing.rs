@@ -38,7 +38,8 @@ fn marks(model: &Model, stage: &Stage) -> Value {
             .collect()
     };
     let loads = stage.totals.iter().flat_map(|total| total.arrows.iter().copied()).chain(arrows(&stage.movement));
-    json!({ "supports": stage.held.iter().flat_map(|held| arrows(&held.components)).collect::<Vec<_>>(), "loads": loads.collect::<Vec<_>>() })
+    let supports = stage.held.iter().flat_map(|held| arrows(&held.components));
+    json!({ "supports": supports.collect::<Vec<_>>(), "loads": loads.collect::<Vec<_>>() })
 }
 
 pub fn drawing(model: &Model, sketch: &Sketch, view: &View, snapshot: &Snapshot) -> String {

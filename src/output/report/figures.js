@@ -12,21 +12,30 @@ function refresh(figure) {
 }
 
 // Figures out of sight wait until they are scrolled to, or printed.
-const watcher = new IntersectionObserver(entries => entries.forEach(entry => {
-  const figure = figures.find(figure => figure.canvas === entry.target);
-  if ((figure.inSight = entry.isIntersecting)) refresh(figure);
-}), { rootMargin: "400px" });
+const watcher = new IntersectionObserver(
+  entries =>
+    entries.forEach(entry => {
+      const figure = figures.find(figure => figure.canvas === entry.target);
+      if ((figure.inSight = entry.isIntersecting)) refresh(figure);
+    }),
+  { rootMargin: "400px" },
+);
 addEventListener("beforeprint", () => figures.forEach(refresh));
 
 let waiting = false;
 function changed(only) {
-  figures.forEach(figure => figure.stale = true);
-  if (!waiting) requestAnimationFrame(() => { waiting = false; (only ? [only] : figures.filter(figure => figure.inSight)).forEach(refresh); });
+  figures.forEach(figure => (figure.stale = true));
+  if (!waiting)
+    requestAnimationFrame(() => {
+      waiting = false;
+      (only ? [only] : figures.filter(figure => figure.inSight)).forEach(refresh);
+    });
   waiting = true;
 }
 
 function addCanvas(parent, draw) {
-  const canvas = add(parent, "canvas", { width: 900, height: Math.round(900 * shape) }), figure = { canvas, stale: true, draw: () => draw(canvas) };
+  const canvas = add(parent, "canvas", { width: 900, height: Math.round(900 * shape) }),
+    figure = { canvas, stale: true, draw: () => draw(canvas) };
   figures.push(figure);
   watcher.observe(canvas);
   canvas.onpointerdown = event => canvas.setPointerCapture(event.pointerId);
@@ -53,58 +62,90 @@ function valueAt(field, share) {
 // Unpacks a stage's fields, and adds the length of the displacement to them.
 function unpack(stage) {
   if (stage.moved) return;
-  stage.fields.forEach(field => field.levels = bytes(field.levels));
-  const parts = stage.fields.slice(0, sketch.dim), part = (v, i) => i < sketch.dim ? valueAt(parts[i], parts[i].levels[v] / 255) : 0;
+  stage.fields.forEach(field => (field.levels = bytes(field.levels)));
+  const parts = stage.fields.slice(0, sketch.dim),
+    part = (v, i) => (i < sketch.dim ? valueAt(parts[i], parts[i].levels[v] / 255) : 0);
   const lengths = Float64Array.from({ length: vertexCount }, (_, v) => Math.hypot(part(v, 0), part(v, 1), part(v, 2)));
-  const longest = stage.furthest, levels = Uint8Array.from(lengths, length => Math.min(255, 255 * length / longest));
+  const longest = stage.furthest,
+    levels = Uint8Array.from(lengths, length => Math.min(255, (255 * length) / longest));
   stage.fields.unshift({ name: "displacement", figure: 0, range: [0, longest], levels });
-  stage.magnified = longest > 0 ? 0.05 * extent / longest : 0;
+  stage.magnified = longest > 0 ? (0.05 * extent) / longest : 0;
   stage.moved = (v, i) => stage.magnified * part(v, i);
 }
 
 function addField(parent, stage, kind, first) {
-  const box = add(parent, "figure"), choice = add(box, "select", { ariaLabel: "field" });
-  const names = [...(kind === 0 ? ["displacement"] : []), ...stage.fields.filter(field => field.figure === kind).map(field => field.name)];
+  const box = add(parent, "figure"),
+    choice = add(box, "select", { ariaLabel: "field" });
+  const names = [
+    ...(kind === 0 ? ["displacement"] : []),
+    ...stage.fields.filter(field => field.figure === kind).map(field => field.name),
+  ];
   names.forEach(name => add(choice, "option", { textContent: name }));
   choice.value = first;
   const figure = addCanvas(box, canvas => {
     unpack(stage);
     const field = stage.fields.find(field => field.name === choice.value);
     paint(canvas, { runs: stage.runs, levels: field.levels, colours: VIRIDIS, moved: view.deformed && stage.moved });
-    [...ticks.children].forEach((tick, k) => tick.textContent = short(valueAt(field, k / 4)));
+    [...ticks.children].forEach((tick, k) => (tick.textContent = short(valueAt(field, k / 4))));
     note.textContent = view.deformed ? `displacement drawn ${short(stage.magnified)} times` : "";
   });
-  add(box, "div", { className: "scale" }).style.background = `linear-gradient(to right, ${STOPS.map(stop => `rgb(${stop})`)})`;
-  const ticks = add(box, "div", { className: "ticks" }), note = add(box, "small");
+  add(box, "div", { className: "scale" }).style.background =
+    `linear-gradient(to right, ${STOPS.map(stop => `rgb(${stop})`)})`;
+  const ticks = add(box, "div", { className: "ticks" }),
+    note = add(box, "small");
   for (let k = 0; k < 5; k++) add(ticks, "span");
-  choice.onchange = () => { figure.stale = true; refresh(figure); };
+  choice.onchange = () => {
+    figure.stale = true;
+    refresh(figure);
+  };
 }
 
 for (const row of document.querySelectorAll("[data-stage]")) {
-  const stage = data.stages[row.dataset.stage], collapse = row.dataset.collapse === "true";
+  const stage = data.stages[row.dataset.stage],
+    collapse = row.dataset.collapse === "true";
   row.classList.toggle("wide", shape < 0.6);
-  const firsts = [collapse ? "movement in the last step" : "displacement", `stress ${"xyz"[sketch.up].repeat(2)}`,
-    collapse ? "plastic strain in the last step" : "equivalent plastic strain"];
+  const firsts = [
+    collapse ? "movement in the last step" : "displacement",
+    `stress ${"xyz"[sketch.up].repeat(2)}`,
+    collapse ? "plastic strain in the last step" : "equivalent plastic strain",
+  ];
   for (const kind of collapse ? [2, 0, 1] : [0, 1, 2]) addField(row, stage, kind, firsts[kind]);
 }
 
 {
-  const box = add(document.getElementById("model"), "figure"), rows = [...document.querySelectorAll("[data-stage]")];
+  const box = add(document.getElementById("model"), "figure"),
+    rows = [...document.querySelectorAll("[data-stage]")];
   const choice = add(box, "select", { ariaLabel: "stage", hidden: rows.length < 2 });
-  rows.forEach(row => add(choice, "option", { value: row.dataset.stage, textContent: row.parentNode.querySelector("h2").firstChild.textContent }));
+  rows.forEach(row =>
+    add(choice, "option", {
+      value: row.dataset.stage,
+      textContent: row.parentNode.querySelector("h2").firstChild.textContent,
+    }),
+  );
   choice.selectedIndex = rows.length - 1;
   const figure = addCanvas(box, canvas => {
     const { runs, marks } = data.stages[choice.value] ?? { runs: [sketch.count] };
     paint(canvas, { runs, marks, levels: bytes(sketch.materials), colours: MATERIAL_COLOURS });
   });
-  choice.onchange = () => { figure.stale = true; refresh(figure); };
+  choice.onchange = () => {
+    figure.stale = true;
+    refresh(figure);
+  };
   const key = add(box, "small");
-  for (const [colour, text] of [["#0072b2", "held along the stroke "], ["#d55e00", "load or prescribed movement"]]) {
+  for (const [colour, text] of [
+    ["#0072b2", "held along the stroke "],
+    ["#d55e00", "load or prescribed movement"],
+  ]) {
     add(key, "span", { className: "swatch" }).style.background = colour;
     key.append(text);
   }
   document.querySelectorAll("#materials td:first-child").forEach((cell, index) => {
-    cell.prepend(Object.assign(document.createElement("span"), { className: "swatch", style: `background: rgb(${MATERIAL_COLOURS[index % 256]})` }));
+    cell.prepend(
+      Object.assign(document.createElement("span"), {
+        className: "swatch",
+        style: `background: rgb(${MATERIAL_COLOURS[index % 256]})`,
+      }),
+    );
   });
 }
 
@@ -112,21 +153,34 @@ for (const row of document.querySelectorAll("[data-stage]")) {
   const tools = add(document.getElementById("tools"), "form", { style: "display: contents" });
   const control = (text, tag, properties, apply) => {
     const input = add(add(tools, "label", { textContent: text + " " }), tag, { name: text, ...properties });
-    input.oninput = () => { apply(input); changed(); };
+    input.oninput = () => {
+      apply(input);
+      changed();
+    };
     return input;
   };
   if (sketch.dim === 3) {
-    const axis = control("Cut", "select", {}, input => view.axis = input.selectedIndex - 1);
+    const axis = control("Cut", "select", {}, input => (view.axis = input.selectedIndex - 1));
     ["none", "x", "y", "z"].forEach(name => add(axis, "option", { textContent: name }));
-    control("at", "input", { type: "range", min: 0.002, max: 0.998, step: 0.002, defaultValue: 0.5 }, input => view.at = +input.value);
-    control("Other side", "input", { type: "checkbox" }, input => view.side = input.checked ? 1 : -1);
+    control(
+      "at",
+      "input",
+      { type: "range", min: 0.002, max: 0.998, step: 0.002, defaultValue: 0.5 },
+      input => (view.at = +input.value),
+    );
+    control("Other side", "input", { type: "checkbox" }, input => (view.side = input.checked ? 1 : -1));
   }
   control("Zoom", "input", { type: "range", min: 0, max: 8, step: 0.1, defaultValue: 0 }, input => {
-    view.shift = view.shift.map(shift => shift * 2 ** input.value / view.zoom);
+    view.shift = view.shift.map(shift => (shift * 2 ** input.value) / view.zoom);
     view.zoom = 2 ** input.value;
   });
-  control("Deformed", "input", { type: "checkbox" }, input => view.deformed = input.checked);
+  control("Deformed", "input", { type: "checkbox" }, input => (view.deformed = input.checked));
   add(tools, "button", { type: "reset", textContent: "Reset" });
-  add(tools, "small", { textContent: sketch.dim === 3 ? "Drag a picture to turn it; with Shift, to move it." : "Drag a picture to move it." });
-  tools.onreset = () => { Object.assign(view, structuredClone(START)); changed(); };
+  add(tools, "small", {
+    textContent: sketch.dim === 3 ? "Drag a picture to turn it; with Shift, to move it." : "Drag a picture to move it.",
+  });
+  tools.onreset = () => {
+    Object.assign(view, structuredClone(START));
+    changed();
+  };
 }

@@ -1,21 +1,31 @@
 // Unpacks the sketch, and finds the triangles that can be seen.
 "use strict";
 const data = JSON.parse(document.getElementById("data").textContent);
-const sketch = data.sketch, corners = sketch.dim + 1, extent = Math.hypot(...sketch.size);
+const sketch = data.sketch,
+  corners = sketch.dim + 1,
+  extent = Math.hypot(...sketch.size);
 
 function bytes(text) {
-  const raw = atob(text), values = new Uint8Array(raw.length);
+  const raw = atob(text),
+    values = new Uint8Array(raw.length);
   for (let i = 0; i < raw.length; i++) values[i] = raw.charCodeAt(i);
   return values;
 }
 
-const points = new Float32Array(bytes(sketch.points).buffer), vertexCount = points.length / 3;
+const points = new Float32Array(bytes(sketch.points).buffer),
+  vertexCount = points.length / 3;
 const indices = new Int32Array(sketch.count * corners);
 {
   const packed = bytes(sketch.indices);
   for (let k = 0, at = 0, index = 0; k < indices.length; k++) {
-    let bits = 0, shift = 0, byte;
-    do { byte = packed[at++]; bits |= (byte & 127) << shift; shift += 7; } while (byte > 127);
+    let bits = 0,
+      shift = 0,
+      byte;
+    do {
+      byte = packed[at++];
+      bits |= (byte & 127) << shift;
+      shift += 7;
+    } while (byte > 127);
     indices[k] = index += (bits >>> 1) ^ -(bits & 1);
   }
 }
@@ -41,7 +51,9 @@ function surface(runs) {
   for (const simplex of present(runs)) {
     const own = indices.slice(simplex * corners, (simplex + 1) * corners).sort();
     for (let skip = sketch.dim === 3 ? 0 : 3; skip < 4; skip++) {
-      const a = own[skip < 1 ? 1 : 0], b = own[skip < 2 ? 2 : 1], c = own[skip < 3 ? 3 : 2];
+      const a = own[skip < 1 ? 1 : 0],
+        b = own[skip < 2 ? 2 : 1],
+        c = own[skip < 3 ? 3 : 2];
       const name = (a * vertexCount + b) * vertexCount + c;
       if (!open.delete(name)) open.set(name, [a, b, c]);
     }
@@ -57,10 +69,12 @@ function section(runs, distance) {
     let beyond = 0;
     for (let k = 0; k < 4; k++) beyond += distance[indices[4 * simplex + k]] > 0;
     if (beyond % 4 === 0) continue;
-    const own = [...indices.subarray(4 * simplex, 4 * simplex + 4)], ends = [];
-    for (const a of own) for (const b of own) {
-      if (distance[a] > 0 && distance[b] <= 0) ends.push([a, b, distance[a] / (distance[a] - distance[b])]);
-    }
+    const own = [...indices.subarray(4 * simplex, 4 * simplex + 4)],
+      ends = [];
+    for (const a of own)
+      for (const b of own) {
+        if (distance[a] > 0 && distance[b] <= 0) ends.push([a, b, distance[a] / (distance[a] - distance[b])]);
+      }
     cut.push(ends.slice(0, 3));
     if (ends.length === 4) cut.push(ends.slice(1));
   }

@@ -13,7 +13,8 @@ use super::wording;
 use crate::analysis::{Status, Step};
 use crate::deck::{ANALYSES, KINDS, Kind, word};
 use crate::model::Model;
-use crate::tensor::{AXIS_NAMES, VOIGT_NAMES, components, show, show_point};
+use crate::tensor::{AXIS_NAMES, VOIGT_NAMES, components};
+use crate::text::{show, show_point};
 
 /// The most that the sketch and the drawings may take together.
 const PICTURE_BYTES: usize = 9_000_000;
@@ -105,7 +106,8 @@ fn stage_section(model: &Model, summary: &Summary, record: &Record, index: usize
     let steps = record.steps.iter().filter(|step| step.stage == index).map(|step| [step.displacement, step.factor]);
     let curve = Series { name: String::new(), points: start.into_iter().chain(steps).collect() };
     format!(
-        "<section><h2>{} <small>{}</small></h2><p>{}</p>{}{}<div class='pair'><div>{}</div><div>{}{}</div></div></section>",
+        "<section><h2>{} <small>{}</small></h2><p>{}</p>{}{}<div class='pair'><div>{}</div><div>{}{}</div></div>\
+         </section>",
         escape(&stage.spec.name),
         word(&KINDS, stage.spec.kind),
         escape(&wording::answer(stage, report)),
@@ -130,7 +132,7 @@ fn solver_section(summary: &Summary, record: &Record) -> String {
         format!("<div>{}</div>", chart(["step", label], &[Series { name: String::new(), points }]))
     };
     let seconds = summary.seconds;
-    let (assembly, solve) = (seconds.stress_update + seconds.assembly, seconds.preconditioner + seconds.linear_solve);
+    let [assembly, solve, other] = seconds.split();
     let phases = [
         ("reading", seconds.read),
         ("set-up", seconds.setup),
@@ -138,7 +140,7 @@ fn solver_section(summary: &Summary, record: &Record) -> String {
         ("assembly: tangent", seconds.assembly),
         ("solve: preconditioner", seconds.preconditioner),
         ("solve: iteration", seconds.linear_solve),
-        ("other stepping", (seconds.stepping - assembly - solve).max(0.0)),
+        ("other stepping", other),
         ("output", seconds.output),
     ];
     let longest = phases.iter().fold(1e-9, |longest: f64, phase| longest.max(phase.1));
@@ -155,7 +157,8 @@ fn solver_section(summary: &Summary, record: &Record) -> String {
         .unwrap_or_else(|| format!("{}, {} threads", summary.hardware.cpu, summary.hardware.threads));
     format!(
         "<section><h2>Iterations</h2><div class='pair'>{}{}</div></section><section><h2>Time</h2>\
-         <p>{:.2} s on {}. Assembly took {assembly:.3} s, against {solve:.3} s of solve.</p><table class='time'>{}</table></section>",
+         <p>{:.2} s on {}. Assembly took {assembly:.3} s, against {solve:.3} s of solve.</p>\
+         <table class='time'>{}</table></section>",
         per_step("Newton iterations", |step| step.newton_iterations),
         per_step("linear iterations", |step| step.linear_iterations),
         seconds.total,
@@ -179,10 +182,14 @@ pub fn page(model: &Model, summary: &Summary, record: &Record, sketch: &Sketch) 
     // The data hold numbers and our own words alone, so no text of the user's is ever inside a script.
     let drawings: Vec<String> = drawn.iter().map(|(index, drawing)| format!("\"{index}\":{drawing}")).collect();
     format!(
-        "<!doctype html>\n<html lang='en'><head><meta charset='utf-8'><meta name='viewport' content='width=device-width'>\
-         <meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\
-         <title>{title}</title><style>{}</style></head><body><h1>{title}</h1>{}{}{stages}{}<footer>Slipline {}.{}</footer>\n\
-         <script type='application/json' id='data'>{{\"sketch\":{geometry},\"stages\":{{{}}}}}</script>\n<script>{}{}{}</script></body></html>\n",
+        "<!doctype html>\n<html lang='en'><head><meta charset='utf-8'>\
+         <meta name='viewport' content='width=device-width'>\
+         <meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; style-src 'unsafe-inline'; \
+         script-src 'unsafe-inline'\">\
+         <title>{title}</title><style>{}</style></head><body>\
+         <h1>{title}</h1>{}{}{stages}{}<footer>Slipline {}.{}</footer>\n\
+         <script type='application/json' id='data'>{{\"sketch\":{geometry},\"stages\":{{{}}}}}</script>\n\
+         <script>{}{}{}</script></body></html>\n",
         include_str!("page.css"),
         answers(model, summary),
         model_section(model),

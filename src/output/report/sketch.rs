@@ -29,7 +29,7 @@ fn split(shape: Shape) -> &'static [[usize; 4]] {
     }
 }
 
-/// Halves `nodes` across their longest extent until at most `size` are together, and gives each group's members to `visit`.
+/// Halves `nodes` across their longest extent until at most `size` are together, and visits each group.
 fn cluster(points: &[Vec3], nodes: &mut [u32], size: usize, visit: &mut impl FnMut(&[u32])) {
     if nodes.len() <= size {
         return visit(nodes);

@@ -1,8 +1,8 @@
 //! The patch test and the order of convergence, for every element.
 
-use super::Shape;
 use crate::backend::cpu::Cpu;
 use crate::backend::{Backend, Body, Toward};
+use crate::element::Shape;
 use crate::linear::Solver;
 use crate::model::Model;
 use crate::model::tests::{SOLVED_SHAPES, analyses, unit_block};

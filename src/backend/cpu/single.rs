@@ -1,0 +1,161 @@
+//! The matrices of the multigrid cycle. Twin of `kernels/single.cuh`.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::product::for_products;
+use super::{convert, vectorized};
+use crate::backend::{Onto, Relaxation, Storage};
+use crate::sparse::{BlockMatrix, Pattern, block, split_by};
+
+/// The units in the largest entry of a packed row. The rest of the 16 bits is room for what the diagonal takes up.
+const UNITS: f64 = 32_000.0;
+/// Adding this rounds a number to a whole one, which then stands in the lowest bits. A cast would not be vectorised.
+const ROUNDER: f64 = (3u64 << 51) as f64;
+/// Rows handed to one task when packing.
+const ROWS: usize = 128;
+
+/// Has either `rounded`, or `packed` with its `units`.
+pub struct SingleMatrix {
+    pattern: Arc<Pattern>,
+    pub size: usize,
+    rounded: Vec<f32>,
+    packed: Vec<i16>,
+    units: Vec<f32>,
+}
+
+impl SingleMatrix {
+    pub fn new(like: &BlockMatrix, storage: Storage) -> Self {
+        let (rows, size) = (like.pattern.rows(), like.size);
+        let pattern =
+            if storage == Storage::Diagonal { Arc::new(Pattern::diagonal(rows)) } else { like.pattern.clone() };
+        let len = pattern.entries() * size * size;
+        let [rounded, packed, units] = if storage == Storage::Packed { [0, len, rows] } else { [len, 0, 0] };
+        Self { pattern, size, rounded: vec![0.0; rounded], packed: vec![0; packed], units: vec![0.0; units] }
+    }
+
+    #[inline(always)]
+    fn for_products<const N: usize>(
+        &self,
+        x: &[f32],
+        y: &mut [f32],
+        finish: impl Fn(usize, [f32; N], &mut [f32; N]) + Sync,
+    ) {
+        if self.units.is_empty() {
+            return for_products(&self.pattern, &self.rounded, x, y, finish);
+        }
+        for_products(
+            &self.pattern,
+            &self.packed,
+            x,
+            y,
+            #[inline(always)]
+            |row, mut product: [f32; N], y| {
+                for part in &mut product {
+                    *part *= self.units[row];
+                }
+                finish(row, product, y)
+            },
+        );
+    }
+}
+
+pub fn round<const N: usize>(matrix: &BlockMatrix, scale: f64, to: &mut SingleMatrix) {
+    if to.units.is_empty() {
+        return convert(&matrix.values, &mut to.rounded, |value| (value * scale) as f32);
+    }
+    let pattern = &matrix.pattern;
+    let start = |row: usize| pattern.offsets[row.min(pattern.rows())] as usize * N * N;
+    let parts = split_by(&mut to.packed, (0..pattern.rows()).step_by(ROWS).map(|row| start(row + ROWS) - start(row)));
+    parts.into_par_iter().zip(to.units.par_chunks_mut(ROWS)).enumerate().for_each(|(task, (mut rest, units))| {
+        vectorized(
+            #[inline(always)]
+            || {
+                for (row, unit) in (task * ROWS..).zip(units) {
+                    let values = &matrix.values[start(row)..start(row + 1)];
+                    let packed = rest.split_off_mut(..values.len()).expect("the rows fit");
+                    *unit = (scale * pack_row::<N>(values, pattern.row(row).binary_search(&(row as u32)).ok(), packed))
+                        as f32;
+                }
+            },
+        )
+    });
+}
+
+/// Returns the row's unit.
+#[inline(always)]
+fn pack_row<const N: usize>(values: &[f64], diagonal: Option<usize>, packed: &mut [i16]) -> f64 {
+    // Sizes are in the order of their bits, and a maximum of integers is vectorised.
+    let mut largest = 0;
+    for value in values {
+        largest = largest.max(value.abs().to_bits() as i64);
+    }
+    let largest = f64::from_bits(largest as u64);
+    let (per_unit, mut lost) = (if largest > 0.0 { UNITS / largest } else { 0.0 }, [0.0; 9]);
+    for (packed, value) in packed.iter_mut().zip(values) {
+        *packed = (value * per_unit + ROUNDER).to_bits() as i16;
+    }
+    if let Some(diagonal) = diagonal {
+        for (block, packed) in values.chunks_exact(N * N).zip(packed.chunks_exact(N * N)) {
+            for k in 0..N * N {
+                lost[k] += block[k] * per_unit - f64::from(packed[k]);
+            }
+        }
+        for (packed, lost) in packed[diagonal * N * N..][..N * N].iter_mut().zip(lost) {
+            *packed = packed.saturating_add((lost + ROUNDER).to_bits() as i16);
+        }
+    }
+    largest / UNITS
+}
+
+pub fn invert_diagonal<const N: usize>(matrix: &BlockMatrix, scale: f64, to: &mut SingleMatrix) {
+    block::blocks_mut::<N, _>(&mut to.rounded).par_iter_mut().enumerate().with_min_len(256).for_each(
+        |(row, inverse)| {
+            *inverse =
+                block::inverse(&matrix.diagonal::<N>(row)).map(|column| column.map(|value| (value * scale) as f32));
+        },
+    );
+}
+
+pub fn apply<const N: usize>(m: &SingleMatrix, factor: f32, x: &[f32], onto: &Onto<Vec<f32>>, y: &mut [f32]) {
+    m.for_products::<N>(
+        x,
+        y,
+        #[inline(always)]
+        |row, product, y| {
+            let base = match onto {
+                Onto::Zero => [0.0; N],
+                Onto::Itself => *y,
+                Onto::Other(other) => other.as_chunks().0[row],
+            };
+            *y = std::array::from_fn(|i| base[i] + factor * product[i]);
+        },
+    );
+}
+
+pub fn relax<const N: usize>(
+    [matrix, inverse]: [&SingleMatrix; 2],
+    step: Relaxation,
+    b: &[f32],
+    x: &[f32],
+    previous: &mut [f32],
+) {
+    let (inverses, b, own) = (block::blocks::<N, f32>(&inverse.rounded), b.as_chunks::<N>().0, x.as_chunks::<N>().0);
+    matrix.for_products::<N>(
+        x,
+        previous,
+        #[inline(always)]
+        |row, product, previous| {
+            let (inverse, b, x) = (&inverses[row], b[row], own[row]);
+            for i in 0..N {
+                let mut correction = 0.0;
+                for j in 0..N {
+                    correction += inverse[j][i] * (b[j] - product[j]);
+                }
+                let before = if step.from_zero { 0.0 } else { previous[i] };
+                previous[i] = x[i] + step.momentum * (x[i] - before) + step.weight * correction;
+            }
+        },
+    );
+}

@@ -1,0 +1,40 @@
+//! The solve on the coarsest level.
+
+use cudarc::driver::CudaGraph;
+
+use super::Cuda;
+use super::device::{Buffer, Word, words};
+use super::matrix::Matrix;
+use crate::error::Result;
+
+/// An explicit inverse, since a product needs one launch where substitution needs hundreds.
+pub struct Dense {
+    rows: usize,
+    size: usize,
+    /// Elimination goes from one to the other, and ends in the first.
+    copies: [Buffer<f64>; 2],
+    inversion: Option<CudaGraph>,
+}
+
+impl Dense {
+    pub fn new(Cuda { device, .. }: &Cuda, like: &Matrix) -> Result<Self> {
+        let (rows, size) = (like.rows(), like.size);
+        let copy = || device.zeros((rows * size).pow(2));
+        Ok(Self { rows, size, copies: [copy()?, copy()?], inversion: None })
+    }
+
+    pub fn factor(&mut self, cuda: &Cuda, matrix: &Matrix, scale: f64) -> Result<()> {
+        let (rows, size, copies) = (self.rows, self.size, &self.copies);
+        cuda.on_blocks(size, "densify", rows * rows, &words![scale, copies[rows % 2]], &matrix.fields())?;
+        cuda.device.replay(&mut self.inversion, || {
+            (0..rows).try_for_each(|pivot| {
+                let arguments = words![rows, pivot, copies[(rows + pivot) % 2], copies[(rows + pivot + 1) % 2]];
+                cuda.on_blocks(size, "eliminate", rows * rows, &arguments, &[])
+            })
+        })
+    }
+
+    pub fn solve(&self, cuda: &Cuda, b: &Buffer<f32>, x: &mut Buffer<f32>) -> Result<()> {
+        cuda.on_blocks(self.size, "multiply_dense", 32 * self.rows, &words![self.rows, self.copies[0], b, x], &[])
+    }
+}

@@ -1,0 +1,95 @@
+//! What the commands that solve share: their flags, threads, signals and back end.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
+use clap::Args;
+
+use super::progress::Progress;
+use super::{Settings, describe, print};
+use crate::deck::Deck;
+use crate::error::{Error, Result};
+use crate::job::{Choice, Engine, Engines, Job};
+use crate::model::Model;
+use crate::output::summary::Summary;
+use crate::profile::Profile;
+
+/// The flags of every command that solves.
+#[derive(Args, Clone)]
+pub struct Solving {
+    /// Where to solve
+    #[arg(long, value_enum, default_value_t)]
+    pub backend: Choice,
+    /// Threads on the host [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    #[command(flatten)]
+    pub settings: Settings,
+    /// Print no progress; warnings and errors still appear
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+/// What a command that solves works with.
+pub struct Context {
+    pub engines: Engines,
+    pub interrupted: Arc<AtomicBool>,
+    pub quiet: bool,
+}
+
+impl Solving {
+    /// Runs `work` inside the thread pool, where handing out a task wakes no other thread.
+    pub fn start(&self, work: impl FnOnce(&Context) -> Result<u8> + Send) -> Result<u8> {
+        let failed = |cause: &dyn std::fmt::Display| {
+            Error::machine(format!("cannot start: {cause}")).remedy("try fewer --threads")
+        };
+        let interrupted = Arc::new(AtomicBool::new(false));
+        for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+            signal_hook::flag::register(signal, interrupted.clone()).map_err(|cause| failed(&cause))?;
+        }
+        // Caught, so that passing a limit on file size is an error of the write and not the end of the process.
+        #[cfg(unix)]
+        signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default()).map_err(|cause| failed(&cause))?;
+        let pool = |threads: usize| rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20);
+        let threads = self.threads.map_or(0, usize::from);
+        // The output has the global pool to itself, so it never waits for the solver's.
+        pool(threads).build_global().map_err(|cause| failed(&cause))?;
+        let pool = pool(threads).build().map_err(|cause| failed(&cause))?;
+        pool.install(|| work(&Context { engines: Engines::new(self.backend), interrupted, quiet: self.quiet }))
+    }
+}
+
+/// How one model is to be solved.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub folder: Option<&'a Path>,
+    pub resume: bool,
+    pub profile: &'a Profile,
+    /// Whether to print each stage and step.
+    pub verbose: bool,
+    pub started: Instant,
+}
+
+impl Context {
+    pub fn build(&self, deck: Deck) -> Result<Model> {
+        self.engines.anticipate(&deck);
+        Model::build(deck)
+    }
+
+    pub fn solve(&self, model: &Model, request: Request) -> Result<Summary> {
+        let (engine, choice) = self.engines.select(model)?;
+        if !self.quiet {
+            print::note(format!("{}\nback end: {choice}", describe::sizes(model)));
+        }
+        self.solve_on(engine, model, request)
+    }
+
+    pub fn solve_on(&self, engine: Engine, model: &Model, request: Request) -> Result<Summary> {
+        let progress = (request.verbose && !self.quiet).then(|| Progress::new(model));
+        let Request { folder, resume, profile, started, .. } = request;
+        let job = Job { model, engine, folder, resume, profile, interrupted: &self.interrupted, started };
+        job.run(&mut |event| progress.iter().for_each(|progress| progress.show(event)))
+    }
+}

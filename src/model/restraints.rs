@@ -1,0 +1,148 @@
+//! Supports and prescribed displacements, from stage to stage.
+
+use std::collections::BTreeMap;
+
+use super::domain::Domain;
+use super::freedom::{Frame, Freedom};
+use super::groups::Groups;
+use super::rollers::{extend, roller_frame, roller_normals};
+use crate::deck::{Hold, Motion, Name};
+use crate::error::Result;
+use crate::tensor::{AXES, AXIS_NAMES, Vec3};
+use crate::text::show_point;
+
+/// The components that a group holds.
+pub struct Held {
+    pub name: String,
+    pub components: Vec<(u32, Vec3)>,
+}
+
+pub struct Constraints {
+    pub freedom: Freedom,
+    /// The prescribed movement during the stage.
+    pub movement: Vec<(u32, Vec3)>,
+    pub held: Vec<Held>,
+}
+
+struct Restraint {
+    name: Name,
+    support: Hold,
+    displaced: [bool; 3],
+    /// The movement in the current stage.
+    movement: [Option<f64>; 3],
+}
+
+/// The supports and displacements in force, carried from stage to stage.
+#[derive(Default)]
+pub struct Restraints(Vec<Restraint>);
+
+impl Restraints {
+    fn entry(&mut self, groups: &Groups, name: &Name) -> Result<&mut Restraint> {
+        let canonical = groups.canonical(name)?;
+        let found = self.0.iter().position(|known| groups.canonical(&known.name).is_ok_and(|known| known == canonical));
+        let index = found.unwrap_or_else(|| {
+            self.0.push(Restraint {
+                name: name.clone(),
+                support: Hold::FREE,
+                displaced: [false; 3],
+                movement: [None; 3],
+            });
+            self.0.len() - 1
+        });
+        Ok(&mut self.0[index])
+    }
+
+    /// Starts a stage with these changes.
+    pub fn change(
+        &mut self,
+        groups: &Groups,
+        supports: &[(Name, Hold)],
+        displacements: &[(Name, [Motion; 3])],
+    ) -> Result<()> {
+        self.0.iter_mut().for_each(|restraint| restraint.movement = [None; 3]);
+        for (name, hold) in supports {
+            let restraint = self.entry(groups, name)?;
+            restraint.support = *hold;
+            restraint.displaced = restraint.displaced.map(|displaced| displaced && *hold != Hold::FREE);
+        }
+        for (name, motions) in displacements {
+            let restraint = self.entry(groups, name)?;
+            for (axis, motion) in motions.iter().enumerate() {
+                match (motion, &mut restraint.support) {
+                    (Motion::By(by), _) => (restraint.displaced[axis], restraint.movement[axis]) = (true, Some(*by)),
+                    (Motion::Free, Hold::Axes(axes)) => (restraint.displaced[axis], axes[axis]) = (false, false),
+                    (Motion::Free, Hold::Normal) => restraint.displaced[axis] = false,
+                    (Motion::Unchanged, _) => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn constraints(
+        &self,
+        domain: &Domain,
+        groups: &Groups,
+        active: &[bool],
+        present: &[bool],
+    ) -> Result<Constraints> {
+        let on_axis = |node: usize| domain.is_axisymmetric() && domain.mesh.points[node][0] == 0.0;
+        let mask = |node: usize| if present[node] { u32::from(on_axis(node)) } else { Freedom::ALL_HELD };
+        let mut frame_of_node: Vec<u32> = (0..present.len()).map(mask).collect();
+        let mut moved: BTreeMap<u32, [Option<f64>; 3]> = BTreeMap::new();
+        let mut rollers: BTreeMap<u32, Vec<Vec3>> = BTreeMap::new();
+        let mut held = Vec::new();
+        for Restraint { name, support, displaced, movement } in &self.0 {
+            let mut components = Vec::new();
+            let axes = (0..3).filter(|&axis| displaced[axis] || matches!(support, Hold::Axes(axes) if axes[axis]));
+            let mut nodes = if axes.clone().count() > 0 { groups.nodes(name)? } else { Vec::new() };
+            nodes.retain(|&node| present[node as usize]);
+            if nodes.is_empty() && movement.iter().any(Option::is_some) {
+                return Err(name
+                    .place
+                    .error(format!("`{}` cannot be displaced: its ground is absent", name.text))
+                    .remedy("add the ground first"));
+            }
+            for (node, axis) in nodes.iter().flat_map(|&node| axes.clone().map(move |axis| (node, axis))) {
+                frame_of_node[node as usize] |= 1 << axis;
+                components.push((node, AXES[axis]));
+                // The axis of symmetry cannot open.
+                let Some(by) = movement[axis].filter(|_| axis > 0 || !on_axis(node as usize)) else { continue };
+                if moved.entry(node).or_default()[axis].replace(by).is_some_and(|other| other != by) {
+                    let at = show_point(&domain.mesh.points[node as usize][..domain.dim()]);
+                    let message = format!(
+                        "`{}` and another group move the node at {at} differently in {}",
+                        name.text, AXIS_NAMES[axis]
+                    );
+                    return Err(name.place.error(message).remedy("use groups that share no node"));
+                }
+            }
+            if *support == Hold::Normal {
+                for (node, normals) in roller_normals(domain, groups, name, active)? {
+                    let mut basis: Vec<Vec3> = axes.clone().map(|axis| AXES[axis]).collect();
+                    components.extend(
+                        normals.iter().filter_map(|&normal| extend(&mut basis, normal)).map(|normal| (node, normal)),
+                    );
+                    rollers.entry(node).or_default().extend(normals);
+                }
+            }
+            if *support != Hold::FREE || displaced.contains(&true) {
+                held.push(Held { name: name.text.clone(), components });
+            }
+        }
+
+        let mut movement: BTreeMap<u32, Vec3> =
+            moved.into_iter().map(|(node, by)| (node, by.map(|by| by.unwrap_or(0.0)))).collect();
+        let axis_frame = |mask: u32| {
+            [0, 1, 2].map(|axis| if mask >> axis & 1 == 0 && axis < domain.dim() { AXES[axis] } else { [0.0; 3] })
+        };
+        let mut frames: Vec<Frame> = (0..=Freedom::ALL_HELD).map(axis_frame).collect();
+        for (node, normals) in rollers {
+            let frame = roller_frame(&frames[frame_of_node[node as usize] as usize], &normals, movement.get_mut(&node));
+            frame_of_node[node as usize] = frames.len() as u32;
+            frames.push(frame);
+        }
+        let movement = movement.into_iter().filter(|(_, by)| *by != [0.0; 3]).collect();
+        Ok(Constraints { freedom: Freedom { frames, frame_of_node }, movement, held })
+    }
+}
