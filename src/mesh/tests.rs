@@ -135,6 +135,26 @@ fn a_file_that_includes_itself_is_refused() {
 }
 
 #[test]
+fn raising_shares_each_new_node_and_keeps_those_that_are_there() {
+    for shape in [Shape::Tri3, Shape::Quad4, Shape::Tet4, Shape::Hex8, Shape::Wedge6] {
+        let axes = vec![vec![Segment { from: 0.0, to: 1.0, cells: 3, growth: 1.0 }]; shape.dim()];
+        let whole = Generator::Box { axes, shape }.generate(0, true).unwrap();
+        let places: std::collections::BTreeSet<_> = whole.points.iter().map(|point| point.map(f64::to_bits)).collect();
+        assert_eq!(places.len(), whole.points.len(), "{shape:?}");
+        assert_close(&[whole.measure()], &[1.0], 1e-12);
+
+        let mut mixed = whole.clone();
+        let keep = |cell: usize| {
+            if cell == 0 { (shape.raised(), whole.cells.nodes(0)) } else { (shape, whole.cells.corners(cell)) }
+        };
+        mixed.cells = (0..whole.cells.len()).map(keep).collect();
+        mixed.raise(|a, b| mean([a, b])).unwrap();
+        mixed.renumber();
+        assert_eq!(mixed.points.len(), whole.points.len(), "{shape:?}");
+    }
+}
+
+#[test]
 fn a_generated_annulus_follows_its_circles() {
     let ring = Generator::Annulus {
         radial: Segment { from: 1.0, to: 2.0, cells: 3, growth: 1.3 },

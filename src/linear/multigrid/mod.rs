@@ -112,7 +112,6 @@ impl<B: Backend> Multigrid<B> {
             (matrix, level) = (Cow::Owned(coarse), level + 1);
         }
         let count = matrix.pattern.rows() * size;
-
         vectors.push([backend.single(count)?, backend.single(count)?]);
         let dense = backend.dense(matrix_at(level, assembled, &products))?;
         let (stiffness, recording) = (domain.typical_stiffness(), B::Recording::default());
