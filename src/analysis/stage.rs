@@ -6,20 +6,20 @@ use std::time::Instant;
 use super::report::{Cursor, Event, Ground, Origin, StageReport, Status, Step};
 use super::{Run, mechanism};
 use crate::backend::{Backend, Body, Toward};
-use crate::deck::{Kind, MaterialSpec};
+use crate::deck::MaterialSpec;
 use crate::error::Result;
 use crate::material::Material;
 use crate::model::Stage;
 
 impl<B: Backend> Run<'_, B> {
-    /// Sets the body and the solver up for a stage's regions and supports.
+    /// Sets the body and the solver up for a stage's regions, supports and kind.
     pub(super) fn configure(&mut self, stage: &Stage) -> Result<()> {
         let state = &mut self.state;
         state.body.configure(&stage.active, &stage.freedom)?;
         self.backend.combine(&mut state.increment, 0.0, &[])?;
         state.body.internal_force(&state.increment, false, &mut state.imbalance)?;
         state.body.assemble(&state.increment, 0.0, &mut state.solver.matrices)?;
-        state.solver.set_up(&stage.freedom)
+        state.solver.set_up(&stage.freedom, stage.spec.seeks_collapse())
     }
 
     /// Gives the body the stage's materials, with their strength divided by `reduction`.
@@ -43,7 +43,10 @@ impl<B: Backend> Run<'_, B> {
                 Cursor { stride: 1.0 / stage.spec.steps as f64, reduction: 1.0, ..Cursor::default() };
             (self.converged, self.snapshot) = (None, None);
         }
-        if !is_configured && !Arc::ptr_eq(&stage.freedom, &model.stages[index - 1].freedom) {
+        let is_like = |other: &Stage| {
+            Arc::ptr_eq(&stage.freedom, &other.freedom) && stage.spec.seeks_collapse() == other.spec.seeks_collapse()
+        };
+        if !is_configured && !is_like(&model.stages[index - 1]) {
             self.configure(stage)?;
         }
         self.backend.upload(&stage.load, &mut self.path[1])?;
@@ -59,9 +62,8 @@ impl<B: Backend> Run<'_, B> {
             (self.state.solver.describe(self.state.is_symmetric()), self.report().first_imbalance);
         self.tell(&Event::Stage { index, stage, solver, first_imbalance })?;
 
-        let status = if stage.spec.kind == Kind::Load { self.load_stage()? } else { self.collapse_stage()? };
-        let has_collapsed =
-            status == Status::Collapsed || (stage.spec.kind != Kind::Load && status == Status::Completed);
+        let status = if stage.spec.seeks_collapse() { self.collapse_stage()? } else { self.load_stage()? };
+        let has_collapsed = status == Status::Collapsed || (stage.spec.seeks_collapse() && status == Status::Completed);
         if has_collapsed && self.report().message.is_none() {
             self.report().mechanism = mechanism::measure(&model.domain, stage, &self.backend.download(&self.last)?);
         }
@@ -77,7 +79,7 @@ impl<B: Backend> Run<'_, B> {
     fn begin(&mut self, index: usize) -> Result<()> {
         let (backend, model, dim) = (self.backend, self.model, self.model.domain.dim());
         let (stage, previous) = (&model.stages[index], index.checked_sub(1).map(|previous| &model.stages[previous]));
-        if previous.is_some_and(|previous| previous.spec.kind != Kind::Load) {
+        if previous.is_some_and(|previous| previous.spec.seeks_collapse()) {
             self.upload(&self.origin.clone().ground)?;
         }
         let mut ground = Ground { displacement: backend.download(&self.displacement)?, ..Ground::default() };
@@ -89,7 +91,7 @@ impl<B: Backend> Run<'_, B> {
         backend.upload(&ground.displacement, &mut self.displacement)?;
         backend.copy(&self.displacement, &mut self.start)?;
         backend.combine(&mut self.last, 0.0, &[])?;
-        if stage.spec.kind != Kind::Load {
+        if stage.spec.seeks_collapse() {
             ground = Self::download(backend, &self.displacement, &mut self.state.body)?;
         }
 

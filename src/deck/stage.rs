@@ -115,6 +115,10 @@ const KEYS: [&str; 17] = [
 ];
 
 impl StageSpec {
+    pub fn seeks_collapse(&self) -> bool {
+        self.kind != Kind::Load
+    }
+
     /// A material that keeps its strength in a strength reduction is spared Davis' share of it too.
     pub fn flow_of(&self, material: &MaterialSpec) -> Flow {
         let is_spared = self.kind == Kind::StrengthReduction && !material.reduce && self.flow == Flow::Davis;

@@ -3,7 +3,7 @@
 use super::Engine;
 use crate::backend::cpu::Cpu;
 use crate::backend::{Backend, plastic_width};
-use crate::deck::{Kind, Linear, Method};
+use crate::deck::{Linear, Method};
 use crate::error::Result;
 use crate::linear;
 use crate::machine;
@@ -32,7 +32,7 @@ pub fn needs(model: &Model) -> Needs {
     let vectors = [
         (20.0, true),
         (60.0, settings.linear == Linear::Gmres || !is_symmetric),
-        (27.0, model.stages.iter().any(|stage| stage.spec.kind != Kind::Load)),
+        (27.0, model.stages.iter().any(|stage| stage.spec.seeks_collapse())),
         (63.0, settings.method == Method::InitialStiffness),
     ];
     let vectors: f64 = vectors.iter().filter(|(_, wanted)| *wanted).map(|(count, _)| 8.0 * count * unknowns).sum();

@@ -91,8 +91,8 @@ impl<'a, B: Backend> Solver<'a, B> {
         })
     }
 
-    /// Builds the preconditioner for new supports or regions. The matrices must be elastic.
-    pub fn set_up(&mut self, freedom: &Freedom) -> Result<()> {
+    /// Builds the preconditioner for new supports or regions, or a new kind of stage. The matrices must be elastic.
+    pub fn set_up(&mut self, freedom: &Freedom, near_collapse: bool) -> Result<()> {
         // The old one goes first, so that the two never take memory together.
         self.preconditioner = Preconditioner::None;
         let (backend, domain) = (self.backend, self.domain);
@@ -103,7 +103,8 @@ impl<'a, B: Backend> Solver<'a, B> {
             deck::Preconditioner::None => Preconditioner::None,
             deck::Preconditioner::Jacobi => Preconditioner::Jacobi(Jacobi::new(backend, domain, &self.matrices[0])?),
             deck::Preconditioner::Multigrid => {
-                Preconditioner::Multigrid(Box::new(Multigrid::new(backend, domain, freedom, &self.matrices)?))
+                let multigrid = Multigrid::new(backend, domain, freedom, &self.matrices, near_collapse)?;
+                Preconditioner::Multigrid(Box::new(multigrid))
             }
         };
         system::reserve(backend, &mut self.work, 4, domain.unknowns())

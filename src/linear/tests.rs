@@ -29,7 +29,7 @@ fn solve(
     let (random, mut b) = (noise(domain.unknowns()), vec![0.0; domain.unknowns()]);
     body.configure(&stage.active, &stage.freedom).unwrap();
     body.assemble(&b, 0.0, &mut solver.matrices).unwrap();
-    solver.set_up(&stage.freedom).unwrap();
+    solver.set_up(&stage.freedom, recycle).unwrap();
     let increment: Vec<f64> = random.iter().map(|x| x * disturbance).collect();
     body.internal_force(&increment, true, &mut b).unwrap();
     body.assemble(&increment, 0.1, &mut solver.matrices).unwrap();

@@ -2,6 +2,7 @@
 //!
 //! Transfers are built once, on the host, from the elastic matrix. The levels on the mesh follow every tangent. The
 //! aggregated ones change little within a step, so they are renewed at its start and when a solve slows down.
+//! Near collapse a few soft modes decide the solve, so there every level follows every tangent, and none is packed.
 //! The cycle runs in single precision, on the matrix divided by a typical stiffness.
 
 mod aggregate;
@@ -35,6 +36,7 @@ pub struct Multigrid<B: Backend> {
     vectors: Vec<[B::Single; 2]>,
     stiffness: f64,
     recording: B::Recording,
+    near_collapse: bool,
     /// Whether the aggregated levels and the smoothers' estimates of their eigenvalues may stand at the next refresh.
     is_trusted: bool,
 
@@ -70,7 +72,13 @@ fn host_product(left: &BlockMatrix, right: &BlockMatrix) -> Result<BlockMatrix> 
 
 impl<B: Backend> Multigrid<B> {
     /// `assembled` are the elastic matrices of the domain's spaces.
-    pub fn new(backend: &B, domain: &Domain, freedom: &Freedom, assembled: &[B::Matrix]) -> Result<Self> {
+    pub fn new(
+        backend: &B,
+        domain: &Domain,
+        freedom: &Freedom,
+        assembled: &[B::Matrix],
+        near_collapse: bool,
+    ) -> Result<Self> {
         let size = domain.dim();
         let (mut levels, mut products, mut vectors, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0.0);
         let mut lines = lines::find(&domain.spaces[0].pattern, &domain.mesh.points)
@@ -78,7 +86,7 @@ impl<B: Backend> Multigrid<B> {
             .transpose()?;
         // Packing suits the levels on the mesh, whose translations it keeps.
         // Across flattened cells it would lose the weak couplings.
-        let on_mesh = if lines.is_some() { Storage::Rounded } else { Storage::Packed };
+        let on_mesh = if lines.is_some() || near_collapse { Storage::Rounded } else { Storage::Packed };
         let mut add_level = |matrix: &B::Matrix, pattern: &Pattern, prolong: BlockMatrix| -> Result<[B::Matrix; 2]> {
             let (len, storage) =
                 (pattern.rows() * size, |level| if level < assembled.len() { on_mesh } else { Storage::Rounded });
@@ -115,19 +123,31 @@ impl<B: Backend> Multigrid<B> {
         vectors.push([backend.single(count)?, backend.single(count)?]);
         let dense = backend.dense(matrix_at(level, assembled, &products))?;
         let (stiffness, recording) = (domain.typical_stiffness(), B::Recording::default());
-        Ok(Self { levels, products, dense, vectors, stiffness, recording, is_trusted: false, pace: None, bytes })
+        Ok(Self {
+            levels,
+            products,
+            dense,
+            vectors,
+            stiffness,
+            recording,
+            near_collapse,
+            is_trusted: false,
+            pace: None,
+            bytes,
+        })
     }
 
     /// `work` is scratch of the finest level's length.
     pub fn refresh(&mut self, backend: &B, assembled: &[B::Matrix], work: &mut [B::Vector]) -> Result<()> {
-        let is_renewed = !std::mem::replace(&mut self.is_trusted, true);
-        if is_renewed {
-            self.pace = None;
+        let estimate = !std::mem::replace(&mut self.is_trusted, true);
+        self.pace = self.pace.filter(|_| !estimate);
+        let mut fresh = assembled.len();
+        if estimate || self.near_collapse {
             self.multiply_down(backend, assembled)?;
+            fresh += self.products.len();
         }
-        let fresh = assembled.len() + if is_renewed { self.products.len() } else { 0 };
         for (index, level) in self.levels.iter_mut().enumerate().take(fresh) {
-            let scratch = is_renewed.then_some((&mut *work, &mut self.vectors[index][0]));
+            let scratch = estimate.then_some((&mut *work, &mut self.vectors[index][0]));
             level.smoother.refresh(backend, matrix_at(index, assembled, &self.products), self.stiffness, scratch)?;
         }
         if fresh > self.levels.len() {

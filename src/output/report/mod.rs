@@ -40,7 +40,7 @@ fn heading(names: &[&str]) -> Vec<Vec<String>> {
 
 fn answers(model: &Model, summary: &Summary) -> String {
     let stages = model.stages.iter().zip(&summary.stages).enumerate();
-    let leads = stages.filter(|(index, (stage, _))| stage.spec.kind != Kind::Load || index + 1 == summary.stages.len());
+    let leads = stages.filter(|(index, (stage, _))| stage.spec.seeks_collapse() || index + 1 == summary.stages.len());
     let answers = leads.map(|(_, (stage, report))| {
         let class = if report.status == Status::Completed { "answer" } else { "answer short" };
         let answer = wording::answer(stage, report);
