@@ -56,7 +56,6 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
             imbalance: vector()?,
             residual: vector()?,
             direction: vector()?,
-
             residual_norm: 0.0,
             reaction_norm: 0.0,
             reference: 0.0,

@@ -3,7 +3,6 @@
 use rayon::prelude::*;
 
 use super::report::Mechanism;
-
 use crate::model::{Domain, Stage};
 use crate::tensor::{Vec3, norm, padded, sub};
 

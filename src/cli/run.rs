@@ -8,11 +8,9 @@ use clap::Args;
 use super::context::Request;
 use super::print::{self, say, table};
 use super::timing::profile_table;
-
 use super::{Context, INTERRUPTED, Solving, convergence, exit_code};
 use crate::deck::Deck;
 use crate::error::Result;
-
 use crate::model::Model;
 use crate::output::summary::Summary;
 use crate::output::wording;

@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 
 use super::{Cells, Members, Mesh};
 use crate::element::{MAX_NODES, Shape, interpolate};
-
 use crate::tensor::{Vec3, cross, dot, mean, norm, sub};
 
 /// Finds the node midway between some corners, so that neighbouring cells share it.

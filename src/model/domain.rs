@@ -54,7 +54,6 @@ pub struct Domain {
 impl Domain {
     pub fn new(deck: &Deck, mesh: Mesh) -> Result<Self> {
         let topology = Topology::new(&mesh)?;
-
         let (mut blocks, mut cells, mut points) = (Vec::new(), 0, 0);
         for (shape, count) in mesh.shape_counts() {
             let element = Element::new(shape, deck.mesh.integration, deck.analysis == Analysis::Axisymmetric);

@@ -8,7 +8,6 @@ use super::domain::Domain;
 use super::freedom::Freedom;
 use super::groups::Groups;
 use crate::deck::{Deck, Load, Name, WaterTable};
-
 use crate::element::geometry::{Sample, Table};
 use crate::error::Result;
 use crate::mesh::Cells;

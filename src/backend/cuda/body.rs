@@ -11,7 +11,6 @@ use crate::element::Element;
 use crate::element::geometry::Table;
 use crate::error::Result;
 use crate::material::Material;
-
 use crate::model::{Domain, ElementBlock, Freedom};
 use crate::tensor::components;
 

@@ -39,7 +39,6 @@ pub struct Multigrid<B: Backend> {
     near_collapse: bool,
     /// Whether the aggregated levels and the smoothers' estimates of their eigenvalues may stand at the next refresh.
     is_trusted: bool,
-
     /// The iterations per digit of the first solve since they were made.
     pace: Option<f64>,
     /// The traffic of one cycle.

@@ -39,7 +39,6 @@ struct Labels {
 #[derive(Default)]
 struct Assembly {
     builder: Builder,
-
     cells: Vec<Cell>,
     connectivity: Vec<u32>,
     /// By the instance's name in capitals; the file's own are under the empty name.
