@@ -6,7 +6,6 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{describe, print};
 use crate::analysis::Event;
-use crate::deck::Kind;
 use crate::model::Model;
 use crate::output::wording;
 use crate::text::show;
@@ -47,7 +46,7 @@ impl<'a> Progress<'a> {
             }
             Event::Retry(why) => self.line(format!("  {why}")),
             Event::Step(step) => {
-                let is_load = self.model.stages[step.stage].spec.kind == Kind::Load;
+                let is_load = !self.model.stages[step.stage].spec.seeks_collapse();
                 self.bar.iter().for_each(|bar| {
                     bar.set_position(100 * step.stage as u64 + if is_load { (100.0 * step.factor) as u64 } else { 0 })
                 });

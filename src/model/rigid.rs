@@ -68,7 +68,7 @@ pub fn refuse_loose_contact(mesh: &Mesh, topology: &Topology) -> Result<()> {
 }
 
 /// Refuses active ground that its supports leave free to translate or rotate.
-pub fn refuse_free_motion(domain: &Domain, active: &[bool], freedom: &Freedom) -> Result<()> {
+pub fn refuse_free_motion(domain: &Domain, active: &[bool], present: &[bool], freedom: &Freedom) -> Result<()> {
     let mesh = &domain.mesh;
     let mut pieces = pieces(mesh, &domain.topology, active);
     let whole = pieces.len() == 1;
@@ -78,10 +78,8 @@ pub fn refuse_free_motion(domain: &Domain, active: &[bool], freedom: &Freedom) -
         let (count, mut first_free) = (pieces.len(), None);
         pieces.retain(|piece| {
             // The one piece of most models is found node by node, which lists none twice.
-            let is_present =
-                |&node: &u32| domain.topology.node_cells.row(node as usize).iter().any(|&cell| active[cell as usize]);
             let nodes: Vec<u32> = if whole {
-                (0..mesh.points.len() as u32).filter(is_present).collect()
+                (0..mesh.points.len() as u32).filter(|&node| present[node as usize]).collect()
             } else {
                 piece.iter().flat_map(|&cell| mesh.cells.nodes(cell)).copied().collect()
             };

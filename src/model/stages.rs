@@ -91,7 +91,7 @@ impl Planner<'_> {
                 (previous.active.clone(), previous.freedom.clone())
             }
             _ => {
-                rigid::refuse_free_motion(domain, &self.active, &freedom).map_err(|mut error| {
+                rigid::refuse_free_motion(domain, &self.active, &present, &freedom).map_err(|mut error| {
                     error.message = format!("in the stage `{}`, {}", spec.name, error.message);
                     error
                 })?;

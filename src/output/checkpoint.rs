@@ -11,7 +11,7 @@ use super::hdf;
 use super::vtkhdf::Extent;
 use crate::analysis::{Ground, Origin, Progress, Reading, Snapshot, Step};
 use crate::backend::plastic_width;
-use crate::deck::{Kind, entry};
+use crate::deck::entry;
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::tensor::{components, sub};
@@ -125,7 +125,7 @@ pub fn read(path: &Path, model: &Model) -> Result<(Snapshot, Record)> {
         .checked_sub(1)
         .and_then(|index| model.stages.get(index))
         .ok_or_else(|| damaged(&"it has no stage"))?;
-    let kept = if stage.spec.kind == Kind::Load { 0 } else { domain.points };
+    let kept = if stage.spec.seeks_collapse() { domain.points } else { 0 };
     let origin =
         Arc::new(Origin { force: array("origin/force", domain.unknowns())?, ground: ground("origin/", kept)? });
     Ok((

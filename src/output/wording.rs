@@ -50,7 +50,7 @@ pub fn warnings(stage: &Stage, report: &StageReport) -> impl Iterator<Item = Str
 
 /// What the stage's flow rule means for these materials. `None` for a load stage that takes them as written.
 pub fn flow(model: &Model, stage: &Stage) -> Option<String> {
-    if stage.spec.kind == Kind::Load && stage.spec.flow == Flow::NonAssociated {
+    if !stage.spec.seeks_collapse() && stage.spec.flow == Flow::NonAssociated {
         return None;
     }
     let affected = model
