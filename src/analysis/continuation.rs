@@ -12,11 +12,15 @@ use crate::error::Result;
 /// A factor has levelled off once it gains less than this while the work doubles.
 const LEVEL: f64 = 2e-3;
 const MAX_ITERATIONS: usize = 150;
+/// An attempt fails after this many iterations that do not halve the residual.
 const PATIENCE: usize = 25;
+/// A convex energy keeps falling while the residual stalls, so such an attempt gets these few more.
+const GRACE: usize = 15;
 /// A stage gives up after this many failed attempts within one of its steps, or in its search for a factor.
 pub const MAX_FAILURES: usize = 60;
-/// After a step of no more iterations than this, the next is longer.
-const EASY: usize = 50;
+/// A step is easy up to this many iterations, and hard above the next.
+const EASY: usize = 20;
+const HARD: usize = 50;
 const MAX_CUTS: usize = 12;
 /// The most that one iteration changes the strength, to begin with. Newton's own change can be wild.
 const CLIP: f64 = 0.05;
@@ -60,6 +64,21 @@ fn has_levelled(cursor: &Cursor, least: f64, tolerance: f64, convex: bool) -> bo
     }
     let [quarter, half] = [0.25, 0.5].map(|share| best_at(share * last[0]));
     whole - half < LEVEL * scale && whole - half <= half - quarter + tolerance * scale
+}
+
+/// The work of the step after one that did `stride` in so many `iterations`, and brought the total to `work`.
+fn next_stride(stride: f64, work: f64, iterations: usize) -> f64 {
+    if iterations <= 2 {
+        8.0 * stride
+    } else if iterations <= EASY {
+        (2.0 * stride).min(work)
+    } else if iterations <= HARD {
+        // From here on, one long step costs more than two short ones.
+        // But on some meshes no step is easy, and the work must still grow geometrically.
+        (0.1 * work).clamp(stride, 2.0 * stride)
+    } else {
+        stride
+    }
 }
 
 /// Vectors on the unknowns.
@@ -134,12 +153,7 @@ impl<B: Backend> Run<'_, B> {
             }
             if attempt == Attempt::Converged {
                 cursor.curve.push([work + stride, factor]);
-                let iterations = self.state.newton_iterations - iterations;
-                cursor.work_stride = match iterations {
-                    ..=2 => 8.0 * stride,
-                    3..=EASY => (2.0 * stride).min(work + stride),
-                    _ => stride,
-                };
+                cursor.work_stride = next_stride(stride, work + stride, self.state.newton_iterations - iterations);
             }
             return Ok((attempt, factor));
         }
@@ -172,7 +186,8 @@ impl<B: Backend> Run<'_, B> {
     /// Newton's method on the increment and the factor together, at the increment's present work.
     fn iterate(&mut self, control: Control, border: &mut Border<B::Vector>, factor: &mut f64) -> Result<Attempt> {
         let backend = self.backend;
-        let (mut judge, mut blend) = (Judge::new(MAX_ITERATIONS, PATIENCE), Blend::new());
+        let patience = PATIENCE + if self.state.is_symmetric() { GRACE } else { 0 };
+        let (mut judge, mut blend) = (Judge::new(MAX_ITERATIONS, patience), Blend::new());
         // The clip widens while the factor presses on in one direction, and narrows when it turns back.
         let (mut clip, mut pressing) = (CLIP, 0.0);
         let (reference, mut forcing) = (self.state.reference, Forcing::default());
@@ -181,6 +196,11 @@ impl<B: Backend> Run<'_, B> {
             self.state.reference = reference.max(backend.norm(&self.state.load)?);
             if let Some(attempt) = judge.verdict(&self.state, &mut watch(self.observer))? {
                 return Ok(attempt);
+            }
+            // A light skin slides far in each iteration, and the residual of that move alone can hide an equilibrium.
+            // A stiffer tangent lets it come to rest.
+            if judge.stalled() == PATIENCE + 1 {
+                blend = Blend::new();
             }
             let tolerance = forcing.next(&self.state);
             self.state.linearise(blend.at(self.state.relative_residual()), true)?;
@@ -232,5 +252,27 @@ impl<B: Backend> Run<'_, B> {
         self.state.linear_iterations +=
             self.state.solver.solve(&border.derivative, tolerance, &mut border.response)?.iterations;
         backend.dot(&border.load, &border.response)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The steps that multiply the work by 1000, if each takes so many `iterations`.
+    fn steps_to_grow(iterations: usize) -> usize {
+        let next = |&(stride, work): &(f64, f64)| {
+            let stride = next_stride(stride, work, iterations);
+            Some((stride, work + stride))
+        };
+        std::iter::successors(Some((1.0, 1.0)), next).take_while(|&(_, work)| work < 1e3).count()
+    }
+
+    #[test]
+    fn the_work_grows_geometrically_unless_steps_are_hard() {
+        assert_eq!(steps_to_grow(EASY), 10);
+        // Nine equal steps, then a tenth more in each.
+        assert_eq!(steps_to_grow(EASY + 1), 9 + 100f64.log(1.1).ceil() as usize);
+        assert_eq!(steps_to_grow(HARD + 1), 999);
     }
 }

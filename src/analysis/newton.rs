@@ -39,6 +39,11 @@ impl Judge {
         self.record = (f64::INFINITY, self.iterations);
     }
 
+    /// The iterations that have been allowed since the residual last halved.
+    pub fn stalled(&self) -> usize {
+        self.iterations - self.record.1
+    }
+
     pub fn verdict<B: Backend>(&mut self, state: &Equilibrium<B>, watch: Watch) -> Result<Option<Attempt>> {
         let residual = state.relative_residual();
         if state.is_converged() {

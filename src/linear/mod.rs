@@ -27,6 +27,12 @@ pub struct Outcome {
     pub residual: f64,
 }
 
+impl Outcome {
+    fn misses(self, tolerance: f64) -> bool {
+        self.residual.is_nan() || self.residual > tolerance
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Route {
     Direct,
@@ -217,18 +223,17 @@ impl<'a, B: Backend> Solver<'a, B> {
             self.deflation.add(backend, x, Some(matrix))?;
         }
         if let Preconditioner::Multigrid(multigrid) = &mut self.preconditioner {
-            multigrid.review(outcome);
+            multigrid.review(outcome, tolerance);
         }
         Ok(outcome)
     }
 
     /// Multigrid gives way where it fails, and also where it is the dearer unless the deck asks for iteration.
     fn needs_rescue(&self, outcome: Outcome, tolerance: f64) -> bool {
-        let has_failed = outcome.residual.is_nan() || outcome.residual > tolerance;
         let is_dear = outcome.iterations >= B::DIRECT_COST && is_free_to_choose(&self.settings);
         matches!(self.preconditioner, Preconditioner::Multigrid(_))
             && is_within(self.domain, RESCUE_LIMITS)
-            && (has_failed || is_dear)
+            && (outcome.misses(tolerance) || is_dear)
     }
 }
 

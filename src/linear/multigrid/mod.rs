@@ -26,6 +26,8 @@ use crate::sparse::{BlockMatrix, Pattern};
 
 /// Coarsening stops at this many unknowns.
 const DENSE: usize = 500;
+/// Near collapse the pace of solves is erratic, so a slow one that succeeds counts only after this many iterations.
+const SETTLED: usize = 100;
 
 pub struct Multigrid<B: Backend> {
     levels: Vec<Level<B>>,
@@ -41,6 +43,8 @@ pub struct Multigrid<B: Backend> {
     is_trusted: bool,
     /// The iterations per digit of the first solve since they were made.
     pace: Option<f64>,
+    /// The iterations of all solves since then.
+    spent: usize,
     /// The traffic of one cycle.
     pub bytes: f64,
 }
@@ -132,6 +136,7 @@ impl<B: Backend> Multigrid<B> {
             near_collapse,
             is_trusted: false,
             pace: None,
+            spent: 0,
             bytes,
         })
     }
@@ -139,7 +144,9 @@ impl<B: Backend> Multigrid<B> {
     /// `work` is scratch of the finest level's length.
     pub fn refresh(&mut self, backend: &B, assembled: &[B::Matrix], work: &mut [B::Vector]) -> Result<()> {
         let estimate = !std::mem::replace(&mut self.is_trusted, true);
-        self.pace = self.pace.filter(|_| !estimate);
+        if estimate {
+            (self.pace, self.spent) = (None, 0);
+        }
         let mut fresh = assembled.len();
         if estimate || self.near_collapse {
             self.multiply_down(backend, assembled)?;
@@ -167,9 +174,11 @@ impl<B: Backend> Multigrid<B> {
     }
 
     /// A solve that slows down may mean that the tangent has moved away from what was left standing.
-    pub fn review(&mut self, outcome: Outcome) {
+    pub fn review(&mut self, outcome: Outcome, tolerance: f64) {
         let pace = outcome.iterations as f64 / (-outcome.residual.log10()).max(0.1);
-        if pace > 1.5 * *self.pace.get_or_insert(pace) {
+        self.spent += outcome.iterations;
+        let is_slow = pace > 1.5 * *self.pace.get_or_insert(pace);
+        if is_slow && (!self.near_collapse || self.spent >= SETTLED || outcome.misses(tolerance)) {
             self.distrust();
         }
     }
