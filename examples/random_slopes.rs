@@ -160,3 +160,8 @@ fn the_first_few_are_confirmed() {
         confirm(seed).unwrap();
     }
 }
+
+#[test]
+fn a_light_skin_that_slides_ends_as_a_collapse() {
+    confirm(38).unwrap();
+}
