@@ -165,3 +165,8 @@ fn the_first_few_are_confirmed() {
 fn a_light_skin_that_slides_ends_as_a_collapse() {
     confirm(38).unwrap();
 }
+
+#[test]
+fn a_search_that_starts_close_to_collapse_finds_its_factor() {
+    confirm(276).unwrap();
+}

@@ -14,9 +14,17 @@ use crate::text::show;
 const HIGHEST_LOAD: f64 = 1e9;
 /// A smaller factor is found as closely as this one would be, since ground may carry nothing at all.
 const LEAST_LOAD: f64 = 1e-3;
-/// The first step of a strength reduction, as a share of the loads' elastic work.
+/// The first step of a strength reduction, as a share of the loads' work so far, or of their elastic work if more.
 const FIRST_WORK: f64 = 0.01;
 const MAX_STEPS: usize = 500;
+/// The share by which the solver's tolerance may let a factor of safety fall.
+const NOISE: f64 = 0.02;
+
+/// With associated flow a factor of safety cannot fall as the work grows.
+/// A curve that ends below its best shows solver trouble, however level that best stays.
+fn has_fallen(curve: &[[f64; 2]]) -> bool {
+    curve.last().is_some_and(|last| curve.iter().any(|point| last[1] < (1.0 - NOISE) * point[1]))
+}
 
 /// What is said of ground that collapses before the search for its factor begins.
 fn early_collapse(control: Control, flow: Flow) -> String {
@@ -66,7 +74,8 @@ impl<B: Backend> Run<'_, B> {
             let (curve, last) = (self.progress.cursor.curve.clone(), self.report().last.clone());
             let factor = curve.iter().fold(f64::NEG_INFINITY, |best, point| best.max(point[1]));
             let is_reached = |limit: Option<f64>, value: f64| limit.is_some_and(|limit| value >= (1.0 - 1e-6) * limit);
-            let has_levelled = self.is_at_collapse(LEAST_LOAD);
+            let is_astray = control == Control::Strength && self.state.is_symmetric() && has_fallen(&curve);
+            let has_levelled = !is_astray && self.is_at_collapse(LEAST_LOAD);
             let is_done = match (spec.until_work, spec.until_displacement) {
                 (None, None) => has_levelled,
                 (work, displacement) => is_reached(work, last.work) || is_reached(displacement, last.displacement),
@@ -117,5 +126,16 @@ impl<B: Backend> Run<'_, B> {
             .iter()
             .filter_map(|(limit, done, rate)| Some((limit.as_ref()? - done) * rate))
             .fold(f64::INFINITY, f64::min))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fall_counts_until_the_factor_recovers() {
+        let curve = [[0.0, 1.0], [1.0, 1.2], [2.0, 1.199], [4.0, 1e-8], [8.0, 2e-8], [16.0, 1.2]];
+        assert_eq!([3, 4, 5, 6].map(|points| has_fallen(&curve[..points])), [false, true, true, false]);
     }
 }

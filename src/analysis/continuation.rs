@@ -99,7 +99,7 @@ impl<B: Backend> Run<'_, B> {
     }
 
     /// Solves for the next point of the cursor's curve, and adds it; the caller commits. Returns its factor.
-    /// The first step does the elastic work of `first` times the loads, and no step does more than `most`.
+    /// The first step does `first` times the work that the loads do elastically, and no step does more than `most`.
     pub(super) fn continue_by_work(&mut self, control: Control, first: f64, most: f64) -> Result<(Attempt, f64)> {
         let vector = || self.backend.vector(self.model.domain.unknowns());
         let mut border = match self.border.take() {
@@ -129,7 +129,13 @@ impl<B: Backend> Run<'_, B> {
             self.state.solver.restart(self.state.is_symmetric());
             let unit_work = self.predict(border, curve.len() > 1)?;
             if self.progress.cursor.work_stride == 0.0 {
-                (self.progress.cursor.work_stride, self.progress.cursor.elastic_work) = (first * unit_work, unit_work);
+                // Ground that has flowed far is soft, and a step scaled to its elastic work would be lost in it.
+                let done = match control {
+                    Control::Load => 0.0,
+                    Control::Strength => backend.dot(&self.displacement, &self.path[1])?,
+                };
+                let cursor = &mut self.progress.cursor;
+                (cursor.work_stride, cursor.elastic_work) = (first * unit_work.max(done), unit_work);
             }
             let stride = self.progress.cursor.work_stride.min(most);
             if stride.is_nan() || stride <= 0.0 || self.progress.cursor.failures >= MAX_FAILURES {
