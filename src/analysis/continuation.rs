@@ -99,7 +99,8 @@ impl<B: Backend> Run<'_, B> {
     }
 
     /// Solves for the next point of the cursor's curve, and adds it; the caller commits. Returns its factor.
-    /// The first step does `first` times the work that the loads do elastically, and no step does more than `most`.
+    /// The first step does `first` times the loads' elastic work, or under control of strength their work so far
+    /// if that is more. No step does more than `most`.
     pub(super) fn continue_by_work(&mut self, control: Control, first: f64, most: f64) -> Result<(Attempt, f64)> {
         let vector = || self.backend.vector(self.model.domain.unknowns());
         let mut border = match self.border.take() {
