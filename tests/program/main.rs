@@ -4,10 +4,13 @@ mod collapse;
 mod commands;
 mod ground;
 mod input;
+mod meshes;
 mod references;
 mod runs;
+mod shared;
+mod storage;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use serde_json::Value;
@@ -76,6 +79,11 @@ impl Site {
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_slipline"));
         command.args(arguments).current_dir(self.0.path());
+        // `TEST_BACKEND=cuda` takes every test that solves to the GPU.
+        let solves = ["run", "verify", "sweep"].contains(&arguments[0]) && !arguments.contains(&"--backend");
+        if let Some(backend) = std::env::var_os("TEST_BACKEND").filter(|_| solves) {
+            command.arg("--backend").arg(backend);
+        }
         command
     }
 
@@ -111,17 +119,6 @@ fn number(stage: &Value, path: &str) -> f64 {
 fn near(actual: f64, expected: f64, tolerance: f64) {
     let scale = if expected == 0.0 { 1.0 } else { expected.abs() };
     assert!((actual - expected).abs() <= tolerance * scale, "{actual} is not within {tolerance} of {expected}");
-}
-
-/// The folder of other people's meshes and cases, which is not part of the repository.
-fn shared(path: &str) -> Option<String> {
-    let path = own(&format!("../shared/{path}"));
-    if !Path::new(&path).exists() {
-        // Written past the harness's capture, so that the skip is seen.
-        std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {path} is not here\n").as_bytes()).unwrap();
-        return None;
-    }
-    Some(path)
 }
 
 /// A column 10 high in one soil, on rollers. Its constrained modulus is 24,000.

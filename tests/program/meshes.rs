@@ -1,0 +1,1 @@
+//! Meshes with the oddities that meshers and pre-processors leave in them.

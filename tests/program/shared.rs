@@ -1,0 +1,33 @@
+//! Other people's meshes and cases, which are not part of the repository. `tools/test` runs these where it has them.
+
+use super::references::verify;
+use super::*;
+
+#[test]
+#[ignore = "needs the folder `shared` beside the repository"]
+fn the_shared_cases_pass_with_the_default_and_the_iterative_solver() {
+    let cases = own("../shared/cases");
+    verify(std::slice::from_ref(&cases), &[]);
+    verify(&[format!("{cases}/wellbore.toml")], &["solver.linear=cg"]);
+    verify(&[format!("{cases}/opening.toml")], &["solver.linear=gmres"]);
+    verify(&[format!("{cases}/footing-no-dilation.toml")], &["solver.linear=bicgstab"]);
+}
+
+#[test]
+#[ignore = "needs the folder `shared` beside the repository"]
+fn every_public_mesh_has_its_counts_and_measure() {
+    let folder = own("../shared/meshes/public");
+    let sources = std::fs::read_to_string(format!("{folder}/SOURCES.tsv")).unwrap();
+    let rows: Vec<Vec<&str>> = sources.lines().skip(1).map(|line| line.split('\t').collect()).collect();
+    assert!(!rows.is_empty());
+    for row in rows {
+        let ran = Site::new().slipline(&["mesh", "--json", &format!("{folder}/{}", row[0])]);
+        if row[6].contains("pyramid") {
+            ran.exits(2).says("pyramid").says("tetrahedra");
+            continue;
+        }
+        let mesh: Value = serde_json::from_str(&ran.exits(0).out).unwrap();
+        assert_eq!([mesh["nodes"].to_string(), mesh["cells"].to_string()], row[7..9], "{}", row[0]);
+        row[9].parse().into_iter().for_each(|measure| near(number(&mesh, "measure"), measure, 1e-8));
+    }
+}

@@ -1,0 +1,1 @@
+//! Full disks, damaged checkpoints, and folders that hold other people's files.
