@@ -54,6 +54,16 @@ KERNEL advance(Count len, double *__restrict__ x, double *__restrict__ r, double
     store_block_sum(sum, &sums[blockIdx.x]);
 }
 
+KERNEL weighted_square(Count len, const double *x, const double *weights, double *sums) {
+    double sum = 0.0;
+#pragma unroll 4
+    for (Count i = thread_number(); i < len; i += gridDim.x * THREADS) {
+        double weighted = x[i] * weights[i];
+        sum += weighted * weighted;
+    }
+    store_block_sum(sum, &sums[blockIdx.x]);
+}
+
 // Over the nodes, of their `size` components.
 KERNEL largest_square(Count nodes, Count size, const double *x, double *squares) {
     __shared__ double of_thread[THREADS];

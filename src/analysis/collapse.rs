@@ -1,7 +1,7 @@
 //! The limit-load and strength-reduction stages.
 
 use super::Run;
-use super::continuation::{Control, HIGHEST_FACTOR};
+use super::continuation::{Control, HIGHEST_FACTOR, LEAST_LOAD};
 use super::newton::Attempt;
 use super::ramp::LOWEST_FACTOR;
 use super::report::Status;
@@ -12,18 +12,27 @@ use crate::text::show;
 
 /// A limit load is looked for up to this factor.
 const HIGHEST_LOAD: f64 = 1e9;
-/// A smaller factor is found as closely as this one would be, since ground may carry nothing at all.
-const LEAST_LOAD: f64 = 1e-3;
 /// The first step of a strength reduction, as a share of the loads' work so far, or of their elastic work if more.
 const FIRST_WORK: f64 = 0.01;
 const MAX_STEPS: usize = 500;
-/// The share by which the solver's tolerance may let a factor of safety fall.
-const NOISE: f64 = 0.02;
+/// The share by which the solver's tolerance may let a factor fall.
+const NOISE: f64 = 2e-3;
 
-/// With associated flow a factor of safety cannot fall as the work grows.
-/// A curve that ends below its best shows solver trouble, however level that best stays.
-fn has_fallen(curve: &[[f64; 2]]) -> bool {
-    curve.last().is_some_and(|last| curve.iter().any(|point| last[1] < (1.0 - NOISE) * point[1]))
+/// The factor that a curve shows, if it shows one.
+///
+/// With associated flow a factor cannot fall as the work grows, but a small mechanism can hide within the tolerance
+/// until it runs. So a fallen curve shows its last factor once that has come to rest. Until then it shows solver trouble.
+fn settled_factor(curve: &[[f64; 2]], is_convex: bool, lowest: f64) -> Option<f64> {
+    let best = curve.iter().fold(f64::NEG_INFINITY, |best, point| best.max(point[1]));
+    match *curve {
+        [.., [_, last]] if !is_convex || best - last <= NOISE * best.max(LEAST_LOAD) => Some(best),
+        [.., [_, a], [_, b], [_, last]]
+            if last >= lowest && [a, b].iter().all(|own| (own - last).abs() < NOISE * last) =>
+        {
+            Some(last)
+        }
+        _ => None,
+    }
 }
 
 /// What is said of ground that collapses before the search for its factor begins.
@@ -39,25 +48,29 @@ fn early_collapse(control: Control, flow: Flow) -> String {
 
 impl<B: Backend> Run<'_, B> {
     pub(super) fn collapse_stage(&mut self) -> Result<Status> {
-        let stage = self.current();
+        let (model, stage) = (self.model, self.current());
         let (control, start) =
             stage.base.as_ref().map_or((Control::Strength, 1.0), |(_, start)| (Control::Load, *start));
         if let Some((base, _)) = stage.base.as_ref().filter(|_| start == 0.0) {
-            self.backend.upload(base, &mut self.path[1])?;
+            self.backend.upload(&model.forces(stage, base)?, &mut self.path[1])?;
         }
         let status = self.ramp(start)?;
         if status != Status::Completed {
             self.report().message = (status == Status::Collapsed).then(|| early_collapse(control, stage.spec.flow));
             return Ok(status);
         }
-        self.backend.upload(&stage.load, &mut self.path[1])?;
-        stage.base.iter().try_for_each(|(base, _)| self.backend.upload(base, &mut self.path[0]))?;
+        self.backend.upload(&model.forces(stage, &stage.loads)?, &mut self.path[1])?;
+        stage
+            .base
+            .iter()
+            .try_for_each(|(base, _)| self.backend.upload(&model.forces(stage, base)?, &mut self.path[0]))?;
         if self.progress.cursor.curve.is_empty() {
             let work = self.backend.dots(&[&self.displacement, &self.start], &self.path[1])?;
             self.report().last.work = work[0] - work[1];
             let cursor = &mut self.progress.cursor;
-            (cursor.curve, cursor.work_stride) =
-                (vec![[0.0, if control == Control::Load { start } else { cursor.reduction }]], 0.0);
+            // A limit on the work of the loads is met exactly only if that is the work prescribed.
+            let by_distortion = control == Control::Strength && stage.spec.until_work.is_none();
+            cursor.start_curve(if control == Control::Load { start } else { cursor.reduction }, by_distortion);
         }
         self.follow_curve(control)
     }
@@ -67,22 +80,24 @@ impl<B: Backend> Run<'_, B> {
         let highest = if control == Control::Load { HIGHEST_LOAD } else { HIGHEST_FACTOR };
         let mut materials = self.model.domain.materials.iter().zip(&self.model.deck.materials);
         let can_fail = materials.any(|(law, spec)| !law.is_elastic() && (spec.reduce || control == Control::Load));
-        if !can_fail || self.current().load.iter().all(|&force| force == 0.0) {
+        if !can_fail || (control == Control::Strength && self.backend.norm(&self.path[1])? == 0.0) {
             return Ok(self.find_none(control, highest));
         }
         loop {
             let (curve, last) = (self.progress.cursor.curve.clone(), self.report().last.clone());
-            let factor = curve.iter().fold(f64::NEG_INFINITY, |best, point| best.max(point[1]));
+            let lowest = if control == Control::Load { LEAST_LOAD } else { LOWEST_FACTOR };
+            let factor = settled_factor(&curve, self.state.is_symmetric(), lowest);
             let is_reached = |limit: Option<f64>, value: f64| limit.is_some_and(|limit| value >= (1.0 - 1e-6) * limit);
-            let is_astray = control == Control::Strength && self.state.is_symmetric() && has_fallen(&curve);
-            let has_levelled = !is_astray && self.is_at_collapse(LEAST_LOAD);
+            let has_levelled = factor.is_some() && self.is_at_collapse(LEAST_LOAD);
             let is_done = match (spec.until_work, spec.until_displacement) {
                 (None, None) => has_levelled,
                 (work, displacement) => is_reached(work, last.work) || is_reached(displacement, last.displacement),
             };
             if is_done {
+                let Some(factor) = factor else { return Ok(Status::NotConverged) };
                 let report = self.report();
                 report.is_rising = !has_levelled;
+                report.peak = curve.iter().map(|point| point[1]).reduce(f64::max).filter(|&peak| peak > factor);
                 (report.load_factor, report.factor_of_safety) =
                     if control == Control::Load { (Some(factor), None) } else { (Some(1.0), Some(factor)) };
                 return Ok(Status::Completed);
@@ -92,9 +107,15 @@ impl<B: Backend> Run<'_, B> {
             }
             let most = self.work_left(&curve)?;
             self.set_reference(if control == Control::Load { curve[curve.len() - 1][1].max(LEAST_LOAD) } else { 1.0 })?;
-            let first = if control == Control::Load { 1.0 } else { FIRST_WORK };
+            let first = if control == Control::Load {
+                1.0
+            } else if self.progress.cursor.by_distortion {
+                super::knob("FIRST", 0.1)
+            } else {
+                FIRST_WORK
+            };
             match self.continue_by_work(control, first, most)? {
-                (Attempt::Converged, factor) if factor > highest => return Ok(self.find_none(control, highest)),
+                (Attempt::Converged, factor) if factor >= highest => return Ok(self.find_none(control, highest)),
                 (Attempt::Converged, factor) => self.commit(factor)?,
                 (Attempt::Failed, _) => return Ok(Status::NotConverged),
                 (Attempt::Interrupted, _) => return Ok(Status::Interrupted),
@@ -134,8 +155,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_fall_counts_until_the_factor_recovers() {
-        let curve = [[0.0, 1.0], [1.0, 1.2], [2.0, 1.199], [4.0, 1e-8], [8.0, 2e-8], [16.0, 1.2]];
-        assert_eq!([3, 4, 5, 6].map(|points| has_fallen(&curve[..points])), [false, true, true, false]);
+    fn a_fallen_curve_shows_no_factor_until_it_recovers_or_rests() {
+        let factors = |factors: &[f64]| {
+            let curve: Vec<_> = factors.iter().enumerate().map(|(work, &factor)| [work as f64, factor]).collect();
+            (3..=curve.len()).map(|points| settled_factor(&curve[..points], true, LOWEST_FACTOR)).collect::<Vec<_>>()
+        };
+        assert_eq!(factors(&[1.0, 1.2, 1.199, 1e-8, 1e-8, 1e-8, 1.2]), [Some(1.2), None, None, None, Some(1.2)]);
+        assert_eq!(factors(&[1.0, 3.43, 3.36, 3.36, 3.36]), [None, None, Some(3.36)]);
     }
 }

@@ -3,9 +3,9 @@
 //! At collapse the displacement runs away while the factor stands still, so a step of the factor has no
 //! solution but a step of work always has one. With associated flow each iteration minimises a convex energy.
 
-use super::newton::{Attempt, Blend, Forcing, Judge};
+use super::newton::{self, Attempt, Blend, Forcing, Judge};
 use super::report::{Cursor, Event};
-use super::{Run, watch};
+use super::{Run, gauge, watch};
 use crate::backend::{Backend, Body, Toward};
 use crate::error::Result;
 
@@ -24,6 +24,8 @@ const HARD: usize = 50;
 const MAX_CUTS: usize = 12;
 /// The most that one iteration changes the strength, to begin with. Newton's own change can be wild.
 const CLIP: f64 = 0.05;
+/// A smaller load factor is found as closely as this one would be, since ground may carry nothing at all.
+pub const LEAST_LOAD: f64 = 1e-3;
 /// Strength reduction looks for no factor above this.
 pub const HIGHEST_FACTOR: f64 = 100.0;
 
@@ -49,13 +51,15 @@ fn has_levelled(cursor: &Cursor, least: f64, tolerance: f64, convex: bool) -> bo
         curve[..after].iter().fold(y0 + (y1 - y0) * (work - x0) / (x1 - x0), |best, point| best.max(point[1]))
     };
     let whole = best_at(last[0]);
+    #[allow(non_snake_case)]
+    let LEVEL2 = if cursor.by_distortion { super::knob("LEVEL", 2e-3) } else { LEVEL };
     let scale = whole.abs().max(least);
-    let hidden = 30.0 * tolerance * cursor.elastic_work * scale.min(1.0);
+    let hidden = cursor.hidden_work.max(30.0 * tolerance * cursor.elastic_work * scale.min(1.0));
     // The last three steps. The curve is concave, so its slope there bounds all that is to come.
     if let [_, .., from, _, _, _] = curve[..]
         && convex
         && (hidden..0.25 * last[0]).contains(&(last[0] - from[0]))
-        && (whole - best_at(from[0])) / (last[0] - from[0]) * last[0] < LEVEL * scale
+        && (whole - best_at(from[0])) / (last[0] - from[0]) * last[0] < LEVEL2 * scale
     {
         return true;
     }
@@ -63,7 +67,7 @@ fn has_levelled(cursor: &Cursor, least: f64, tolerance: f64, convex: bool) -> bo
         return false;
     }
     let [quarter, half] = [0.25, 0.5].map(|share| best_at(share * last[0]));
-    whole - half < LEVEL * scale && whole - half <= half - quarter + tolerance * scale
+    whole - half < LEVEL2 * scale && whole - half <= half - quarter + tolerance * scale
 }
 
 /// The work of the step after one that did `stride` in so many `iterations`, and brought the total to `work`.
@@ -83,8 +87,8 @@ fn next_stride(stride: f64, work: f64, iterations: usize) -> f64 {
 
 /// Vectors on the unknowns.
 pub struct Border<V> {
-    /// The loads whose work is prescribed.
-    load: V,
+    /// The forces whose work is prescribed.
+    gauge: V,
     /// The derivative of the residual by the factor.
     derivative: V,
     /// The tangent's response to one of those.
@@ -105,7 +109,7 @@ impl<B: Backend> Run<'_, B> {
         let vector = || self.backend.vector(self.model.domain.unknowns());
         let mut border = match self.border.take() {
             Some(border) => border,
-            None => Border { load: vector()?, derivative: vector()?, response: vector()? },
+            None => Border { gauge: vector()?, derivative: vector()?, response: vector()? },
         };
         let result = self.try_strides(control, &mut border, first, most);
         self.border = Some(border);
@@ -120,23 +124,20 @@ impl<B: Backend> Run<'_, B> {
         most: f64,
     ) -> Result<(Attempt, f64)> {
         let backend = self.backend;
-        let from = if control == Control::Load { -1.0 } else { 0.0 };
-        backend.combine(&mut border.response, 0.0, &[(1.0, &self.path[1]), (from, &self.path[0])])?;
-        self.state.body.rotate(&border.response, Toward::Unknowns, &mut border.load)?;
+        let plastic_work = self.set_gauge(control, border)?;
         let curve = self.progress.cursor.curve.clone();
         let [work, start] = curve[curve.len() - 1];
         let reference = self.state.reference;
+        let local_reference = if control == Control::Load { self.state.local_reference } else { 0.0 };
         for _ in 0..MAX_CUTS {
             self.state.solver.restart(self.state.is_symmetric());
+            (self.state.reference, self.state.local_reference) = (reference, local_reference);
             let unit_work = self.predict(border, curve.len() > 1)?;
             if self.progress.cursor.work_stride == 0.0 {
                 // Ground that has flowed far is soft, and a step scaled to its elastic work would be lost in it.
-                let done = match control {
-                    Control::Load => 0.0,
-                    Control::Strength => backend.dot(&self.displacement, &self.path[1])?,
-                };
                 let cursor = &mut self.progress.cursor;
-                (cursor.work_stride, cursor.elastic_work) = (first * unit_work.max(done), unit_work);
+                let first = if cursor.by_distortion && control == Control::Load { first / start } else { first };
+                (cursor.work_stride, cursor.elastic_work) = (first * unit_work.max(plastic_work), unit_work);
             }
             let stride = self.progress.cursor.work_stride.min(most);
             if stride.is_nan() || stride <= 0.0 || self.progress.cursor.failures >= MAX_FAILURES {
@@ -150,7 +151,6 @@ impl<B: Backend> Run<'_, B> {
                 _ => start,
             };
             let iterations = self.state.newton_iterations;
-            self.state.reference = reference;
             let attempt = self.iterate(control, border, &mut factor)?;
             let cursor = &mut self.progress.cursor;
             if attempt == Attempt::Failed {
@@ -159,6 +159,7 @@ impl<B: Backend> Run<'_, B> {
                 continue;
             }
             if attempt == Attempt::Converged {
+                cursor.hidden_work = 30.0 * self.state.resolution(&border.gauge)? * cursor.elastic_work;
                 cursor.curve.push([work + stride, factor]);
                 cursor.work_stride = next_stride(stride, work + stride, self.state.newton_iterations - iterations);
             }
@@ -167,19 +168,40 @@ impl<B: Backend> Run<'_, B> {
         Ok((Attempt::Failed, start))
     }
 
+    /// Sets the forces whose work is prescribed. Returns their work over the plastic strain, under control of strength.
+    fn set_gauge(&mut self, control: Control, border: &mut Border<B::Vector>) -> Result<f64> {
+        let (backend, domain, active) = (self.backend, &self.model.domain, &self.current().active);
+        let from = if control == Control::Load { -1.0 } else { 0.0 };
+        backend.combine(&mut border.response, 0.0, &[(1.0, &self.path[1]), (from, &self.path[0])])?;
+        self.state.body.rotate(&border.response, Toward::Unknowns, &mut border.derivative)?;
+        let by_distortion = self.progress.cursor.by_distortion;
+        if !by_distortion && control == Control::Load {
+            return backend.copy(&border.derivative, &mut border.gauge).map(|()| 0.0);
+        }
+        let weights = if by_distortion { gauge::weights(domain, active) } else { vec![1.0; active.len()] };
+        let state = self.state.body.state();
+        let gauge =
+            gauge::distortion(domain, &weights, &backend.download(&state.stress)?, &backend.download(&state.plastic)?);
+        if by_distortion {
+            backend.upload(&gauge.forces, &mut border.response)?;
+        }
+        self.state.body.rotate(&border.response, Toward::Unknowns, &mut border.gauge)?;
+        Ok(gauge.plastic_work)
+    }
+
     /// Sets the direction to the last increment, or else to the elastic response to the loads. Returns its work.
     fn predict(&mut self, border: &mut Border<B::Vector>, has_last: bool) -> Result<f64> {
         let (backend, state) = (self.backend, &mut self.state);
-        if has_last {
-            state.body.rotate(&self.last, Toward::Unknowns, &mut state.direction)?;
+        state.body.rotate(&self.last, Toward::Unknowns, &mut state.direction)?;
+        if has_last && backend.dot(&border.gauge, &state.direction)? > 0.0 {
             state.solver.recycle(&state.direction)?;
         } else {
             backend.combine(&mut state.increment, 0.0, &[])?;
             state.evaluate(false)?;
             state.linearise(0.0, false)?;
-            state.linear_iterations += state.solver.solve(&border.load, 1e-4, &mut state.direction)?.iterations;
+            state.linear_iterations += state.solver.solve(&border.gauge, 1e-4, &mut state.direction)?.iterations;
         }
-        backend.dot(&border.load, &state.direction)
+        backend.dot(&border.gauge, &state.direction)
     }
 
     fn set_factor(&mut self, control: Control, factor: f64) -> Result<()> {
@@ -198,9 +220,18 @@ impl<B: Backend> Run<'_, B> {
         // The clip widens while the factor presses on in one direction, and narrows when it turns back.
         let (mut clip, mut pressing) = (CLIP, 0.0);
         let (reference, mut forcing) = (self.state.reference, Forcing::default());
+        let is_steered = control == Control::Strength || self.progress.cursor.by_distortion;
+        let per_factor = self.state.as_stresses(&border.derivative)?;
         self.set_factor(control, *factor)?;
+        if control == Control::Strength {
+            self.differentiate(border, *factor)?;
+            self.set_factor(control, *factor)?;
+        }
         loop {
             self.state.reference = reference.max(backend.norm(&self.state.load)?);
+            if control == Control::Load {
+                self.state.local_reference = per_factor * factor.max(LEAST_LOAD);
+            }
             if let Some(attempt) = judge.verdict(&self.state, &mut watch(self.observer))? {
                 return Ok(attempt);
             }
@@ -215,9 +246,9 @@ impl<B: Backend> Run<'_, B> {
                 return Ok(Attempt::Failed);
             }
             let mut change = 0.0;
-            let mut excess = backend.dot(&border.load, &self.state.direction)?;
-            if control == Control::Strength {
-                let work = self.respond_to_strength(border, *factor, tolerance)?;
+            let mut excess = backend.dot(&border.gauge, &self.state.direction)?;
+            if is_steered {
+                let work = self.respond_to_factor(control, border, *factor, tolerance)?;
                 let wanted = if work > 0.0 { -excess / work } else { -excess.signum() * f64::INFINITY };
                 let is_clipped = wanted.abs() > clip * *factor;
                 if is_clipped && pressing != 0.0 {
@@ -233,32 +264,52 @@ impl<B: Backend> Run<'_, B> {
             }
             if excess != 0.0 {
                 self.state.linear_iterations +=
-                    self.state.solver.solve(&border.load, tolerance, &mut border.response)?.iterations;
-                let restoring = -excess / backend.dot(&border.load, &border.response)?;
+                    self.state.solver.solve(&border.gauge, tolerance, &mut border.response)?.iterations;
+                let restoring = -excess / backend.dot(&border.gauge, &border.response)?;
                 backend.combine(&mut self.state.direction, 1.0, &[(restoring, &border.response)])?;
-                change = if control == Control::Load { restoring } else { change };
+                change = if is_steered { change } else { restoring };
             }
             *factor += change;
             if !factor.is_finite() {
                 return Ok(Attempt::Failed);
             }
             if control == Control::Strength && *factor > HIGHEST_FACTOR {
-                return Ok(Attempt::Converged);
+                // Only an equilibrium there, at whatever work, shows that the ground stands.
+                *factor = HIGHEST_FACTOR;
+                self.reduce_strength(*factor)?;
+                return newton::solve(&mut self.state, false, &mut watch(self.observer));
             }
             self.set_factor(control, *factor)?;
             blend.learn(self.state.search()?);
         }
     }
 
-    /// Solves for the response to a change of strength. Returns the work of the loads over it.
-    fn respond_to_strength(&mut self, border: &mut Border<B::Vector>, factor: f64, tolerance: f64) -> Result<f64> {
+    /// Finds the derivative of the residual by the factor of safety: the forces that the stage releases.
+    fn differentiate(&mut self, border: &mut Border<B::Vector>, factor: f64) -> Result<()> {
         let (backend, nudge) = (self.backend, 1e-6 * factor);
         backend.copy(&self.state.residual, &mut border.derivative)?;
         self.set_factor(Control::Strength, factor + nudge)?;
         backend.combine(&mut border.derivative, -1.0 / nudge, &[(1.0 / nudge, &self.state.residual)])?;
+        let released = super::knob("REL", 0.01) * factor * self.state.as_stresses(&border.derivative)?;
+        self.state.local_reference = self.state.local_reference.max(released);
+        Ok(())
+    }
+
+    /// Solves for the response to a change of the factor. Returns the gauge's work over it.
+    fn respond_to_factor(
+        &mut self,
+        control: Control,
+        border: &mut Border<B::Vector>,
+        factor: f64,
+        tolerance: f64,
+    ) -> Result<f64> {
+        let backend = self.backend;
+        if control == Control::Strength {
+            self.differentiate(border, factor)?;
+        }
         self.state.linear_iterations +=
             self.state.solver.solve(&border.derivative, tolerance, &mut border.response)?.iterations;
-        backend.dot(&border.load, &border.response)
+        backend.dot(&border.gauge, &border.response)
     }
 }
 

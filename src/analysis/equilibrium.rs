@@ -1,5 +1,6 @@
 //! The forces out of balance in a step, and the moves that every iteration is made of.
 
+use super::tributary::Tributary;
 use crate::backend::{Backend, Body, Toward, plastic_width};
 use crate::deck;
 use crate::error::Result;
@@ -12,6 +13,10 @@ use crate::tensor::components;
 /// A line search ends once the slope of the energy has fallen to this share of its start.
 const FLAT: f64 = 0.5;
 const SEARCHES: usize = 12;
+/// The residual as stresses may be this many times the tolerance, so that it binds only where idle ground would hide it.
+const LOCAL_SLACK: f64 = 100.0;
+/// But it may be no more than this share of the stage's change.
+const LOOSEST: f64 = 0.01;
 
 pub struct Equilibrium<'a, B: Backend> {
     pub backend: &'a B,
@@ -35,6 +40,16 @@ pub struct Equilibrium<'a, B: Backend> {
     pub reaction_norm: f64,
     /// What the residual is measured against, unless the reactions are larger.
     pub reference: f64,
+    /// The norm of the residual as stresses, and of the reactions too if the stage `is_displaced`.
+    pub local_residual: f64,
+    local_reactions: f64,
+    pub is_displaced: bool,
+    /// What the stage changes, as a norm of stresses.
+    pub local_reference: f64,
+    /// A local residual that is accepted whatever the stage changes.
+    pub local_floor: f64,
+    per_area: B::Vector,
+    per_area_near: B::Vector,
     /// Since they were last taken.
     pub newton_iterations: usize,
     pub linear_iterations: usize,
@@ -42,7 +57,7 @@ pub struct Equilibrium<'a, B: Backend> {
 
 impl<'a, B: Backend> Equilibrium<'a, B> {
     pub fn new(backend: &'a B, domain: &'a Domain, settings: deck::Solver, profile: &'a Profile) -> Result<Self> {
-        let vector = || backend.vector(domain.unknowns());
+        let (vector, tributary) = (|| backend.vector(domain.unknowns()), Tributary::new(domain));
         Ok(Self {
             backend,
             domain,
@@ -59,6 +74,13 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
             residual_norm: 0.0,
             reaction_norm: 0.0,
             reference: 0.0,
+            local_residual: 0.0,
+            local_reactions: 0.0,
+            is_displaced: false,
+            local_reference: 0.0,
+            local_floor: 0.0,
+            per_area: backend.vector_from(&tributary.per_area)?,
+            per_area_near: backend.vector_from(&tributary.per_area_near)?,
             newton_iterations: 0,
             linear_iterations: 0,
         })
@@ -87,13 +109,38 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
                 let dots = backend.dots(&[&self.residual, &self.direction], &self.residual)?;
                 self.residual_norm = dots[0].sqrt();
                 self.reaction_norm = (backend.dot(&self.imbalance, &self.imbalance)? - dots[0]).max(0.0).sqrt();
+                self.local_residual = backend.weighted_norm(&self.residual, &self.per_area)?;
+                self.local_reactions = if self.is_displaced { self.as_stresses(&self.imbalance)? } else { 0.0 };
                 Ok(dots[1])
             },
         )
     }
 
+    /// The norm of nodal forces as stresses, with little regard for large cells.
+    pub fn as_stresses(&self, forces: &B::Vector) -> Result<f64> {
+        self.backend.weighted_norm(forces, &self.per_area_near)
+    }
+
+    /// The local residual that a converged step may leave.
+    fn local_allowance(&self) -> f64 {
+        let share = (super::knob("SLACK", LOCAL_SLACK) * self.tolerance).min(LOOSEST);
+        self.local_floor.max(share * self.local_reference.max(self.local_reactions))
+    }
+
+    /// The largest share of `forces` that a converged step could leave out of balance.
+    pub fn resolution(&self, forces: &B::Vector) -> Result<f64> {
+        let whole = self.tolerance * self.reference.max(self.reaction_norm) / self.backend.norm(forces)?;
+        Ok(whole.min(self.local_allowance() / self.backend.weighted_norm(forces, &self.per_area)?))
+    }
+
+    /// The worse of the two measures of the residual, scaled so that both converge at the tolerance.
     pub fn relative_residual(&self) -> f64 {
-        if self.residual_norm == 0.0 { 0.0 } else { self.residual_norm / self.reference.max(self.reaction_norm) }
+        if self.residual_norm == 0.0 {
+            return 0.0;
+        }
+        let whole = self.residual_norm / self.reference.max(self.reaction_norm);
+        let local = self.tolerance * self.local_residual / self.local_allowance();
+        if local > whole { local } else { whole }
     }
 
     pub fn is_converged(&self) -> bool {

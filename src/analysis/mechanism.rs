@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::report::Mechanism;
 use crate::model::{Domain, Stage};
-use crate::tensor::{Vec3, norm, padded, sub};
+use crate::tensor::{Vec3, components, norm, padded, sub};
 
 /// A cell belongs to the mechanism if it moves this share of the fastest cell's speed.
 const MOVING: f64 = 0.1;
@@ -12,8 +12,10 @@ const MOVING: f64 = 0.1;
 const SKIN_CELLS: usize = 2;
 /// The depth is taken over about this many of the cells.
 const SAMPLES: usize = 4000;
+/// An effective pressure below this share of the pore pressure is none.
+const SLACK: f64 = 0.02;
 
-pub fn measure(domain: &Domain, stage: &Stage, increment: &[f64]) -> Option<Mechanism> {
+pub fn measure(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64]) -> Option<Mechanism> {
     let (mesh, dim) = (&domain.mesh, domain.dim());
     let mut cells = vec![(0.0, 0.0); mesh.cells.len()];
     domain.for_cells(
@@ -23,7 +25,7 @@ pub fn measure(domain: &Domain, stage: &Stage, increment: &[f64]) -> Option<Mech
             let nodes = mesh.cells.nodes(cell);
             let speed: f64 = nodes.iter().map(|&node| norm(padded(&increment[node as usize * dim..][..dim]))).sum();
             if stage.active[cell] {
-                own[0] = (speed / nodes.len() as f64, kinematics.weights[..kinematics.element.points()].iter().sum());
+                own[0] = (speed / nodes.len() as f64, kinematics.volume());
             }
         },
     );
@@ -53,5 +55,31 @@ pub fn measure(domain: &Domain, stage: &Stage, increment: &[f64]) -> Option<Mech
         volume: moving.iter().map(|&cell| cells[cell].1).sum(),
         depth: moving.par_iter().step_by(moving.len().div_ceil(SAMPLES)).map(depth_of).reduce(|| 0.0, f64::max),
         skin: moving.iter().all(|&cell| touches(&near, cell)),
+        uplift: !stage.water.is_dry() && lifted_share(domain, stage, increment, stress) > 0.5,
     })
+}
+
+/// The share of the increment's strain that opens wet ground with no effective pressure left in it.
+fn lifted_share(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64]) -> f64 {
+    let (dim, mut cells) = (domain.dim(), vec![[0.0; 2]; stage.active.len()]);
+    domain.for_cells(
+        &mut cells,
+        |_| 1,
+        |cell, kinematics, own| {
+            let nodes = domain.mesh.cells.nodes(cell).iter();
+            let moves: Vec<Vec3> = nodes.map(|&node| padded(&increment[node as usize * dim..][..dim])).collect();
+            let mut strains = vec![[0.0; 6]; kinematics.element.points()];
+            kinematics.strains(&moves, &mut strains);
+            for (q, point) in domain.block_of(cell).points(cell).enumerate().filter(|_| stage.active[cell]) {
+                let amount = kinematics.weights[q] * strains[q].iter().map(|part| part * part).sum::<f64>().sqrt();
+                let (normal, water) =
+                    (&stress[point * components(dim)..][..3], stage.water.at(kinematics.positions[q]));
+                let is_open = strains[q][..3].iter().sum::<f64>() > 0.0;
+                let is_lifted = water > 0.0 && is_open && normal.iter().sum::<f64>() / 3.0 > -SLACK * water;
+                own[0] = [own[0][0] + if is_lifted { amount } else { 0.0 }, own[0][1] + amount];
+            }
+        },
+    );
+    let [lifted, all] = [0, 1].map(|k| cells.iter().map(|cell| cell[k]).sum::<f64>());
+    lifted / all
 }

@@ -2,15 +2,24 @@
 
 mod anderson;
 mod collapse;
+mod compare;
 mod continuation;
 mod equilibrium;
+mod gauge;
 mod mechanism;
+mod movement;
 mod newton;
 mod ramp;
 mod readings;
 mod report;
 mod stage;
+mod tributary;
 
+pub fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
+}
+
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -64,7 +73,9 @@ struct Run<'a, B: Backend> {
     /// The progress at the last converged step, while the back end still holds that step's state.
     converged: Option<Progress>,
     snapshot: Option<Arc<Snapshot>>,
-    observer: &'a mut dyn Observer,
+    /// Whether the steps are those of the second search, which the observer is not told of.
+    is_comparing: bool,
+    observer: &'a RefCell<dyn Observer + 'a>,
     /// Seconds in the observer.
     output: f64,
     /// When time was last booked to the stage, and `output` then.
@@ -80,7 +91,8 @@ pub fn run<B: Backend>(
     observer: &mut dyn Observer,
 ) -> Result<Outcome> {
     let started = Instant::now();
-    let mut run = Run::new(backend, model, profile, observer)?;
+    let observer = RefCell::new(observer);
+    let mut run = Run::new(backend, model, profile, &observer)?;
     let resumed = resume.is_some();
     let first = resume.as_ref().map_or(0, |snapshot| snapshot.progress.stages.len() - 1);
     match resume {
@@ -101,11 +113,16 @@ pub fn run<B: Backend>(
         }
         break;
     }
-    Ok(Outcome { stages: run.progress.stages, setup, output: run.output, failure })
+    Ok(Outcome { stages: run.progress.stages.iter().cloned().collect(), setup, output: run.output, failure })
 }
 
 impl<'a, B: Backend> Run<'a, B> {
-    fn new(backend: &'a B, model: &'a Model, profile: &'a Profile, observer: &'a mut dyn Observer) -> Result<Self> {
+    fn new(
+        backend: &'a B,
+        model: &'a Model,
+        profile: &'a Profile,
+        observer: &'a RefCell<dyn Observer + 'a>,
+    ) -> Result<Self> {
         let (settings, len) = (model.deck.solver, model.domain.unknowns());
         Ok(Self {
             backend,
@@ -122,6 +139,7 @@ impl<'a, B: Backend> Run<'a, B> {
             progress: Progress::default(),
             converged: None,
             snapshot: None,
+            is_comparing: false,
             observer,
             output: 0.0,
             clock: (Instant::now(), 0.0),
@@ -159,7 +177,8 @@ impl<'a, B: Backend> Run<'a, B> {
     }
 
     fn report(&mut self) -> &mut StageReport {
-        self.progress.stages.last_mut().expect("a stage is under way")
+        let last = self.progress.stages.len() - 1;
+        &mut self.progress.stages[last]
     }
 
     /// Books the time since the last call, less output, and the iterations, to the stage.
@@ -175,28 +194,37 @@ impl<'a, B: Backend> Run<'a, B> {
     }
 
     fn tell(&mut self, event: &Event) -> Result<()> {
+        if self.is_comparing {
+            return Ok(());
+        }
         let started = Instant::now();
-        let Self { backend, state, displacement, last, origin, converged, snapshot, .. } = self;
-        let result = self.observer.observe(event, &mut || {
-            if let (None, Some(progress)) = (&snapshot, &converged) {
-                let (ground, increment) =
-                    (Self::download(backend, displacement, &mut state.body)?, backend.download(last)?);
-                *snapshot =
-                    Some(Arc::new(Snapshot { progress: progress.clone(), ground, increment, origin: origin.clone() }));
-            }
-            Ok(snapshot.clone())
-        });
+        let observer = self.observer;
+        let result = observer.borrow_mut().observe(event, &mut || self.fetch());
         self.output += started.elapsed().as_secs_f64();
         result
     }
 
+    /// The state after the last converged step, which is taken from the back end at most once.
+    fn fetch(&mut self) -> Result<Option<Arc<Snapshot>>> {
+        if let (None, Some(progress)) = (&self.snapshot, self.converged.clone()) {
+            let ground = Self::download(self.backend, &self.displacement, &mut self.state.body)?;
+            let (increment, origin) = (self.backend.download(&self.last)?, self.origin.clone());
+            self.snapshot = Some(Arc::new(Snapshot { progress, ground, increment, origin }));
+        }
+        Ok(self.snapshot.clone())
+    }
+
     /// Makes the current increment history. The cursor must already stand after it.
     fn commit(&mut self, factor: f64) -> Result<()> {
-        let (backend, state) = (self.backend, &mut self.state);
+        let (backend, stage, state) = (self.backend, self.current(), &mut self.state);
         let plastic_points = state.body.commit(&state.increment)?;
         backend.combine(&mut self.displacement, 1.0, &[(1.0, &state.increment)])?;
         backend.copy(&state.increment, &mut self.last)?;
-        self.progress.reference = self.progress.reference.max(state.reference).max(state.reaction_norm);
+        // The next stage does not go on from a collapse, so it takes no scale from it.
+        if !stage.spec.seeks_collapse() {
+            self.progress.reference = self.progress.reference.max(state.reference).max(state.reaction_norm);
+            self.progress.leftover = state.local_residual;
+        }
         let (residual, work) = (state.relative_residual(), backend.dot(&self.path[1], &self.last)?);
         let before = self.report().last.clone();
         let reading = self.read()?;
@@ -206,14 +234,17 @@ impl<'a, B: Backend> Run<'a, B> {
             Step { number, factor, newton_iterations, linear_iterations, residual, plastic_points, work, ..reading };
         let report = self.report();
         (report.steps, report.last) = (report.steps + 1, step.clone());
-        (self.converged, self.snapshot) = (Some(self.progress.clone()), None);
+        if !self.is_comparing {
+            (self.converged, self.snapshot) = (Some(self.progress.clone()), None);
+        }
         self.tell(&Event::Step(&step))
     }
 }
 
 /// Passes iterations on to the observer, and asks it whether to go on.
-fn watch(observer: &mut dyn Observer) -> impl FnMut(usize, f64) -> Result<bool> {
+fn watch(observer: &RefCell<dyn Observer + '_>) -> impl FnMut(usize, f64) -> Result<bool> {
     |number, residual| {
+        let mut observer = observer.borrow_mut();
         observer.observe(&Event::Iteration { number, residual }, &mut || Ok(None))?;
         Ok(!observer.is_interrupted())
     }

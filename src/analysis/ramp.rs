@@ -7,12 +7,15 @@ use super::{Run, watch};
 use crate::backend::{Backend, Body, Toward};
 use crate::deck::Kind;
 use crate::error::Result;
+use crate::tensor::components;
 use crate::text::show;
 
 /// Below this share of a whole step, cutting has failed.
 const SHORTEST: f64 = 1e-4;
 /// Below this share of a whole step, the ground is asked by control of work whether it can carry more.
 const SUSPECT: f64 = 0.3;
+/// Rounding may leave this share of the largest stress out of balance.
+const ROUNDING: f64 = 1e-9;
 /// Strength reduction looks for no factor below this.
 pub const LOWEST_FACTOR: f64 = 0.01;
 
@@ -32,7 +35,7 @@ impl<B: Backend> Run<'_, B> {
         while self.progress.cursor.share < 1.0 {
             let cursor = self.progress.cursor.clone();
             let goal = ((cursor.share / whole + 1e-9).floor() + 1.0) / spec.steps as f64;
-            if self.observer.is_interrupted() {
+            if self.observer.borrow().is_interrupted() {
                 return Ok(Status::Interrupted);
             }
             if self.is_at_collapse(0.1) {
@@ -73,10 +76,14 @@ impl<B: Backend> Run<'_, B> {
                 }
                 Attempt::Failed => {
                     (self.progress.cursor.stride, self.progress.cursor.failures) = (0.5 * stride, cursor.failures + 1);
-                    let by_work = may_control_work && 0.5 * stride < SUSPECT * whole;
+                    // The work of distortion needs a stress to start from.
+                    let is_ready = !self.current().changes_weight || cursor.share > 0.0 || stride < 0.01 * whole;
+                    let by_work = may_control_work && 0.5 * stride < SUSPECT * whole && is_ready;
                     if by_work {
-                        (self.progress.cursor.curve, self.progress.cursor.work_stride) =
-                            (vec![[0.0, cursor.share]], 0.0);
+                        let by_distortion = self.current().changes_weight && cursor.share > 0.0;
+                        self.progress
+                            .cursor
+                            .start_curve(cursor.share, by_distortion && super::knob("LOADGAUGE", 1.0) > 0.0);
                     }
                     let how = if by_work { "prescribing the work of the loads instead" } else { "halving the step" };
                     self.tell(&Event::Retry(format!("no equilibrium at {} of the load; {how}", show(target))))?;
@@ -97,6 +104,9 @@ impl<B: Backend> Run<'_, B> {
         backend.combine(&mut state.load, 0.0, &[(share, &self.path[1]), (-share, &self.path[0])])?;
         state.body.rotate(&state.load, Toward::Unknowns, &mut state.residual)?;
         let released = backend.norm(&state.residual)?;
+        state.local_reference = state.as_stresses(&state.residual)?;
+        let largest = backend.longest(&state.body.state().stress, components(self.model.domain.dim()))?;
+        state.local_floor = self.progress.cursor.inherited.max(ROUNDING * largest);
         self.set_load(share)?;
         self.state.reference = self.progress.reference.max(released).max(backend.norm(&self.state.load)?);
         Ok(())
@@ -113,6 +123,7 @@ impl<B: Backend> Run<'_, B> {
             state.evaluate(false)?;
             // A movement that strains nothing leaves no force to measure against.
             state.reference = state.reference.max(1e-6 * state.residual_norm);
+            state.local_reference = state.local_reference.max(1e-6 * state.local_residual);
             state.linearise(0.0, false)?;
             state.find_direction(1e-4)?;
             state.advance(1.0)?;

@@ -52,6 +52,23 @@ pub struct Mechanism {
     pub volume: f64,
     pub depth: f64,
     pub skin: bool,
+    /// Whether pore water pushes the ground apart, where no effective stress is left to hold it.
+    #[serde(default)]
+    pub uplift: bool,
+}
+
+/// What a collapse stage finds with associated flow.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Comparison {
+    pub status: Status,
+    pub load_factor: Option<f64>,
+    pub factor_of_safety: Option<f64>,
+}
+
+impl Comparison {
+    pub fn of(report: &StageReport, status: Status) -> Self {
+        Self { status, load_factor: report.load_factor, factor_of_safety: report.factor_of_safety }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,6 +85,14 @@ pub struct StageReport {
     /// Whether a collapse stage met its own limit before the factor had levelled off.
     pub is_rising: bool,
     pub mechanism: Option<Mechanism>,
+    /// The highest factor that the curve reached, if the stage's own is lower.
+    #[serde(default)]
+    pub peak: Option<f64>,
+    #[serde(default)]
+    pub associated: Option<Comparison>,
+    /// The furthest that any node but a loose one has moved, in a load stage that was completed.
+    #[serde(default)]
+    pub movement: Option<f64>,
     pub message: Option<String>,
     pub seconds: f64,
     /// The last converged state.
@@ -86,6 +111,9 @@ impl StageReport {
             first_imbalance: 0.0,
             is_rising: false,
             mechanism: None,
+            peak: None,
+            associated: None,
+            movement: None,
             message: None,
             seconds: 0.0,
             last,
@@ -115,19 +143,43 @@ pub struct Cursor {
     /// Under control of work: the work and factor of the first equilibrium and each step since.
     pub curve: Vec<[f64; 2]>,
     pub work_stride: f64,
-    /// The work of the loads over their own elastic response.
+    /// The work of the prescribed forces over their own elastic response.
     pub elastic_work: f64,
     /// Attempts that have failed since the last whole step.
     pub failures: usize,
+    /// Whether the curve's work is that of distortion, and not that of the loads.
+    #[serde(default)]
+    pub by_distortion: bool,
+    /// The work that the solver's tolerance could hide.
+    #[serde(default)]
+    pub hidden_work: f64,
+    /// The local residual that the stage inherits, and need not remove.
+    #[serde(default)]
+    pub inherited: f64,
+}
+
+impl Cursor {
+    /// At the start of a stage of so many steps.
+    pub fn new(steps: usize) -> Self {
+        Self { stride: 1.0 / steps as f64, reduction: 1.0, ..Self::default() }
+    }
+
+    /// Turns to control of work, from an equilibrium at `factor`.
+    pub fn start_curve(&mut self, factor: f64, by_distortion: bool) {
+        (self.curve, self.work_stride, self.by_distortion) = (vec![[0.0, factor]], 0.0, by_distortion);
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Progress {
-    /// The last one is under way.
-    pub stages: Vec<StageReport>,
+    /// The last one is under way. Each step keeps a copy, so the copies share what has not changed.
+    pub stages: rpds::VectorSync<StageReport>,
     pub cursor: Cursor,
-    /// The largest norm of loads, reactions or released forces so far.
+    /// The largest norm of loads, reactions or released forces in any load stage so far.
     pub reference: f64,
+    /// The local residual that the last step of a load stage left.
+    #[serde(default)]
+    pub leftover: f64,
 }
 
 /// What a stage keeps from its start.
@@ -186,5 +238,15 @@ pub trait Observer {
     /// Asked between iterations.
     fn is_interrupted(&self) -> bool {
         false
+    }
+}
+
+impl<O: Observer + ?Sized> Observer for &mut O {
+    fn observe(&mut self, event: &Event, fetch: Fetch) -> Result<()> {
+        (**self).observe(event, fetch)
+    }
+
+    fn is_interrupted(&self) -> bool {
+        (**self).is_interrupted()
     }
 }

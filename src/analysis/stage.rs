@@ -6,9 +6,8 @@ use std::time::Instant;
 use super::report::{Cursor, Event, Ground, Origin, StageReport, Status, Step};
 use super::{Run, mechanism};
 use crate::backend::{Backend, Body, Toward};
-use crate::deck::MaterialSpec;
 use crate::error::Result;
-use crate::material::Material;
+use crate::material::{Flow, Material};
 use crate::model::Stage;
 
 impl<B: Backend> Run<'_, B> {
@@ -25,12 +24,13 @@ impl<B: Backend> Run<'_, B> {
     /// Gives the body the stage's materials, with their strength divided by `reduction`.
     pub(super) fn reduce_strength(&mut self, reduction: f64) -> Result<()> {
         let (model, stage) = (self.model, &self.current().spec);
-        let reduce = |(law, spec): (&Material, &MaterialSpec)| match stage.flow_of(spec) {
+        let flow_of = |spec| if self.is_comparing { Flow::Associated } else { stage.flow_of(spec) };
+        let reduce = |(law, spec): (&Material, _)| match flow_of(spec) {
             flow if spec.reduce && reduction != 1.0 => law.reduced(reduction).under(flow),
             flow => law.under(flow),
         };
-        self.state
-            .set_materials(&model.domain.materials.iter().zip(&model.deck.materials).map(reduce).collect::<Vec<_>>())
+        let materials: Vec<_> = model.domain.materials.iter().zip(&model.deck.materials).map(reduce).collect();
+        self.state.set_materials(&materials)
     }
 
     pub(super) fn stage(&mut self, index: usize, is_configured: bool, is_resumed: bool) -> Result<Status> {
@@ -38,9 +38,8 @@ impl<B: Backend> Run<'_, B> {
         self.clock = (Instant::now(), self.output);
         if !is_resumed {
             let number = self.progress.stages.last().map_or(0, |report| report.last.number);
-            self.progress.stages.push(StageReport::new(Step { number, stage: index, ..Step::default() }));
-            self.progress.cursor =
-                Cursor { stride: 1.0 / stage.spec.steps as f64, reduction: 1.0, ..Cursor::default() };
+            self.progress.stages.push_back_mut(StageReport::new(Step { number, stage: index, ..Step::default() }));
+            self.progress.cursor = Cursor::new(stage.spec.steps);
             (self.converged, self.snapshot) = (None, None);
         }
         let is_like = |other: &Stage| {
@@ -49,7 +48,7 @@ impl<B: Backend> Run<'_, B> {
         if !is_configured && !is_like(&model.stages[index - 1]) {
             self.configure(stage)?;
         }
-        self.backend.upload(&stage.load, &mut self.path[1])?;
+        self.backend.upload(&model.forces(stage, &stage.loads)?, &mut self.path[1])?;
         self.reduce_strength(self.progress.cursor.reduction)?;
         if !is_resumed {
             self.begin(index)?;
@@ -58,24 +57,39 @@ impl<B: Backend> Run<'_, B> {
         self.movement = (!stage.movement.is_empty())
             .then(|| self.backend.vector_from(&movement(stage, model.domain.dim())))
             .transpose()?;
+        self.state.is_displaced = self.movement.is_some();
         let (solver, first_imbalance) =
             (self.state.solver.describe(self.state.is_symmetric()), self.report().first_imbalance);
         self.tell(&Event::Stage { index, stage, solver, first_imbalance })?;
 
-        let status = if stage.spec.seeks_collapse() { self.collapse_stage()? } else { self.load_stage()? };
-        let has_collapsed = status == Status::Collapsed || (stage.spec.seeks_collapse() && status == Status::Completed);
-        if has_collapsed && self.report().message.is_none() {
-            self.report().mechanism = mechanism::measure(&model.domain, stage, &self.backend.download(&self.last)?);
-        }
-        self.report().status = status;
+        let mut status = if stage.spec.seeks_collapse() { self.collapse_stage()? } else { self.load_stage()? };
+        self.conclude(status)?;
         let lines = model.lines.iter().map(|line| self.read_probes(line.probes.iter())).collect::<Result<Vec<_>>>()?;
         self.book();
+        if stage.spec.compare && status != Status::Interrupted && self.compare(status)? {
+            status = Status::Interrupted;
+        }
+        self.report().status = status;
         let report = self.report().clone();
         self.tell(&Event::StageEnd { index, report: &report, lines: &lines })?;
         Ok(status)
     }
 
-    /// Finds the state that the stage starts from, and the forces that it carries.
+    /// Measures the movement of a stage that stands, or the mechanism of one that has collapsed.
+    fn conclude(&mut self, status: Status) -> Result<()> {
+        let (backend, stage, has_message) = (self.backend, self.current(), self.report().message.is_some());
+        if status == Status::Completed && !stage.spec.seeks_collapse() {
+            self.report().movement = Some(self.firm_movement()?);
+        } else if status == Status::Collapsed || (status == Status::Completed && !has_message) {
+            let (increment, stress) =
+                (backend.download(&self.last)?, backend.download(&self.state.body.state().stress)?);
+            let mechanism = mechanism::measure(&self.model.domain, stage, &increment, &stress);
+            self.report().mechanism = mechanism.filter(|mechanism| mechanism.uplift || !has_message);
+        }
+        Ok(())
+    }
+
+    /// Finds the state that the stage starts from.
     fn begin(&mut self, index: usize) -> Result<()> {
         let (backend, model, dim) = (self.backend, self.model, self.model.domain.dim());
         let (stage, previous) = (&model.stages[index], index.checked_sub(1).map(|previous| &model.stages[previous]));
@@ -83,18 +97,24 @@ impl<B: Backend> Run<'_, B> {
             self.upload(&self.origin.clone().ground)?;
         }
         let mut ground = Ground { displacement: backend.download(&self.displacement)?, ..Ground::default() };
-        for (displacement, &present) in ground.displacement.chunks_exact_mut(dim).zip(&stage.present) {
+        for (displacement, &present) in ground.displacement.chunks_exact_mut(dim).zip(&*stage.present) {
             if stage.spec.reset_displacement || !present {
                 displacement.fill(0.0);
             }
         }
         backend.upload(&ground.displacement, &mut self.displacement)?;
         backend.copy(&self.displacement, &mut self.start)?;
-        backend.combine(&mut self.last, 0.0, &[])?;
         if stage.spec.seeks_collapse() {
             ground = Self::download(backend, &self.displacement, &mut self.state.body)?;
         }
+        self.balance(ground)
+    }
 
+    /// Starts the path of loads from the forces that the stress carries. The next stage may go on from `ground`.
+    pub(super) fn balance(&mut self, ground: Ground) -> Result<()> {
+        let (backend, model, stage) = (self.backend, self.model, self.current());
+        let previous = (self.progress.stages.len() - 1).checked_sub(1).map(|previous| &model.stages[previous]);
+        backend.combine(&mut self.last, 0.0, &[])?;
         // A stress that this stage's materials cannot hold is returned first, since no smaller step would ease it.
         let state = &mut self.state;
         backend.combine(&mut state.increment, 0.0, &[])?;
@@ -104,11 +124,15 @@ impl<B: Backend> Run<'_, B> {
         let acting =
             self.progress.reference.max(backend.norm(&state.load)?).max(state.reaction_norm).max(state.residual_norm);
         let first_imbalance = if acting > 0.0 { state.residual_norm / acting } else { 0.0 };
+        let is_unchanged = (state.local_residual - self.progress.leftover).abs() <= 1e-3 * self.progress.leftover;
+        if is_unchanged || stage.spec.seeks_collapse() {
+            self.progress.cursor.inherited = 1.01 * self.progress.leftover;
+        }
 
         // Where a node is held, the path starts from the load before, so that reactions are right on the way.
         let [from, to] = &mut self.path;
         match previous {
-            Some(previous) => backend.upload(&previous.load, from)?,
+            Some(previous) => backend.upload(&model.forces(previous, &previous.loads)?, from)?,
             None => backend.combine(from, 0.0, &[(f64::from(u8::from(model.initial_stress.is_some())), to)])?,
         }
         backend.combine(&mut state.load, 0.0, &[(1.0, to), (-1.0, &state.imbalance), (-1.0, from)])?;
@@ -127,7 +151,7 @@ impl<B: Backend> Run<'_, B> {
 }
 
 fn movement(stage: &Stage, dim: usize) -> Vec<f64> {
-    let mut values = vec![0.0; stage.load.len()];
+    let mut values = vec![0.0; stage.present.len() * dim];
     stage.movement.iter().for_each(|(node, by)| values[*node as usize * dim..][..dim].copy_from_slice(&by[..dim]));
     values
 }

@@ -84,6 +84,8 @@ pub trait Backend: Sized {
     fn combine(&self, y: &mut Self::Vector, keep: f64, terms: &[(f64, &Self::Vector)]) -> Result<()>;
     /// The dot product of each of `left` with `right`.
     fn dots(&self, left: &[&Self::Vector], right: &Self::Vector) -> Result<Vec<f64>>;
+    /// The norm of `vector`, with each entry multiplied by that of `weights`.
+    fn weighted_norm(&self, vector: &Self::Vector, weights: &Self::Vector) -> Result<f64>;
     /// The greatest length of any node's `size` components.
     fn longest(&self, vector: &Self::Vector, size: usize) -> Result<f64>;
     /// `x += step p` and `r -= step q`. Returns the new `r · r`.

@@ -179,6 +179,7 @@ pub fn check_algebra<B: Backend>(backend: &B) -> Result<()> {
         &[1.5 * a.dot(&b), b.dot(&b)],
         1e-12,
     );
+    assert_relative(&[backend.weighted_norm(&p, &q)?], &[a.component_mul(&b).norm()], 1e-12);
     assert_close(&[backend.longest(&backend.vector_from(&[1., 1., 3., -4., 0., 2.])?, 2)?], &[5.0], 0.0);
     assert_close(&backend.gather(&x, &[70_000, 3])?, &[1.5 * a[70_000], 1.5 * a[3]], 1e-15);
 

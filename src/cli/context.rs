@@ -27,7 +27,7 @@ pub struct Solving {
     threads: Option<u16>,
     #[command(flatten)]
     pub settings: Settings,
-    /// Print no progress; warnings and errors still appear
+    /// Print no progress; results, warnings and errors still appear
     #[arg(long, short)]
     quiet: bool,
 }

@@ -32,7 +32,7 @@ pub fn stage(model: &Model, index: usize) -> String {
     let (stage, dim) = (&model.stages[index], model.domain.dim());
     let mut text =
         format!("stage `{}` ({}): {} unknowns", stage.spec.name, word(&KINDS, stage.spec.kind), stage.unknowns);
-    for total in &stage.totals {
+    for total in stage.totals.iter() {
         let area = total.area.map_or(String::new(), |area| format!("area {}, ", show(area)));
         text += &format!("\n  {}: {area}total force {}", total.label, wording::force(stage, total.force, dim));
     }
@@ -53,8 +53,9 @@ pub fn deck(path: &Path, settings: &[String]) -> Result<u8> {
     say(sizes(&model))?;
     for (index, material) in model.deck.materials.iter().enumerate() {
         let cells = model.domain.cell_materials.iter().filter(|&&own| own as usize == index).count();
-        say(format!("material `{}`: {cells} cells; {}", material.name.text, material.description))?;
+        say(format!("material `{}`: {cells} cells; {}", material.name.text, wording::material(&model, index)))?;
     }
+    say(wording::ground(&model))?;
     for (index, planned) in model.stages.iter().enumerate() {
         say(stage(&model, index))?;
         wording::flow(&model, planned).into_iter().try_for_each(|text| say(format!("  {text}")))?;

@@ -82,10 +82,10 @@ fn run_model(
     )?;
     summary.warnings(model)[model.warnings.len()..].iter().for_each(|warning| print::warning(warning));
     for (stage, report) in model.stages.iter().zip(&summary.stages) {
-        let line = format!("{}: {}", stage.spec.name, wording::answer(stage, report));
+        let line = format!("{}: {}", stage.spec.name, wording::answer(stage, report, model.domain.dim()));
         if exit_code(report.status) != 0 {
             print::note(line);
-        } else if !context.quiet {
+        } else {
             say(line)?;
         }
     }

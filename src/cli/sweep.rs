@@ -14,9 +14,9 @@ use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::output::plot::{Series, chart};
 use crate::output::summary::{blank_stage, headlines, paths, sound_number};
-use crate::output::{Folder, tables};
+use crate::output::{Folder, tables, wording};
 use crate::profile::Profile;
-use crate::text::show;
+use crate::text::{excerpt, show};
 
 const MAX_RUNS: usize = 10_000;
 
@@ -27,9 +27,9 @@ pub struct Arguments {
     /// repeat it to run every combination
     #[arg(long, required = true, value_name = "KEY=VALUES")]
     vary: Vec<String>,
-    /// What to tabulate: a path into the last stage of summary.json; repeatable, and the first is plotted
-    /// [default: its factor, or else its movements and reactions]
-    #[arg(long, value_name = "PATH")]
+    /// What to tabulate: a path into a stage of summary.json, the last if none is named; repeatable, and the first
+    /// is plotted [default: the last stage's factor, or else its movements and reactions]
+    #[arg(long, value_name = "[STAGE:]PATH")]
     value: Vec<String>,
     #[command(flatten)]
     solving: Solving,
@@ -70,6 +70,15 @@ struct Row<'a> {
     choice: Vec<&'a str>,
     status: String,
     values: Vec<Option<f64>>,
+    /// Why values are missing.
+    note: String,
+}
+
+/// A column of the table.
+struct Wanted {
+    heading: String,
+    stage: usize,
+    path: String,
 }
 
 pub fn sweep(arguments: &Arguments) -> Result<u8> {
@@ -94,6 +103,8 @@ pub fn sweep(arguments: &Arguments) -> Result<u8> {
     arguments.solving.start(|context| {
         let mut model = context.build(decks[0].clone())?;
         let wanted = wanted_values(&model, &arguments.value)?;
+        // Left to choose, the plot shows the movement that leaves loose nodes out.
+        let plotted = if arguments.value.is_empty() && wanted[0].path == "displacement" { wanted.len() - 1 } else { 0 };
         let (folder, mut rows, mut warned, count) = (Folder::open(&path)?, Vec::new(), Vec::new(), decks.len());
         for (deck, choice) in decks.into_iter().zip(choices) {
             if !rows.is_empty() {
@@ -109,7 +120,7 @@ pub fn sweep(arguments: &Arguments) -> Result<u8> {
                 .into_iter()
                 .map(|row| tables::line(row.iter().map(|cell| as_cell(cell))));
             folder.replace("sweep.csv", &lines.flatten().collect::<Vec<_>>())?;
-            folder.replace("sweep.svg", plot(&keys, &wanted[0], &rows).as_bytes())?;
+            folder.replace("sweep.svg", plot(&keys, &wanted[plotted].heading, plotted, &rows).as_bytes())?;
         }
         say(format!(
             "{}\nwrote sweep.csv and sweep.svg in {}",
@@ -124,15 +135,32 @@ fn as_cell(text: &str) -> String {
     if text.parse::<f64>().is_ok_and(f64::is_finite) { text.into() } else { tables::as_text(text) }
 }
 
-fn wanted_values(model: &Model, asked: &[String]) -> Result<Vec<String>> {
+fn wanted_values(model: &Model, asked: &[String]) -> Result<Vec<Wanted>> {
     let last = model.stages.len() - 1;
-    let known = paths(&blank_stage(model, last));
-    match asked.iter().find(|path| !known.contains(path)) {
-        Some(path) => {
-            Err(Error::input(format!("the summary of the last stage has no number `{path}`")).suggest(path, &known))
+    let read = |text: &String| {
+        // Names may hold colons themselves, so the text is matched against the names that there are.
+        let named = model.stages.iter().enumerate().filter_map(|(index, stage)| {
+            Some((index, text.strip_prefix(stage.spec.name.as_str())?.strip_prefix(':')?))
+        });
+        let readings: Vec<(usize, &str)> = [(last, text.as_str())].into_iter().chain(named).collect();
+        let known = |stage: usize| paths(&blank_stage(model, stage));
+        match (readings.iter().find(|(stage, path)| known(*stage).iter().any(|own| own == path)), text.split_once(':'))
+        {
+            (Some(&(stage, path)), _) => Ok(Wanted { heading: text.clone(), stage, path: path.into() }),
+            (None, Some((name, _))) if readings.len() == 1 && !name.contains('.') => {
+                let names: Vec<&str> = model.stages.iter().map(|stage| stage.spec.name.as_str()).collect();
+                Err(Error::input(format!("`--value` names the unknown stage `{}`", excerpt(name)))
+                    .suggest(name, &names))
+            }
+            _ => {
+                let (stage, path) = readings[readings.len() - 1];
+                let name = &model.stages[stage].spec.name;
+                Err(Error::input(format!("the summary of the stage `{name}` has no number `{}`", excerpt(path)))
+                    .suggest(path, &known(stage)))
+            }
         }
-        None => Ok(if asked.is_empty() { headlines(model, last) } else { asked.into() }),
-    }
+    };
+    if asked.is_empty() { headlines(model, last).iter().map(read).collect() } else { asked.iter().map(read).collect() }
 }
 
 /// `None` if it was interrupted.
@@ -140,7 +168,7 @@ fn solve<'a>(
     context: &Context,
     model: &Model,
     choice: Vec<&'a str>,
-    wanted: &[String],
+    wanted: &[Wanted],
     warned: &mut Vec<String>,
 ) -> Result<Option<Row<'a>>> {
     let request =
@@ -153,26 +181,39 @@ fn solve<'a>(
         }
     }
     let json = summary.to_json(model);
-    let values = wanted.iter().map(|path| sound_number(&json["stages"][model.stages.len() - 1], path)).collect();
+    let values: Vec<_> = wanted.iter().map(|value| sound_number(&json["stages"][value.stage], &value.path)).collect();
+    // The stage that a value is missing from says why, or else the one that ended the run before it.
+    let missing = wanted.iter().zip(&values).find(|(_, value)| value.is_none());
+    let note = missing.map_or(String::new(), |(wanted, _)| {
+        let index = wanted.stage.min(summary.stages.len() - 1);
+        let (stage, is_earlier) = (&model.stages[index], index < wanted.stage);
+        let answer = wording::answer(stage, &summary.stages[index], model.domain.dim());
+        let verdict = answer.split("; ").next().unwrap_or_default();
+        format!("{}stage `{}`: {verdict}", if is_earlier { "not reached; " } else { "" }, stage.spec.name)
+    });
     Ok((summary.status != Status::Interrupted).then(|| Row {
         choice,
         status: json["status"].as_str().unwrap_or_default().into(),
         values,
+        note,
     }))
 }
 
-fn cells(keys: &[&str], wanted: &[String], rows: &[Row], number: fn(f64) -> String) -> Vec<Vec<String>> {
-    let heading =
-        keys.iter().map(|key| key.to_string()).chain(["status".into()]).chain(wanted.iter().cloned()).collect();
+/// The table has a last column of notes only if some value is missing.
+fn cells(keys: &[&str], wanted: &[Wanted], rows: &[Row], number: fn(f64) -> String) -> Vec<Vec<String>> {
+    let has_notes = rows.iter().any(|row| !row.note.is_empty());
+    let headings = keys.iter().copied().chain(["status"]).chain(wanted.iter().map(|value| value.heading.as_str()));
     let row = |row: &Row| {
         let values = row.values.iter().map(|value| value.map_or(String::new(), number));
-        row.choice.iter().map(|value| value.to_string()).chain([row.status.clone()]).chain(values).collect()
+        let choice = row.choice.iter().map(|value| value.to_string());
+        choice.chain([row.status.clone()]).chain(values).chain(has_notes.then(|| row.note.clone())).collect()
     };
-    [heading].into_iter().chain(rows.iter().map(row)).collect()
+    let headings = headings.chain(has_notes.then_some("note")).map(String::from).collect();
+    [headings].into_iter().chain(rows.iter().map(row)).collect()
 }
 
-/// The first value against the first key, with a line for each choice of the others.
-fn plot(keys: &[&str], value: &str, rows: &[Row]) -> String {
+/// One column against the first key, with a line for each choice of the others.
+fn plot(keys: &[&str], value: &str, column: usize, rows: &[Row]) -> String {
     let number = |row: &Row| row.choice[0].parse::<f64>().ok().filter(|value| value.is_finite());
     let is_numeric = rows.iter().all(|row| number(row).is_some());
     let series = rows.chunk_by(|a, b| a.choice[1..] == b.choice[1..]).map(|rows| {
@@ -184,7 +225,7 @@ fn plot(keys: &[&str], value: &str, rows: &[Row]) -> String {
             .collect::<Vec<_>>()
             .join(", ");
         let point = |(place, row): (usize, &Row)| {
-            Some([number(row).filter(|_| is_numeric).unwrap_or(place as f64 + 1.0), row.values[0]?])
+            Some([number(row).filter(|_| is_numeric).unwrap_or(place as f64 + 1.0), row.values[column]?])
         };
         Series { name, points: rows.iter().enumerate().filter_map(point).collect() }
     });

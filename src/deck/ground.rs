@@ -25,6 +25,15 @@ impl WaterTable {
     }
 }
 
+impl std::fmt::Display for WaterTable {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.0[..] {
+            [[_, height]] => write!(f, "{height}"),
+            _ => write!(f, "{:?}", self.0),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Water {
     pub table: Option<WaterTable>,

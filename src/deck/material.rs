@@ -35,8 +35,8 @@ pub struct MaterialSpec {
     pub k0: f64,
     /// Whether strength reduction acts on it.
     pub reduce: bool,
-    /// The main parameters, for printing.
-    pub description: String,
+    /// Every key in effect but the datum, with its value as a deck would have it.
+    pub parameters: Vec<(&'static str, String)>,
     pub warning: Option<String>,
 }
 
@@ -50,17 +50,26 @@ impl MaterialSpec {
         let poisson = (table.need("poisson")?.within((Excluded(-1.0), Excluded(0.5))))
             .map_err(|error| error.or_remedy("for nearly incompressible ground, use 0.49"))?;
         let elasticity = Elasticity::new(young, poisson);
-        let mut description = format!("E {}, ν {}", show(young), show(poisson));
         let mut warning = None;
         let elastic =
             table.read("model", |model| model.choice(&[("mohr-coulomb", false), ("elastic", true)]))? == Some(true);
+        let model = if elastic { "elastic" } else { "mohr-coulomb" };
+        let mut parameters = vec![("model", model.into()), ("young", exact(young)), ("poisson", exact(poisson))];
         let (mut law, k0) = if elastic {
             table.forbid(&STRENGTH_KEYS, "has no meaning in an elastic material")?;
-            description += ", elastic";
             (Material::elastic(elasticity), poisson / (1.0 - poisson))
         } else {
             let (law, [cohesion, friction, dilation]) = read_strength(&table, elasticity)?;
-            description += &format!(", c {}, φ {}, ψ {}", show(cohesion), show(friction), show(dilation));
+            let cutoff = Some(law.strength.cutoff).filter(|cutoff| cutoff.is_finite());
+            let rows = table.read("hardening", |rows| rows.curve("plastic strain"))?;
+            parameters.extend([
+                ("cohesion", exact(cohesion)),
+                ("friction", exact(friction)),
+                ("dilation", exact(dilation)),
+                ("tension_cutoff", cutoff.map_or("none".into(), exact)),
+                ("hardening", rows.map_or("none".into(), |rows| format!("{rows:?}"))),
+                ("cohesion_gradient", exact(law.cohesion_gradient)),
+            ]);
             if friction > 0.0 && friction < std::f64::consts::FRAC_PI_2 {
                 warning = Some(format!(
                     "`{}.friction` is {} degrees; if that is radians, write {:.1}",
@@ -71,21 +80,37 @@ impl MaterialSpec {
             }
             (law, 1.0 - law.strength.sin_friction)
         };
-        law.stiffness_gradient = table.read("young_gradient", Field::not_negative)?.unwrap_or(0.0) / young;
+        let young_gradient = table.read("young_gradient", Field::not_negative)?.unwrap_or(0.0);
+        law.stiffness_gradient = young_gradient / young;
         let unit_weight = table.read("unit_weight", Field::not_negative)?.unwrap_or(0.0);
+        let unit_weight_saturated = table.read("unit_weight_saturated", Field::not_negative)?.unwrap_or(unit_weight);
+        let k0 = table.read("k0", Field::not_negative)?.unwrap_or(k0);
+        let reduce = table.read("reduce", Field::flag)?.unwrap_or(true);
+        parameters.extend([
+            ("young_gradient", exact(young_gradient)),
+            ("unit_weight", exact(unit_weight)),
+            ("unit_weight_saturated", exact(unit_weight_saturated)),
+            ("k0", show(k0)),
+        ]);
+        parameters.extend((!elastic).then(|| ("reduce", reduce.to_string())));
         Ok(Self {
             regions: table.read("regions", Field::names)?.unwrap_or_else(|| vec![name.clone()]),
             name,
             law,
             datum: table.read("datum", Field::number)?,
             unit_weight,
-            unit_weight_saturated: table.read("unit_weight_saturated", Field::not_negative)?.unwrap_or(unit_weight),
-            k0: table.read("k0", Field::not_negative)?.unwrap_or(k0),
-            reduce: table.read("reduce", Field::flag)?.unwrap_or(true),
-            description: format!("{description}, unit weight {}", show(unit_weight)),
+            unit_weight_saturated,
+            k0,
+            reduce,
+            parameters,
             warning,
         })
     }
+}
+
+/// Every digit that was written, so that a Poisson's ratio of 0.4999999 does not print as 0.5.
+fn exact(value: f64) -> String {
+    Some(show(value)).filter(|short| short.parse() == Ok(value)).unwrap_or_else(|| format!("{value:?}"))
 }
 
 /// Also returns cohesion, friction and dilation as they were written.

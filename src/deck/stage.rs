@@ -51,15 +51,30 @@ impl Hold {
 pub enum Load {
     /// `None` takes the pressure away, and leaves the face to any free water.
     Pressure(Option<f64>),
+    /// A pressure on top of any free water.
+    Surcharge(f64),
     Traction(Vec3),
     Force(Vec3),
 }
 
 impl Load {
+    /// The stage's key for this kind of load.
+    pub fn key(&self) -> &'static str {
+        match self {
+            Self::Pressure(_) => "pressure",
+            Self::Surcharge(_) => "surcharge",
+            Self::Traction(_) => "traction",
+            Self::Force(_) => "force",
+        }
+    }
+
     pub fn is_zero(&self) -> bool {
         matches!(
             self,
-            Self::Pressure(None | Some(0.0)) | Self::Traction([0.0, 0.0, 0.0]) | Self::Force([0.0, 0.0, 0.0])
+            Self::Pressure(None | Some(0.0))
+                | Self::Surcharge(0.0)
+                | Self::Traction([0.0, 0.0, 0.0])
+                | Self::Force([0.0, 0.0, 0.0])
         )
     }
 }
@@ -90,11 +105,13 @@ pub struct StageSpec {
     pub seismic: Option<Vec3>,
     /// `NonAssociated`, the materials as they were written, in a load stage.
     pub flow: Flow,
+    /// Whether a collapse stage also finds its factor with associated flow.
+    pub compare: bool,
     pub until_work: Option<f64>,
     pub until_displacement: Option<f64>,
 }
 
-const KEYS: [&str; 17] = [
+const KEYS: [&str; 19] = [
     "name",
     "kind",
     "steps",
@@ -104,12 +121,14 @@ const KEYS: [&str; 17] = [
     "water_table",
     "supports",
     "pressure",
+    "surcharge",
     "traction",
     "force",
     "displacement",
     "gravity",
     "seismic",
     "flow",
+    "compare",
     "until_work",
     "until_displacement",
 ];
@@ -129,8 +148,10 @@ impl StageSpec {
         let (table, dim) = (field.table(&KEYS)?, analysis.dim());
         let kind = table.read("kind", |kind| kind.choice(&KINDS))?.unwrap_or(Kind::Load);
         if kind == Kind::Load {
-            table
-                .forbid(&["until_work", "until_displacement"], "belongs to a limit-load or strength-reduction stage")?;
+            table.forbid(
+                &["compare", "until_work", "until_displacement"],
+                "belongs to a limit-load or strength-reduction stage",
+            )?;
         }
         if let Some(level) = table.get("water_table").filter(|_| !wet) {
             return Err(level.error("needs the unit weight of water").remedy("add a [water] table with `unit_weight`"));
@@ -154,6 +175,7 @@ impl StageSpec {
             } else {
                 Flow::Davis
             }),
+            compare: table.read("compare", Field::flag)?.unwrap_or(kind != Kind::Load),
             until_work: table.read("until_work", Field::positive)?,
             until_displacement: table.read("until_displacement", Field::positive)?,
         };
@@ -176,6 +198,7 @@ impl StageSpec {
 fn read_loads(table: &Table, dim: usize) -> Result<Vec<(Name, Load)>> {
     let pressure = |field: &Field| if field.is("none") { Ok(None) } else { field.number().map(Some) };
     let mut loads = table.each("pressure", |name, field| Ok((name, Load::Pressure(pressure(field)?))))?;
+    loads.extend(table.each("surcharge", |name, field| Ok((name, Load::Surcharge(pressure(field)?.unwrap_or(0.0)))))?);
     loads.extend(table.each("traction", |name, field| Ok((name, Load::Traction(field.vector(dim)?))))?);
     loads.extend(table.each("force", |name, field| Ok((name, Load::Force(field.vector(dim)?))))?);
     Ok(loads)

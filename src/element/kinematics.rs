@@ -99,6 +99,10 @@ impl<'a> Kinematics<'a> {
         }
     }
 
+    pub fn volume(&self) -> f64 {
+        self.weights[..self.element.points()].iter().sum()
+    }
+
     #[inline(always)]
     pub fn gradients(&self, point: usize) -> &[Gradient] {
         &self.gradients[point][..self.nodes]

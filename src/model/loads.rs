@@ -1,6 +1,6 @@
 //! Pressures, tractions, forces and free water, as forces on the nodes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::f64::consts::TAU;
 
 use super::body_force::{self, PorePressure};
@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::mesh::Cells;
 use crate::mesh::topology::Face;
 use crate::tensor::{Vec3, add_scaled, mean, scaled, sub, unit};
+use crate::text::show;
 
 /// What one load comes to.
 #[derive(Clone, Debug)]
@@ -51,12 +52,17 @@ pub struct NodalLoads {
 }
 
 pub fn label(name: &Name, load: &Load) -> String {
-    let kind = match load {
-        Load::Pressure(_) => "pressure",
-        Load::Traction(_) => "traction",
-        Load::Force(_) => "force",
-    };
-    format!("{kind}.{}", name.text)
+    format!("{}.{}", load.key(), name.text)
+}
+
+impl PartialEq for Loads {
+    fn eq(&self, other: &Self) -> bool {
+        let sorted = |loads: &Self| -> BTreeMap<String, Load> {
+            loads.on_groups.iter().map(|(name, load)| (label(name, load), *load)).collect()
+        };
+        (self.gravity, self.seismic, &self.water_table, sorted(self))
+            == (other.gravity, other.seismic, &other.water_table, sorted(other))
+    }
 }
 
 impl Loads {
@@ -74,6 +80,16 @@ impl Loads {
         PorePressure::new(deck, self.water_table.clone(), self.gravity)
     }
 
+    /// The mean pressure of free water on a group's faces, where no `pressure` takes its place.
+    pub fn free_water_on(&self, ground: &Ground, name: &Name) -> Result<f64> {
+        let (water, mesh) = (self.pore_pressure(ground.deck), &ground.domain.mesh);
+        let faces = pressure_faces(ground, name, &Load::Pressure(None), &mut Vec::new())?;
+        let sides = faces.iter().map(|face| face.side(mesh)).collect();
+        let mut unused = vec![[0.0; 3]; mesh.points.len()];
+        let total = integrate(&mut unused, ground.domain, &sides, |sample| [water.at(sample.position), 0.0, 0.0]);
+        Ok(total.area.filter(|&area| area > 0.0).map_or(0.0, |area| total.force[0] / area))
+    }
+
     pub fn nodal(&self, ground: &Ground) -> Result<NodalLoads> {
         let Ground { deck, domain, groups, active, .. } = *ground;
         let mut nodal =
@@ -89,9 +105,15 @@ impl Loads {
             let total = match *load {
                 Load::Pressure(None) => continue,
                 Load::Pressure(Some(pressure)) => {
-                    let faces = pressure_faces(ground, name, &water, &mut nodal.notes)?;
+                    let faces = pressure_faces(ground, name, load, &mut nodal.notes)?;
+                    nodal.notes.extend(total_under_water(ground, &water, &faces, name, pressure));
                     let sides = faces.iter().map(|face| face.side(&domain.mesh)).collect();
                     pressed.extend(faces);
+                    integrate(&mut nodal.forces, domain, &sides, |sample| scaled(sample.normal, -pressure))
+                }
+                Load::Surcharge(pressure) => {
+                    let faces = pressure_faces(ground, name, load, &mut nodal.notes)?;
+                    let sides = faces.iter().map(|face| face.side(&domain.mesh)).collect();
                     integrate(&mut nodal.forces, domain, &sides, |sample| scaled(sample.normal, -pressure))
                 }
                 Load::Traction(traction) => {
@@ -120,20 +142,37 @@ fn is_wet(ground: &Ground, water: &PorePressure, face: Face) -> bool {
     high > 0.0 && high > -1e-6 * low
 }
 
-fn pressure_faces(ground: &Ground, name: &Name, water: &PorePressure, notes: &mut Vec<String>) -> Result<Vec<Face>> {
+fn pressure_faces(ground: &Ground, name: &Name, load: &Load, notes: &mut Vec<String>) -> Result<Vec<Face>> {
     let mut faces = ground.groups.faces(name, ground.active)?;
     let count = faces.len();
     faces.retain(|&face| ground.domain.topology.neighbour(face).is_none_or(|behind| !ground.active[behind]));
     if faces.len() < count {
-        notes.push(format!("`pressure.{}` does not act on the faces that have ground on both sides", name.text));
-    }
-    if faces.iter().any(|&face| is_wet(ground, water, face)) {
-        notes.push(
-            "a `pressure` acts below the water table: it is the total on its faces, and no free water is added there"
-                .into(),
-        );
+        notes.push(format!("`{}` does not act on the faces that have ground on both sides", label(name, load)));
     }
     Ok(faces)
+}
+
+/// What a user should know of a `pressure` on faces below the water table.
+fn total_under_water(
+    ground: &Ground,
+    water: &PorePressure,
+    faces: &[Face],
+    name: &Name,
+    pressure: f64,
+) -> Option<String> {
+    let mesh = &ground.domain.mesh;
+    let wet = faces.iter().filter(|&&face| is_wet(ground, water, face)).flat_map(|face| face.side(mesh).1);
+    let pore_pressure = wet.map(|node| water.at(mesh.points[node as usize])).reduce(f64::max)?;
+    let name = &name.text;
+    let uplift = if pressure < (1.0 - 1e-9) * pore_pressure {
+        format!(". The pore pressure behind them reaches {}, which is more, so they bear uplift", show(pore_pressure))
+    } else {
+        String::new()
+    };
+    Some(format!(
+        "`pressure.{name}` acts below the water table: it is the total on its faces, and no free water is added \
+         there{uplift}; for a load on top of the water, write `surcharge.{name}`"
+    ))
 }
 
 /// Exposed faces under water. A face that is held along its normal passes the water's pressure to its support.

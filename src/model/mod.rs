@@ -7,6 +7,7 @@ mod freedom;
 mod groups;
 mod initial;
 mod loads;
+mod locking;
 mod meshing;
 mod overburden;
 mod probes;
@@ -14,6 +15,7 @@ mod regions;
 mod restraints;
 mod rigid;
 mod rollers;
+mod scaled;
 mod space;
 mod stages;
 
@@ -21,8 +23,9 @@ pub use domain::{Domain, ElementBlock};
 pub use freedom::Freedom;
 use groups::Groups;
 pub use probes::{Line, Probe};
+pub use scaled::Scaled;
 pub use space::Space;
-pub use stages::Stage;
+pub use stages::{LoadCase, Stage};
 
 use crate::deck::Deck;
 use crate::error::Result;
@@ -59,9 +62,15 @@ impl Model {
         Self::on_domain(deck, self.domain)
     }
 
+    /// The nodal forces of one of a stage's sets of loads, along the axes.
+    pub fn forces(&self, stage: &Stage, loads: &LoadCase) -> Result<std::sync::Arc<[f64]>> {
+        loads.forces(&self.deck, &self.domain, stage)
+    }
+
     fn on_domain(deck: Deck, domain: Domain) -> Result<Self> {
         let mut warnings: Vec<String> = deck.materials.iter().filter_map(|material| material.warning.clone()).collect();
         meshing::advise(&deck, &domain, &mut warnings);
+        warnings.extend(locking::warnings(&deck, &domain));
         let groups = Groups::new(&deck, &domain.mesh, &domain.topology);
         let mut active = vec![true; domain.mesh.cells.len()];
         regions::switch(&groups, &deck.initial.inactive, &mut active, false)?;

@@ -7,7 +7,7 @@ use super::body_force::PorePressure;
 use super::domain::Domain;
 use crate::deck::Deck;
 use crate::sparse::Pattern;
-use crate::tensor::{Vec3, bounds};
+use crate::tensor::{Vec3, bounds, norm};
 
 /// A triangle, or in 2D a line, of one material's surface. Corners are two plan coordinates and a height.
 struct Facet {
@@ -25,8 +25,6 @@ pub struct Overburden {
     /// The facets over each square of a grid in plan.
     squares: Pattern,
     grid: Grid,
-    /// Moves a vertical off the edges of facets, where it would count twice or not at all.
-    nudge: f64,
     pub is_level: bool,
 }
 
@@ -42,7 +40,7 @@ impl Grid {
     }
 }
 
-/// Twice the signed area in plan.
+/// Twice the signed area in plan. Swapping `b` and `c` negates it exactly, so facets that share an edge leave no gap.
 fn area(a: Vec3, b: Vec3, c: Vec3) -> f64 {
     (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
 }
@@ -58,7 +56,9 @@ impl Overburden {
         let borders = |cell: usize, behind: Option<usize>| {
             active[cell] && behind.is_none_or(|behind| !active[behind] || unit_weights(behind) != unit_weights(cell))
         };
-        let tolerance = mesh.tolerance();
+        // Map coordinates are rounded coarsely, which tilts a vertical face a little.
+        let rounding = 16.0 * f64::EPSILON * norm(mesh.points[0]);
+        let tolerance = mesh.tolerance().max(rounding);
         let (mut facets, mut is_level, mut table) = (Vec::new(), true, None);
         for face in domain.topology.faces_where(mesh, borders) {
             let (nodes, count) = face.corners(mesh);
@@ -75,7 +75,7 @@ impl Overburden {
                     3 => area(corners[0], corners[1], corners[2]) / width,
                     _ => (corners[0][0] - corners[1][0]) * if up == 1 { 1.0 } else { -1.0 },
                 };
-                if upward.abs() > 1e-3 * tolerance {
+                if upward.abs() > rounding.max(1e-3 * tolerance) {
                     let is_base = upward < 0.0 && domain.topology.neighbour(face).is_none();
                     let level = corners[0][2] + water.head(mesh.points[nodes[0] as usize]);
                     let table = *table.get_or_insert(level);
@@ -99,12 +99,12 @@ impl Overburden {
             rows.flat_map(move |j| columns.clone().map(move |i| ((j * side + i) as u32, index as u32)))
         });
         let squares = Pattern::from_pairs(grid.counts[0] * grid.counts[1], facets.len(), pairs);
-        Self { dim, axes, water, facets, squares, grid, nudge: 0.1 * tolerance, is_level }
+        Self { dim, axes, water, facets, squares, grid, is_level }
     }
 
     pub fn at(&self, point: Vec3) -> f64 {
-        let [x, y, height] = self.axes.map(|axis| point[axis]);
-        let at = [x + 0.754_877 * self.nudge, y + 0.569_840 * self.nudge, height];
+        let at = self.axes.map(|axis| point[axis]);
+        let height = at[2];
         let head = self.water.head(point).max(0.0);
         let facets = self.squares.row(self.grid.index(at, 1) * self.grid.counts[0] + self.grid.index(at, 0));
         let weight_up_to = |facet: &Facet| {
@@ -115,7 +115,10 @@ impl Overburden {
                 [b[0] - at[0], at[0] - a[0], 0.0]
             };
             let whole: f64 = shares.iter().sum();
-            if shares.iter().any(|share| share * whole < 0.0) {
+            // A vertical through an edge passes just beside it, toward +x and then +y, so that it counts once.
+            let beside = |from: Vec3, to: Vec3| if from[1] != to[1] { from[1] - to[1] } else { to[0] - from[0] };
+            let drifts = if self.dim == 3 { [beside(b, c), beside(c, a), beside(a, b)] } else { [-1.0, 1.0, 0.0] };
+            if (0..3).any(|k| whole * if shares[k] == 0.0 { drifts[k] } else { shares[k] } < 0.0) {
                 return 0.0;
             }
             let above = ((shares[0] * (a[2] - height) + shares[1] * (b[2] - height) + shares[2] * (c[2] - height))

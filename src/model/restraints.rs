@@ -12,6 +12,7 @@ use crate::tensor::{AXES, AXIS_NAMES, Vec3};
 use crate::text::show_point;
 
 /// The components that a group holds.
+#[derive(PartialEq)]
 pub struct Held {
     pub name: String,
     pub components: Vec<(u32, Vec3)>,

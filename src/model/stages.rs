@@ -10,28 +10,67 @@ use super::freedom::Freedom;
 use super::groups::Groups;
 use super::loads::{self, Ground, LoadTotal, Loads};
 use super::restraints::{Constraints, Held, Restraints};
+use super::scaled::{self, Scaled};
 use super::{regions, rigid};
 use crate::deck::{Deck, InitialStress, Kind, StageSpec};
 use crate::error::Result;
+use crate::material::Flow;
 use crate::tensor::Vec3;
 
+/// Nodal forces are kept up to this many bytes in all. Those of later stages are found again when they are needed.
+const KEPT_BYTES: usize = 128 << 20;
+
+/// Loads, and their nodal forces if there was room for them.
+#[derive(Clone)]
+pub struct LoadCase {
+    loads: Loads,
+    kept: Option<Arc<[f64]>>,
+}
+
+/// A stage shares with the one before it whatever it does not change.
 pub struct Stage {
     pub spec: StageSpec,
-    /// Stages that change nothing share these two.
     pub active: Arc<Vec<bool>>,
     pub freedom: Arc<Freedom>,
     /// Whether an active cell has each node.
-    pub present: Vec<bool>,
+    pub present: Arc<[bool]>,
     /// The prescribed movement during the stage.
     pub movement: Vec<(u32, Vec3)>,
-    pub held: Vec<Held>,
-    /// The nodal forces at the end of the stage, or at a load factor of 1.
-    pub load: Vec<f64>,
-    /// For a limit load: the forces at a factor of 0, and the factor to start from.
-    pub base: Option<(Vec<f64>, f64)>,
-    pub totals: Vec<LoadTotal>,
+    pub held: Arc<[Held]>,
+    /// The loads at the end of the stage, or at a load factor of 1.
+    pub loads: LoadCase,
+    /// For a limit load: the loads at a factor of 0, and the factor to start from.
+    pub base: Option<(LoadCase, f64)>,
+    /// The loads that differ between those two.
+    pub scaled: Vec<Scaled>,
+    pub totals: Arc<[LoadTotal]>,
     pub water: PorePressure,
     pub unknowns: usize,
+    /// Whether the stage changes the weight of the ground, by gravity, by water or by fill.
+    pub changes_weight: bool,
+    /// Whether associated flow would give some of its ground another strength.
+    pub compares_flow: bool,
+}
+
+impl LoadCase {
+    /// The forces on the unknowns of `stage`, along the axes.
+    pub(super) fn forces(&self, deck: &Deck, domain: &Domain, stage: &Stage) -> Result<Arc<[f64]>> {
+        if let Some(kept) = &self.kept {
+            return Ok(kept.clone());
+        }
+        let groups = &Groups::new(deck, &domain.mesh, &domain.topology);
+        let ground = Ground { deck, domain, groups, active: &stage.active, freedom: &stage.freedom };
+        Ok(flatten(&self.loads.nodal(&ground)?.forces, domain.dim()))
+    }
+}
+
+fn flatten(forces: &[Vec3], dim: usize) -> Arc<[f64]> {
+    forces.iter().flat_map(|force| &force[..dim]).copied().collect()
+}
+
+/// The `earlier` list, if it equals this one.
+fn shared<T: PartialEq>(list: Vec<T>, earlier: Option<&Arc<[T]>>) -> Arc<[T]> {
+    earlier.filter(|earlier| earlier[..] == list[..]).cloned().unwrap_or_else(|| list.into())
 }
 
 pub fn plan(
@@ -53,6 +92,7 @@ pub fn plan(
             seismic: [0.0; 3],
             water_table: deck.water.as_ref().and_then(|water| water.table.clone()),
         },
+        kept_bytes: 0,
         warnings,
     };
     planner.restraints.change(groups, &deck.supports, &[])?;
@@ -71,6 +111,7 @@ struct Planner<'a> {
     active: Vec<bool>,
     restraints: Restraints,
     loads: Loads,
+    kept_bytes: usize,
     warnings: &'a mut Vec<String>,
 }
 
@@ -99,9 +140,51 @@ impl Planner<'_> {
             }
         };
 
+        let weight = |loads: &Loads| (loads.gravity, loads.water_table.clone());
+        let before = weight(&self.loads);
         let (base, start) = self.change_loads(spec, previous.is_none())?;
         let ground = Ground { deck, domain, groups, active: &active, freedom: &freedom };
-        let nodal = self.loads.nodal(&ground)?;
+        let is_alike = |previous: &&Stage| {
+            Arc::ptr_eq(&previous.freedom, &freedom) && previous.loads.loads == self.loads && spec.loads.is_empty()
+        };
+        let (loads, totals, base, scaled) = match previous.filter(is_alike).filter(|_| spec.kind != Kind::LimitLoad) {
+            Some(previous) => (previous.loads.clone(), previous.totals.clone(), None, Vec::new()),
+            None => {
+                let (forces, totals) = self.integrate(spec, &ground)?;
+                let is_limit = spec.kind == Kind::LimitLoad;
+                let scaled = if is_limit { scaled::list(spec, &ground, [&base, &self.loads])? } else { Vec::new() };
+                let base = is_limit.then(|| self.base(spec, &ground, base, &forces)).transpose()?;
+                (self.keep(self.loads.clone(), forces), totals.into(), base.map(|base| (base, start)), scaled)
+            }
+        };
+        let starts_weightless = previous.is_none() && deck.initial.stress != InitialStress::K0;
+        let is_weakened = |cell: usize| {
+            let material = &deck.materials[domain.cell_materials[cell] as usize];
+            let strength = material.law.strength;
+            active[cell] && strength.sin_dilation < strength.sin_friction && spec.flow_of(material) != Flow::Associated
+        };
+        Ok(Stage {
+            spec: spec.clone(),
+            unknowns: domain.dim() * present.iter().filter(|&&present| present).count(),
+            present: shared(present, previous.map(|previous| &previous.present)),
+            held: shared(held, previous.map(|previous| &previous.held)),
+            water: self.loads.pore_pressure(deck),
+            changes_weight: (starts_weightless || before != weight(&self.loads) || !spec.add.is_empty())
+                && deck.materials.iter().any(|material| material.unit_weight + material.unit_weight_saturated > 0.0),
+            compares_flow: spec.compare && (0..active.len()).any(is_weakened),
+            active,
+            freedom,
+            movement,
+            loads,
+            base,
+            scaled,
+            totals,
+        })
+    }
+
+    /// The forces and totals of the loads in force. Each that the stage names must have something to act on.
+    fn integrate(&mut self, spec: &StageSpec, ground: &Ground) -> Result<(Arc<[f64]>, Vec<LoadTotal>)> {
+        let nodal = self.loads.nodal(ground)?;
         for (name, load) in &spec.loads {
             let label = loads::label(name, load);
             if !load.is_zero() && nodal.totals.iter().any(|total| total.label == label && total.area == Some(0.0)) {
@@ -116,31 +199,25 @@ impl Planner<'_> {
                 self.warnings.push(note);
             }
         }
-        let flat =
-            |forces: &[Vec3]| -> Vec<f64> { forces.iter().flat_map(|force| &force[..domain.dim()]).copied().collect() };
-        let load = flat(&nodal.forces);
-        let base = if spec.kind == Kind::LimitLoad { Some((flat(&base.nodal(&ground)?.forces), start)) } else { None };
-        if base.as_ref().is_some_and(|(base, _)| *base == load) {
+        Ok((flatten(&nodal.forces, self.domain.dim()), nodal.totals))
+    }
+
+    /// The loads of a limit-load stage at a factor of 0, which must differ from its `full` forces.
+    fn base(&mut self, spec: &StageSpec, ground: &Ground, loads: Loads, full: &[f64]) -> Result<LoadCase> {
+        let forces = flatten(&loads.nodal(ground)?.forces, self.domain.dim());
+        if *forces == *full {
             return Err(spec
                 .place
                 .error(format!("the limit-load stage `{}` scales no force", spec.name))
                 .remedy("write a load that is not zero; gravity needs a `unit_weight`"));
         }
-        let unknowns = domain.dim() * present.iter().filter(|&&present| present).count();
-        let water = self.loads.pore_pressure(deck);
-        Ok(Stage {
-            spec: spec.clone(),
-            active,
-            freedom,
-            present,
-            movement,
-            held,
-            load,
-            base,
-            totals: nodal.totals,
-            water,
-            unknowns,
-        })
+        Ok(self.keep(loads, forces))
+    }
+
+    fn keep(&mut self, loads: Loads, forces: Arc<[f64]>) -> LoadCase {
+        let has_room = self.kept_bytes < KEPT_BYTES;
+        self.kept_bytes += size_of_val(&*forces);
+        LoadCase { loads, kept: has_room.then_some(forces) }
     }
 
     fn switch_regions(&mut self, spec: &StageSpec) -> Result<()> {

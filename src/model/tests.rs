@@ -108,8 +108,9 @@ fn loads_sum_to_their_totals_on_every_shape() {
         let model = unit_block(shape, 2, 0.2, analyses(shape)[0], &rest);
         let mut expected = [-3.0 + 1.0 + 5.0 + 2.0, 9.0, 0.0];
         expected[dim - 1] -= 20.0;
-        let nodal = model.stages[0]
-            .load
+        let nodal = model
+            .forces(&model.stages[0], &model.stages[0].loads)
+            .unwrap()
             .chunks(dim)
             .fold([0.0; 3], |sum, force| add_scaled(sum, 1.0, crate::tensor::padded(force)));
         let printed = model.stages[0].totals.iter().fold([0.0; 3], |sum, total| add_scaled(sum, 1.0, total.force));

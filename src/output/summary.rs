@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::wording;
-use crate::analysis::{Mechanism, Reading, StageReport, Status, Step};
+use crate::analysis::{Comparison, Mechanism, Reading, StageReport, Status, Step};
 use crate::deck::{FLOWS, KINDS, Kind, Motion, word};
 use crate::model::{Model, Stage};
 use crate::tensor::{AXIS_NAMES, VOIGT_NAMES};
@@ -75,6 +75,27 @@ fn reading(reading: &Reading) -> Value {
     })
 }
 
+/// The scaled loads of a limit load at its `factor`, under the deck's own keys. With no factor they have no values.
+fn collapse_loads(stage: &Stage, factor: Option<f64>) -> Value {
+    let mut loads = Value::Null;
+    for scaled in &stage.scaled {
+        let value = factor.map_or([f64::NAN; 3], |factor| scaled.at(factor));
+        let key = &mut loads[scaled.key];
+        *scaled.group.iter().fold(key, |key, group| &mut key[group]) =
+            if scaled.is_vector { named(&AXIS_NAMES, &value) } else { json!(value[0] + 0.0) };
+    }
+    loads
+}
+
+fn associated(stage: &Stage, found: &Comparison) -> Value {
+    json!({
+        "status": found.status,
+        "load_factor": found.load_factor,
+        "factor_of_safety": found.factor_of_safety,
+        "collapse_loads": collapse_loads(stage, found.load_factor),
+    })
+}
+
 fn stage(model: &Model, stage: &Stage, report: &StageReport) -> Value {
     let probes = model
         .probes
@@ -93,6 +114,9 @@ fn stage(model: &Model, stage: &Stage, report: &StageReport) -> Value {
         "linear_iterations": report.linear_iterations,
         "load_factor": report.load_factor,
         "factor_of_safety": report.factor_of_safety,
+        "collapse_loads": collapse_loads(stage, report.load_factor),
+        "associated": report.associated.as_ref().map(|found| associated(stage, found)),
+        "movement": report.movement,
         "plastic_points": report.last.plastic_points,
         "first_imbalance": report.first_imbalance,
         "work": report.last.work,
@@ -112,6 +136,11 @@ pub fn blank_stage(model: &Model, index: usize) -> Value {
     let reactions = planned.held.iter().map(|held| (held.name.clone(), [0.0; 3])).collect();
     let report = StageReport {
         mechanism: Some(Mechanism::default()),
+        associated: (planned.spec.compare).then_some(Comparison {
+            status: Status::Completed,
+            load_factor: None,
+            factor_of_safety: None,
+        }),
         ..StageReport::new(Step { probes, reactions, ..Step::default() })
     };
     stage(model, planned, &report)
@@ -151,7 +180,10 @@ pub fn number(value: &Value, path: &str) -> Option<f64> {
 
 /// Of a stage that stopped short, only the share that it carried before it collapsed means anything.
 pub fn is_sound(stage: &Value, path: &str) -> bool {
-    stage["status"] == "completed" || (stage["status"] == "collapsed" && path == "load_factor")
+    match path.strip_prefix("associated.") {
+        Some(_) if stage["associated"].is_object() => stage["associated"]["status"] == "completed",
+        _ => stage["status"] == "completed" || (stage["status"] == "collapsed" && path == "load_factor"),
+    }
 }
 
 /// The number at a path into a stage, if it [`is_sound`].
@@ -182,6 +214,6 @@ pub fn headlines(model: &Model, index: usize) -> Vec<String> {
     match spec.kind {
         Kind::StrengthReduction => vec!["factor_of_safety".into()],
         Kind::LimitLoad => vec!["load_factor".into()],
-        Kind::Load => moved.chain(["displacement".into()]).chain(probes).collect(),
+        Kind::Load => moved.chain(["displacement".into()]).chain(probes).chain(["movement".into()]).collect(),
     }
 }

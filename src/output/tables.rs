@@ -51,7 +51,7 @@ fn held_groups(model: &Model) -> Vec<&str> {
     model
         .stages
         .iter()
-        .flat_map(|stage| &stage.held)
+        .flat_map(|stage| stage.held.iter())
         .map(|held| held.name.as_str())
         .filter(|name| seen.insert(*name))
         .collect()

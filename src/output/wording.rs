@@ -1,51 +1,122 @@
 //! A stage's result in words, for the terminal and the report alike.
 
 use crate::analysis::{StageReport, Status};
-use crate::deck::{Kind, MaterialSpec};
+use crate::deck::{InitialStress, Kind, MaterialSpec};
 use crate::material::Flow;
-use crate::model::{Model, Stage};
-use crate::tensor::{Vec3, norm};
+use crate::model::{Model, Scaled, Stage};
+use crate::tensor::{Vec3, components, norm};
 use crate::text::{show, show_point};
 
 fn rounded(value: f64, digits: usize) -> String {
     show(format!("{value:.*e}", digits - 1).parse().unwrap_or(value))
 }
 
-pub fn answer(stage: &Stage, report: &StageReport) -> String {
+/// The scaled loads at a load factor, as in "pressure.strip = 384".
+fn loads_at(stage: &Stage, factor: f64, dim: usize) -> String {
+    let describe = |scaled: &Scaled| {
+        let value = scaled.at(factor).map(|part| rounded(part, 3));
+        let value = if scaled.is_vector { format!("[{}]", value[..dim].join(", ")) } else { value[0].clone() };
+        format!("{}{} = {value}", scaled.key, scaled.group.as_ref().map_or(String::new(), |group| format!(".{group}")))
+    };
+    stage.scaled.iter().map(describe).collect::<Vec<_>>().join(", ")
+}
+
+fn movement(report: &StageReport) -> String {
+    let furthest = report.last.displacement;
+    let firm = report.movement.unwrap_or(furthest);
+    let loose = (firm < furthest).then_some(", leaving out loose nodes in ground that is not confined");
+    format!("the largest movement in it is {}{}", rounded(firm, 4), loose.unwrap_or_default())
+}
+
+/// The result with associated flow, where that is not the stage's own.
+fn comparison(stage: &Stage, report: &StageReport, dim: usize) -> Option<String> {
+    let found = report.associated.filter(|_| stage.compares_flow)?;
+    let result = match (found.status, found.factor_of_safety, found.load_factor) {
+        (Status::Collapsed, ..) => "the ground collapses too early for a factor".into(),
+        (Status::NotConverged | Status::Interrupted, ..) => "the solver found no factor".into(),
+        (_, Some(factor), _) => format!("the factor is {factor:.3}"),
+        (_, _, Some(factor)) if stage.spec.kind == Kind::LimitLoad => {
+            format!("the factor is {} ({})", rounded(factor, 4), loads_at(stage, factor, dim))
+        }
+        _ => "no collapse was found".into(),
+    };
+    Some(format!("with associated flow {result}"))
+}
+
+/// The verdict, then its details, each after a semicolon.
+pub fn answer(stage: &Stage, report: &StageReport, dim: usize) -> String {
     let carried = || {
         report.load_factor.map_or(String::new(), |share| format!(" at {}% of its load", (1e3 * share).floor() / 10.0))
     };
+    let is_lifted = report.mechanism.is_some_and(|mechanism| mechanism.uplift);
     let answer = match (report.status, report.factor_of_safety, report.load_factor, &report.message) {
         (Status::Interrupted, ..) => format!("interrupted after {} steps", report.steps),
         (Status::NotConverged, ..) => {
             format!("not converged{}: the solver gave up with no sign of collapse", carried())
         }
+        (Status::Collapsed, ..) if is_lifted => format!("collapsed{} by uplift", carried()),
         (.., Some(message)) => message.clone(),
         (Status::Collapsed, ..) => format!("collapsed{}", carried()),
         (_, Some(factor), ..) => format!("factor of safety {factor:.3}"),
         (_, _, Some(factor), _) if stage.spec.kind == Kind::LimitLoad => {
-            format!("collapse at a load factor of {}", rounded(factor, 4))
+            format!("collapse at a load factor of {}; {} at collapse", rounded(factor, 4), loads_at(stage, factor, dim))
         }
-        _ => format!("completed; the largest movement in it is {}", rounded(report.last.displacement, 4)),
+        _ => format!("completed; {}", movement(report)),
     };
     let mechanism = report.mechanism.map(|moving| {
-        format!("; the mechanism has volume {} and depth {}", rounded(moving.volume, 3), rounded(moving.depth, 3))
+        format!("the mechanism has volume {} and depth {}", rounded(moving.volume, 3), rounded(moving.depth, 3))
     });
-    answer + &mechanism.unwrap_or_default()
+    [answer].into_iter().chain(comparison(stage, report, dim)).chain(mechanism).collect::<Vec<_>>().join("; ")
 }
 
 pub fn warnings(stage: &Stage, report: &StageReport) -> impl Iterator<Item = String> {
-    let name = &stage.spec.name;
-    let skin = report.mechanism.is_some_and(|mechanism| mechanism.skin).then(|| {
+    let (name, mechanism) = (&stage.spec.name, report.mechanism.unwrap_or_default());
+    let uplift = mechanism.uplift.then(|| {
         format!(
-            "the mechanism of `{name}` is only a skin, at most two cells deep; to find a deeper one, \
-             give the surface soil `reduce = false` or a little cohesion, or refine the mesh there"
+            "the mechanism of `{name}` is uplift: the pore pressure exceeds what holds the ground down; lower the \
+             `water_table` there, as pumping does, or add weight"
+        )
+    });
+    let skin = (mechanism.skin && !mechanism.uplift).then(|| {
+        let remedy = if stage.spec.kind == Kind::StrengthReduction {
+            "to find a deeper one, give the surface soil `reduce = false` or a little cohesion, or refine the mesh there"
+        } else {
+            "refine the mesh there; if loose soil gives way at the edge of a load, add the embedment beside it as a \
+             `surcharge`, or load through a stiff footing"
+        };
+        format!("the mechanism of `{name}` is only a skin, at most two cells deep; {remedy}")
+    });
+    let peak = report.peak.map(|peak| {
+        format!(
+            "the curve of `{name}` rose to {} while a small mechanism lay within the solver's tolerance; \
+             the result is the factor at which that mechanism runs",
+            rounded(peak, 4)
         )
     });
     let rising = report
         .is_rising
         .then(|| format!("`{name}` reached the limit that the deck sets before its factor had levelled off"));
-    skin.into_iter().chain(rising)
+    [uplift, skin, peak, rising].into_iter().flatten()
+}
+
+/// Every parameter of a material that is in effect, defaults included.
+pub fn material(model: &Model, index: usize) -> String {
+    let parameters = model.deck.materials[index].parameters.iter().map(|(key, value)| format!("{key} = {value}"));
+    parameters.chain([format!("datum = {}", model.domain.materials[index].datum + 0.0)]).collect::<Vec<_>>().join(", ")
+}
+
+/// The water and the stress that the first stage starts from.
+pub fn ground(model: &Model) -> String {
+    let water = model.deck.water.as_ref().map_or("none".into(), |water| {
+        let table = water.table.as_ref().map_or("none".into(), ToString::to_string);
+        format!("unit_weight = {}, table = {table}", water.unit_weight)
+    });
+    let stress = match model.deck.initial.stress {
+        InitialStress::None => "none".into(),
+        InitialStress::K0 => "k0".into(),
+        InitialStress::Uniform(stress) => show_point(&stress[..components(model.domain.dim())]),
+    };
+    format!("water: {water}; initial stress: {stress}")
 }
 
 /// What the stage's flow rule means for these materials. `None` for a load stage that takes them as written.

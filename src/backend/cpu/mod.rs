@@ -138,8 +138,15 @@ impl Backend for Cpu {
         Ok((0..left.len()).map(|k| parts[k..].iter().step_by(left.len()).sum()).collect())
     }
 
+    fn weighted_norm(&self, vector: &Vec<f64>, weights: &Vec<f64>) -> Result<f64> {
+        let square = |(x, weights): (&[f64], &[f64])| x.iter().zip(weights).map(|(x, w)| (x * w).powi(2)).sum();
+        let parts: Vec<f64> = vector.par_chunks(CHUNK).zip(weights.par_chunks(CHUNK)).map(square).collect();
+        Ok(parts.iter().sum::<f64>().sqrt())
+    }
+
     fn longest(&self, vector: &Vec<f64>, size: usize) -> Result<f64> {
-        Ok(vector.chunks_exact(size).map(|node| node.iter().map(|x| x * x).sum()).fold(0.0, f64::max).sqrt())
+        let squares = vector.par_chunks_exact(size).with_min_len(CHUNK).map(|node| node.iter().map(|x| x * x).sum());
+        Ok(squares.reduce(|| 0.0, f64::max).sqrt())
     }
 
     fn advance(&self, x: &mut Vec<f64>, r: &mut Vec<f64>, step: f64, p: &Vec<f64>, q: &Vec<f64>) -> Result<f64> {

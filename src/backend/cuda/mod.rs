@@ -163,6 +163,13 @@ impl Backend for Cuda {
         Ok(dots)
     }
 
+    fn weighted_norm(&self, vector: &Vector, weights: &Vector) -> Result<f64> {
+        assert_eq!(vector.len, weights.len);
+        let arguments = words![vector.len, vector, weights, self.device.sums_address()];
+        self.on_vectors("weighted_square", parts(vector.len) * THREADS, &arguments, &[])?;
+        Ok(self.device.sums(1, parts(vector.len))?[0].sqrt())
+    }
+
     fn longest(&self, vector: &Vector, size: usize) -> Result<f64> {
         let (nodes, parts) = (vector.len / size, parts(vector.len));
         let arguments = words![nodes, size, vector, self.device.sums_address()];

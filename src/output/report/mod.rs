@@ -40,10 +40,12 @@ fn heading(names: &[&str]) -> Vec<Vec<String>> {
 
 fn answers(model: &Model, summary: &Summary) -> String {
     let stages = model.stages.iter().zip(&summary.stages).enumerate();
-    let leads = stages.filter(|(index, (stage, _))| stage.spec.seeks_collapse() || index + 1 == summary.stages.len());
+    // The movement that leads is that of the last load stage, since a collapse moves without bound.
+    let last_load = model.stages[..summary.stages.len()].iter().rposition(|stage| !stage.spec.seeks_collapse());
+    let leads = stages.filter(|(index, (stage, _))| stage.spec.seeks_collapse() || Some(*index) == last_load);
     let answers = leads.map(|(_, (stage, report))| {
         let class = if report.status == Status::Completed { "answer" } else { "answer short" };
-        let answer = wording::answer(stage, report);
+        let answer = wording::answer(stage, report, model.domain.dim());
         let (lead, rest) = answer.split_once("; ").unwrap_or((&answer, ""));
         format!(
             "<p class='{class}'><small>{}</small><b>{}</b>{}</p>",
@@ -63,16 +65,17 @@ fn answers(model: &Model, summary: &Summary) -> String {
 
 fn model_section(model: &Model) -> String {
     let (domain, mut materials) = (&model.domain, heading(&["Material", "Parameters"]));
-    materials.extend(
-        model.deck.materials.iter().map(|material| vec![material.name.text.clone(), material.description.clone()]),
-    );
+    let names = model.deck.materials.iter().map(|material| material.name.text.clone());
+    materials.extend(names.enumerate().map(|(index, name)| vec![name, wording::material(model, index)]));
     let analysis = word(&ANALYSES, model.deck.analysis);
     format!(
         "<section><h2>Model</h2><p>{analysis}; {}; {} unknowns. Tension is positive, and stress is effective.</p>\
-         <div id='tools'></div><div class='figures' id='model'></div><div id='materials'>{}</div></section>",
+         <div id='tools'></div><div class='figures' id='model'></div><div id='materials'>{}</div>\
+         <p>{}</p></section>",
         domain.mesh.describe_cells(),
         domain.unknowns(),
-        table(materials)
+        table(materials),
+        escape(&wording::ground(model))
     )
 }
 
@@ -87,8 +90,9 @@ fn stage_section(model: &Model, summary: &Summary, record: &Record, index: usize
             vec![format!("reaction of {name}"), String::new(), wording::force(stage, *force, dim)]
         }),
     );
+    let remark = if report.mechanism.is_none() && !stage.spec.seeks_collapse() { "" } else { ", a shape only" };
     let columns = [
-        format!("Displacement ({})", AXIS_NAMES[..dim].join(", ")),
+        format!("Displacement ({}){remark}", AXIS_NAMES[..dim].join(", ")),
         format!("Stress ({})", VOIGT_NAMES[..components(dim)].join(", ")),
     ];
     let mut probes = heading(&["Probe", &columns[0], &columns[1]]);
@@ -110,7 +114,7 @@ fn stage_section(model: &Model, summary: &Summary, record: &Record, index: usize
          </section>",
         escape(&stage.spec.name),
         word(&KINDS, stage.spec.kind),
-        escape(&wording::answer(stage, report)),
+        escape(&wording::answer(stage, report, dim)),
         wording::flow(model, stage).map_or(String::new(), |text| format!("<p class='aside'>{}</p>", escape(&text))),
         if is_drawn {
             format!("<div class='figures' data-stage='{index}' data-collapse='{}'></div>", report.mechanism.is_some())

@@ -1,0 +1,31 @@
+//! Warns of elements that lock in the flow that the deck asks of them.
+
+use super::domain::Domain;
+use crate::deck::Deck;
+use crate::element::{Integration, Shape};
+
+pub fn warnings(deck: &Deck, domain: &Domain) -> Vec<String> {
+    let flows = || {
+        let materials = || deck.materials.iter().filter(|material| !material.law.is_elastic());
+        deck.stages.iter().flat_map(move |stage| {
+            materials()
+                .map(move |material| (stage.seeks_collapse(), material.law.under(stage.flow_of(material)).strength))
+        })
+    };
+    let dilates = flows().any(|(_, strength)| strength.sin_dilation > 0.0);
+    let flows_far = flows().any(|(seeks_collapse, strength)| seeks_collapse || strength.sin_friction == 0.0);
+    let warning = |shape: Shape| match shape {
+        Shape::Quad4 | Shape::Hex8 if dilates && deck.mesh.integration == Integration::Auto => Some(format!(
+            "{} cells lock in flow that dilates, and can then overstate the strength by half or more; \
+             remove `order = 1`",
+            shape.name()
+        )),
+        Shape::Tet10 if flows_far => Some(
+            "tet10 cells can lock in plastic flow, most of all in undrained clay on a coarse mesh, and then overstate \
+             the strength; check a collapse load or factor with --convergence, or on hexahedra"
+                .into(),
+        ),
+        _ => None,
+    };
+    domain.blocks.iter().filter_map(|block| warning(block.element.shape)).collect()
+}

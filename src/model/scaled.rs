@@ -1,0 +1,47 @@
+//! The loads that a limit-load stage scales, in the deck's own terms.
+
+use super::loads::{Ground, Loads};
+use crate::deck::{Load, StageSpec};
+use crate::error::Result;
+use crate::tensor::Vec3;
+
+/// One load at load factors of 0 and 1.
+#[derive(Clone, Debug)]
+pub struct Scaled {
+    /// The deck's key, and its group if it has one.
+    pub key: &'static str,
+    pub group: Option<String>,
+    pub is_vector: bool,
+    /// A number stands first in each.
+    ends: [Vec3; 2],
+}
+
+impl Scaled {
+    pub fn at(&self, factor: f64) -> Vec3 {
+        let [from, to] = self.ends;
+        std::array::from_fn(|k| from[k] + factor * (to[k] - from[k]))
+    }
+}
+
+/// The loads of `spec` that differ between its `ends`.
+pub fn list(spec: &StageSpec, ground: &Ground, ends: [&Loads; 2]) -> Result<Vec<Scaled>> {
+    let number = |value: f64| [value, 0.0, 0.0];
+    let mut scaled = Vec::new();
+    for (name, load) in &spec.loads {
+        let value = |loads: &Loads| -> Result<Vec3> {
+            Ok(match loads.clone().take(ground.groups, name, load)? {
+                Some(Load::Pressure(Some(pressure)) | Load::Surcharge(pressure)) => number(pressure),
+                Some(Load::Traction(vector) | Load::Force(vector)) => vector,
+                _ if matches!(load, Load::Pressure(_)) => number(loads.free_water_on(ground, name)?),
+                _ => [0.0; 3],
+            })
+        };
+        let is_vector = matches!(load, Load::Traction(_) | Load::Force(_));
+        let ends = [value(ends[0])?, value(ends[1])?];
+        scaled.push(Scaled { key: load.key(), group: Some(name.text.clone()), is_vector, ends });
+    }
+    scaled.push(Scaled { key: "gravity", group: None, is_vector: false, ends: ends.map(|end| number(end.gravity)) });
+    scaled.push(Scaled { key: "seismic", group: None, is_vector: true, ends: ends.map(|end| end.seismic) });
+    scaled.retain(|load| load.ends[0] != load.ends[1]);
+    Ok(scaled)
+}
