@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::text::abridged;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Text that a user wrote: a deck, or one `--set` argument.
@@ -44,9 +46,16 @@ pub struct Error {
     pub remedy: Option<String>,
 }
 
+/// Messages quote what the user wrote, which may be of any length.
+fn readable(text: &str) -> String {
+    const LONGEST_WORD: usize = 300;
+    const LONGEST: usize = 1600;
+    abridged(&text.split(' ').map(|word| abridged(word, LONGEST_WORD)).collect::<Vec<_>>().join(" "), LONGEST)
+}
+
 impl Error {
     pub fn input(message: impl Into<String>) -> Self {
-        Self { fault: Fault::Input, message: message.into(), place: None, remedy: None }
+        Self { fault: Fault::Input, message: readable(&message.into()), place: None, remedy: None }
     }
 
     pub fn machine(message: impl Into<String>) -> Self {
@@ -65,7 +74,7 @@ impl Error {
     }
 
     pub fn remedy(mut self, remedy: impl Into<String>) -> Self {
-        self.remedy = Some(remedy.into());
+        self.remedy = Some(readable(&remedy.into()));
         self
     }
 
@@ -77,9 +86,12 @@ impl Error {
     /// Offers the nearest of `known` to the mistaken `name`, and lists them.
     pub fn suggest<S: AsRef<str>>(self, name: &str, known: &[S]) -> Self {
         const LISTED: usize = 60;
-        let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
+        // Comparing two names takes the product of their lengths.
+        const COMPARED: usize = 60;
+        let name = abridged(name, COMPARED).to_lowercase();
+        let known: Vec<String> = known.iter().map(|other| abridged(other.as_ref(), COMPARED)).collect();
         let likeness = |other: &str| {
-            let (name, other) = (name.to_lowercase(), other.to_lowercase());
+            let other = other.to_lowercase();
             // The first measure misses two swapped letters in a short name.
             strsim::jaro_winkler(&name, &other).max(if strsim::osa_distance(&name, &other) == 1 { 0.8 } else { 0.0 })
         };

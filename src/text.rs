@@ -1,35 +1,20 @@
 //! Text as editors save it, and as messages show it.
 
-use std::borrow::Cow;
+use encoding::all::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding::{DecoderTrap, Encoding, EncodingRef};
 
-/// Strips a byte-order mark, turns UTF-16 into UTF-8, and ends with line feeds the lines of a text that has none.
-/// Other bytes, binary ones too, pass unchanged.
-pub fn normalise(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let mut text = to_utf8(bytes);
-    if !text.contains(&b'\n') {
-        text.to_mut().iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
-    }
-    text
-}
-
-fn to_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect();
-        Cow::Owned(String::from_utf16_lossy(&units).into_bytes())
-    };
-    match bytes {
-        [0xef, 0xbb, 0xbf, rest @ ..] => Cow::Borrowed(rest),
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [1..=255, 0, 1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0, 1..=255, 0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => Cow::Borrowed(bytes),
-    }
-}
-
-/// Reads UTF-8, or else Latin-1, which older Windows programs write.
+/// Reads UTF-8 or UTF-16. A byte that is neither is Latin-1 as Windows writes it, and spoils nothing around it.
+/// The lines of a text without line feeds are given them.
 pub fn decode(bytes: &[u8]) -> String {
-    std::str::from_utf8(bytes).map_or_else(|_| bytes.iter().map(|&byte| char::from(byte)).collect(), String::from)
+    // The library knows UTF-16 only by its byte-order mark.
+    let unmarked: EncodingRef = match bytes {
+        [1..=255, 0, 1..=255, 0, ..] => UTF_16LE,
+        [0, 1..=255, 0, 1..=255, ..] => UTF_16BE,
+        _ => UTF_8,
+    };
+    let latin = DecoderTrap::Call(|_, stray, text| WINDOWS_1252.decode_to(stray, DecoderTrap::Replace, text).is_ok());
+    let text = encoding::decode(bytes, latin, unmarked).0.expect("every byte has a character");
+    if text.contains('\n') { text } else { text.replace('\r', "\n") }
 }
 
 /// A coordinate, perhaps with Fortran's exponent. Beyond 1e30, products of coordinates would overflow.
@@ -40,6 +25,14 @@ pub fn coordinate(text: &str) -> Option<f64> {
 /// The start of a user's text, fit for a message.
 pub fn excerpt(text: &str) -> String {
     text.chars().take(40).flat_map(|c| if c.is_control() { c.escape_debug().collect() } else { vec![c] }).collect()
+}
+
+/// The text, less its middle if it has over `most` characters.
+pub fn abridged(text: &str, most: usize) -> String {
+    match (text.char_indices().nth(most / 2), text.char_indices().nth_back(most / 2 - 1)) {
+        (Some((head, _)), Some((tail, _))) if head < tail => format!("{}…{}", &text[..head], &text[tail..]),
+        _ => text.into(),
+    }
 }
 
 /// Six significant digits, without trailing zeros.
@@ -56,4 +49,11 @@ pub fn show(value: f64) -> String {
 
 pub fn show_point(point: &[f64]) -> String {
     format!("({})", point.iter().map(|&x| show(x)).collect::<Vec<_>>().join(", "))
+}
+
+/// A position. It keeps four decimals however far the origin is, so that the place can be found on a survey grid.
+pub fn show_place(point: &[f64]) -> String {
+    let part =
+        |&x: &f64| if (100.0..1e11).contains(&x.abs()) { ((x * 1e4).round() / 1e4).to_string() } else { show(x) };
+    format!("({})", point.iter().map(part).collect::<Vec<_>>().join(", "))
 }

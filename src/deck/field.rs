@@ -5,10 +5,13 @@ use std::ops::{Bound, RangeBounds, RangeInclusive};
 use super::node::{Name, Node, Value};
 use crate::error::{Error, Place, Result};
 use crate::tensor::{Vec3, padded};
-use crate::text::show;
+use crate::text::{abridged, show};
 
 /// Beyond this, squares of products leave the range of floating point.
 const LARGEST: f64 = 1e30;
+
+/// The most that a path keeps of a key, since every value below it has a copy.
+const LONGEST_KEY: usize = 100;
 
 /// A value, with the dotted path that leads to it.
 #[derive(Clone)]
@@ -44,8 +47,9 @@ impl<'a> Field<'a> {
         }
     }
 
-    fn child(&self, key: impl std::fmt::Display, node: &'a Node) -> Self {
-        Self { path: if self.path.is_empty() { key.to_string() } else { format!("{}.{key}", self.path) }, node }
+    fn child(&self, key: &str, node: &'a Node) -> Self {
+        let key = abridged(key, LONGEST_KEY);
+        Self { path: if self.path.is_empty() { key } else { format!("{}.{key}", self.path) }, node }
     }
 
     pub fn flag(&self) -> Result<bool> {
@@ -122,7 +126,7 @@ impl<'a> Field<'a> {
 
     pub fn list(&self) -> Result<Vec<Self>> {
         let Value::List(items) = &self.node.value else { return Err(self.expected("a list in square brackets")) };
-        Ok(items.iter().enumerate().map(|(i, node)| self.child(i + 1, node)).collect())
+        Ok(items.iter().enumerate().map(|(i, node)| self.child(&(i + 1).to_string(), node)).collect())
     }
 
     /// The items of a list, or a lone value as a list of one.

@@ -107,7 +107,7 @@ impl Deck {
             ))
             .remedy("give the .toml file that names the mesh"));
         }
-        Self::parse(path, text::decode(&text::normalise(&bytes)), settings)
+        Self::parse(path, text::decode(&bytes), settings)
     }
 
     /// Whether two decks from one folder ask for the same mesh.

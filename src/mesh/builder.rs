@@ -90,7 +90,7 @@ impl Builder {
             } else {
                 Members::Sides(members.iter().map(side).collect())
             };
-            Group { name, number: Some(number), dim: group_dim, members, node_set: None }
+            Group { name, number: Some(number), dim: group_dim, members, node_set: None, is_section: false }
         });
         let groups = groups.collect();
         let (cells, tags) = (std::mem::take(&mut self.cells[dim]), std::mem::take(&mut self.tags[dim]));

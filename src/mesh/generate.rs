@@ -117,13 +117,7 @@ fn annulus(radii: &[f64], around: usize, angle: f64, shape: Shape) -> Mesh {
     let mut mesh = grid("mesh.annulus", points, shape, [radii.len() - 1, around, 1], node);
     for (name, ring) in [("inner", 0), ("outer", radii.len() - 1)] {
         let edges = (0..around).map(|j| (Shape::Line2, [j, j + 1].map(|j| node([ring, j, 0]) as u32)));
-        mesh.groups.push(Group {
-            name: Some(name.into()),
-            number: None,
-            dim: 1,
-            members: Members::Sides(edges.collect()),
-            node_set: None,
-        });
+        mesh.groups.push(Group::named(name, 1, Members::Sides(edges.collect())));
     }
     mesh
 }

@@ -3,6 +3,8 @@
 mod abaqus;
 mod builder;
 mod cells;
+mod collapsed;
+mod contact;
 pub mod generate;
 mod gmsh;
 mod limits;
@@ -30,6 +32,11 @@ use crate::text;
 /// Stands in a group for a node that no cell uses.
 pub const DETACHED: u32 = u32::MAX;
 
+pub const MERGE: &str = "mesh the parts together so that they share nodes; in Gmsh, use BooleanFragments or Coherence";
+
+pub const SAVE_ALL: &str = "MSH 2.2 loses its physical groups when `Mesh.SaveAll` is on: \
+                            save it with that off (no `-save_all`), or as MSH 4.1";
+
 const WITHOUT_PYRAMIDS: &str = "mesh with tetrahedra alone, or join hexahedra to tetrahedra through wedges";
 
 #[derive(Clone, Debug)]
@@ -43,6 +50,15 @@ pub struct Mesh {
     /// For each cell, its number in the file, or that of the cell it was refined from.
     pub tags: Vec<u64>,
     pub groups: Vec<Group>,
+    /// Regions named after the materials of the file's sections, once [`Mesh::set_sections_aside`] has moved them here.
+    pub sections: Vec<Group>,
+    pub bad_groups: Vec<BadGroup>,
+    /// Whether the file was saved in a way that puts no element in any group.
+    pub has_lost_groups: bool,
+    /// The keywords and element types that join bodies in the file, and were left out.
+    pub lost_joints: Vec<String>,
+    /// Whether some cell's Jacobian is negative at a node.
+    pub has_folds: bool,
     /// What the user should know of how the file was read.
     pub notes: Vec<String>,
     /// Whether nodes were added to a file's straight edges, which may have stood for curves.
@@ -58,6 +74,17 @@ pub struct Group {
     pub members: Members,
     /// For a set of nodes, how many the file lists. The members are what those nodes span.
     pub node_set: Option<usize>,
+    /// Whether it is the cells that the file's sections give one material.
+    pub is_section: bool,
+}
+
+/// A set or surface that could not be read. It is an error only when a deck uses it.
+#[derive(Clone, Debug)]
+pub struct BadGroup {
+    pub name: String,
+    /// Whether it lists elements, and not nodes or faces.
+    pub is_of_cells: bool,
+    pub error: Error,
 }
 
 #[derive(Clone, Debug)]
@@ -68,6 +95,10 @@ pub enum Members {
 }
 
 impl Group {
+    fn named(name: &str, dim: usize, members: Members) -> Self {
+        Self { name: Some(name.into()), number: None, dim, members, node_set: None, is_section: false }
+    }
+
     pub fn label(&self) -> String {
         self.name.clone().unwrap_or_else(|| self.number.unwrap_or(0).to_string())
     }
@@ -105,7 +136,21 @@ impl std::ops::Deref for Positions {
 impl Mesh {
     fn new(name: &str, points: Vec<Vec3>, cells: Cells, tags: Vec<u64>) -> Self {
         let dim = cells.shape(0).dim();
-        Self { name: name.into(), dim, points, cells, tags, groups: Vec::new(), notes: Vec::new(), is_polygonal: false }
+        Self {
+            name: name.into(),
+            dim,
+            points,
+            cells,
+            tags,
+            groups: Vec::new(),
+            sections: Vec::new(),
+            bad_groups: Vec::new(),
+            has_lost_groups: false,
+            lost_joints: Vec::new(),
+            has_folds: false,
+            notes: Vec::new(),
+            is_polygonal: false,
+        }
     }
 
     /// Reads a file, and turns its cells the right way out.
@@ -115,13 +160,15 @@ impl Mesh {
 
     /// `name` is the file's path, which any includes start from.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
-        let bytes = text::normalise(bytes);
-        if bytes.trim_ascii_start().starts_with(b"*") || name.to_lowercase().ends_with(".inp") {
-            return abaqus::read(name, &bytes);
+        let is_abaqus = name.to_lowercase().ends_with(".inp");
+        if !is_abaqus && gmsh::is_plain(bytes) {
+            return gmsh::read(name, bytes);
         }
-        let mut mesh = gmsh::read(name, &bytes)?;
-        mesh.orient()?;
-        Ok(mesh)
+        let text = text::decode(bytes);
+        if is_abaqus || text.trim_ascii_start().starts_with('*') {
+            return abaqus::read(name, text);
+        }
+        gmsh::read(name, text.as_bytes())
     }
 
     #[inline(always)]
@@ -130,6 +177,13 @@ impl Mesh {
         for (&node, position) in nodes.iter().zip(&mut positions.0) {
             *position = self.points[node as usize];
         }
+        positions
+    }
+
+    /// As [`Mesh::positions`], but from `origin`: coordinates on a survey grid are huge beside a cell.
+    fn positions_from(&self, origin: Vec3, nodes: &[u32]) -> Positions {
+        let mut positions = self.positions(nodes);
+        positions.0[..nodes.len()].iter_mut().for_each(|position| *position = sub(*position, origin));
         positions
     }
 
@@ -156,9 +210,29 @@ impl Mesh {
         norm(sub(high, low))
     }
 
-    /// Points nearer than this are in one place.
+    /// The length of each of a cell's edges, from corner to corner.
+    pub fn edge_lengths(&self, cell: usize) -> impl Iterator<Item = f64> {
+        let point = move |corner: usize| self.points[self.cells.nodes(cell)[corner] as usize];
+        self.cells.shape(cell).edges().map(move |ends| norm(sub(point(ends[0]), point(ends[1]))))
+    }
+
+    pub fn shortest_edge(&self, cell: usize) -> f64 {
+        self.edge_lengths(cell).fold(f64::INFINITY, f64::min)
+    }
+
+    /// Points nearer than this are in one place. It is far below the shortest edge, however wide the model is,
+    /// and above the rounding of its coordinates, however far the origin is.
     pub fn tolerance(&self) -> f64 {
-        1e-8 * self.extent()
+        let [low, high] = bounds(self.points.iter().copied());
+        let rounding = 16.0 * f64::EPSILON * norm(low).max(norm(high));
+        let edges = (0..self.cells.len()).into_par_iter().map(|cell| self.shortest_edge(cell));
+        let shortest = edges.filter(|&edge| edge > rounding).reduce(|| f64::INFINITY, f64::min);
+        (1e-8 * norm(sub(high, low))).min(1e-2 * shortest).max(rounding)
+    }
+
+    /// Sections only lend their names where no other group has them, and are no part of a checkpoint's mesh.
+    pub fn set_sections_aside(&mut self) {
+        (self.sections, self.groups) = std::mem::take(&mut self.groups).into_iter().partition(|group| group.is_section);
     }
 
     /// The area or volume.

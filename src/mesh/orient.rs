@@ -1,65 +1,107 @@
 //! Turns cells the right way out, and refuses tangled ones.
 
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 
 use super::Mesh;
+use super::collapsed::repeats;
 use crate::element::geometry::{Jacobian, Table};
 use crate::element::{Element, Integration, Shape};
 use crate::error::{Error, Result};
-use crate::tensor::{Vec3, norm, sub};
-use crate::text::show_point;
+use crate::tensor::norm;
+use crate::text::show_place;
 
-/// Where the Jacobian is tested: it must be positive at the integration points, and may vanish only at nodes.
-fn test_points(shape: Shape) -> Table {
-    let mut rule = Element::new(shape, Integration::Full, false).table.rule;
-    if rule.len() > 1 {
-        rule.extend((0..shape.nodes()).map(|node| (shape.position(node), 0.0)));
-    }
-    Table::new(shape, rule)
+/// Where the Jacobian is tested: at the integration points and, with no weight, at the nodes.
+fn test_points(shape: Shape) -> &'static Table {
+    static TABLES: [OnceLock<Table>; Shape::ALL.len()] = [const { OnceLock::new() }; Shape::ALL.len()];
+    TABLES[shape as usize].get_or_init(|| {
+        let mut rule = Element::new(shape, Integration::Full, false).table.rule;
+        if rule.len() > 1 {
+            rule.extend((0..shape.nodes()).map(|node| (shape.position(node), 0.0)));
+        }
+        Table::new(shape, rule)
+    })
 }
 
-/// Whether the cell is inside out; `None` if it is tangled or flat.
-fn is_inverted(table: &Table, nodes: &[Vec3]) -> Option<bool> {
-    let dim = table.shape.dim();
-    let size = nodes.iter().map(|&node| norm(sub(node, nodes[0]))).fold(0.0, f64::max).powi(dim as i32);
-    let (mut upright, mut inverted) = (true, true);
-    for (point, &(_, weight)) in table.rule.iter().enumerate() {
-        let determinant = Jacobian::new(dim, table.gradients(point), nodes).determinant();
-        let least = size * if weight > 0.0 { 1e-13 } else { -1e-9 };
-        upright &= determinant > least;
-        inverted &= -determinant > least;
-    }
-    (upright != inverted).then_some(inverted)
+/// The form of a cell whose Jacobian has one sign at all its integration points.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Form {
+    is_inverted: bool,
+    /// Whether the Jacobian has the other sign at a node, as in a reflex corner or a thin curved cell.
+    is_folded: bool,
 }
 
 impl Mesh {
+    /// `None` if the cell is tangled or flat.
+    fn form(&self, cell: usize) -> Option<Form> {
+        let (table, listed) = (test_points(self.cells.shape(cell)), self.cells.nodes(cell));
+        let nodes = self.positions_from(self.points[listed[0] as usize], listed);
+        let size = nodes.iter().map(|&node| norm(node)).fold(0.0, f64::max).powi(self.dim as i32);
+        // The least and greatest determinant, at the integration points and at the nodes.
+        let mut ranges = [[f64::INFINITY, f64::NEG_INFINITY]; 2];
+        for (point, &(_, weight)) in table.rule.iter().enumerate() {
+            let determinant = Jacobian::new(self.dim, table.gradients(point), &nodes).determinant();
+            let range = &mut ranges[usize::from(weight == 0.0)];
+            *range = [range[0].min(determinant), range[1].max(determinant)];
+        }
+        let is_inverted = ranges[0][1] < 0.0;
+        let [inside, at_nodes] = ranges.map(|[least, most]| if is_inverted { -most } else { least });
+        (inside > 1e-13 * size && !repeats(listed)).then_some(Form { is_inverted, is_folded: at_nodes < -1e-9 * size })
+    }
+
+    pub(super) fn is_folded(&self, cell: usize) -> bool {
+        self.form(cell).is_none_or(|form| form.is_folded)
+    }
+
     pub(super) fn orient(&mut self) -> Result<()> {
-        for shape in self.shape_counts().into_keys() {
-            let (table, mirror) = (test_points(shape), shape.mirror());
-            let verdict = |cell| {
-                let nodes = self.cells.nodes(cell);
-                let distinct = (1..nodes.len()).all(|a| !nodes[..a].contains(&nodes[a]));
-                is_inverted(&table, &self.positions(nodes)).filter(|_| distinct)
-            };
-            let suspects: Vec<(usize, Option<bool>)> = (0..self.cells.len())
-                .into_par_iter()
-                .filter(|&cell| self.cells.shape(cell) == shape)
-                .map(|cell| (cell, verdict(cell)))
-                .filter(|&(_, verdict)| verdict != Some(false))
-                .collect();
-            for (cell, verdict) in suspects {
-                verdict.ok_or_else(|| self.tangled(cell, "is tangled, flat or repeats a node"))?;
-                let nodes = self.cells.nodes_mut(cell);
+        let suspects: Vec<(usize, Option<Form>)> = (0..self.cells.len())
+            .into_par_iter()
+            .map(|cell| (cell, self.form(cell)))
+            .filter(|&(_, form)| form != Some(Form::default()))
+            .collect();
+        let (mut mirrors, mut folded) = (Shape::ALL.map(|_| None), Vec::new());
+        for (cell, form) in suspects {
+            let form = form.ok_or_else(|| self.tangled(cell, "is tangled, flat or repeats a node"))?;
+            folded.extend(form.is_folded.then_some(cell));
+            if form.is_inverted {
+                let shape = self.cells.shape(cell);
+                let (mirror, nodes) =
+                    (mirrors[shape as usize].get_or_insert_with(|| shape.mirror()), self.cells.nodes_mut(cell));
                 let mirrored: Vec<u32> = mirror.iter().map(|&a| nodes[a]).collect();
                 nodes.copy_from_slice(&mirrored);
             }
         }
+        if let Some(&cell) = folded.first() {
+            let others = if folded.len() > 1 { format!(", and of {} more", folded.len() - 1) } else { String::new() };
+            self.notes.push(format!(
+                "{}: the Jacobian is negative at a node of {}{others}. It is positive at every integration point, \
+                 so the mesh is used, but stresses there are rough",
+                self.name,
+                self.describe(cell)
+            ));
+            self.has_folds = true;
+        }
         Ok(())
     }
 
-    pub(super) fn tangled(&self, cell: usize, how: &str) -> Error {
+    /// Raising and refining bring integration points nearer to the nodes, where a cell may be folded.
+    pub fn check_integration_points(&self) -> Result<()> {
+        let is_tangled = |&cell: &usize| self.form(cell).is_none_or(|form| form.is_inverted);
+        (0..self.cells.len()).into_par_iter().find_first(is_tangled).map_or(Ok(()), |cell| {
+            Err(self
+                .tangled(cell, "is too distorted to be raised or refined: it turns inside out at an integration point")
+                .remedy("mesh that place again, finer or with the mesher's optimisation on; or lower `mesh.refine`"))
+        })
+    }
+
+    fn describe(&self, cell: usize) -> String {
         let (tag, shape) = (self.tags[cell], self.cells.shape(cell).name());
-        self.error(format!("element {tag}, a {shape} near {}, {how}", show_point(&self.centre(cell)[..self.dim])))
+        format!("element {tag}, a {shape} near {}", show_place(&self.centre(cell)[..self.dim]))
+    }
+
+    pub(super) fn tangled(&self, cell: usize, how: &str) -> Error {
+        self.error(format!("{}, {how}", self.describe(cell)))
             .remedy("mesh that place again, finer or with the mesher's optimisation on")
     }
 }

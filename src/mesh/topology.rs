@@ -96,6 +96,25 @@ impl Topology {
         self.faces_where(mesh, |cell, behind| active[cell] && behind.is_none_or(|behind| !active[behind]))
     }
 
+    /// The active cells of each part that hangs together through faces.
+    pub fn pieces(&self, mesh: &Mesh, active: &[bool]) -> Vec<Vec<usize>> {
+        let mut waiting = active.to_vec();
+        let mut pieces = Vec::new();
+        for seed in 0..active.len() {
+            if !std::mem::take(&mut waiting[seed]) {
+                continue;
+            }
+            let (mut cells, mut next) = (vec![seed], 0);
+            while let Some(&cell) = cells.get(next) {
+                let neighbours = Face::of_cell(mesh, cell).filter_map(|face| self.neighbour(face));
+                cells.extend(neighbours.filter(|&other| std::mem::take(&mut waiting[other])));
+                next += 1;
+            }
+            pieces.push(cells);
+        }
+        pieces
+    }
+
     pub fn neighbour(&self, face: Face) -> Option<usize> {
         Some(self.neighbours[face.cell as usize][face.local as usize])
             .filter(|&cell| cell != NONE)

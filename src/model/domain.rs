@@ -7,9 +7,8 @@ use rayon::prelude::*;
 use super::colour::colour;
 use super::groups::Groups;
 use super::regions::assign_materials;
-use super::rigid::refuse_loose_contact;
 use super::space::Space;
-use crate::deck::{Analysis, Deck};
+use crate::deck::{Analysis, Deck, MeshSource};
 use crate::element::Element;
 use crate::element::kinematics::Kinematics;
 use crate::error::Result;
@@ -52,7 +51,7 @@ pub struct Domain {
 }
 
 impl Domain {
-    pub fn new(deck: &Deck, mesh: Mesh) -> Result<Self> {
+    pub fn new(deck: &Deck, mut mesh: Mesh) -> Result<Self> {
         let topology = Topology::new(&mesh)?;
         let (mut blocks, mut cells, mut points) = (Vec::new(), 0, 0);
         for (shape, count) in mesh.shape_counts() {
@@ -65,8 +64,10 @@ impl Domain {
         let pairs = connectivity.iter().enumerate().map(|(place, &node)| (node, place as u32));
         let levels = if blocks[0].element.shape.is_linear() { &[false][..] } else { &[false, true] };
         let materials = || {
-            refuse_loose_contact(&mesh, &topology)?;
-            assign_materials(deck, &mesh, &Groups::new(deck, &mesh, &topology))
+            // A generated mesh is whole, and a refined one was checked while it was coarse.
+            let is_checked = matches!(deck.mesh.source, MeshSource::Generator(_)) || deck.mesh.refine > 0;
+            let warning = if is_checked { None } else { mesh.check_contact(&topology)? };
+            assign_materials(deck, &mesh, &Groups::new(deck, &mesh, &topology)).map(|assigned| (assigned, warning))
         };
         let colours = || blocks.iter().map(|block| colour(&mesh, block.cells.clone(), 1)).collect();
         let incidence = || Pattern::from_pairs(mesh.points.len(), connectivity.len(), pairs);
@@ -75,7 +76,8 @@ impl Domain {
         // The first three go cell by cell, so they run beside each other and the last.
         let ((materials, colours), (incidence, spaces)) =
             rayon::join(|| rayon::join(materials, colours), || rayon::join(incidence, spaces));
-        let ((materials, cell_materials), spaces) = (materials?, spaces?);
+        let (((materials, cell_materials), warning), spaces) = (materials?, spaces?);
+        mesh.notes.extend(warning);
         Ok(Self { mesh, topology, up: deck.up, blocks, points, materials, cell_materials, incidence, colours, spaces })
     }
 

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::domain::Domain;
+use super::regions::lone_material;
 use crate::deck::{ANALYSES, Analysis, Deck, MeshSource, word};
 use crate::element::geometry::face_normal;
 use crate::element::{Integration, Shape};
@@ -10,7 +11,7 @@ use crate::error::Result;
 use crate::mesh::topology::Topology;
 use crate::mesh::{Mesh, check_room};
 use crate::tensor::{Vec3, dot, mean};
-use crate::text::show_point;
+use crate::text::{excerpt, show_place};
 
 pub fn prepare(deck: &Deck) -> Result<Mesh> {
     let spec = &deck.mesh;
@@ -29,6 +30,7 @@ pub fn prepare(deck: &Deck) -> Result<Mesh> {
         return Err(deck.analysis_place.error(message).remedy(remedy));
     }
     mesh.renumber();
+    mesh.set_sections_aside();
     if deck.analysis == Analysis::Axisymmetric {
         snap_to_axis(&mut mesh)?;
     }
@@ -51,9 +53,17 @@ fn enrich(mut mesh: Mesh, deck: &Deck) -> Result<Mesh> {
     if raise && raise_first {
         mesh.raise(|a, b| mean([a, b]))?;
     }
+    if refine > 0 {
+        // Refining leaves the gaps between faces as wide as they were, beside ever smaller cells.
+        let warning = mesh.check_contact(&Topology::new(&mesh)?)?;
+        mesh.notes.extend(warning);
+    }
     (0..refine).for_each(|_| mesh.refine());
     if raise && !raise_first {
         mesh.raise(|a, b| mean([a, b]))?;
+    }
+    if mesh.has_folds {
+        mesh.check_integration_points()?;
     }
     Ok(Mesh { is_polygonal: linear > 0 && (raise || refine > 0), ..mesh })
 }
@@ -62,7 +72,7 @@ fn snap_to_axis(mesh: &mut Mesh) -> Result<()> {
     let tolerance = mesh.tolerance();
     if let Some(point) = mesh.points.iter().find(|point| point[0] < -tolerance) {
         return Err(mesh
-            .error(format!("the node at {} has a negative radius", show_point(&point[..2])))
+            .error(format!("the node at {} has a negative radius", show_place(&point[..2])))
             .remedy("an axisymmetric model has x as its radius: move the mesh to x ≥ 0"));
     }
     mesh.points.iter_mut().filter(|point| point[0] <= tolerance).for_each(|point| point[0] = 0.0);
@@ -72,6 +82,13 @@ fn snap_to_axis(mesh: &mut Mesh) -> Result<()> {
 pub fn advise(deck: &Deck, domain: &Domain, warnings: &mut Vec<String>) {
     let mesh = &domain.mesh;
     warnings.extend(mesh.notes.iter().cloned());
+    if let Some(material) = lone_material(deck, mesh).filter(|_| mesh.sections.len() > 1) {
+        warnings.push(format!(
+            "the mesh has sections of {} materials, but `{}` is the deck's only one, and fills them all",
+            mesh.sections.len(),
+            excerpt(&material.text)
+        ));
+    }
     let may_lock =
         deck.materials.iter().any(|m| !m.law.is_elastic() || m.law.elasticity.lame > 9.0 * m.law.elasticity.shear);
     for shape in mesh.shape_counts().into_keys() {
@@ -91,7 +108,7 @@ pub fn advise(deck: &Deck, domain: &Domain, warnings: &mut Vec<String>) {
         warnings.push(format!(
             "the boundary looks curved near {}, but new nodes stay on its straight edges; \
              a second-order mesh would follow it",
-            show_point(&at[..mesh.dim])
+            show_place(&at[..mesh.dim])
         ));
     }
 }

@@ -7,7 +7,7 @@ use crate::deck::Deck;
 use crate::element::geometry;
 use crate::error::Result;
 use crate::tensor::{Vec3, add_scaled, bounds, norm, sub};
-use crate::text::show_point;
+use crate::text::show_place;
 
 /// A point this far outside a cell, in its own coordinates, lies on its face.
 const ON_FACE: f64 = 1e-6;
@@ -43,10 +43,12 @@ impl Probe {
         };
         let found: Vec<_> =
             candidates.iter().filter(|(_, reach)| overlap(reach, &[position; 2])).filter_map(hit).collect();
-        let limit = found.iter().fold(NEAR, |least, hit| least.min(hit.2.max(0.0))) + ON_FACE;
+        let least = found.iter().fold(NEAR, |least, hit| least.min(hit.2.max(0.0)));
+        // On a survey grid, the rounding of coordinates is a fair share of a small cell.
+        let limit = |cell| least + ON_FACE + (4.0 * f64::EPSILON * norm(position) / mesh.shortest_edge(cell)).min(NEAR);
         Self {
             position,
-            hits: found.into_iter().filter(|hit| hit.2 <= limit).map(|(cell, at, _)| (cell, at)).collect(),
+            hits: found.into_iter().filter(|hit| hit.2 <= limit(hit.0)).map(|(cell, at, _)| (cell, at)).collect(),
         }
     }
 
@@ -84,7 +86,7 @@ fn candidates(domain: &Domain, region: [Vec3; 2]) -> Vec<(usize, [Vec3; 2])> {
 
 pub fn locate(deck: &Deck, domain: &Domain) -> Result<(Vec<Named>, Vec<Line>)> {
     let span = || {
-        let [low, high] = bounds(domain.mesh.points.iter().copied()).map(|corner| show_point(&corner[..domain.dim()]));
+        let [low, high] = bounds(domain.mesh.points.iter().copied()).map(|corner| show_place(&corner[..domain.dim()]));
         format!("move it into the mesh, which spans {low} to {high}")
     };
     let (mut probes, mut lines) = (Vec::new(), Vec::new());

@@ -1,27 +1,39 @@
 //! Which material each cell has, and which cells are there.
 
 use super::groups::Groups;
-use crate::deck::{Deck, Name};
+use crate::deck::{Deck, MaterialSpec, Name};
 use crate::error::{Error, Result};
 use crate::material::Material;
 use crate::mesh::Mesh;
-use crate::text::show_point;
+use crate::text::show_place;
 
 const NONE: u32 = u32::MAX;
+
+/// Whether the material's region is its own name, for want of `regions`.
+fn has_implied_region(material: &MaterialSpec) -> bool {
+    material.regions.len() == 1 && material.regions[0].place.span == material.name.place.span
+}
+
+/// A lone material needs no region of its own name, unless the mesh has regions to choose from.
+pub fn lone_material<'a>(deck: &'a Deck, mesh: &Mesh) -> Option<&'a Name> {
+    let has_regions = mesh.groups.iter().any(|group| group.node_set.is_none() && !group.cells().is_empty());
+    match &deck.materials[..] {
+        [material] if has_implied_region(material) && !has_regions => Some(&material.name),
+        _ => None,
+    }
+}
 
 /// The laws, and the one that each cell has.
 pub fn assign_materials(deck: &Deck, mesh: &Mesh, groups: &Groups) -> Result<(Vec<Material>, Vec<u32>)> {
     let mut of_cell = vec![NONE; mesh.cells.len()];
     let mut laws = Vec::new();
     let describe =
-        |cell: usize| format!("element {} at {}", mesh.tags[cell], show_point(&mesh.centre(cell)[..mesh.dim]));
+        |cell: usize| format!("element {} at {}", mesh.tags[cell], show_place(&mesh.centre(cell)[..mesh.dim]));
     for (index, material) in deck.materials.iter().enumerate() {
         let mut top = f64::NEG_INFINITY;
-        // A lone material needs no region of its own name, unless the mesh has regions to choose from.
-        let has_regions = mesh.groups.iter().any(|group| group.node_set.is_none() && !group.cells().is_empty());
-        let implied = material.regions.len() == 1 && material.regions[0].place.span == material.name.place.span;
+        let implied = has_implied_region(material);
         let everywhere = [Name { text: "all".into(), place: material.name.place.clone() }];
-        let lone = implied && deck.materials.len() == 1 && !has_regions && groups.canonical(&material.name).is_err();
+        let lone = lone_material(deck, mesh).is_some_and(|name| !groups.has_beside_sections(name));
         for region in if lone { &everywhere } else { &material.regions[..] } {
             let hint = |error: Error| {
                 let choices = error.remedy.clone().unwrap_or_default();
@@ -52,7 +64,7 @@ pub fn assign_materials(deck: &Deck, mesh: &Mesh, groups: &Groups) -> Result<(Ve
         });
     }
     let Some(bare) = of_cell.iter().position(|&material| material == NONE) else { return Ok((laws, of_cell)) };
-    let region = mesh.groups.iter().find(|group| group.cells().contains(&(bare as u32)));
+    let region = mesh.sections.iter().chain(&mesh.groups).find(|group| group.cells().contains(&(bare as u32)));
     let remedy = region
         .map_or("it is in no region of the mesh: cover it with a box in [groups], or with `all`".into(), |region| {
             format!("add its region `{}` to the `regions` of a material", region.label())

@@ -1,76 +1,30 @@
 //! Finds ground that could move without straining, before a solver meets it.
 
 use nalgebra::{DMatrix, Matrix6, Vector6};
-use rustc_hash::FxHashMap;
 
 use super::domain::Domain;
 use super::freedom::Freedom;
 use crate::error::{Error, Result};
-use crate::mesh::Mesh;
-use crate::mesh::topology::{Face, Topology};
+use crate::mesh::{MERGE, Mesh};
 use crate::tensor::{AXES, AXIS_NAMES, Vec3, bounds, cross, mean, norm, scaled, sub};
-use crate::text::show_point;
-
-/// The cells of each part that hangs together through faces.
-fn pieces(mesh: &Mesh, topology: &Topology, active: &[bool]) -> Vec<Vec<usize>> {
-    let mut waiting = active.to_vec();
-    let mut pieces = Vec::new();
-    for seed in 0..active.len() {
-        if !std::mem::take(&mut waiting[seed]) {
-            continue;
-        }
-        let (mut cells, mut next) = (vec![seed], 0);
-        while let Some(&cell) = cells.get(next) {
-            let neighbours = Face::of_cell(mesh, cell).filter_map(|face| topology.neighbour(face));
-            cells.extend(neighbours.filter(|&other| std::mem::take(&mut waiting[other])));
-            next += 1;
-        }
-        pieces.push(cells);
-    }
-    pieces
-}
+use crate::text::{show_place, show_point};
 
 fn describe(mesh: &Mesh, cells: &[usize]) -> String {
-    let region = mesh.groups.iter().find(|group| group.cells().binary_search(&(cells[0] as u32)).is_ok());
+    let region =
+        mesh.groups.iter().chain(&mesh.sections).find(|group| group.cells().binary_search(&(cells[0] as u32)).is_ok());
     format!(
         "the piece of {} cells with element {} at {}{}",
         cells.len(),
         mesh.tags[cells[0]],
-        show_point(&mesh.centre(cells[0])[..mesh.dim]),
+        show_place(&mesh.centre(cells[0])[..mesh.dim]),
         region.map_or(String::new(), |region| format!(" in `{}`", region.label()))
     )
-}
-
-const MERGE: &str = "mesh the parts together so that they share nodes; in Gmsh, use BooleanFragments or Coherence";
-
-/// Refuses pieces that have nodes in the same place without sharing them.
-pub fn refuse_loose_contact(mesh: &Mesh, topology: &Topology) -> Result<()> {
-    let pieces = pieces(mesh, topology, &vec![true; mesh.cells.len()]);
-    if pieces.len() == 1 {
-        return Ok(());
-    }
-    let grain = 10.0 * mesh.tolerance();
-    let mut seen = FxHashMap::default();
-    for (index, piece) in pieces.iter().enumerate() {
-        for &node in piece.iter().flat_map(|&cell| mesh.cells.corners(cell)) {
-            let point = mesh.points[node as usize];
-            let (other_node, other) = *seen.entry(point.map(|x| (x / grain).round() as i64)).or_insert((node, index));
-            if other_node != node && other != index {
-                let loose = if piece.len() <= pieces[other].len() { piece } else { &pieces[other] };
-                let at = show_point(&point[..mesh.dim]);
-                let message =
-                    format!("{} is loose: it touches another at {at} but shares no node there", describe(mesh, loose));
-                return Err(mesh.error(message).remedy(MERGE));
-            }
-        }
-    }
-    Ok(())
 }
 
 /// Refuses active ground that its supports leave free to translate or rotate.
 pub fn refuse_free_motion(domain: &Domain, active: &[bool], present: &[bool], freedom: &Freedom) -> Result<()> {
     let mesh = &domain.mesh;
-    let mut pieces = pieces(mesh, &domain.topology, active);
+    let mut pieces = domain.topology.pieces(mesh, active);
     let whole = pieces.len() == 1;
     let mut anchored = vec![false; mesh.points.len()];
     // A piece that is held holds the nodes it shares with others.
@@ -109,13 +63,14 @@ pub fn refuse_free_motion(domain: &Domain, active: &[bool], present: &[bool], fr
 
 fn free_motion(domain: &Domain, nodes: &[u32], freedom: &Freedom, anchored: &[bool]) -> Option<String> {
     let points = &domain.mesh.points;
-    let [low, high] = bounds(nodes.iter().map(|&node| points[node as usize]));
-    let (centre, size) = (mean([low, high]), norm(sub(high, low)));
+    let supported =
+        || nodes.iter().map(|&node| node as usize).filter(|&node| anchored[node] || freedom.frame_of_node[node] != 0);
+    // Lever arms are measured among the supports, so that ground far from them changes nothing.
+    let [low, high] = bounds(supported().map(|node| points[node]));
+    let (centre, size) = (mean([low, high]), norm(sub(high, low)).max(1e-100));
     // How strongly the held components resist each pair of the three translations and three rotations.
     let mut resistance = Matrix6::<f64>::zeros();
-    for node in
-        nodes.iter().map(|&node| node as usize).filter(|&node| anchored[node] || freedom.frame_of_node[node] != 0)
-    {
+    for node in supported() {
         for &axis in &AXES[..domain.dim()] {
             let held: Vec3 = if anchored[node] { axis } else { freedom.held_part(node, axis) };
             let moment = cross(scaled(sub(points[node], centre), 1.0 / size), held);

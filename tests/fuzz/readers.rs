@@ -18,7 +18,7 @@ use source::*;
 
 pub fn read_mesh(bytes: &[u8]) {
     // An absolute include would reach this machine's own files.
-    if text::normalise(bytes).iter().any(|byte| b"/\\".contains(byte)) && !bytes.starts_with(b"$") {
+    if text::decode(bytes).contains(['/', '\\']) && !bytes.starts_with(b"$") {
         return;
     }
     if let Ok(mut mesh) = mesh::Mesh::parse("tests/data/fuzzed", bytes) {
@@ -32,7 +32,7 @@ pub fn read_mesh(bytes: &[u8]) {
 
 /// The first line is also tried as a `--set`.
 pub fn read_deck(bytes: &[u8]) {
-    let text = text::decode(&text::normalise(bytes));
+    let text = text::decode(bytes);
     let setting = text.lines().next().unwrap_or_default().trim_start_matches('#').to_string();
     for settings in [&[][..], &[setting]] {
         match deck::Deck::parse("fuzzed.toml".as_ref(), text.clone(), settings) {

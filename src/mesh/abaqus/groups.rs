@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Assembly;
-use super::parse::Kind;
-use super::sets::{OUTER, SIDES, Sets, WHOLE};
+use super::scope::Kind;
+use super::sets::{OUTER, Resolved, SIDES, Sets, WHOLE};
 use crate::element::Shape;
 use crate::error::Result;
 use crate::mesh::topology::{Face, Topology};
-use crate::mesh::{Group, Members, Mesh};
+use crate::mesh::{BadGroup, Group, Members, Mesh};
 
 /// Sides by their corners, each once.
 type Sides = BTreeMap<Vec<u32>, (Shape, Vec<u32>)>;
@@ -25,20 +25,25 @@ fn add_face(sides: &mut Sides, mesh: &Mesh, face: Face) {
     add(sides, mesh.dim - 1, corners[..count].to_vec());
 }
 
-pub fn make(mesh: &Mesh, assembly: &Assembly, sets: Sets) -> Result<Vec<Group>> {
-    let mut named: BTreeMap<(String, Kind), (String, Vec<u32>)> = BTreeMap::new();
-    for ((key, kind), set) in sets.all.iter().filter(|(_, set)| !set.is_internal) {
-        named.insert((key.clone(), *kind), (set.name.clone(), set.members.clone()));
-        if let Some(plain) = set.plain.as_ref().filter(|plain| !sets.all.contains_key(&(plain.to_uppercase(), *kind))) {
-            named
-                .entry((plain.to_uppercase(), *kind))
-                .or_insert_with(|| (plain.clone(), Vec::new()))
-                .1
-                .extend(&set.members);
+/// The sets under the names that a deck may use.
+fn offered(sets: &Sets) -> BTreeMap<(String, Kind), Resolved> {
+    let mut named = BTreeMap::new();
+    for ((_, kind), set) in sets.all.iter().filter(|(_, set)| !set.is_internal) {
+        let plain = set.plain.as_ref().filter(|plain| !sets.all.contains_key(&(plain.to_uppercase(), *kind)));
+        for name in [&set.name].into_iter().chain(plain) {
+            named.entry((name.to_uppercase(), *kind)).or_insert_with(|| Resolved::empty(name)).add(set.members());
         }
     }
-    let (topology, mut groups) = (Topology::new(mesh)?, Vec::new());
-    for ((_, kind), (name, mut members)) in named {
+    named
+}
+
+pub fn make(mesh: &Mesh, assembly: &Assembly, sets: Sets) -> Result<(Vec<Group>, Vec<BadGroup>)> {
+    let (topology, mut groups, mut bad) = (Topology::new(mesh)?, Vec::new(), Vec::new());
+    for ((_, kind), Resolved { name, mut members, fault, .. }) in offered(&sets) {
+        if let Some(error) = fault {
+            bad.push(BadGroup { name, is_of_cells: kind == Kind::Elements, error });
+            continue;
+        }
         members.sort_unstable();
         members.dedup();
         let (cells, sides) = match kind {
@@ -50,7 +55,7 @@ pub fn make(mesh: &Mesh, assembly: &Assembly, sets: Sets) -> Result<Vec<Group>> 
                 members.iter().map(|&member| if kind == Kind::Faces { member } else { member * SIDES + WHOLE }),
             ),
         };
-        let group = |dim, members| Group { name: Some(name.clone()), number: None, dim, members, node_set: None };
+        let group = |dim, members| Group::named(&name, dim, members);
         let node_set = (kind == Kind::Nodes).then_some(members.len());
         if let Some(dim) = sides.values().map(|(shape, _)| shape.dim()).max() {
             groups.push(Group { node_set, ..group(dim, Members::Sides(sides.into_values().collect())) });
@@ -59,7 +64,24 @@ pub fn make(mesh: &Mesh, assembly: &Assembly, sets: Sets) -> Result<Vec<Group>> 
             groups.push(Group { node_set, ..group(mesh.dim, Members::Cells(cells)) });
         }
     }
-    Ok(groups)
+    // A set that has a material's name keeps it.
+    let taken: BTreeSet<String> = groups
+        .iter()
+        .map(Group::label)
+        .chain(bad.iter().map(|bad| bad.name.clone()))
+        .map(|name| name.to_uppercase())
+        .collect();
+    for (_, section) in sets.sections.into_iter().filter(|(key, _)| !taken.contains(key)) {
+        let members = section.members.iter().map(|&member| member * SIDES + WHOLE);
+        let mut cells = listed(mesh, &topology, assembly, members).0;
+        cells.sort_unstable();
+        cells.dedup();
+        // Cells that a broken section leaves out are named when they turn out to have no material.
+        if !cells.is_empty() {
+            groups.push(Group { is_section: true, ..Group::named(&section.name, mesh.dim, Members::Cells(cells)) });
+        }
+    }
+    Ok((groups, bad))
 }
 
 /// The cells and sides of an element set or a surface.

@@ -82,10 +82,11 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub fn new(path: &Path, bytes: &[u8]) -> Self {
+    pub fn new(path: &Path, text: String) -> Self {
         let at = At(Rc::new(path.into()), 0);
-        let files = vec![Open { text: text::decode(bytes), offset: 0, at: at.clone() }];
-        Self { files, includes: 0, bytes: bytes.len() as u64, waiting: None, at }
+        let bytes = text.len() as u64;
+        let files = vec![Open { text, offset: 0, at: at.clone() }];
+        Self { files, includes: 0, bytes, waiting: None, at }
     }
 
     /// Reads the file named by a keyword's `INPUT` before any more of this one.
@@ -109,11 +110,7 @@ impl Lines {
             ..keyword.at.error(error)
         })?;
         self.bytes += bytes.len() as u64;
-        self.files.push(Open {
-            text: text::decode(&text::normalise(&bytes)),
-            offset: 0,
-            at: At(Rc::new(path.clone()), 0),
-        });
+        self.files.push(Open { text: text::decode(&bytes), offset: 0, at: At(Rc::new(path.clone()), 0) });
         Ok(())
     }
 

@@ -2,15 +2,18 @@
 
 mod groups;
 mod lines;
+mod notes;
 mod parse;
+mod scope;
 mod sets;
 mod types;
 
 use std::path::Path;
 
 use nalgebra::{Isometry3, Point3};
-use parse::{Input, Scope};
+use parse::Input;
 use rustc_hash::FxHashMap;
+use scope::Scope;
 use sets::Sets;
 
 use super::builder::Builder;
@@ -38,6 +41,8 @@ struct Labels {
 /// Every instance, put in its place.
 #[derive(Default)]
 struct Assembly {
+    /// That of the solid cells.
+    dim: usize,
     builder: Builder,
     cells: Vec<Cell>,
     connectivity: Vec<u32>,
@@ -57,14 +62,15 @@ impl Assembly {
             self.builder.points.push((placement * Point3::from(point)).into());
         }
         for block in scopes.iter().flat_map(|scope| &scope.elements) {
-            for record in block.labels.chunks_exact(1 + block.shape.map_or(0, Shape::nodes)) {
+            let shape = block.kind.shape();
+            for record in block.records() {
                 let (label, listed) = (record[0], &record[1..]);
                 if labels.cells.insert(label, self.cells.len() as u32).is_some() {
                     return Err(block.at.error(format!("element {label}{within} is defined twice")));
                 }
                 let start = self.connectivity.len();
                 for a in 0..listed.len() {
-                    let node = listed[block.shape.and_then(|shape| types::order(shape).get(a).copied()).unwrap_or(a)];
+                    let node = listed[shape.and_then(|shape| types::order(shape).get(a).copied()).unwrap_or(a)];
                     let missing = || {
                         block
                             .at
@@ -72,10 +78,9 @@ impl Assembly {
                     };
                     self.connectivity.push(*labels.nodes.get(&node).ok_or_else(missing)?);
                 }
-                let added =
-                    block.shape.map(|shape| self.builder.add_cell(label, shape, &self.connectivity[start..], false));
+                let added = shape.map(|shape| self.builder.add_cell(label, shape, &self.connectivity[start..], false));
                 self.cells.push(Cell {
-                    shape: block.shape,
+                    shape,
                     index: added.transpose().map_err(|message| block.at.error(message))?.unwrap_or(0),
                     start,
                 });
@@ -90,8 +95,8 @@ impl Assembly {
     }
 }
 
-pub fn read(name: &str, bytes: &[u8]) -> Result<Mesh> {
-    let input = Input::parse(&mut lines::Lines::new(Path::new(name), bytes))?;
+pub fn read(name: &str, text: String) -> Result<Mesh> {
+    let input = Input::parse(&mut lines::Lines::new(Path::new(name), text))?;
     let mut placed = Vec::new();
     for instance in &input.instances {
         let part = input
@@ -106,7 +111,10 @@ pub fn read(name: &str, bytes: &[u8]) -> Result<Mesh> {
     placed.extend(loose.into_iter().map(|(name, part)| (name.as_str(), vec![part], Isometry3::identity())));
     placed.push(("", vec![&input.root], Isometry3::identity()));
     let size = |scope: &&Scope| {
-        scope.nodes.len() + scope.sets.len() + scope.elements.iter().map(|block| 1 + block.labels.len()).sum::<usize>()
+        scope.nodes.len()
+            + scope.sets.len()
+            + scope.sections.len()
+            + scope.elements.iter().map(|block| 1 + block.labels.len()).sum::<usize>()
     };
     placed
         .iter()
@@ -117,7 +125,11 @@ pub fn read(name: &str, bytes: &[u8]) -> Result<Mesh> {
         .and_then(check_room)
         .map_err(|error| Error { message: format!("{name}: {}", error.message), ..error })?;
 
-    let (mut assembly, mut sets) = (Assembly::default(), Sets::default());
+    let scopes = placed.iter().flat_map(|(_, scopes, _)| scopes);
+    let blocks: Vec<_> = scopes.flat_map(|scope| &scope.elements).filter(|block| !block.labels.is_empty()).collect();
+    let dim = blocks.iter().filter_map(|block| block.kind.shape()).map(Shape::dim).max().unwrap_or(0);
+    notes::check_solids(&blocks, dim)?;
+    let (mut assembly, mut sets) = (Assembly { dim, ..Assembly::default() }, Sets::default());
     for (instance, scopes, placement) in &placed {
         if assembly.labels.contains_key(&instance.to_uppercase()) {
             return Err(Error::input(format!("{name}: two instances are named `{instance}`")).remedy("rename one"));
@@ -128,18 +140,12 @@ pub fn read(name: &str, bytes: &[u8]) -> Result<Mesh> {
     let mut mesh = std::mem::take(&mut assembly.builder)
         .finish(name)
         .map_err(|error| error.remedy("export continuum elements; a 2D model lies in the x-y plane"))?;
+    let was_collapsed = mesh.reduce_collapsed_cells()?;
     mesh.orient()?;
-    mesh.groups = groups::make(&mesh, &assembly, sets)?;
-    if !input.skipped.is_empty() {
-        let list = input.skipped.iter().cloned().collect::<Vec<_>>().join(", ");
-        mesh.notes.push(format!("{name}: only the mesh and its sets are read; these keywords were skipped: {list}"));
+    (mesh.groups, mesh.bad_groups) = groups::make(&mesh, &assembly, sets)?;
+    if was_collapsed {
+        mesh.reduce_collapsed_sides();
     }
-    let others = assembly.cells.len() - mesh.cells.len();
-    if others > 0 {
-        mesh.notes.push(format!(
-            "{name}: {others} elements of lower dimension, such as beams, shells or springs, only mark groups; \
-             they add no stiffness"
-        ));
-    }
+    notes::add(&mut mesh, &input, &blocks);
     Ok(mesh)
 }

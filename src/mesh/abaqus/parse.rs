@@ -5,58 +5,33 @@ use std::collections::BTreeSet;
 use nalgebra::{Isometry3, Point3, Translation3, Unit, UnitQuaternion, Vector3};
 use rustc_hash::FxHashMap;
 
-use super::lines::{At, Keyword, Lines, items};
-use super::types;
-use crate::element::Shape;
+use super::lines::{At, Lines, items};
+use super::scope::{Kind, Scope, numbers};
 use crate::error::Result;
-use crate::tensor::{Vec3, padded};
+use crate::tensor::padded;
 use crate::text;
 
 /// These move or make nodes and elements, so to skip one would be to misread the mesh.
 const GENERATORS: [&str; 8] =
     ["NGEN", "NFILL", "NCOPY", "NMAP", "ELGEN", "ELCOPY", "IMPORT", "SYMMETRICMODELGENERATION"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Kind {
-    Nodes,
-    Elements,
-    Faces,
-}
-
-pub enum Item {
-    /// The first and last label, and the step between them.
-    Range([u64; 3]),
-    Label(u64),
-    /// A set, or a label behind its instance's name.
-    Name(String),
-}
-
-/// One keyword's addition to a set or surface.
-pub struct Set {
-    pub kind: Kind,
-    pub name: String,
-    pub instance: Option<String>,
-    /// For a surface, each has the label of a face.
-    pub items: Vec<(Item, Option<Box<str>>)>,
-    /// Made by a preprocessor for its own use.
-    pub is_internal: bool,
-    pub at: At,
-}
-
-pub struct Elements {
-    pub shape: Option<Shape>,
-    /// For each element, its label and then its nodes.
-    pub labels: Vec<u64>,
-    pub at: At,
-}
-
-/// What a part, an instance or the whole file defines.
-#[derive(Default)]
-pub struct Scope {
-    pub nodes: Vec<(u64, Vec3)>,
-    pub elements: Vec<Elements>,
-    pub sets: Vec<Set>,
-}
+/// These make nodes move together, so the model is another without them.
+const JOINTS: [&str; 14] = [
+    "TIE",
+    "EQUATION",
+    "MPC",
+    "COUPLING",
+    "KINEMATICCOUPLING",
+    "DISTRIBUTINGCOUPLING",
+    "SHELLTOSOLIDCOUPLING",
+    "RIGIDBODY",
+    "EMBEDDEDELEMENT",
+    "CONTACT",
+    "CONTACTPAIR",
+    "FASTENER",
+    "CYCLICSYMMETRYMODEL",
+    "PRE-TENSIONSECTION",
+];
 
 pub struct Instance {
     pub name: String,
@@ -73,120 +48,7 @@ pub struct Input {
     pub instances: Vec<Instance>,
     pub root: Scope,
     pub skipped: BTreeSet<String>,
-}
-
-fn label(item: &str, at: &At) -> Result<u64> {
-    item.parse().map_err(|_| at.error(format!("expected a label, found `{}`", text::excerpt(item))))
-}
-
-/// An empty item is zero.
-fn numbers<'a>(items: impl Iterator<Item = &'a str>, at: &At) -> Result<Vec<f64>> {
-    let number = |item: &str| if item.is_empty() { Some(0.0) } else { text::coordinate(item) };
-    items
-        .map(|item| number(item).ok_or_else(|| at.error(format!("expected a number, found `{}`", text::excerpt(item)))))
-        .collect()
-}
-
-fn item(text: &str) -> Item {
-    text.parse().map_or_else(|_| Item::Name(text.replace('"', "")), Item::Label)
-}
-
-impl Set {
-    fn new(kind: Kind, name: &str, keyword: &Keyword) -> Self {
-        let (instance, is_internal) = (keyword.get("INSTANCE").map(String::from), keyword.get("INTERNAL").is_some());
-        Self { kind, name: name.into(), instance, items: Vec::new(), is_internal, at: keyword.at.clone() }
-    }
-}
-
-impl Scope {
-    fn read_nodes(&mut self, keyword: &Keyword, lines: &mut Lines) -> Result<()> {
-        if keyword.get("SYSTEM").is_some_and(|system| !system.eq_ignore_ascii_case("R")) {
-            return Err(keyword
-                .at
-                .error("cylindrical and spherical coordinates are not supported")
-                .remedy("export rectangular coordinates"));
-        }
-        let (first, mut line) = (self.nodes.len(), String::new());
-        while lines.data(&mut line)? {
-            let mut items = items(&line);
-            let (label, values) = (label(items.next().unwrap_or(""), &lines.at)?, numbers(items, &lines.at)?);
-            if values.len() > 3 && !line.contains('.') {
-                return Err(lines
-                    .at
-                    .error("the node has too many numbers, as if they had decimal commas")
-                    .remedy("export the mesh with decimal points"));
-            }
-            self.nodes.push((label, padded(&values)));
-        }
-        let items = || self.nodes[first..].iter().map(|node| (Item::Label(node.0), None)).collect();
-        self.sets
-            .extend(keyword.get("NSET").map(|name| Set { items: items(), ..Set::new(Kind::Nodes, name, keyword) }));
-        Ok(())
-    }
-
-    fn read_elements(&mut self, keyword: &Keyword, lines: &mut Lines) -> Result<()> {
-        let (shape, mut labels, mut line) = (types::shape_of(keyword)?, Vec::new(), String::new());
-        let width = 1 + shape.map_or(0, Shape::nodes);
-        while lines.data(&mut line)? {
-            let record = labels.len() / width;
-            for item in items(&line).take(if shape.is_some() { usize::MAX } else { 1 }) {
-                labels.push(label(item, &lines.at)?);
-            }
-            if labels.len() > (record + 1) * width {
-                let message =
-                    format!("element {} does not have the {} nodes of its type", labels[record * width], width - 1);
-                let remedy =
-                    "check the element's type; from Gmsh, export second order with `Mesh.SecondOrderIncomplete = 1`";
-                return Err(lines.at.error(message).remedy(remedy));
-            }
-        }
-        if labels.len() % width != 0 {
-            return Err(lines.at.error("the last element has too few nodes; is the file cut short?"));
-        }
-        let items = || labels.iter().step_by(width).map(|&label| (Item::Label(label), None)).collect();
-        self.sets
-            .extend(keyword.get("ELSET").map(|name| Set { items: items(), ..Set::new(Kind::Elements, name, keyword) }));
-        self.elements.push(Elements { shape, labels, at: keyword.at.clone() });
-        Ok(())
-    }
-
-    fn read_set(&mut self, kind: Kind, keyword: &Keyword, lines: &mut Lines) -> Result<()> {
-        let (mut set, mut line) = (Set::new(kind, keyword.need(&keyword.name)?, keyword), String::new());
-        if let Some(elements) = keyword.get("ELSET").filter(|_| kind == Kind::Nodes) {
-            set.items.push((item(elements), Some("".into())));
-        }
-        let from_elements = !set.items.is_empty();
-        while lines.data(&mut line)? {
-            let listed = items(&line).filter(|text| !text.is_empty());
-            if keyword.get("GENERATE").is_none() {
-                set.items.extend(listed.map(|text| (item(text), from_elements.then(|| "".into()))));
-                continue;
-            }
-            let range = match listed.map(|text| label(text, &lines.at)).collect::<Result<Vec<_>>>()?[..] {
-                [first, last] if first <= last => [first, last, 1],
-                [first, last, step] if first <= last && step > 0 => [first, last, step],
-                _ => {
-                    return Err(lines
-                        .at
-                        .error("`GENERATE` takes a first label, a last one that is no smaller, and a step"));
-                }
-            };
-            set.items.push((Item::Range(range), None));
-        }
-        self.sets.push(set);
-        Ok(())
-    }
-
-    fn read_surface(&mut self, kind: Kind, keyword: &Keyword, lines: &mut Lines) -> Result<()> {
-        let (mut set, mut line) = (Set::new(kind, keyword.need("NAME")?, keyword), String::new());
-        while lines.data(&mut line)? {
-            let mut items = items(&line);
-            let (first, face) = (items.next().unwrap_or(""), items.next().unwrap_or(""));
-            set.items.push((item(first), (kind == Kind::Faces).then(|| face.to_uppercase().into())));
-        }
-        self.sets.push(set);
-        Ok(())
-    }
+    pub joints: BTreeSet<String>,
 }
 
 /// A translation, and then a rotation about the line through two points.
@@ -238,6 +100,13 @@ impl Input {
                 }
                 "SURFACE" if surface_type == "ELEMENT" => scope.read_surface(Kind::Faces, &keyword, lines)?,
                 "SURFACE" if surface_type == "NODE" => scope.read_surface(Kind::Nodes, &keyword, lines)?,
+                "SOLIDSECTION" => {
+                    scope.add_section(&keyword);
+                    input.skipped.insert("*SOLID SECTION".into());
+                }
+                name if JOINTS.contains(&name) => {
+                    _ = input.joints.insert(format!("*{}", text::excerpt(&keyword.label)))
+                }
                 "PART" => {
                     let name = part.insert(keyword.need("NAME")?.to_uppercase());
                     if input.parts.insert(name.clone(), Scope::default()).is_some() {

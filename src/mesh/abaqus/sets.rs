@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Assembly;
-use super::parse::{Item, Kind, Scope, Set};
+use super::scope::{Item, Kind, Scope, Set};
 use crate::element::MAX_FACES;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::mesh::MAX_CONNECTIVITY;
 
 /// A face is its cell times this, plus its number, or one of the two marks below.
@@ -23,13 +23,34 @@ pub struct Resolved {
     pub is_internal: bool,
     /// The name without its instance, which also stands for the set of that name in every instance.
     pub plain: Option<String>,
+    /// Why it cannot be used.
+    pub fault: Option<Error>,
 }
 
 #[derive(Default)]
 pub struct Sets {
     /// By the full name in capitals.
     pub all: BTreeMap<(String, Kind), Resolved>,
+    /// The cells of each material, by its name in capitals.
+    pub sections: BTreeMap<String, Resolved>,
     work: usize,
+}
+
+impl Resolved {
+    pub fn empty(name: &str) -> Self {
+        Self { name: name.into(), members: Vec::new(), is_internal: false, plain: None, fault: None }
+    }
+
+    pub fn add(&mut self, members: std::result::Result<&[u32], &Error>) {
+        match members {
+            Ok(members) => self.members.extend(members),
+            Err(error) => _ = self.fault.get_or_insert_with(|| error.clone()),
+        }
+    }
+
+    pub fn members(&self) -> std::result::Result<&[u32], &Error> {
+        self.fault.as_ref().map_or(Ok(&self.members), Err)
+    }
 }
 
 fn qualified(instance: &str, name: &str) -> String {
@@ -41,32 +62,44 @@ impl Sets {
     pub fn add_instance(&mut self, assembly: &Assembly, instance: &str, scopes: &[&Scope]) -> Result<()> {
         if !instance.is_empty() {
             let members = assembly.labels[&instance.to_uppercase()].cells.values().copied().collect();
-            self.all.insert(
-                (instance.to_uppercase(), Kind::Elements),
-                Resolved { name: instance.into(), members, is_internal: false, plain: None },
-            );
+            self.all
+                .insert((instance.to_uppercase(), Kind::Elements), Resolved { members, ..Resolved::empty(instance) });
         }
         for set in scopes.iter().flat_map(|scope| &scope.sets) {
-            let mut members = Vec::new();
-            for (item, face) in &set.items {
-                let kind = if face.is_some() { Kind::Elements } else { set.kind };
-                let first = members.len();
-                self.find(assembly, set, set.instance.as_deref().unwrap_or(instance), kind, item, &mut members)?;
-                if let Some(face) = face {
-                    for cell in members.split_off(first) {
-                        match set.kind {
-                            Kind::Faces => members.push(cell * SIDES + side(assembly, set, cell, face)?),
-                            _ => members.extend(assembly.nodes(&assembly.cells[cell as usize])),
-                        }
-                    }
-                }
-                self.spend(1 + members.len() - first, set)?;
-            }
+            let members = self.resolve(assembly, instance, set);
+            // Of all that can be wrong with a set, only the limit on their size stops the reading.
+            self.spend(0, set)?;
             let (name, plain) = (qualified(instance, &set.name), (!instance.is_empty()).then(|| set.name.clone()));
-            let fresh = Resolved { name: name.clone(), members: Vec::new(), is_internal: set.is_internal, plain };
-            self.all.entry((name.to_uppercase(), set.kind)).or_insert(fresh).members.extend(members);
+            let fresh = Resolved { is_internal: set.is_internal, plain, ..Resolved::empty(&name) };
+            self.all.entry((name.to_uppercase(), set.kind)).or_insert(fresh).add(members.as_deref());
+        }
+        for section in scopes.iter().flat_map(|scope| &scope.sections) {
+            let members = self.resolve(assembly, instance, section);
+            self.spend(0, section)?;
+            let material = self.sections.entry(section.name.to_uppercase());
+            material.or_insert_with(|| Resolved::empty(&section.name)).add(members.as_deref());
         }
         Ok(())
+    }
+
+    fn resolve(&mut self, assembly: &Assembly, instance: &str, set: &Set) -> Result<Vec<u32>> {
+        let mut members = set.fault.clone().map_or(Ok(Vec::new()), Err)?;
+        for (item, face) in &set.items {
+            let kind = if face.is_some() { Kind::Elements } else { set.kind };
+            let first = members.len();
+            self.find(assembly, set, set.instance.as_deref().unwrap_or(instance), kind, item, &mut members)?;
+            self.spend(1 + members.len() - first, set)?;
+            let Some(face) = face else { continue };
+            let cells = members.split_off(first);
+            for &cell in &cells {
+                match set.kind {
+                    Kind::Faces => members.push(cell * SIDES + side(assembly, set, cell, face)?),
+                    _ => members.extend(assembly.nodes(&assembly.cells[cell as usize])),
+                }
+            }
+            self.spend((members.len() - first).saturating_sub(cells.len()), set)?;
+        }
+        Ok(members)
     }
 
     /// Sets of sets can double at every line, so their size is counted as it grows.
@@ -125,7 +158,7 @@ impl Sets {
                     .find_map(|name| self.all.get(&(name.to_uppercase(), kind)));
                 match (named, name.rsplit_once('.').and_then(|(instance, label)| Some((instance, label.parse().ok()?))))
                 {
-                    (Some(other), _) => found.extend(&other.members),
+                    (Some(other), _) => found.extend(other.members().map_err(Error::clone)?),
                     (None, Some((instance, label))) => found.push(one(instance, label)?),
                     _ => return Err(unknown(format!("the {what} set `{}`", crate::text::excerpt(name)))),
                 }
@@ -135,13 +168,20 @@ impl Sets {
     }
 }
 
-/// Abaqus numbers faces as we do, from 1.
+/// Abaqus numbers the faces of a solid as we do, from 1. The edges of a shell are E1 and on; CalculiX calls them S3
+/// and on, after the two sides.
 fn side(assembly: &Assembly, set: &Set, cell: u32, face: &str) -> Result<u32> {
-    let faces = assembly.cells[cell as usize].shape.map_or(0, |shape| shape.faces().len() as u32);
-    match (face, face.strip_prefix(['S', 'E']).and_then(|number| number.parse::<u32>().ok())) {
-        ("", _) => Ok(OUTER),
-        ("SPOS" | "SNEG", _) => Ok(WHOLE),
-        (_, Some(number)) if (1..=faces).contains(&number) => Ok(number - 1),
+    // An element that was left out has no faces to give.
+    let Some(shape) = assembly.cells[cell as usize].shape else { return Ok(WHOLE) };
+    let (faces, is_solid) = (shape.faces().len() as u32, shape.dim() == assembly.dim);
+    let (letters, number) = face.split_at(face.find(|c: char| c.is_ascii_digit()).unwrap_or(face.len()));
+    match (letters, number.parse::<u32>().ok()) {
+        _ if face.is_empty() => Ok(OUTER),
+        _ if ["SPOS", "SNEG", "SP", "SN"].contains(&face) => Ok(WHOLE),
+        ("S", Some(1 | 2)) if !is_solid => Ok(WHOLE),
+        ("S", Some(3..=6)) if shape.dim() == 1 => Ok(WHOLE),
+        ("S", Some(number)) if !is_solid && (3..faces + 3).contains(&number) => Ok(number - 3),
+        ("S" | "E" | "END", Some(number)) if (1..=faces).contains(&number) => Ok(number - 1),
         _ => Err(set.at.error(format!(
             "the surface `{}` names a face `{}` that its element does not have",
             set.name,

@@ -4,29 +4,81 @@ use super::lines::Keyword;
 use crate::element::Shape::{self, *};
 use crate::error::Result;
 use crate::mesh::WITHOUT_PYRAMIDS;
+use crate::text::excerpt;
 
-const SOLIDS: [&str; 5] = ["C3D", "DC3D", "AC3D", "F3D", "Q3D"];
-const PLANES: [&str; 16] = [
+const SOLIDS: [&str; 10] = ["C3D", "DC3D", "AC3D", "F3D", "Q3D", "DCC3D", "EC3D", "EMC3D", "SC", "CSS"];
+const PLANES: [&str; 19] = [
     "CPEG", "CPE", "CPS", "CAX", "CGAX", "DC2D", "DCAX", "AC2D", "M3D", "SFM3D", "R3D", "STRI", "DS", "S", "C2D",
-    "ACAX",
+    "ACAX", "DCC2D", "DCCAX", "SHEAR",
 ];
-const LINES: [&str; 6] = ["T2D", "T3D", "R2D", "RAX", "DC1D", "RB3D"];
-/// These join or weigh nodes, and have no extent.
-const IGNORED: [&str; 8] = ["MASS", "ROTARYI", "SPRING", "DASHPOT", "CONN", "DCOUP", "GAP", "HEATCAP"];
+/// The number after these counts nodes.
+const LINES: [&str; 11] = ["T2D", "T3D", "R2D", "RAX", "DC1D", "RB3D", "RB2D", "F2D", "FAX", "AC1D", "DCC1D"];
+/// The number after these is the order.
+const MERIDIANS: [&str; 6] = ["SAX", "MAX", "MGAX", "SFMAX", "SFMGAX", "DSAX"];
+const LINKS: [&str; 24] = [
+    "MASS", "ROTARYI", "SPRING", "DASHPOT", "CONN", "DCOUP", "GAP", "HEATCAP", "DGAP", "JOINT", "ITS", "ITT", "ISL",
+    "IRS", "PSI", "DRAG", "FRAME", "FLINK", "FP", "LS3S", "LS6", "ASI", "SAXA", "WARP",
+];
+const INFINITE: [&str; 2] = ["CIN", "ACIN"];
+const JOINTS: [&str; 4] = ["COH", "GK", "INTER", "DINTER"];
+/// User elements and substructures, which a number follows.
+const FOREIGN: [&str; 3] = ["U", "VU", "Z"];
 
-/// `None` for a type that is no part of a mesh.
-pub fn shape_of(keyword: &Keyword) -> Result<Option<Shape>> {
-    let name = keyword.need("TYPE")?.to_uppercase();
-    if IGNORED.iter().any(|prefix| name.starts_with(prefix)) {
-        return Ok(None);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// A cell; or a shell, beam or the like among cells of a higher dimension.
+    Shaped(Shape),
+    /// It joins or weighs nodes, and takes no room.
+    Link,
+    /// It stands for the ground beyond the mesh.
+    Infinite,
+    /// It lies between solid cells or in their place, so the body is open without it.
+    Filler,
+}
+
+pub struct Type {
+    pub name: String,
+    pub role: Role,
+}
+
+impl Type {
+    pub fn of(keyword: &Keyword) -> Result<Self> {
+        let name = keyword.need("TYPE")?.to_uppercase();
+        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
+        let role = match () {
+            () if starts(&LINKS) => Role::Link,
+            () if starts(&INFINITE) => Role::Infinite,
+            () if starts(&JOINTS) || number_after(&name, &FOREIGN).is_some() => Role::Filler,
+            () => Role::Shaped(shape_of(&name, keyword)?),
+        };
+        Ok(Self { name: excerpt(&name), role })
     }
-    let nodes = |prefixes: &[&str]| {
-        prefixes.iter().find_map(|prefix| {
-            name.strip_prefix(prefix)?.split(|c: char| !c.is_ascii_digit()).next()?.parse::<usize>().ok()
-        })
-    };
-    let beam_order = nodes(&["B", "PIPE"]).map(|code| code % 10);
-    Ok(Some(match (nodes(&SOLIDS), nodes(&PLANES), nodes(&LINES), beam_order) {
+
+    /// `None` for a type that is left out.
+    pub fn shape(&self) -> Option<Shape> {
+        if let Role::Shaped(shape) = self.role { Some(shape) } else { None }
+    }
+
+    /// For a type that is left out: until it has this many nodes, a comma at the end of a line carries it on.
+    pub fn least_nodes(&self) -> usize {
+        match self.role {
+            Role::Link => 0,
+            _ if number_after(&self.name, &FOREIGN).is_some() => usize::MAX,
+            _ => self.name.rsplit(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok()).unwrap_or(0),
+        }
+    }
+}
+
+fn number_after(name: &str, prefixes: &[&str]) -> Option<usize> {
+    prefixes
+        .iter()
+        .find_map(|prefix| name.strip_prefix(prefix)?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok())
+}
+
+fn shape_of(name: &str, keyword: &Keyword) -> Result<Shape> {
+    let nodes = |prefixes: &[&str]| number_after(name, prefixes);
+    let order = nodes(&["B", "PIPE", "ELBOW"]).map(|code| code % 10).or(nodes(&MERIDIANS));
+    Ok(match (nodes(&SOLIDS), nodes(&PLANES), nodes(&LINES), order) {
         (Some(4), ..) => Tet4,
         (Some(6), ..) => Wedge6,
         (Some(8), ..) => Hex8,
@@ -50,7 +102,7 @@ pub fn shape_of(keyword: &Keyword) -> Result<Option<Shape>> {
                 .error(format!("the element type {name} is not supported"))
                 .remedy("use continuum elements of the C3D, CPE, CPS or CAX families"));
         }
-    }))
+    })
 }
 
 /// Abaqus' place for each of our nodes, where the orders differ.

@@ -1,23 +1,31 @@
 //! Gmsh's MSH formats 2.2 and 4.1, ASCII and binary.
 
 mod cursor;
+mod partitions;
 mod version2;
 mod version4;
 
 use cursor::{Binary, Cursor};
+use partitions::Partitions;
 
 use super::builder::Builder;
-use super::{Mesh, WITHOUT_PYRAMIDS};
+use super::{Mesh, SAVE_ALL, WITHOUT_PYRAMIDS};
 use crate::element::{MAX_NODES, Shape};
 use crate::error::{Error, Result};
 
 const SAVE_AS: &str = "save the mesh from Gmsh as MSH 2.2 or 4.1, for example with `-format msh41`";
 
+/// Whether the file can be read as it lies. Only its names are text then, and its numbers may be binary.
+pub fn is_plain(bytes: &[u8]) -> bool {
+    let starts_a_line = |at: usize| bytes[..at].last().is_none_or(u8::is_ascii_whitespace);
+    memchr::memmem::find(bytes, b"$MeshFormat").is_some_and(starts_a_line) && bytes.contains(&b'\n')
+}
+
 pub fn read(name: &str, bytes: &[u8]) -> Result<Mesh> {
     let mut cursor = Cursor::new(name, bytes);
     let mut builder = Builder::default();
     let mut entities = version4::Entities::default();
-    let mut version = None;
+    let (mut version, mut partitions) = (None, Partitions::default());
     while let Some(line) = cursor.line() {
         // The format ignores text between sections.
         let Some(section) = line.strip_prefix(b"$") else { continue };
@@ -28,11 +36,11 @@ pub fn read(name: &str, bytes: &[u8]) -> Result<Mesh> {
             ("physicalnames", _) => read_names(&mut cursor, &mut builder)?,
             ("nodes", Some(2)) => version2::read_nodes(&mut cursor, &mut builder, false)?,
             ("parametricnodes", Some(2)) => version2::read_nodes(&mut cursor, &mut builder, true)?,
-            ("elements", Some(2)) => version2::read_elements(&mut cursor, &mut builder)?,
-            ("entities", Some(4)) => entities.read(&mut cursor, false)?,
-            ("partitionedentities", Some(4)) => entities.read(&mut cursor, true)?,
+            ("elements", Some(2)) => version2::read_elements(&mut cursor, &mut builder, &mut partitions)?,
+            ("entities", Some(4)) => entities.read(&mut cursor, None)?,
+            ("partitionedentities", Some(4)) => entities.read(&mut cursor, Some(&mut partitions))?,
             ("nodes", Some(4)) => version4::read_nodes(&mut cursor, &mut builder)?,
-            ("elements", Some(4)) => version4::read_elements(&mut cursor, &mut builder, &entities)?,
+            ("elements", Some(4)) => version4::read_elements(&mut cursor, &mut builder, &entities, &mut partitions)?,
             _ => {
                 if !std::iter::from_fn(|| cursor.line()).any(|line| line.eq_ignore_ascii_case(end.as_bytes()))
                     && version.is_some()
@@ -50,7 +58,18 @@ pub fn read(name: &str, bytes: &[u8]) -> Result<Mesh> {
         return Err(Error::input(format!("{name}: not a Gmsh or Abaqus mesh: it has no `$MeshFormat` and no `*NODE`"))
             .remedy(SAVE_AS));
     }
-    builder.finish(name)
+    let mut mesh = builder.finish(name)?;
+    let was_collapsed = mesh.reduce_collapsed_cells()?;
+    mesh.orient()?;
+    if was_collapsed {
+        mesh.reduce_collapsed_sides();
+    }
+    mesh.notes.extend(partitions.warning(name));
+    mesh.has_lost_groups = version == Some(2) && mesh.groups.iter().all(|group| group.len() == 0);
+    if mesh.has_lost_groups && !mesh.groups.is_empty() {
+        mesh.notes.push(format!("{name}: every group is empty. {SAVE_ALL}"));
+    }
+    Ok(mesh)
 }
 
 /// Returns the major version.

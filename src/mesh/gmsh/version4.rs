@@ -1,35 +1,47 @@
 //! The sections of MSH 4.1.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::{Builder, Cursor, ElementType};
+use super::{Builder, Cursor, ElementType, Partitions};
 use crate::error::Result;
 
-/// The physical numbers of each geometric entity, by its dimension and number.
 #[derive(Default)]
-pub struct Entities(HashMap<(usize, i64), Vec<i64>>);
+pub struct Entities {
+    /// By dimension and number.
+    all: HashMap<(usize, i64), Entity>,
+    /// The numbers of the entities that hold copies of the cells around a partition.
+    ghosts: HashSet<i64>,
+}
+
+#[derive(Default)]
+struct Entity {
+    physicals: Vec<i64>,
+    partitions: Vec<i64>,
+}
 
 fn list(cursor: &mut Cursor, what: &str) -> Result<Vec<i64>> {
     (0..cursor.count("the length of a list")?).map(|_| cursor.int(what)).collect()
 }
 
 impl Entities {
-    pub fn read(&mut self, cursor: &mut Cursor, partitioned: bool) -> Result<()> {
-        if partitioned {
-            cursor.size("the number of partitions")?;
-            for _ in 0..2 * cursor.count("the number of ghost entities")? {
-                cursor.int("a ghost entity")?;
+    pub fn read(&mut self, cursor: &mut Cursor, partitioned: Option<&mut Partitions>) -> Result<()> {
+        let is_partitioned = partitioned.is_some();
+        if let Some(partitions) = partitioned {
+            partitions.count = cursor.size("the number of partitions")?;
+            for _ in 0..cursor.count("the number of ghost entities")? {
+                self.ghosts.insert(cursor.int("a ghost entity")?);
+                cursor.int("a partition")?;
             }
         }
         let counts: Vec<usize> = (0..4).map(|_| cursor.count("a number of entities")).collect::<Result<_>>()?;
         for (dim, count) in counts.into_iter().enumerate() {
             for _ in 0..count {
                 let tag = cursor.int("an entity number")?;
-                let mut parent_dim = dim;
-                if partitioned {
+                let (mut parent_dim, mut partitions) = (dim, Vec::new());
+                if is_partitioned {
                     parent_dim = cursor.dimension()?;
                     cursor.int("a parent entity")?;
-                    list(cursor, "a partition")?;
+                    partitions = list(cursor, "a partition")?;
                 }
                 for _ in 0..if dim == 0 { 3 } else { 6 } {
                     cursor.float("a coordinate")?;
@@ -39,9 +51,8 @@ impl Entities {
                     list(cursor, "a bounding entity")?;
                 }
                 // A cut between partitions repeats the numbers of the body that it runs through.
-                if parent_dim == dim {
-                    self.0.insert((dim, tag), physicals);
-                }
+                let physicals = if parent_dim == dim { physicals } else { Vec::new() };
+                self.all.insert((dim, tag), Entity { physicals, partitions });
             }
         }
         Ok(())
@@ -75,10 +86,16 @@ pub fn read_nodes(cursor: &mut Cursor, builder: &mut Builder) -> Result<()> {
     Ok(())
 }
 
-pub fn read_elements(cursor: &mut Cursor, builder: &mut Builder, entities: &Entities) -> Result<()> {
+pub fn read_elements(
+    cursor: &mut Cursor,
+    builder: &mut Builder,
+    entities: &Entities,
+    partitions: &mut Partitions,
+) -> Result<()> {
     for _ in 0..header(cursor, "the number of elements")? {
-        let entity = (cursor.dimension()?, cursor.int("an entity number")?);
-        let physicals = entities.0.get(&entity).map_or(&[][..], Vec::as_slice);
+        let key = (cursor.dimension()?, cursor.int("an entity number")?);
+        let entity = entities.all.get(&key);
+        let physicals = entity.map_or(&[][..], |entity| &entity.physicals);
         let kind = ElementType::read(cursor)?;
         let count = cursor.count("the size of a block")?;
         let parts = cursor.records(count, |cursor, (tags, nodes): &mut (Vec<_>, Vec<_>)| {
@@ -86,6 +103,12 @@ pub fn read_elements(cursor: &mut Cursor, builder: &mut Builder, entities: &Enti
             tags.push(tag);
             kind.read_nodes(cursor, builder, tag, nodes)
         })?;
+        match entity.map(|entity| &entity.partitions[..]) {
+            // A ghost entity has no dimension in the file, so a line may have its number.
+            None if entities.ghosts.contains(&key.1) => continue,
+            Some(&[partition]) => partitions.add(partition),
+            _ => {}
+        }
         for (&tag, nodes) in parts.iter().flat_map(|(tags, nodes)| tags.iter().zip(nodes.chunks_exact(kind.0.nodes())))
         {
             let cell = builder.add_cell(tag, kind.0, nodes, false).map_err(|message| cursor.error(message))?;

@@ -1,5 +1,8 @@
 //! What a group's name means: cells, faces or nodes, according to its use.
 
+mod names;
+
+use names::Selection;
 use rayon::prelude::*;
 
 use crate::deck::{Deck, Name};
@@ -7,83 +10,23 @@ use crate::element::Shape;
 use crate::error::{Error, Result};
 use crate::mesh::topology::{Face, Topology};
 use crate::mesh::{Cells, Group, Mesh};
-use crate::tensor::{AXIS_NAMES, Vec3, bounds};
+use crate::tensor::Vec3;
 
 pub struct Groups<'a> {
     mesh: &'a Mesh,
     topology: &'a Topology,
     known: Vec<(String, Selection<'a>)>,
+    /// Where the names of sections start in `known`.
+    first_section: usize,
     tolerance: f64,
-}
-
-#[derive(Clone)]
-enum Selection<'a> {
-    /// One name may stand for groups of several dimensions.
-    Mesh(Vec<&'a Group>),
-    Box([Vec3; 2]),
-    /// The outer faces within a box.
-    Outer([Vec3; 2]),
-    All,
 }
 
 impl<'a> Groups<'a> {
     pub fn new(deck: &Deck, mesh: &'a Mesh, topology: &'a Topology) -> Self {
-        // The first of equal names wins.
-        let mut known: Vec<_> =
-            deck.boxes.iter().map(|(name, corners)| (name.text.clone(), Selection::Box(*corners))).collect();
-        let mut by_name = std::collections::BTreeMap::<(bool, String), Vec<&Group>>::new();
-        for group in &mesh.groups {
-            let keys =
-                [group.name.clone().map(|name| (false, name)), group.number.map(|number| (true, number.to_string()))];
-            keys.into_iter().flatten().for_each(|key| by_name.entry(key).or_default().push(group));
-        }
-        known.extend(by_name.into_iter().map(|((_, name), groups)| (name, Selection::Mesh(groups))));
-        let whole = bounds(mesh.points.iter().copied());
-        known.extend([("all".into(), Selection::All), ("boundary".into(), Selection::Outer(whole))]);
-        for axis in 0..mesh.dim {
-            for (end, suffix) in ["min", "max"].iter().enumerate() {
-                let mut plane = whole;
-                plane[1 - end][axis] = whole[end][axis];
-                known.push((format!("{}{suffix}", AXIS_NAMES[axis]), Selection::Outer(plane)));
-            }
-        }
-        Self { mesh, topology, known, tolerance: mesh.tolerance() }
-    }
-
-    fn names(&self) -> Vec<&str> {
-        let mut seen = std::collections::HashSet::new();
-        self.known.iter().map(|(name, _)| name.as_str()).filter(|name| seen.insert(*name)).collect()
-    }
-
-    /// The group's own spelling, which differs from `name` at most in letter case.
-    pub fn canonical(&self, name: &Name) -> Result<&str> {
-        let names = self.names();
-        let alike: Vec<&str> =
-            names.iter().copied().filter(|known| known.to_lowercase() == name.text.to_lowercase()).collect();
-        // The mesh's own `XMIN` hides the built-in `xmin`, however the deck spells it.
-        let built_in = |known: &&str| matches!(self.selection(known), Selection::All | Selection::Outer(_));
-        let own: Vec<&str> = alike.iter().copied().filter(|known| !built_in(known)).collect();
-        match (own.iter().find(|&&known| known == name.text), &own[..], &alike[..]) {
-            (Some(exact), ..) => Ok(exact),
-            (None, [only], _) | (None, [], [only]) => Ok(only),
-            _ => Err(name.place.error(format!("unknown group `{}`", name.text)).suggest(&name.text, &names)),
-        }
-    }
-
-    fn selection(&self, canonical: &str) -> &Selection<'a> {
-        &self.known.iter().find(|(known, _)| known == canonical).expect("the name is known").1
-    }
-
-    fn find(&self, name: &Name) -> Result<&Selection<'a>> {
-        Ok(self.selection(self.canonical(name)?))
-    }
-
-    fn lacks(&self, name: &Name, what: &str) -> Error {
-        let remedy = match self.find(name) {
-            Ok(Selection::Box(_)) => "a box takes only what lies wholly inside it: enlarge it".into(),
-            _ => format!("the groups are: {}; `slipline mesh` shows what each holds", self.names().join(", ")),
-        };
-        name.place.error(format!("the group `{}` has no {what}", name.text)).remedy(remedy)
+        let mut known = names::known(deck, mesh);
+        let first_section = known.len();
+        names::add_sections(mesh, &mut known);
+        Self { mesh, topology, known, first_section, tolerance: mesh.tolerance() }
     }
 
     fn inside(&self, [low, high]: &[Vec3; 2], nodes: &[u32]) -> bool {
@@ -102,7 +45,7 @@ impl<'a> Groups<'a> {
 
     pub fn cells(&self, name: &Name) -> Result<Vec<u32>> {
         let all = 0..self.mesh.cells.len() as u32;
-        let cells: Vec<u32> = match self.find(name)? {
+        let cells: Vec<u32> = match self.find_for(name, true)? {
             Selection::All => all.collect(),
             Selection::Box(corners) => all
                 .into_par_iter()
@@ -150,6 +93,7 @@ impl<'a> Groups<'a> {
                 distinct(faces)
             }
             _ => {
+                self.find_for(name, true)?;
                 let region = self.cells(name).map_err(|_| self.lacks(name, "faces"))?;
                 let bare = |behind: usize| !active[behind] && region.binary_search(&(behind as u32)).is_ok();
                 topology.faces_where(mesh, |_, behind| behind.is_some_and(bare))
