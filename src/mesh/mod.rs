@@ -181,9 +181,12 @@ impl Mesh {
     }
 
     /// As [`Mesh::positions`], but from `origin`: coordinates on a survey grid are huge beside a cell.
+    #[inline(always)]
     fn positions_from(&self, origin: Vec3, nodes: &[u32]) -> Positions {
-        let mut positions = self.positions(nodes);
-        positions.0[..nodes.len()].iter_mut().for_each(|position| *position = sub(*position, origin));
+        let mut positions = Positions([[0.0; 3]; MAX_NODES], nodes.len());
+        for (&node, position) in nodes.iter().zip(&mut positions.0) {
+            *position = sub(self.points[node as usize], origin);
+        }
         positions
     }
 
@@ -212,7 +215,8 @@ impl Mesh {
 
     /// The length of each of a cell's edges, from corner to corner.
     pub fn edge_lengths(&self, cell: usize) -> impl Iterator<Item = f64> {
-        let point = move |corner: usize| self.points[self.cells.nodes(cell)[corner] as usize];
+        let nodes = self.cells.nodes(cell);
+        let point = move |corner: usize| self.points[nodes[corner] as usize];
         self.cells.shape(cell).edges().map(move |ends| norm(sub(point(ends[0]), point(ends[1]))))
     }
 

@@ -9,7 +9,7 @@ use super::collapsed::repeats;
 use crate::element::geometry::{Jacobian, Table};
 use crate::element::{Element, Integration, Shape};
 use crate::error::{Error, Result};
-use crate::tensor::norm;
+use crate::tensor::dot;
 use crate::text::show_place;
 
 /// Where the Jacobian is tested: at the integration points and, with no weight, at the nodes.
@@ -37,7 +37,7 @@ impl Mesh {
     fn form(&self, cell: usize) -> Option<Form> {
         let (table, listed) = (test_points(self.cells.shape(cell)), self.cells.nodes(cell));
         let nodes = self.positions_from(self.points[listed[0] as usize], listed);
-        let size = nodes.iter().map(|&node| norm(node)).fold(0.0, f64::max).powi(self.dim as i32);
+        let size = nodes.iter().map(|&node| dot(node, node)).fold(0.0, f64::max).sqrt().powi(self.dim as i32);
         // The least and greatest determinant, at the integration points and at the nodes.
         let mut ranges = [[f64::INFINITY, f64::NEG_INFINITY]; 2];
         for (point, &(_, weight)) in table.rule.iter().enumerate() {

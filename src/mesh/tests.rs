@@ -5,8 +5,18 @@ use super::topology::Topology;
 use super::*;
 use crate::testing::{assert_close, damage, edits, seeded};
 
-const FILES: [&str; 6] =
-    ["mixed-22.msh", "mixed-22-binary.msh", "mixed-41.msh", "mixed-41-binary.msh", "square.msh", "assembly.inp"];
+const FILES: [&str; 10] = [
+    "mixed-22.msh",
+    "mixed-22-binary.msh",
+    "mixed-41.msh",
+    "mixed-41-binary.msh",
+    "square.msh",
+    "assembly.inp",
+    "meshes/partition-1-41.msh",
+    "meshes/collapsed-quad.inp",
+    "meshes/infinite.inp",
+    "meshes/shell-face.inp",
+];
 
 fn path(file: &str) -> String {
     format!("{}/tests/data/{file}", env!("CARGO_MANIFEST_DIR"))
@@ -81,8 +91,17 @@ fn abaqus_instances_are_placed_and_their_sets_resolved() {
     let mesh = Mesh::read(path("assembly.inp").as_ref()).unwrap();
     assert_close(bounds(mesh.points[8..].iter().copied()).as_flattened(), &[-1., 5., 0., 0., 7., 1.], 1e-12);
     assert_close(&[mesh.measure()], &[4.0], 1e-12);
-    for group in ["Base 0 8", "Base 3 2", "Near.Base 0 4", "Near 3 1", "Held 0 8", "Corner 0 1", "Top 2 2", "Solid 3 2"]
-    {
+    for group in [
+        "Base 0 8",
+        "Base 3 2",
+        "Near.Base 0 4",
+        "Near 3 1",
+        "Held 0 8",
+        "Corner 0 1",
+        "Top 2 2",
+        "Solid 3 2",
+        "Clay 3 2",
+    ] {
         assert!(groups(&mesh).contains(&group.into()), "{group}: {:?}", groups(&mesh));
     }
     assert!(
@@ -110,8 +129,7 @@ fn a_damaged_mesh_is_refused_with_its_place_and_cause() {
         ("assembly.inp", "c3d8r", "C3D5", "pyramid cells (C3D5)"),
         ("assembly.inp", "c3d8r", "COH3D8", "COH3D8 is not supported"),
         ("assembly.inp", "6, 7, 8", "6, 7", "assembly.inp:10: the last element has too few nodes"),
-        ("assembly.inp", "Near.7", "Near.77", "assembly.inp:30: `Corner` lists node 77"),
-        ("assembly.inp", "_Top_S2, S2", "_Top_S2, S7", "a face `S7`"),
+        ("assembly.inp", "c3d8r", "C3D9", "C3D9 is not supported"),
         ("assembly.inp", "brick-nodes.inp", "assembly.inp", "defined twice"),
         ("assembly.inp", "brick-nodes.inp", "gone.inp", "assembly.inp:5: cannot read the mesh"),
         ("assembly.inp", "*Include, input=brick-nodes.inp", "1, 0,5, 0,0, 0,0", "decimal commas"),
@@ -125,6 +143,16 @@ fn a_damaged_mesh_is_refused_with_its_place_and_cause() {
         assert!(complaint.contains(expected), "{new}: {complaint}");
     }
     assert_eq!(edited("assembly.inp", "1, 4\n", "1, 4000000000000, 2\n").unwrap().groups[0].len(), 8);
+}
+
+#[test]
+fn a_bad_set_of_an_assembly_keeps_its_place_and_cause() {
+    let mesh = edited("assembly.inp", "Near.7", "Near.77").unwrap();
+    assert_eq!(mesh.bad_groups.len(), 1);
+    assert!(mesh.bad_groups[0].error.message.contains("assembly.inp:30: `Corner` lists node 77"));
+    let mesh = edited("assembly.inp", "1, 4\n", "4, 1\n").unwrap();
+    let names: Vec<&str> = mesh.bad_groups.iter().map(|bad| bad.name.as_str()).collect();
+    assert_eq!(names, ["Base", "Far, turned.Base", "Held", "Near.Base"]);
 }
 
 #[test]

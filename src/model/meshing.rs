@@ -62,7 +62,7 @@ fn enrich(mut mesh: Mesh, deck: &Deck) -> Result<Mesh> {
     if raise && !raise_first {
         mesh.raise(|a, b| mean([a, b]))?;
     }
-    if mesh.has_folds {
+    if mesh.has_folds || (raise_first && refine > 0) {
         mesh.check_integration_points()?;
     }
     Ok(Mesh { is_polygonal: linear > 0 && (raise || refine > 0), ..mesh })

@@ -67,7 +67,7 @@ fn bodies_that_touch_without_sharing_nodes_or_hang_on_a_hinge_are_refused() {
     let site = square();
     let mesh = site.read("square.msh").replace("$Nodes\n7", "$Nodes\n9\n70 1 0 0\n71 1 1 0");
     site.write("square.msh", mesh.replace("5 11 7\n", "5 71 70\n"));
-    site.run(&[]).exits(2).says("is loose").says("element 7");
+    site.run(&[]).exits(2).says("a crack from (1, 0) to (1, 1)").says("element 7");
     site.write("square.msh", mesh.replace("71 1 1 0", "71 0.9 1 0").replace("5 11 7\n", "5 71 7\n"));
     site.run(&["supports={ xmax = 'xy' }", "stage=[{}]"]).exits(2).says("element 7").says("rotate about z");
 }
@@ -122,6 +122,50 @@ fn files_as_people_save_them_give_the_same_result() {
         site.slipline(&["run", "mes pentes/été 1.toml"]).exits(0);
         let summary: Value = serde_json::from_str(&site.read("output/été 1/summary.json")).unwrap();
         assert_eq!(number(&summary["stages"][0], "probes.corner.displacement.y"), expected);
+    }
+}
+
+#[test]
+fn a_title_and_a_name_mean_the_same_in_every_encoding() {
+    type Way = fn(&str) -> Vec<u8>;
+    let ways: [Way; 5] = [
+        |text| text.into(),
+        |text| text.chars().map(|c| c as u8).collect(),
+        |text| text.split('¤').map(str::as_bytes).collect::<Vec<_>>().join(&0xb0),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    ];
+    let site = square();
+    let deck = format!("title = 'Böschung à 30°' # 30¤\n{}", SQUARE.replace(".top", ".'crête'"));
+    let gmsh = site.read("square.msh").replace("\"top\"", "\"crête\"") + "$Comments\n30¤\n$EndComments\n";
+    let abaqus = "** 30¤\n*Node\n1, 0., 0.\n2, 2., 0.\n3, 2., 1.\n4, 0., 1.\n*Element, type=CPE4\n1, 1, 2, 3, 4\n\
+                  *Nset, nset=base\n1, 2\n*Nset, nset=crête\n3, 4\n";
+    for (deck_way, mesh_way) in ways.iter().flat_map(|one| ways.iter().map(move |other| (one, other))) {
+        site.write("a.toml", deck_way(&deck));
+        for mesh in [&gmsh, abaqus] {
+            site.write("square.msh", mesh_way(mesh));
+            site.slipline(&["check", "a.toml"]).exits(0).says("Böschung à 30°:").says("pressure.crête: area 2");
+        }
+    }
+}
+
+#[test]
+fn a_huge_unknown_name_is_refused_in_a_few_lines() {
+    let name = "ab".repeat(100_000);
+    let known: String = (0..50).map(|k| format!("groups.{k}{name}.box = [[0, 0], [1, 1]]\n")).collect();
+    let decks = [
+        (format!("{COLUMN}{name} = 1"), "unknown key"),
+        (format!("{COLUMN}'{}' = 1", "a ".repeat(100_000)), "unknown key"),
+        (COLUMN.replace("plane-strain", &name), "cannot be"),
+        (known + &COLUMN.replace("xmin", &name), "unknown group"),
+        (format!("{COLUMN}check = [{{ stage = '{name}', value = 'steps', between = [0, 1] }}]"), "unknown stage"),
+        (COLUMN.replace("mesh.box", &format!("mesh.file = '{name}' #")), "cannot read the mesh"),
+    ];
+    let refusals = decks.map(|(deck, complaint)| Site::with(&deck).run(&[]).exits(2).says(complaint));
+    // One argument of a command may have only 128 kB.
+    let example = Site::new().slipline(&["example", &name[..100_000]]).exits(2).says("there is no example");
+    for ran in refusals.iter().chain([&example]) {
+        assert!(ran.err.len() < 2500, "{} bytes", ran.err.len());
     }
 }
 

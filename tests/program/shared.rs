@@ -31,3 +31,31 @@ fn every_public_mesh_has_its_counts_and_measure() {
         row[9].parse().into_iter().for_each(|measure| near(number(&mesh, "measure"), measure, 1e-8));
     }
 }
+
+#[test]
+#[ignore = "needs the folder `shared` beside the repository"]
+fn no_sound_shared_mesh_is_taken_for_a_cracked_one() {
+    // The first has two blocks that were meshed apart, the second two instances in one place, and the third pyramids.
+    let unsound = ["abqreader_tet4.inp", "ferrite_twoinstances.inp", "petsc_pyr_tet.msh"];
+    let (site, mut count) = (Site::new(), 0);
+    for folder in ["", "public", "slopes", "wellbore"] {
+        for path in std::fs::read_dir(own(&format!("../shared/meshes/{folder}"))).unwrap() {
+            let path = path.unwrap().path().display().to_string();
+            if !(path.ends_with(".msh") || path.ends_with(".inp")) || unsound.iter().any(|name| path.ends_with(name)) {
+                continue;
+            }
+            let is_solid = site.slipline(&["mesh", &path]).exits(0).out.contains(": 3D,");
+            let (analysis, held) = if is_solid { ("3d", "xyz") } else { ("plane-strain", "xy") };
+            site.write(
+                "a.toml",
+                format!(
+                    "analysis = '{analysis}'\nmesh.file = '{path}'\nsupports.all = '{held}'\nstage = [{{}}]\n\
+                     material.a = {{ model = 'elastic', young = 1, poisson = 0, regions = 'all' }}"
+                ),
+            );
+            assert!(!site.slipline(&["check", "a.toml"]).exits(0).err.contains("narrow gap"), "{path}");
+            count += 1;
+        }
+    }
+    assert!(count > 0);
+}

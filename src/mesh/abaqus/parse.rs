@@ -149,5 +149,6 @@ fn moves_nodes(lines: &mut Lines) -> Result<bool> {
     while lines.data(&mut line)? {
         values.extend(numbers(items(&line), &lines.at)?);
     }
-    Ok(values.iter().zip([0., 0., 0., 1., 0., 0., 0., 1., 0.]).any(|(&value, global)| value != global))
+    // A system may give its origin alone, or leave out its second axis.
+    Ok(![0., 0., 0., 1., 0., 0., 0., 1., 0.].starts_with(&values))
 }

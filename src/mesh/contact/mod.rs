@@ -236,3 +236,6 @@ impl Mesh {
         report::verdict(self, findings)
     }
 }
+
+#[cfg(test)]
+mod tests;

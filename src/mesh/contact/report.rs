@@ -24,8 +24,11 @@ fn listed(mesh: &Mesh, places: &[Vec3]) -> String {
 
 /// An error for the worst of the findings, or a warning if that is only a narrow gap.
 pub fn verdict(mesh: &Mesh, mut findings: Vec<Finding>) -> Result<Option<String>> {
-    findings.sort_by(|a, b| (a.flaw, a.at, a.cells).partial_cmp(&(b.flaw, b.at, b.cells)).expect("places are finite"));
-    findings.dedup_by_key(|finding| (finding.flaw, finding.at));
+    // Two nodes in one place are one finding, though their last digits differ.
+    let grain = if findings.is_empty() { 1.0 } else { mesh.tolerance() };
+    let key = |finding: &Finding| (finding.flaw, finding.at.map(|x| (x / grain).round() as i64));
+    findings.sort_by_key(|finding| (key(finding), finding.cells));
+    findings.dedup_by_key(|finding| key(finding));
     let Some(&Finding { flaw, cells, at }) = findings.first() else { return Ok(None) };
     let places = |wanted: &dyn Fn(Flaw) -> bool| -> Vec<Vec3> {
         findings.iter().filter(|finding| wanted(finding.flaw)).map(|finding| finding.at).collect()
