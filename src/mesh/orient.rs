@@ -37,7 +37,8 @@ impl Mesh {
     fn form(&self, cell: usize) -> Option<Form> {
         let (table, listed) = (test_points(self.cells.shape(cell)), self.cells.nodes(cell));
         let nodes = self.positions_from(self.points[listed[0] as usize], listed);
-        let size = nodes.iter().map(|&node| dot(node, node)).fold(0.0, f64::max).sqrt().powi(self.dim as i32);
+        let length = nodes.iter().map(|&node| dot(node, node)).fold(0.0, f64::max).sqrt();
+        let size = length.powi(self.dim as i32);
         // The least and greatest determinant, at the integration points and at the nodes.
         let mut ranges = [[f64::INFINITY, f64::NEG_INFINITY]; 2];
         for (point, &(_, weight)) in table.rule.iter().enumerate() {
@@ -47,7 +48,9 @@ impl Mesh {
         }
         let is_inverted = ranges[0][1] < 0.0;
         let [inside, at_nodes] = ranges.map(|[least, most]| if is_inverted { -most } else { least });
-        (inside > 1e-13 * size && !repeats(listed)).then_some(Form { is_inverted, is_folded: at_nodes < -1e-9 * size })
+        // A graded grid has needles, which are far smaller than their length suggests and yet are not flat.
+        let has_size = inside > 1e-13 * size || inside > 1e-13 * size * (self.shortest_edge(cell) / length).max(1e-2);
+        (has_size && !repeats(listed)).then_some(Form { is_inverted, is_folded: at_nodes < -1e-9 * size })
     }
 
     pub(super) fn is_folded(&self, cell: usize) -> bool {

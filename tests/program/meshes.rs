@@ -172,7 +172,7 @@ fn a_cell_that_is_positive_at_every_integration_point_is_used_with_a_warning() {
     site.run(&["mesh.refine=3"]).exits(2).says("element 1").says("too distorted");
     plane(&sample("reflex-corner.inp").replace("0.95", "0.4")).run(&[]).exits(2).says("is tangled");
     // A lining so thin that its curved inner edge bulges past the straight one beside it.
-    let lining = "*Node\n1, 0., 0.\n2, 2., 0.\n3, 1., 0.5\n4, 1., 0.16\n5, 1.5, 0.25\n6, 0.5, 0.25\n7, 0., 1.\n8, 2., 1.\n\
+    let lining = "*Node\n1, 0., 0.\n2, 2., 0.\n3, 1., 0.5\n4, 1., 0.27\n5, 1.5, 0.25\n6, 0.5, 0.25\n7, 0., 1.\n8, 2., 1.\n\
                   *Element, type=CPE6, elset=soil\n1, 1, 2, 3, 4, 5, 6\n*Element, type=CPE3, elset=soil\n\
                   2, 1, 3, 7\n3, 3, 8, 7\n4, 2, 8, 3\n";
     let site = pressed(2, "a.inp", lining, "ymax");
