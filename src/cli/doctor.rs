@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::FAILED;
 use super::print::say;
-use crate::backend::cuda::{Cuda, Program, has_cusparse, has_nvrtc};
+use crate::backend::cuda::{Cuda, OLDEST_DRIVER, Program, installed};
 use crate::error::{Error, Result};
 use crate::examples::Example;
 use crate::job::{Engine, run_quietly};
@@ -43,30 +43,48 @@ pub fn doctor() -> Result<u8> {
         .map(|()| format!("{}, {threads} threads, {} free", machine::processor(), show_bytes(machine::free_memory())));
     verdict("cpu", &cpu)?;
     let on_gpu = |cuda: Cuda| {
-        trial(Engine::Cuda(&cuda)).and_then(|()| Ok(format!("{}, {} free", cuda.name, show_bytes(cuda.free_memory()?))))
+        trial(Engine::Cuda(&cuda))?;
+        Ok(format!("{}, {} free, {}", cuda.name, show_bytes(cuda.free_memory()?), cuda.describe()))
     };
     verdict("cuda", &Cuda::open().and_then(on_gpu))?;
-    say(match (has_nvrtc(), Program::vector().carried().is_some()) {
-        (true, _) => "  kernels: compiled by NVRTC, and cached",
-        (false, true) => "  kernels: the PTX beside the program, compiled by the driver",
-        (false, false) => {
-            "  kernels: neither NVRTC nor PTX was found; put the CUDA toolkit's lib64 on LD_LIBRARY_PATH, \
-             or use the release archive"
-        }
-    })?;
-    say(format!(
-        "  cuSPARSE, needed only for the baseline of `bench`: {}",
-        if has_cusparse() { "found" } else { "not found" }
-    ))?;
+    libraries().iter().try_for_each(|line| say(format!("  {line}")))?;
     Ok(if cpu.is_ok() { 0 } else { FAILED })
 }
 
+/// What was found of CUDA, and the driver that each part needs.
+fn libraries() -> [String; 4] {
+    let driver = match installed::driver() {
+        Ok(version) => format!("for CUDA {version}"),
+        Err(error) => format!("{error}; Slipline needs {}", OLDEST_DRIVER.driver()),
+    };
+    let nvrtc =
+        installed::nvrtc().map(|nvrtc| format!("{}, which needs {}", nvrtc.version, nvrtc.oldest_driver().driver()));
+    let releases = Program::vector().carried();
+    let carried = match releases.first() {
+        Some(oldest) => {
+            let all: Vec<String> = releases.iter().map(ToString::to_string).collect();
+            format!("of CUDA {}, which needs {}", all.join(" and "), oldest.driver())
+        }
+        None if nvrtc.is_ok() => "none, and NVRTC makes it needless".into(),
+        None => "none; put the CUDA toolkit's lib64 on LD_LIBRARY_PATH, or use the release archive".into(),
+    };
+    let cusparse = installed::cusparse().map(|library| {
+        let older = if library.can_preprocess { "" } else { ", from before CUDA 12.4, so the baseline may be slower" };
+        format!("{}{older}", library.version)
+    });
+    [
+        format!("driver: {driver}"),
+        format!("NVRTC: {}", nvrtc.unwrap_or_else(|error| error.message)),
+        format!("PTX beside the program: {carried}"),
+        format!(
+            "cuSPARSE, needed only for the baseline of `bench`: {}",
+            cusparse.unwrap_or_else(|error| error.message)
+        ),
+    ]
+}
+
 pub fn export_kernels(folder: &Path) -> Result<u8> {
-    if !has_nvrtc() {
-        return Err(
-            Error::machine("the NVRTC library (libnvrtc) was not found").remedy("put its folder on LD_LIBRARY_PATH")
-        );
-    }
+    installed::nvrtc().map_err(|error| error.remedy("put the folder of NVRTC, 12.0 or later, on LD_LIBRARY_PATH"))?;
     std::fs::create_dir_all(folder).map_err(|cause| Error::writing(folder, cause))?;
     Program::all().par_iter().try_for_each(|program| program.export(folder)).map(|()| 0)
 }

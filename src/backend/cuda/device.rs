@@ -11,11 +11,11 @@ use cudarc::driver::{
 use cudarc::nvrtc::Ptx;
 use rayon::prelude::*;
 
+use super::installed;
 use super::program::Program;
+use super::versions::{Gpu, Version};
 use crate::error::{Error, Result};
 
-/// The oldest driver interface that the kernels and calls work with.
-const OLDEST_DRIVER: i32 = 12_000;
 /// The most partial sums that one kernel may leave.
 pub const MAX_SUMS: usize = 1 << 14;
 
@@ -102,7 +102,7 @@ pub struct Module {
 
 pub struct Device {
     pub stream: Arc<CudaStream>,
-    target: String,
+    pub gpu: Gpu,
     modules: RefCell<HashMap<Program, Arc<CudaModule>>>,
     /// Host memory that kernels write their partial sums to.
     sums: PinnedHostSlice<f64>,
@@ -111,18 +111,7 @@ pub struct Device {
 
 impl Device {
     pub fn open() -> Result<Self> {
-        // SAFETY: this only loads NVIDIA's library, whose initialisers have no conditions.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(Error::machine("the NVIDIA driver (libcuda) was not found")
-                .remedy("install the driver, or run with --backend cpu"));
-        }
-        let mut version = 0;
-        // SAFETY: the library is there, and the call writes one integer.
-        unsafe { sys::cuDriverGetVersion(&mut version) }.result()?;
-        if version < OLDEST_DRIVER {
-            return Err(Error::machine("the NVIDIA driver is older than CUDA 12")
-                .remedy("upgrade the driver, or run with --backend cpu"));
-        }
+        let driver = installed::driver()?;
         let context = CudaContext::new(0)?;
         // SAFETY: all work goes to one stream, so no buffer needs events to order its uses.
         unsafe { context.disable_event_tracking() };
@@ -130,16 +119,17 @@ impl Device {
         let mut sums = unsafe { context.alloc_pinned_with_flags::<f64>(MAX_SUMS, sys::CU_MEMHOSTALLOC_DEVICEMAP) }?;
         let (major, minor) = context.compute_capability()?;
         let (stream, sums_address) = (context.new_stream()?, sums.as_mut_ptr()? as u64);
-        Ok(Self { stream, target: format!("sm_{major}{minor}"), modules: RefCell::default(), sums, sums_address })
+        let gpu = Gpu { driver, capability: Version(major, minor) };
+        Ok(Self { stream, gpu, modules: RefCell::default(), sums, sums_address })
     }
 
     /// Loads the programs, and compiles side by side those that are not cached.
     pub fn modules(&self, programs: &[Program]) -> Result<Vec<Module>> {
-        let (context, target) = (self.stream.context(), &self.target);
+        let (context, gpu) = (self.stream.context(), self.gpu);
         let missing: Vec<&Program> =
             programs.iter().filter(|program| !self.modules.borrow().contains_key(program)).collect();
         let load = |program: &Program| {
-            Ok((program.clone(), program.load(target, |code| Ok(context.load_module(Ptx::from_binary(code))?))?))
+            Ok((program.clone(), program.load(gpu, |code| Ok(context.load_module(Ptx::from_binary(code))?))?))
         };
         let loaded: Vec<_> = missing.into_par_iter().map(load).collect::<Result<_>>()?;
         self.modules.borrow_mut().extend(loaded);

@@ -6,6 +6,7 @@ use std::ptr::null_mut;
 use cudarc::cusparse::sys::{self, cudaDataType::CUDA_R_64F, cusparseStatus_t};
 
 use super::device::{Buffer, Device};
+use super::installed;
 use crate::error::{Error, Result};
 
 const ALGORITHM: sys::cusparseSpMVAlg_t = sys::cusparseSpMVAlg_t::CUSPARSE_SPMV_ALG_DEFAULT;
@@ -37,19 +38,13 @@ fn scalar(value: &'static f64) -> *const c_void {
     std::ptr::from_ref(value).cast()
 }
 
-pub fn is_present() -> bool {
-    // SAFETY: this only loads NVIDIA's library, whose initialisers have no conditions.
-    unsafe { sys::is_culib_present() }
-}
-
 impl Csr {
-    /// `fill` must set the indices, which cuSPARSE then analyses once.
+    /// `fill` must set the indices, which cuSPARSE then analyses once, if it can.
     pub fn new(device: &Device, rows: usize, entries: usize, fill: impl FnOnce(&Self) -> Result<()>) -> Result<Self> {
-        if !is_present() || entries > i32::MAX as usize {
-            return Err(Error::machine(
-                "cuSPARSE (libcusparse) was not found, or the matrix is past its 32-bit indices",
-            )
-            .remedy("remove `solver.spmv` to use Slipline's own product"));
+        let library = installed::cusparse()?;
+        if entries > i32::MAX as usize {
+            return Err(Error::machine("the matrix is past the 32-bit indices of cuSPARSE")
+                .remedy("remove `solver.spmv` to use Slipline's own product"));
         }
         let (offsets, columns, values) = (device.zeros(rows + 1)?, device.zeros(entries)?, device.zeros(entries)?);
         let mut csr = Self {
@@ -92,6 +87,9 @@ impl Csr {
                 csr.handle, PLAIN, one, csr.matrix, x, zero, y, CUDA_R_64F, ALGORITHM, &mut bytes,
             ))?;
             csr.workspace = device.zeros(bytes)?;
+            if !library.can_preprocess {
+                return Ok(csr);
+            }
             check(sys::cusparseSpMV_preprocess(
                 csr.handle,
                 PLAIN,

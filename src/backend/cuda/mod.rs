@@ -4,11 +4,13 @@
 mod body;
 mod dense;
 mod device;
+pub mod installed;
 mod library;
 mod lines;
 mod matrix;
 mod program;
 mod single;
+mod versions;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -17,11 +19,11 @@ use std::sync::Arc;
 use cudarc::driver::CudaGraph;
 use dense::Dense;
 use device::{Buffer, Device, MAX_SUMS, Module, Word, words};
-pub use library::is_present as has_cusparse;
 use lines::Lines;
 use matrix::{DevicePattern, Matrix};
-pub use program::{Program, has_nvrtc};
+pub use program::Program;
 use single::SingleMatrix;
+pub use versions::OLDEST_DRIVER;
 
 use super::{Backend, Onto, Relaxation, Storage};
 use crate::error::Result;
@@ -41,6 +43,10 @@ pub struct Cuda {
     vector: Module,
     /// For blocks of 2 and of 3 rows, loaded when first used.
     matrices: [OnceCell<Module>; 2],
+}
+
+pub fn has_cusparse() -> bool {
+    installed::cusparse().is_ok()
 }
 
 /// How many blocks of threads share a sum over `len` entries.
@@ -63,6 +69,12 @@ impl Cuda {
         let device = Device::open()?;
         let vector = device.modules(&[Program::vector()])?.remove(0);
         Ok(Self { name: device.stream.context().name()?, device, vector, matrices: Default::default() })
+    }
+
+    /// The compute capability, and where kernels that are not cached come from, in words.
+    pub fn describe(&self) -> String {
+        let gpu = self.device.gpu;
+        format!("compute capability {}, {}", gpu.capability, Program::vector().source(gpu))
     }
 
     pub fn free_memory(&self) -> Result<f64> {

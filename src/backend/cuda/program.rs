@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use cudarc::nvrtc::{result, sys};
 
+use super::installed;
+use super::versions::{Gpu, PORTABLE, Target, Version, choose_carried};
 use crate::element::{Element, Integration, Shape};
 use crate::error::{Error, Result};
 
@@ -32,19 +34,11 @@ const SOURCES: &[(&str, &str)] = sources![
     "vector.cu"
 ];
 
-/// The oldest GPU that the carried PTX runs on.
-const PORTABLE: &str = "compute_75";
-
 /// One file of kernels, with its constants set.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Program {
     file: &'static str,
     defines: Vec<(&'static str, usize)>,
-}
-
-pub fn has_nvrtc() -> bool {
-    // SAFETY: this only loads NVIDIA's library, whose initialisers have no conditions.
-    unsafe { sys::is_culib_present() }
 }
 
 impl Program {
@@ -90,15 +84,19 @@ impl Program {
     }
 
     /// A name that changes with anything that goes into the code.
-    fn file_name(&self, target: &str) -> String {
+    fn stem(&self) -> String {
         let mut hasher = DefaultHasher::new();
         (self, SOURCES).hash(&mut hasher);
-        let extension = if target == PORTABLE { "ptx" } else { "cubin" };
-        format!("{}-{:016x}.{target}.{extension}", self.file.trim_end_matches(".cu"), hasher.finish())
+        format!("{}-{:016x}", self.file.trim_end_matches(".cu"), hasher.finish())
     }
 
-    /// Machine code for a target such as `sm_90`, or PTX for one such as `compute_75`.
-    pub fn compile(&self, target: &str) -> Result<Vec<u8>> {
+    /// The name of the portable PTX that this release of CUDA makes.
+    fn carried_name(&self, release: Version) -> String {
+        format!("{}.cuda-{release}.ptx", self.stem())
+    }
+
+    pub fn compile(&self, target: Target) -> Result<Vec<u8>> {
+        let version = installed::nvrtc()?.version;
         let text = |text: &str| CString::new(text).expect("the sources hold no nul");
         let (names, headers): (Vec<_>, Vec<_>) =
             SOURCES.iter().map(|(name, source)| (text(name), text(source))).unzip();
@@ -110,13 +108,13 @@ impl Program {
         ];
         options.extend(self.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
         let (main, name) = (text(&format!("#include \"{}\"\n", self.file)), text("slipline.cu"));
-        let (get_size, get): (unsafe fn(_, _) -> _, unsafe fn(_, _) -> _) = if target.starts_with("sm_") {
+        let (get_size, get): (unsafe fn(_, _) -> _, unsafe fn(_, _) -> _) = if matches!(target, Target::Cubin(_)) {
             (sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)
         } else {
             (sys::nvrtcGetPTXSize, sys::nvrtcGetPTX)
         };
         let failed = |cause: &dyn std::fmt::Display| {
-            Error::machine(format!("NVRTC cannot compile {} for {target}: {cause}", self.file))
+            Error::machine(format!("NVRTC {version} cannot compile {} for {target}: {cause}", self.file))
                 .remedy("install a CUDA toolkit that supports this GPU, or run with --backend cpu")
         };
         let mut program = std::ptr::null_mut();
@@ -149,32 +147,55 @@ impl Program {
 
     /// Writes the PTX that a release carries in `folder`.
     pub fn export(&self, folder: &Path) -> Result<()> {
-        let path = folder.join(self.file_name(PORTABLE));
-        std::fs::write(&path, self.compile(PORTABLE)?).map_err(|cause| Error::writing(&path, cause))
+        let path = folder.join(self.carried_name(installed::nvrtc()?.version));
+        std::fs::write(&path, self.compile(Target::Ptx(PORTABLE))?).map_err(|cause| Error::writing(&path, cause))
     }
 
-    /// The PTX that a release keeps in `kernels/` beside the program.
-    pub fn carried(&self) -> Option<Vec<u8>> {
-        std::fs::read(std::env::current_exe().ok()?.with_file_name("kernels").join(self.file_name(PORTABLE))).ok()
+    /// The releases of CUDA whose PTX is in `kernels/` beside the program, in order.
+    pub fn carried(&self) -> Vec<Version> {
+        let files = carried_folder().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+        let start = format!("{}.cuda-", self.stem());
+        let release = |name: &str| Version::parse(name.strip_prefix(&start)?.strip_suffix(".ptx")?);
+        let mut releases: Vec<Version> = files.filter_map(|file| release(file.file_name().to_str()?)).collect();
+        releases.sort();
+        releases
     }
 
-    /// Gives `load` the code for `target`, from the first source whose code it accepts.
-    pub fn load<T>(&self, target: &str, load: impl Fn(Vec<u8>) -> Result<T>) -> Result<T> {
-        let cached = cache_folder().map(|folder| folder.join(self.file_name(target)));
+    /// Where the code for `gpu` comes from, in words.
+    pub fn source(&self, gpu: Gpu) -> String {
+        match (installed::nvrtc().and_then(|nvrtc| nvrtc.target(gpu)), choose_carried(&self.carried(), gpu)) {
+            (Ok(target), _) => format!("kernels compiled for {target}"),
+            (_, Some(Ok(release))) => format!("kernels from the PTX of CUDA {release}"),
+            _ => "kernels from the cache".into(),
+        }
+    }
+
+    /// Gives `load` the code for `gpu`, from the first source whose code it accepts.
+    pub fn load<T>(&self, gpu: Gpu, load: impl Fn(Vec<u8>) -> Result<T>) -> Result<T> {
+        // Code is kept under the driver that took it, so machines that share a home do not get each other's.
+        let name = format!("{}.{}.driver-{}.bin", self.stem(), Target::Cubin(gpu.capability), gpu.driver);
+        let cached = cache_folder().map(|folder| folder.join(name));
         if let Some(loaded) = cached.as_ref().and_then(|path| load(unseal(std::fs::read(path).ok()?)?).ok()) {
             return Ok(loaded);
         }
-        let compiled = if has_nvrtc() {
+        let compiled = installed::nvrtc().and_then(|nvrtc| self.compile(nvrtc.target(gpu)?)).and_then(|code| {
             // A cache that cannot be written only costs time.
-            self.compile(target).inspect(|code| _ = cached.as_ref().map(|path| store(path, code))).and_then(&load)
-        } else {
-            Err(Error::machine("the NVRTC library (libnvrtc) was not found").remedy(
-                "install the CUDA toolkit and put its lib64 folder on LD_LIBRARY_PATH, \
-                    or use the release archive, which needs only the driver",
-            ))
-        };
-        compiled.or_else(|error| self.carried().map_or(Err(error), load))
+            load(code.clone()).inspect(|_| _ = cached.as_ref().map(|path| store(path, &code)))
+        });
+        compiled.or_else(|error| {
+            let release = choose_carried(&self.carried(), gpu).unwrap_or(Err(error))?;
+            let path = carried_folder().unwrap_or_default().join(self.carried_name(release));
+            let code = std::fs::read(&path).map_err(|cause| {
+                Error::machine(format!("cannot read {}: {cause}", path.display())).remedy("unpack the archive again")
+            })?;
+            // The driver reads up to a nul, which a file that was cut short has lost.
+            load([code, vec![0]].concat())
+        })
     }
+}
+
+fn carried_folder() -> Option<PathBuf> {
+    Some(std::env::current_exe().ok()?.with_file_name("kernels"))
 }
 
 fn cache_folder() -> Option<PathBuf> {

@@ -5,6 +5,7 @@ use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 use rayon::prelude::*;
 
+use super::versions::{Target, Version};
 use super::*;
 use crate::backend::cpu::Cpu;
 use crate::backend::tests::{check_algebra, check_packing_keeps_translations, respond, varied_model};
@@ -18,8 +19,9 @@ use crate::testing::{assert_close, assert_relative, seeded};
 
 #[test]
 fn every_kernel_compiles() {
-    assert!(has_nvrtc(), "NVRTC was not found; tools/test fetches it");
-    Program::all().par_iter().for_each(|program| assert!(program.compile("sm_90").unwrap().starts_with(b"\x7fELF")));
+    installed::nvrtc().expect("tools/test fetches NVRTC");
+    let target = Target::Cubin(Version(9, 0));
+    Program::all().par_iter().for_each(|program| assert!(program.compile(target).unwrap().starts_with(b"\x7fELF")));
 }
 
 /// Reads a material, a point and a strain; writes the stress, the tangent, the mode and the equivalent plastic strain.
@@ -90,11 +92,12 @@ fn compare(cuda: &Cuda, shape: Shape, cells: usize, analysis: &str, integration:
         [response.force, response.stress, response.plastic, response.product]
             .into_iter()
             .chain(response.matrices.into_iter().map(|matrix| matrix.values))
+            .collect::<Vec<_>>()
     };
-    for ((actual, again), expected) in parts(actual).zip(parts(again)).zip(parts(expected)) {
-        assert_relative(&actual, &expected, 1e-10);
-        assert!(actual == again, "two runs differ");
-    }
+    let (actual, again, expected) = (parts(actual), parts(again), parts(expected));
+    assert!(actual == again, "two runs differ");
+    assert_eq!(actual.len(), expected.len());
+    actual.iter().zip(&expected).for_each(|(actual, expected)| assert_relative(actual, expected, 1e-10));
 }
 
 #[test]
