@@ -1,14 +1,24 @@
 //! What a solve will take, beyond the model that is already built.
 
 use super::Engine;
-use crate::backend::cpu::Cpu;
-use crate::backend::{Backend, plastic_width};
-use crate::deck::{Linear, Method};
+use crate::backend::plastic_width;
+use crate::deck::Method;
 use crate::error::Result;
 use crate::linear;
 use crate::machine;
-use crate::model::Model;
+use crate::model::{Model, Stage};
 use crate::tensor::components;
+
+/// The vectors of a stage, of Newton's method and of the preconditioner.
+const COMMON_VECTORS: usize = 16;
+/// Those that control of work adds.
+const BORDER_VECTORS: usize = 3;
+/// Those of Anderson's acceleration.
+const ANDERSON_VECTORS: usize = 63;
+/// How many times the memory of Cholesky's factor is taken, as measured, once LU with its pivoting is needed too.
+const LU_FILL: f64 = 4.0;
+/// What any run takes on the host, for the libraries and the report.
+const FIXED_BYTES: f64 = 20e6;
 
 /// Bytes.
 pub struct Needs {
@@ -18,8 +28,37 @@ pub struct Needs {
     pub host: f64,
 }
 
+fn is_symmetric(model: &Model, stage: &Stage) -> bool {
+    let mut materials = model.domain.materials.iter().zip(&model.deck.materials);
+    materials.all(|(law, spec)| law.under(stage.spec.flow_of(spec)).has_symmetric_tangent())
+}
+
+/// The most vectors that the back end holds. Each kind is kept once a stage has needed it.
+fn vectors(model: &Model) -> usize {
+    let (settings, mut scratch, mut recycled) = (&model.deck.solver, 0, 0);
+    for stage in &model.stages {
+        let [work, deflation] = linear::vectors(settings, is_symmetric(model, stage));
+        scratch = scratch.max(work);
+        if stage.spec.seeks_collapse() {
+            recycled = recycled.max(BORDER_VECTORS + deflation);
+        }
+    }
+    COMMON_VECTORS + scratch + recycled + if settings.method == Method::InitialStiffness { ANDERSON_VECTORS } else { 0 }
+}
+
+/// The factors of a direct solve, whether it is the first choice or takes over from multigrid.
+fn factors(model: &Model) -> f64 {
+    let (domain, settings, unknowns) = (&model.domain, &model.deck.solver, model.domain.unknowns() as f64);
+    if !linear::may_factor(settings, domain) {
+        return 0.0;
+    }
+    // Fill grows as n log n in 2D, and as n^(4/3) or a little faster in 3D.
+    let fill = if domain.dim() == 2 { 250.0 * unknowns * unknowns.log2() } else { 400.0 * unknowns.powf(1.4) };
+    if model.stages.iter().all(|stage| is_symmetric(model, stage)) { fill } else { LU_FILL * fill }
+}
+
 pub fn needs(model: &Model) -> Needs {
-    let (domain, settings) = (&model.domain, &model.deck.solver);
+    let domain = &model.domain;
     let (dim, unknowns) = (domain.dim(), domain.unknowns() as f64);
     let matrices: Vec<f64> =
         domain.spaces.iter().map(|space| (space.pattern.entries() * (12 * dim * dim + 4)) as f64).collect();
@@ -28,20 +67,10 @@ pub fn needs(model: &Model) -> Needs {
     let state = (8 * domain.points * (components(dim) + plastic_width(dim))) as f64;
     let cells = domain.mesh.cells.connectivity().len() * (8 * dim + 8)
         + 2 * domain.spaces.iter().flat_map(|space| &space.slots).map(Vec::len).sum::<usize>();
-    let is_symmetric = domain.materials.iter().all(|material| material.has_symmetric_tangent());
-    let vectors = [
-        (20.0, true),
-        (60.0, settings.linear == Linear::Gmres || !is_symmetric),
-        (27.0, model.stages.iter().any(|stage| stage.spec.seeks_collapse())),
-        (63.0, settings.method == Method::InitialStiffness),
-    ];
-    let vectors: f64 = vectors.iter().filter(|(_, wanted)| *wanted).map(|(count, _)| 8.0 * count * unknowns).sum();
-    // Fill grows as n log n in 2D, and as n^(4/3) or a little faster in 3D.
-    let fill = if dim == 2 { 250.0 * unknowns * unknowns.log2() } else { 400.0 * unknowns.powf(1.4) };
-    let factors = if linear::is_direct(settings, domain, Cpu::DIRECT_LIMITS) { fill } else { aggregated };
+    let vectors = 8.0 * unknowns * vectors(model) as f64;
     Needs {
         solve: matrices.iter().sum::<f64>() + aggregated + state + cells as f64 + vectors,
-        host: factors.max(3.0 * (state + 40.0 * unknowns)),
+        host: FIXED_BYTES + factors(model) + aggregated.max(3.0 * (state + 40.0 * unknowns)),
     }
 }
 

@@ -4,6 +4,8 @@ use super::system::System;
 use crate::backend::Backend;
 use crate::error::Result;
 
+pub const VECTORS: usize = 6;
+
 /// Below this cosine between the residual and its shadow, the method starts afresh.
 const BREAKDOWN: f64 = 1e-12;
 
@@ -15,7 +17,7 @@ pub fn solve<B: Backend>(
     x: &mut B::Vector,
 ) -> Result<f64> {
     let backend = system.backend;
-    system.reserve(work, 6)?;
+    system.reserve(work, VECTORS)?;
     let [r, shadow, p, v, z, t, ..] = &mut work[..] else { unreachable!("reserved above") };
     backend.copy(b, r)?;
     let mut residual = system.size;

@@ -5,6 +5,8 @@ use super::system::System;
 use crate::backend::Backend;
 use crate::error::Result;
 
+pub const VECTORS: usize = 4;
+
 /// Returns the norm of the residual.
 pub fn solve<B: Backend>(
     system: &mut System<B>,
@@ -14,7 +16,7 @@ pub fn solve<B: Backend>(
     x: &mut B::Vector,
 ) -> Result<f64> {
     let backend = system.backend;
-    system.reserve(work, 4)?;
+    system.reserve(work, VECTORS)?;
     let [r, z, p, q, ..] = &mut work[..] else { unreachable!("reserved above") };
     backend.copy(b, r)?;
     deflation.start(backend, x, r)?;

@@ -10,6 +10,8 @@ use crate::error::Result;
 
 /// More directions save few iterations, and cost a product each at every refresh.
 const KEPT: usize = 12;
+/// Each direction has an image.
+pub const VECTORS: usize = 2 * KEPT;
 /// Directions whose share of the energy is below this repeat the others.
 const DEPENDENT: f64 = 1e-10;
 

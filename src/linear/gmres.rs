@@ -5,6 +5,8 @@ use crate::backend::Backend;
 use crate::error::Result;
 
 const RESTART: usize = 50;
+/// A full basis, the image of each of its vectors, and the next one.
+pub const VECTORS: usize = 2 * RESTART + 1;
 /// Below this tolerance one pass of Gram-Schmidt leaves too much behind.
 const TWO_PASSES: f64 = 1e-5;
 

@@ -70,14 +70,43 @@ fn is_within(domain: &Domain, limits: [usize; 2]) -> bool {
 }
 
 /// Whether these settings mean a direct solve.
-pub fn is_direct(settings: &deck::Solver, domain: &Domain, limits: [usize; 2]) -> bool {
+fn is_direct(settings: &deck::Solver, domain: &Domain, limits: [usize; 2]) -> bool {
     settings.linear == Linear::Direct || (is_free_to_choose(settings) && is_within(domain, limits))
+}
+
+fn has_multigrid(settings: &deck::Solver) -> bool {
+    matches!(settings.preconditioner, None | Some(deck::Preconditioner::Multigrid))
+}
+
+/// Whether a solve with these settings may factor the matrix, from the start or as a rescue.
+pub fn may_factor(settings: &deck::Solver, domain: &Domain) -> bool {
+    settings.linear == Linear::Direct || (has_multigrid(settings) && is_within(domain, RESCUE_LIMITS))
+}
+
+fn method(linear: Linear, symmetric: bool, multigrid: bool) -> Linear {
+    match linear {
+        Linear::Auto | Linear::Cg if symmetric => Linear::Cg,
+        // CG has no footing on an unsymmetric tangent.
+        Linear::Auto | Linear::Cg if multigrid => Linear::Gmres,
+        Linear::Auto | Linear::Cg => Linear::Bicgstab,
+        chosen => chosen,
+    }
+}
+
+/// The most vectors that iteration takes on a tangent that is `symmetric` or not: its scratch, and its deflation.
+pub fn vectors(settings: &deck::Solver, symmetric: bool) -> [usize; 2] {
+    match method(settings.linear, symmetric, has_multigrid(settings)) {
+        Linear::Direct => [0, 0],
+        Linear::Gmres => [gmres::VECTORS, 0],
+        Linear::Bicgstab => [bicgstab::VECTORS, 0],
+        _ => [cg::VECTORS, deflation::VECTORS],
+    }
 }
 
 impl<'a, B: Backend> Solver<'a, B> {
     pub fn new(backend: &'a B, domain: &'a Domain, settings: deck::Solver, profile: &'a Profile) -> Result<Self> {
         let is_direct = is_direct(&settings, domain, B::DIRECT_LIMITS);
-        let multigrid = !is_direct && matches!(settings.preconditioner, None | Some(deck::Preconditioner::Multigrid));
+        let multigrid = !is_direct && has_multigrid(&settings);
         let spaces = if multigrid { &domain.spaces[..] } else { &domain.spaces[..1] };
         let matrices =
             spaces.iter().map(|space| backend.matrix(&space.pattern, domain.dim())).collect::<Result<_>>()?;
@@ -177,13 +206,7 @@ impl<'a, B: Backend> Solver<'a, B> {
     }
 
     fn method(&self, symmetric: bool) -> Linear {
-        match self.settings.linear {
-            Linear::Auto | Linear::Cg if symmetric => Linear::Cg,
-            // CG has no footing on an unsymmetric tangent.
-            Linear::Auto | Linear::Cg if matches!(self.preconditioner, Preconditioner::Multigrid(_)) => Linear::Gmres,
-            Linear::Auto | Linear::Cg => Linear::Bicgstab,
-            chosen => chosen,
-        }
+        method(self.settings.linear, symmetric, matches!(self.preconditioner, Preconditioner::Multigrid(_)))
     }
 
     /// Solves from a zero start until the residual is `tolerance` times `b`, or gets as near as it can.
