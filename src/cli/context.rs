@@ -89,7 +89,16 @@ impl Context {
     pub fn solve_on(&self, engine: Engine, model: &Model, request: Request) -> Result<Summary> {
         let progress = (request.verbose && !self.quiet).then(|| Progress::new(model));
         let Request { folder, resume, profile, started, .. } = request;
-        let job = Job { model, engine, folder, resume, profile, interrupted: &self.interrupted, started };
+        let job = Job {
+            model,
+            engine,
+            folder,
+            resume,
+            profile,
+            interrupted: &self.interrupted,
+            started,
+            warn: &print::warning,
+        };
         job.run(&mut |event| progress.iter().for_each(|progress| progress.show(event)))
     }
 }

@@ -30,6 +30,8 @@ pub struct Job<'a> {
     pub interrupted: &'a AtomicBool,
     /// When reading the deck began.
     pub started: Instant,
+    /// Is told of the user's files that had to be renamed, and the like.
+    pub warn: &'a dyn Fn(&str),
 }
 
 struct Relay<'a, 'scope, 'b> {
@@ -52,7 +54,8 @@ impl Observer for Relay<'_, '_, '_> {
 /// Solves with no progress, profile or interruption.
 pub fn run_quietly(model: &Model, engine: Engine, folder: Option<&Path>) -> Result<Summary> {
     let (profile, interrupted) = (&Profile::default(), &AtomicBool::new(false));
-    Job { model, engine, folder, resume: false, profile, interrupted, started: Instant::now() }.run(&mut |_| {})
+    let (started, warn) = (Instant::now(), &|_: &str| {});
+    Job { model, engine, folder, resume: false, profile, interrupted, started, warn }.run(&mut |_| {})
 }
 
 impl Job<'_> {
@@ -63,7 +66,7 @@ impl Job<'_> {
         let (snapshot, record) = resumed.transpose()?.flatten().unzip();
         let earlier: f64 =
             snapshot.iter().flat_map(|snapshot| &snapshot.progress.stages).map(|stage| stage.seconds).sum();
-        std::thread::scope(|scope| {
+        let summary = std::thread::scope(|scope| {
             let output = folder.as_ref().map(|folder| Output::start(scope, self.model, folder, record)).transpose()?;
             let mut relay = Relay { output, listener, interrupted: self.interrupted };
             let prepared = self.started.elapsed().as_secs_f64();
@@ -79,7 +82,9 @@ impl Job<'_> {
                 None => summarise(None),
             };
             failure.map_or(Ok(summary), Err)
-        })
+        });
+        folder.iter().flat_map(Folder::take_warnings).for_each(|warning| (self.warn)(&warning));
+        summary
     }
 
     fn solve(&self, resume: Option<Snapshot>, observer: &mut (dyn Observer + '_)) -> Result<Outcome> {

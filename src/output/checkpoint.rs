@@ -1,15 +1,15 @@
 //! `checkpoint.h5`: the state after one step, and what had been written by then.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
-use hdf5::OpenMode;
 use serde::{Deserialize, Serialize};
 
-use super::hdf;
-use super::vtkhdf::Extent;
-use crate::analysis::{Ground, Origin, Progress, Reading, Snapshot, Step};
+use super::hdf::{self, Sink};
+pub use super::record::Record;
+use super::seal::{self, Seal};
+use crate::analysis::{Ground, Origin, Progress, Snapshot};
 use crate::backend::plastic_width;
 use crate::deck::entry;
 use crate::error::{Error, Result};
@@ -20,23 +20,27 @@ const FORMAT: i64 = 1;
 /// A resumed deck must keep these, and the stages that were begun.
 const SETTLED: [&str; 8] = ["analysis", "up", "material", "supports", "water", "initial", "probes", "lines"];
 
-/// What the files hold so far.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Record {
-    pub steps: Vec<Step>,
-    /// By stage, the readings along each line.
-    pub lines: BTreeMap<usize, Vec<Vec<Option<Reading>>>>,
-    /// By stage, the report's drawing of its last step.
-    pub drawings: BTreeMap<usize, Arc<str>>,
-    pub results: Extent,
+#[derive(Serialize, Deserialize)]
+struct Contents<'a> {
+    mesh: u64,
+    deck: Cow<'a, str>,
+    progress: Cow<'a, Progress>,
+    record: Cow<'a, Record>,
+    /// Whether the file was written with a checksum. Slipline 0.1 wrote none.
+    #[serde(default)]
+    is_sealed: bool,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Contents {
+/// The model that a checkpoint belongs to.
+pub struct Identity {
     mesh: u64,
     deck: String,
-    progress: Progress,
-    record: Record,
+}
+
+impl Identity {
+    pub fn new(model: &Model) -> Self {
+        Self { mesh: fingerprint(model), deck: toml::to_string(&model.deck.resolved).unwrap_or_default() }
+    }
 }
 
 /// FNV-1a over the numbered mesh, its groups and its integration points.
@@ -72,17 +76,26 @@ fn arrays(snapshot: &Snapshot) -> [(&'static str, &Vec<f64>); 8] {
     ]
 }
 
-pub fn write(path: &Path, model: &Model, snapshot: &Snapshot, record: &Record) -> hdf5::Result<()> {
-    let file = hdf::open(path, OpenMode::Create)?;
-    file.new_attr::<i64>().create("format")?.write_scalar(&FORMAT)?;
-    let deck = toml::to_string(&model.deck.resolved).unwrap_or_default();
-    let contents =
-        Contents { mesh: fingerprint(model), deck, progress: snapshot.progress.clone(), record: record.clone() };
-    hdf::write_text(&file, "contents", &serde_json::to_string(&contents).expect("plain data"))?;
+/// Returns the length of its text.
+pub fn write(path: &Path, identity: &Identity, snapshot: &Snapshot, record: &Record) -> hdf5::Result<usize> {
+    let mut sink = Sink::create(path, seal::BYTES)?;
+    sink.with_room(0)?.new_attr::<i64>().create("format")?.write_scalar(&FORMAT)?;
+    let contents = Contents {
+        mesh: identity.mesh,
+        deck: Cow::Borrowed(&identity.deck),
+        progress: Cow::Borrowed(&snapshot.progress),
+        record: Cow::Borrowed(record),
+        is_sealed: true,
+    };
+    let text = serde_json::to_string(&contents).expect("plain data");
+    sink.write_text("contents", &text)?;
     for (name, values) in arrays(snapshot) {
-        file.new_dataset_builder().with_data(&values[..]).create(name)?;
+        sink.with_room(size_of_val(&values[..]))?.new_dataset_builder().with_data(&values[..]).create(name)?;
     }
-    file.flush()
+    sink.flush()?;
+    drop(sink);
+    seal::apply(path).map_err(|cause| cause.to_string())?;
+    Ok(text.len())
 }
 
 /// Refuses a checkpoint that is damaged, or belongs to another model.
@@ -94,12 +107,21 @@ pub fn read(path: &Path, model: &Model) -> Result<(Snapshot, Record)> {
     let damaged = |cause: &dyn std::fmt::Display| {
         refuse(&format!("it is damaged ({cause})")).remedy("run without --resume to start afresh")
     };
-    let file = hdf::open(path, OpenMode::Read).map_err(|cause| damaged(&cause))?;
+    let seal = seal::inspect(path).map_err(|cause| refuse(&cause).remedy("check that the file can be read"))?;
+    if seal == Seal::Broken {
+        return Err(damaged(&"it does not match its checksum"));
+    }
+    let file = hdf::open(path).map_err(|cause| damaged(&cause))?;
     if file.attr("format").and_then(|format| format.read_scalar::<i64>()).map_err(|cause| damaged(&cause))? > FORMAT {
         return Err(refuse(&"a newer Slipline wrote it").remedy("upgrade Slipline"));
     }
     let text = hdf::read_text(&file, "contents").map_err(|cause| damaged(&cause))?;
-    let Contents { mesh, deck, progress, record } = serde_json::from_str(&text).map_err(|cause| damaged(&cause))?;
+    let Contents { mesh, deck, progress, record, is_sealed } =
+        serde_json::from_str(&text).map_err(|cause| damaged(&cause))?;
+    let (progress, record) = (progress.into_owned(), record.into_owned());
+    if is_sealed && seal == Seal::Absent {
+        return Err(damaged(&"it has lost its checksum"));
+    }
     if mesh != fingerprint(model) {
         return Err(refuse(&"the mesh has changed"));
     }

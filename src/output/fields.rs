@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::cells::Centres;
 use crate::analysis::Snapshot;
 use crate::backend::plastic_width;
 use crate::model::{Domain, Stage};
@@ -12,6 +13,7 @@ pub struct View {
     pub cells: Vec<u32>,
     /// The node and material of each point.
     pub points: Vec<(u32, u32)>,
+    pub centres: Centres,
     /// The first point of each node.
     first_points: Vec<u32>,
     /// The share of its cell's volume that each integration point stands for.
@@ -59,7 +61,9 @@ impl View {
             (0..shape.nodes()).map(|node| block.element.recovery(shape.position(node))).collect()
         });
         let cells = (0..active.len() as u32).filter(|&cell| active[cell as usize]).collect();
-        Self { cells, points, first_points, shares, recoveries: recoveries.collect() }
+        let (centres, recoveries) = (Centres::default(), recoveries.collect());
+        let view = Self { cells, points, centres, first_points, shares, recoveries };
+        Self { centres: Centres::new(domain, &view), ..view }
     }
 
     /// The point that stands for `node` in `cell`.
@@ -72,8 +76,10 @@ impl View {
                 .expect("an active cell's node")
     }
 
-    pub fn at_points<T: Send>(&self, of_node: impl Fn(usize) -> T + Sync) -> Vec<T> {
-        self.points.par_iter().with_min_len(4096).map(|&(node, _)| of_node(node as usize)).collect()
+    /// This and the next two give values at the `points`, then at the `centres`.
+    pub fn at_points<const N: usize>(&self, of_node: impl Fn(usize) -> [f64; N] + Sync) -> Vec<[f64; N]> {
+        self.centres
+            .extend(self.points.par_iter().with_min_len(4096).map(|&(node, _)| of_node(node as usize)).collect())
     }
 
     pub fn vectors(&self, values: &[f64], dim: usize) -> Vec<Vec3> {
@@ -81,7 +87,8 @@ impl View {
     }
 
     pub fn point_stress(&self, domain: &Domain, stage: &Stage, stress: &[f64]) -> Vec<Voigt> {
-        self.points.par_iter().with_min_len(1024).map(|&point| self.stress_at(domain, stage, stress, point)).collect()
+        let points = self.points.par_iter().with_min_len(1024);
+        self.centres.extend(points.map(|&point| self.stress_at(domain, stage, stress, point)).collect())
     }
 
     /// The mean of what each cell of the material extrapolates to the node.

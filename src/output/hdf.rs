@@ -1,109 +1,132 @@
-//! HDF5 files of arrays that grow by rows.
+//! HDF5 files, written so that the library never meets a full disk. It does not always survive one.
 
-use std::collections::BTreeMap;
+use std::fs;
+use std::io;
 use std::path::Path;
 
-use hdf5::dataset::FillTime;
-use hdf5::{Dataset, Extent, File, H5Type, OpenMode, Result};
-use ndarray::{ArrayView1, ArrayView2, IxDyn};
+use hdf5::{File, FileBuilder, Result};
+use rustix::io::Errno;
 
-/// The bounds of a chunk, in rows. Large chunks bypass the library's cache.
-const CHUNK_ROWS: [usize; 2] = [64, 1 << 15];
-const COPY_ROWS: usize = 1 << 20;
+/// How an HDF5 file starts, unless it has a user block.
+pub const SIGNATURE: &[u8] = b"\x89HDF\r\n\x1a\n";
+/// More than the headers, heaps and nodes of trees that one new object or one write can add.
+const OVERHEAD: u64 = 1 << 15;
 
-/// Opens with no lock, so that a viewer and a run never shut each other out, and in the oldest
-/// layout, which stays readable if the process is killed.
-pub fn open(path: &Path, mode: OpenMode) -> Result<File> {
+/// No lock, so that a viewer and a run never shut each other out. The oldest layout stays readable if the process
+/// is killed. With no buffers for data, a write fails where it is made, and not when its array is closed.
+fn options() -> FileBuilder {
     hdf5::silence_errors(true);
-    File::with_options()
-        .with_fapl(|access| access.file_locking(false).libver_earliest().chunk_cache(1, 0, 1.0))
-        .open_as(path, mode)
+    let mut options = File::with_options();
+    options.with_fapl(|access| access.file_locking(false).libver_earliest().chunk_cache(1, 0, 1.0).sieve_buf_size(0));
+    options
 }
 
-pub fn write_text(file: &File, name: &str, text: &str) -> Result<()> {
-    let text: hdf5::types::VarLenUnicode = text.replace('\0', "").parse().expect("no nul is left");
-    file.new_dataset::<hdf5::types::VarLenUnicode>().create(name)?.write_scalar(&text)
+pub fn open(path: &Path) -> Result<File> {
+    options().open(path)
 }
 
 pub fn read_text(file: &File, name: &str) -> Result<String> {
     Ok(file.dataset(name)?.read_scalar::<hdf5::types::VarLenUnicode>()?.to_string())
 }
 
-pub struct Arrays {
-    pub file: File,
-    datasets: BTreeMap<String, Dataset>,
+/// The system's own words for a fault, which HDF5 buries in a long trace.
+pub fn plainly(cause: &hdf5::Error) -> String {
+    let cause = cause.to_string();
+    cause.split_once("error message = '").and_then(|(_, rest)| rest.split('\'').next()).unwrap_or(&cause).into()
 }
 
-impl Arrays {
-    pub fn new(file: File) -> Self {
-        Self { file, datasets: BTreeMap::new() }
+/// Lengthens a file of `from` bytes to `to`, with the disk that they need.
+fn allocate(file: &fs::File, from: u64, to: u64) -> io::Result<()> {
+    match rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), from, to - from) {
+        Ok(()) => Ok(()),
+        Err(full @ (Errno::NOSPC | Errno::DQUOT | Errno::FBIG)) => Err(full.into()),
+        // A file system that cannot reserve is asked how much is free. Some of them do not know.
+        Err(_) => match rustix::fs::fstatvfs(file) {
+            Ok(disk) if disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < to - from + OVERHEAD => {
+                Err(Errno::NOSPC.into())
+            }
+            _ => file.set_len(to),
+        },
+    }
+}
+
+fn system(cause: io::Error) -> hdf5::Error {
+    cause.to_string().into()
+}
+
+/// A file that is being written. Room for each write is claimed from the disk first.
+pub struct Sink {
+    file: File,
+    /// The same file, as the system sees it.
+    disk: fs::File,
+    /// The bytes that the disk has set aside.
+    claimed: u64,
+    /// Whether every write so far is known to have succeeded.
+    is_sound: bool,
+}
+
+impl Sink {
+    /// `user_block` bytes at the start are left to the caller.
+    pub fn create(path: &Path, user_block: u64) -> Result<Self> {
+        // Creating the file empties it, so the first claim only shows that there is room to start.
+        let disk = fs::File::create(path).map_err(system)?;
+        allocate(&disk, 0, 4 * OVERHEAD).map_err(system)?;
+        let file = options().with_fcpl(|creation| creation.userblock(user_block)).create(path)?;
+        let mut sink = Self { file, disk, claimed: 0, is_sound: false };
+        allocate(&sink.disk, 0, 2 * OVERHEAD).map_err(system)?;
+        sink.claimed = 2 * OVERHEAD;
+        Ok(sink)
     }
 
-    /// Adds rows of `width` values, or single values where it is `None`. Returns the first new row.
-    pub fn append<T: H5Type>(&mut self, name: &str, width: Option<usize>, values: &[T]) -> Result<usize> {
-        let rows = values.len() / width.unwrap_or(1);
-        let shape = |rows: usize| -> Vec<usize> { [rows].into_iter().chain(width).collect() };
-        if !self.datasets.contains_key(name) {
-            let extents: Vec<Extent> = [Extent::resizable(0)].into_iter().chain(width.map(Extent::fixed)).collect();
-            let builder = self
-                .file
-                .new_dataset::<T>()
-                .chunk(shape(rows.clamp(CHUNK_ROWS[0], CHUNK_ROWS[1])))
-                .fill_time(FillTime::Never);
-            self.datasets.insert(name.into(), builder.obj_track_times(false).shape(extents).create(name)?);
+    /// The file, with room for `bytes` more of data.
+    pub fn with_room(&mut self, bytes: usize) -> Result<&File> {
+        let needed = self.file.size() + bytes as u64 + OVERHEAD;
+        if needed > self.claimed {
+            // A little more spares the next small writes a call of the system.
+            if let Err(cause) = allocate(&self.disk, self.claimed, needed + OVERHEAD) {
+                self.is_sound = self.disk.set_len(self.claimed).is_ok();
+                return Err(system(cause));
+            }
+            self.claimed = needed + OVERHEAD;
         }
-        let dataset = &self.datasets[name];
-        let first = dataset.shape()[0];
-        dataset.resize(shape(first + rows))?;
-        match width {
-            Some(width) => dataset.write_slice(
-                ArrayView2::from_shape((rows, width), values).expect("whole rows"),
-                (first..first + rows, ..),
-            )?,
-            None => dataset.write_slice(ArrayView1::from(values), first..first + rows)?,
+        self.is_sound = false;
+        Ok(&self.file)
+    }
+
+    /// The file, for a change that adds nothing to it.
+    pub fn in_place(&mut self) -> &File {
+        self.is_sound = false;
+        &self.file
+    }
+
+    /// After an error: whether it was a claim that failed, which leaves the library's state whole.
+    pub fn is_sound(&self) -> bool {
+        self.is_sound
+    }
+
+    pub fn write_text(&mut self, name: &str, text: &str) -> Result<()> {
+        let file = self.with_room(text.len())?;
+        let text: hdf5::types::VarLenUnicode = text.replace('\0', "").parse().expect("no nul is left");
+        file.new_dataset::<hdf5::types::VarLenUnicode>().create(name)?.write_scalar(&text)
+    }
+
+    /// Writes everything out, and gives back the room that was not used.
+    pub fn flush(&mut self) -> Result<()> {
+        self.in_place().flush()?;
+        let size = self.file.size();
+        if self.disk.metadata().map_err(system)?.len() > size && size > 0 {
+            self.disk.set_len(size).map_err(system)?;
         }
-        Ok(first)
-    }
-
-    /// The size of one chunk of every array together.
-    pub fn chunk_bytes(&self) -> usize {
-        8 * self
-            .datasets
-            .values()
-            .filter_map(Dataset::chunk)
-            .map(|chunk| chunk.iter().product::<usize>())
-            .sum::<usize>()
-    }
-
-    /// How many rows each array has.
-    pub fn lengths(&self) -> BTreeMap<String, usize> {
-        self.datasets.iter().map(|(name, dataset)| (name.clone(), dataset.shape()[0])).collect()
-    }
-
-    /// Appends the first `rows` of another file's array.
-    pub fn copy(&mut self, from: &File, name: &str, rows: usize) -> Result<()> {
-        let source = from.dataset(name)?;
-        let kind = source.dtype()?;
-        if kind.is::<f64>() {
-            self.copy_as::<f64>(&source, name, rows)
-        } else if kind.is::<u8>() {
-            self.copy_as::<u8>(&source, name, rows)
-        } else {
-            self.copy_as::<i64>(&source, name, rows)
-        }
-    }
-
-    fn copy_as<T: H5Type>(&mut self, source: &Dataset, name: &str, rows: usize) -> Result<()> {
-        let width = source.shape().get(1).copied();
-        for first in (0..rows).step_by(COPY_ROWS) {
-            let range = first..rows.min(first + COPY_ROWS);
-            let part = if width.is_some() {
-                source.read_slice::<T, _, IxDyn>((range, ..))?
-            } else {
-                source.read_slice(range)?
-            };
-            self.append(name, width, part.as_slice().expect("freshly read"))?;
-        }
+        (self.claimed, self.is_sound) = (size, true);
         Ok(())
+    }
+}
+
+impl Drop for Sink {
+    /// After a failed write the file is never closed. That would record a length that it never reached, or crash.
+    fn drop(&mut self) {
+        if !self.is_sound {
+            std::mem::forget(self.file.clone());
+        }
     }
 }

@@ -1,24 +1,33 @@
 //! The files of a run. They are written on a thread of their own, while the next step is solved.
 
+mod arrays;
+mod cells;
 mod checkpoint;
 mod fields;
 mod folder;
 mod hdf;
+mod ledger;
 pub mod plot;
+mod record;
+mod released;
 mod report;
+mod rows;
+mod seal;
 pub mod summary;
 pub mod tables;
 mod vtkhdf;
 pub mod wording;
 mod writer;
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::{Scope, ScopedJoinHandle};
 use std::time::Instant;
 
-pub use checkpoint::Record;
 pub use folder::Folder;
 use folder::{CHECKPOINT, REPORT, SUMMARY};
+pub use record::Record;
 use summary::{Summary, Writing};
 use writer::{Task, Writer};
 
@@ -31,6 +40,8 @@ use crate::model::Model;
 const CHECKPOINT_PACE: f64 = 2e-8;
 /// The same, for the part of the cost that does not follow the size.
 const CHECKPOINT_PAUSE: f64 = 0.02;
+/// A byte of a checkpoint's text costs as much as this many of its arrays.
+const TEXT_COST: usize = 5;
 
 /// The checkpoint of `folder`, if it has one.
 pub fn read_checkpoint(folder: &Folder, model: &Model) -> Result<Option<(Snapshot, Record)>> {
@@ -45,6 +56,8 @@ pub struct Output<'scope, 'a> {
     thread: ScopedJoinHandle<'scope, (Writer<'a>, Result<()>)>,
     /// When the last checkpoint was asked for.
     checkpointed: Option<Instant>,
+    /// The length of the last checkpoint's text, which grows with the steps.
+    text_bytes: Arc<AtomicUsize>,
 }
 
 impl<'scope, 'a> Output<'scope, 'a> {
@@ -55,6 +68,7 @@ impl<'scope, 'a> Output<'scope, 'a> {
         resumed: Option<Record>,
     ) -> Result<Self> {
         let mut writer = Writer::new(model, folder, resumed)?;
+        let text_bytes = writer.text_bytes.clone();
         // With no queue, only the state being written and the next one take memory.
         let (tasks, queue) = sync_channel(0);
         let thread = scope.spawn(move || {
@@ -64,9 +78,10 @@ impl<'scope, 'a> Output<'scope, 'a> {
             writer.spent.report += started.elapsed().as_secs_f64();
             let result =
                 queue.into_iter().try_for_each(|task| writer.perform(task)).and_then(|()| writer.save_checkpoint());
-            (writer, result)
+            let closed = writer.close();
+            (writer, result.and(closed))
         });
-        Ok(Self { model, folder, tasks, thread, checkpointed: None })
+        Ok(Self { model, folder, tasks, thread, checkpointed: None, text_bytes })
     }
 
     fn send(&self, task: Task) -> Result<()> {
@@ -74,9 +89,9 @@ impl<'scope, 'a> Output<'scope, 'a> {
         self.tasks.send(task).map_err(|_| Error::machine("the output stopped"))
     }
 
-    fn is_checkpoint_due(&mut self, step: usize) -> bool {
-        let domain = &self.model.domain;
-        let bytes = (120 * domain.points + 32 * domain.unknowns() + 1000 * step) as f64;
+    fn is_checkpoint_due(&mut self) -> bool {
+        let (domain, text) = (&self.model.domain, self.text_bytes.load(Ordering::Relaxed));
+        let bytes = (120 * domain.points + 32 * domain.unknowns() + TEXT_COST * text) as f64;
         let pause = CHECKPOINT_PAUSE + CHECKPOINT_PACE * bytes;
         let is_due = self.checkpointed.map_or(pause < 0.5, |last| last.elapsed().as_secs_f64() > pause);
         if is_due || self.checkpointed.is_none() {
@@ -89,7 +104,7 @@ impl<'scope, 'a> Output<'scope, 'a> {
         let fields = self.model.deck.fields;
         match *event {
             Event::Step(step) => {
-                let wanted = [fields == Fields::Steps, self.is_checkpoint_due(step.number)];
+                let wanted = [fields == Fields::Steps, self.is_checkpoint_due()];
                 let state = if wanted.contains(&true) { fetch()? } else { None };
                 self.send(Task::Step(step.clone()))?;
                 state.map_or(Ok(()), |snapshot| self.send(Task::State(snapshot, wanted)))?;

@@ -1,6 +1,6 @@
 //! `history.csv` and `lines.csv`.
 
-use super::checkpoint::Record;
+use super::record::Lines;
 use crate::analysis::{Reading, Step};
 use crate::model::Model;
 use crate::tensor::{AXIS_NAMES, VOIGT_NAMES, components, norm, sub};
@@ -45,8 +45,8 @@ fn reading_fields(reading: &Option<Reading>, dim: usize) -> Vec<String> {
     values.map(|&value| as_number(value)).collect()
 }
 
-/// The groups that any stage holds.
-fn held_groups(model: &Model) -> Vec<&str> {
+/// The groups that any stage holds. Each has columns in the history.
+pub fn held_groups(model: &Model) -> Vec<&str> {
     let mut seen = std::collections::HashSet::new();
     model
         .stages
@@ -57,7 +57,7 @@ fn held_groups(model: &Model) -> Vec<&str> {
         .collect()
 }
 
-pub fn history_header(model: &Model) -> Vec<u8> {
+pub fn history_header(model: &Model, held: &[&str]) -> Vec<u8> {
     let dim = model.domain.dim();
     let fixed = [
         "step",
@@ -74,43 +74,41 @@ pub fn history_header(model: &Model) -> Vec<u8> {
         .probes
         .iter()
         .flat_map(|(name, _)| reading_columns(dim).map(move |column| format!("probes.{name}.{column}")));
-    let reactions = held_groups(model)
-        .into_iter()
-        .flat_map(|name| AXIS_NAMES[..dim].iter().map(move |axis| format!("reactions.{name}.{axis}")));
+    let reactions =
+        held.iter().flat_map(|name| AXIS_NAMES[..dim].iter().map(move |axis| format!("reactions.{name}.{axis}")));
     line(fixed.map(String::from).into_iter().chain(probes).chain(reactions))
 }
 
-pub fn history_row(model: &Model, step: &Step) -> Vec<u8> {
+pub fn history_row(model: &Model, held: &[&str], step: &Step) -> Vec<u8> {
     let dim = model.domain.dim();
     let mut fields =
         vec![step.number.to_string(), as_text(&model.stages[step.stage].spec.name), as_number(step.factor)];
     fields.extend([step.newton_iterations.to_string(), step.linear_iterations.to_string(), as_number(step.residual)]);
     fields.extend([step.plastic_points.to_string(), as_number(step.work), as_number(step.displacement)]);
     fields.extend(step.probes.iter().flat_map(|reading| reading_fields(reading, dim)));
-    for group in held_groups(model) {
+    for group in held {
         let force = step.reactions.iter().find(|(name, _)| name == group);
         fields.extend((0..dim).map(|axis| force.map_or(String::new(), |(_, force)| as_number(force[axis]))));
     }
     line(fields)
 }
 
-pub fn lines(model: &Model, record: &Record) -> Vec<u8> {
+pub fn lines_header(model: &Model) -> Vec<u8> {
     let dim = model.domain.dim();
     let header = ["stage", "line", "distance"].iter().chain(&AXIS_NAMES[..dim]).map(|name| name.to_string());
-    let mut table = line(header.chain(reading_columns(dim)));
-    for (&stage, readings) in &record.lines {
-        for (probed, readings) in model.lines.iter().zip(readings) {
-            for (probe, reading) in probed.probes.iter().zip(readings) {
-                let distance = norm(sub(probe.position, probed.probes[0].position));
-                let names = [as_text(&model.stages[stage].spec.name), as_text(&probed.name), as_number(distance)];
-                table.extend(line(
-                    names
-                        .into_iter()
-                        .chain(probe.position[..dim].iter().map(|&x| as_number(x)))
-                        .chain(reading_fields(reading, dim)),
-                ));
-            }
+    line(header.chain(reading_columns(dim)))
+}
+
+/// The rows of one stage.
+pub fn lines_rows(model: &Model, stage: usize, lines: &Lines) -> Vec<u8> {
+    let (dim, mut rows) = (model.domain.dim(), Vec::new());
+    for (probed, readings) in model.lines.iter().zip(lines) {
+        for (probe, reading) in probed.probes.iter().zip(readings) {
+            let distance = norm(sub(probe.position, probed.probes[0].position));
+            let names = [as_text(&model.stages[stage].spec.name), as_text(&probed.name), as_number(distance)];
+            let position = probe.position[..dim].iter().map(|&x| as_number(x));
+            rows.extend(line(names.into_iter().chain(position).chain(reading_fields(reading, dim))));
         }
     }
-    table
+    rows
 }

@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use bytemuck::Pod;
 use hdf5::types::FixedAscii;
-use hdf5::{H5Type, OpenMode, Result};
+use hdf5::{H5Type, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::arrays::{Arrays, Uncopied};
+use super::cells::Cells;
 use super::fields::{CellValues, View};
-use super::hdf::{self, Arrays};
+use super::hdf::{self, Sink};
 use crate::analysis::Snapshot;
-use crate::element::Shape;
 use crate::model::Model;
 
 const FORMAT: i64 = 1;
@@ -20,10 +22,16 @@ const FORMAT: i64 = 1;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Extent {
     lengths: BTreeMap<String, usize>,
+    /// Of the values in those rows. Slipline 0.1 kept none.
+    #[serde(default)]
+    checksums: BTreeMap<String, u64>,
     /// Where the latest mesh starts: its part, points, cells and connectivity.
     mesh: [usize; 4],
-    /// The stage that the latest mesh was written for, and the number of the latest step.
+    /// The stage that the latest mesh was written for. Slipline 0.1 has other cells and points, and another name for
+    /// this, so each release writes its own mesh when it carries on the other's file.
+    #[serde(rename = "lagrange_mesh_stage")]
     mesh_stage: Option<usize>,
+    /// The number of the latest step.
     pub step: usize,
 }
 
@@ -32,30 +40,31 @@ pub struct Results {
     extent: Extent,
 }
 
-fn cell_type(shape: Shape) -> u8 {
-    [1, 3, 21, 5, 22, 9, 23, 28, 10, 24, 12, 25, 29, 13, 26, 32][shape as usize]
-}
-
 impl Results {
     pub fn create(path: &Path, model: &Model) -> Result<Self> {
-        let file = hdf::open(path, OpenMode::Create)?;
+        let mut sink = Sink::create(path, 0)?;
+        let file = sink.with_room(0)?;
         let root = file.create_group("VTKHDF")?;
         root.new_attr_builder().with_data(&[2i64, 2]).create("Version")?;
         let kind = FixedAscii::<16>::from_ascii("UnstructuredGrid").expect("16 letters");
         root.new_attr::<FixedAscii<16>>().create("Type")?.write_scalar(&kind)?;
         root.create_group("Steps")?.new_attr::<i64>().create("NSteps")?.write_scalar(&0i64)?;
         file.create_group("Slipline")?.new_attr::<i64>().create("format")?.write_scalar(&FORMAT)?;
-        hdf::write_text(&file, "Slipline/version", env!("CARGO_PKG_VERSION"))?;
-        hdf::write_text(&file, "Slipline/deck", &toml::to_string(&model.deck.resolved).unwrap_or_default())?;
-        Ok(Self { arrays: Arrays::new(file), extent: Extent::default() })
+        sink.write_text("Slipline/version", env!("CARGO_PKG_VERSION"))?;
+        sink.write_text("Slipline/deck", &toml::to_string(&model.deck.resolved).unwrap_or_default())?;
+        Ok(Self { arrays: Arrays::new(sink), extent: Extent::default() })
     }
 
     /// Takes over the steps of an older file, as far as `extent`.
-    pub fn adopt(&mut self, older: &Path, extent: &Extent) -> Result<()> {
-        let older = hdf::open(older, OpenMode::Read)?;
+    pub fn adopt(&mut self, older: &Path, extent: &Extent) -> std::result::Result<(), Uncopied> {
+        let older = hdf::open(older).map_err(Uncopied::Reading)?;
         extent.lengths.iter().try_for_each(|(name, &rows)| self.arrays.copy(&older, name, rows))?;
+        let found = self.arrays.checksums();
+        if let Some((name, _)) = extent.checksums.iter().find(|(name, sum)| found.get(*name) != Some(sum)) {
+            return Err(Uncopied::Reading(format!("`{name}` does not match its checksum").into()));
+        }
         self.extent = extent.clone();
-        self.announce()
+        self.announce().map_err(Uncopied::Writing)
     }
 
     pub fn extent(&self) -> &Extent {
@@ -64,44 +73,40 @@ impl Results {
 
     /// A reader sees a step only once all of it is in the file.
     fn announce(&mut self) -> Result<()> {
-        let file = &self.arrays.file;
-        self.extent.lengths = self.arrays.lengths();
-        file.flush()?;
-        file.group("VTKHDF/Steps")?
-            .attr("NSteps")?
-            .write_scalar(&(self.extent.lengths["VTKHDF/Steps/Values"] as i64))?;
-        file.flush()
+        (self.extent.lengths, self.extent.checksums) = (self.arrays.lengths(), self.arrays.checksums());
+        let (sink, steps) = (&mut self.arrays.sink, self.extent.lengths["VTKHDF/Steps/Values"] as i64);
+        sink.flush()?;
+        sink.in_place().group("VTKHDF/Steps")?.attr("NSteps")?.write_scalar(&steps)?;
+        sink.flush()
     }
 
     fn count(&mut self, name: &str, width: Option<usize>, count: usize) -> Result<usize> {
         self.arrays.append(&format!("VTKHDF/{name}"), width, &[count as i64])
     }
 
-    fn field<T: H5Type>(&mut self, kind: &str, name: &str, width: Option<usize>, values: &[T]) -> Result<()> {
+    fn field<T: H5Type + Pod + Sync>(
+        &mut self,
+        kind: &str,
+        name: &str,
+        width: Option<usize>,
+        values: &[T],
+    ) -> Result<()> {
         let first = self.arrays.append(&format!("VTKHDF/{kind}Data/{name}"), width, values)?;
         self.count(&format!("Steps/{kind}DataOffsets/{name}"), None, first).map(|_| ())
     }
 
     fn add_mesh(&mut self, model: &Model, view: &View) -> Result<[usize; 4]> {
-        let (domain, cells) = (&model.domain, &model.domain.mesh.cells);
-        let (mut connectivity, mut offsets, mut types) = (Vec::new(), vec![0], Vec::new());
-        for cell in view.cells.iter().map(|&cell| cell as usize) {
-            connectivity.extend(cells.nodes(cell).iter().map(|&node| view.point(domain, cell, node) as i64));
-            offsets.push(connectivity.len() as i64);
-            types.push(cell_type(cells.shape(cell)));
-        }
+        let domain = &model.domain;
+        let Cells { connectivity, offsets, types } = Cells::new(domain, view);
+        let points = view.at_points(|node| domain.mesh.points[node]);
         self.count("NumberOfCells", None, types.len())?;
         self.count("NumberOfConnectivityIds", None, connectivity.len())?;
         let materials: Vec<i64> = view.cells.iter().map(|&cell| domain.cell_materials[cell as usize].into()).collect();
         self.arrays.append("VTKHDF/CellData/material", None, &materials)?;
         self.arrays.append("VTKHDF/Offsets", None, &offsets)?;
         Ok([
-            self.count("NumberOfPoints", None, view.points.len())?,
-            self.arrays.append(
-                "VTKHDF/Points",
-                Some(3),
-                view.at_points(|node| domain.mesh.points[node]).as_flattened(),
-            )?,
+            self.count("NumberOfPoints", None, points.len())?,
+            self.arrays.append("VTKHDF/Points", Some(3), points.as_flattened())?,
             self.arrays.append("VTKHDF/Types", None, &types)?,
             self.arrays.append("VTKHDF/Connectivity", None, &connectivity)?,
         ])
@@ -113,15 +118,16 @@ impl Results {
             .is_none_or(|written| model.stages[written].active != model.stages[snapshot.step().stage].active)
     }
 
-    /// No fewer bytes than the step will add, with a partly filled chunk of each array.
-    pub fn room_for_step(&self, model: &Model, snapshot: &Snapshot, view: &View) -> u64 {
-        let (points, cells) = (view.points.len(), view.cells.len());
-        let listed = model.domain.mesh.cells.connectivity().len();
-        let mesh = if self.needs_mesh(model, snapshot) { 24 * points + 17 * cells + 8 * listed } else { 0 };
-        (104 * points + 113 * cells + mesh + self.arrays.chunk_bytes() + (1 << 16)) as u64
+    /// If the disk has no room for the whole step, the file is left as it was. Nothing may be added after an error.
+    pub fn add_step(&mut self, model: &Model, view: &View, snapshot: &Snapshot) -> Result<()> {
+        let added = self.append_step(model, view, snapshot);
+        if added.is_err() && self.arrays.sink.is_sound() {
+            self.arrays.cut_back(&self.extent.lengths)?;
+        }
+        added.and_then(|()| self.announce())
     }
 
-    pub fn add_step(&mut self, model: &Model, view: &View, snapshot: &Snapshot) -> Result<()> {
+    fn append_step(&mut self, model: &Model, view: &View, snapshot: &Snapshot) -> Result<()> {
         let (domain, step, dim) = (&model.domain, snapshot.step(), model.domain.dim());
         let stage = &model.stages[step.stage];
         if self.needs_mesh(model, snapshot) {
@@ -139,7 +145,7 @@ impl Results {
                 "Point",
                 "pore_pressure",
                 None,
-                &view.at_points(|node| stage.water.at(domain.mesh.points[node])),
+                view.at_points(|node| [stage.water.at(domain.mesh.points[node])]).as_flattened(),
             )?;
         }
         self.field("Point", "displacement_increment", Some(3), view.vectors(&snapshot.increment, dim).as_flattened())?;
@@ -163,6 +169,6 @@ impl Results {
         self.count("Steps/ConnectivityIdOffsets", Some(1), connectivity)?;
         self.arrays.append("VTKHDF/Steps/Values", None, &[step.number as f64])?;
         self.extent.step = step.number;
-        self.announce()
+        Ok(())
     }
 }

@@ -1,18 +1,20 @@
 //! Writes a run's files as its steps arrive.
 
-use std::fs::File;
-use std::io::Write;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
-use super::checkpoint::{self, Record};
+use super::arrays::Uncopied;
+use super::checkpoint::{self, Identity};
 use super::fields::View;
 use super::folder::{CHECKPOINT, Folder, HISTORY, LINES, RESULTS};
+use super::record::{Lines, Record};
 use super::report::{Sketch, drawing};
+use super::rows::Rows;
 use super::summary::Writing;
-use super::tables;
 use super::vtkhdf::Results;
-use crate::analysis::{Reading, Snapshot, Step};
+use super::{hdf, tables};
+use crate::analysis::{Snapshot, Step};
 use crate::error::{Error, Result};
 use crate::model::Model;
 
@@ -21,7 +23,7 @@ pub enum Task {
     /// The state of the step just sent, with whether to save its fields and a checkpoint.
     State(Arc<Snapshot>, [bool; 2]),
     /// Follows the state of the stage's last step, if it had one.
-    StageEnd(usize, Vec<Vec<Option<Reading>>>),
+    StageEnd(usize, Lines),
 }
 
 pub struct Writer<'a> {
@@ -30,9 +32,15 @@ pub struct Writer<'a> {
     pub record: Record,
     pub spent: Writing,
     pub sketch: LazyLock<Sketch, Box<dyn FnOnce() -> Sketch + Send + 'a>>,
+    /// The length of the last checkpoint's text.
+    pub text_bytes: Arc<AtomicUsize>,
+    identity: Option<Identity>,
+    /// The groups whose reactions the history has.
+    held: Vec<&'a str>,
     /// Whether the folder's files are this run's own.
     is_ours: bool,
-    history: Option<File>,
+    history: Option<Rows<'a>>,
+    lines: Option<Rows<'a>>,
     results: Option<Results>,
     /// With the stage that it was made for.
     view: Option<(usize, Arc<View>)>,
@@ -52,8 +60,12 @@ impl<'a> Writer<'a> {
             record,
             spent: Writing::default(),
             sketch: LazyLock::new(Box::new(|| Sketch::new(&model.domain))),
+            text_bytes: Arc::default(),
+            identity: None,
+            held: tables::held_groups(model),
             is_ours,
             history: None,
+            lines: None,
             results: None,
             view: None,
             latest: None,
@@ -61,47 +73,90 @@ impl<'a> Writer<'a> {
         };
         if is_ours {
             // Steps after the checkpoint are solved again, so the files go back to it, by way of copies.
-            if writer.record.results.step > 0 {
-                let copy = |draft: &_| {
-                    let mut results = Results::create(draft, model).map_err(|cause| writer.fault(RESULTS, cause))?;
-                    results.adopt(&folder.file(RESULTS), &writer.record.results).map_err(|cause| {
-                        Error::machine(format!("cannot carry {} on: {cause}", folder.file(RESULTS).display())).remedy(
-                            "free disk space for a copy of it; if it is missing or damaged, run without --resume",
-                        )
-                    })?;
-                    Ok(results)
-                };
-                writer.results = Some(folder.attempt(RESULTS, copy)?);
-                folder.publish(RESULTS)?;
+            let carried = writer.carry_results_on().and_then(|()| writer.start_history());
+            if let Err(error) = carried.and_then(|()| writer.carry_lines_on()) {
+                _ = writer.close();
+                return Err(error);
             }
-            writer.start_history()?;
         }
         Ok(writer)
     }
 
-    fn fault(&self, name: &str, cause: impl std::fmt::Display) -> Error {
-        // HDF5 buries the system's own words in a long trace.
-        let cause = cause.to_string();
-        let plain = cause.split_once("error message = '").and_then(|(_, rest)| rest.split('\'').next());
-        Error::writing(&self.folder.file(name), plain.unwrap_or(&cause))
+    fn fault(&self, name: &str, cause: hdf5::Error) -> Error {
+        self.folder.fault(name, hdf::plainly(&cause))
+    }
+
+    fn carry_results_on(&mut self) -> Result<()> {
+        if self.record.results.step == 0 {
+            return Ok(());
+        }
+        let (draft, older) = (self.folder.draft(RESULTS), self.folder.file(RESULTS));
+        let no_room = |cause| self.fault(RESULTS, cause).remedy("make room for a copy of it, and resume again");
+        let mut results = Results::create(&draft.path, self.model).map_err(no_room)?;
+        results.adopt(&older, &self.record.results).map_err(|failure| match failure {
+            Uncopied::Writing(cause) => no_room(cause),
+            Uncopied::Reading(cause) => {
+                let cause = hdf::plainly(&cause);
+                Error::machine(format!("cannot carry {} on: it is missing or damaged ({cause})", older.display()))
+                    .remedy("put back a sound copy of it, or run without --resume to start afresh")
+            }
+        })?;
+        draft.publish()?;
+        self.record.results = results.extent().clone();
+        self.results = Some(results);
+        Ok(())
+    }
+
+    /// Takes `lines.csv` back to the start of the stage that is resumed, whose end is reported again.
+    fn carry_lines_on(&mut self) -> Result<()> {
+        let stage = self.record.steps.last().map_or(0, |step| step.stage);
+        self.record.lines.split_off(&stage);
+        if stage == 0 || self.model.lines.is_empty() {
+            return Ok(());
+        }
+        let is_remembered = self.record.lines.len() == stage;
+        let prefix = self.record.lines_file.filter(|_| !is_remembered);
+        let rows = match prefix.map(|prefix| Rows::carry_on(self.folder, LINES, prefix)).transpose()?.flatten() {
+            Some(rows) => rows,
+            None => self.remembered_lines()?,
+        };
+        if !is_remembered && Some(rows.so_far()) != prefix {
+            self.folder.warn(format!(
+                "{} was changed or removed, so the new one lacks the first {} stages",
+                self.folder.file(LINES).display(),
+                stage.saturating_sub(self.record.lines.len())
+            ));
+        }
+        self.lines = Some(rows.publish()?);
+        Ok(())
+    }
+
+    /// A draft of `lines.csv` with the stages that the record has.
+    fn remembered_lines(&self) -> Result<Rows<'a>> {
+        let mut rows = Rows::draft(self.folder, LINES)?;
+        rows.append(&tables::lines_header(self.model))?;
+        for (&stage, lines) in &self.record.lines {
+            rows.append(&tables::lines_rows(self.model, stage, lines))?;
+        }
+        Ok(rows)
     }
 
     /// Sets an earlier run's files aside, now that there is something to take their place.
     pub fn take_over(&mut self) -> Result<()> {
-        if !std::mem::replace(&mut self.is_ours, true) {
+        if !self.is_ours {
             self.folder.set_aside()?;
+            self.is_ours = true;
             self.start_history()?;
         }
         Ok(())
     }
 
     fn start_history(&mut self) -> Result<()> {
-        let mut table = tables::history_header(self.model);
-        self.record.steps.iter().for_each(|step| table.extend(tables::history_row(self.model, step)));
-        self.folder.replace(HISTORY, &table)?;
-        self.history = Some(
-            File::options().append(true).open(self.folder.file(HISTORY)).map_err(|cause| self.fault(HISTORY, cause))?,
-        );
+        let mut table = tables::history_header(self.model, &self.held);
+        self.record.steps.iter().for_each(|step| table.extend(tables::history_row(self.model, &self.held, step)));
+        let mut rows = Rows::draft(self.folder, HISTORY)?;
+        rows.append(&table)?;
+        self.history = Some(rows.publish()?);
         Ok(())
     }
 
@@ -119,12 +174,9 @@ impl<'a> Writer<'a> {
         match task {
             Task::Step(step) => {
                 self.take_over()?;
-                let row = tables::history_row(self.model, &step);
-                self.history
-                    .as_ref()
-                    .expect("taken over")
-                    .write_all(&row)
-                    .map_err(|cause| self.fault(HISTORY, cause))?;
+                let row = tables::history_row(self.model, &self.held, &step);
+                self.history.as_mut().expect("taken over").append(&row)?;
+                self.record.lines_file = self.lines.as_ref().map(Rows::so_far);
                 self.record.steps.push(step);
             }
             Task::State(snapshot, [fields, checkpoint]) => {
@@ -141,44 +193,43 @@ impl<'a> Writer<'a> {
             Task::StageEnd(index, lines) => {
                 if let Some(snapshot) = self.latest.clone().filter(|snapshot| snapshot.step().stage == index) {
                     let view = self.view(index);
-                    self.record.drawings.insert(index, drawing(self.model, &self.sketch, &view, &snapshot).into());
+                    self.record.add_drawing(index, drawing(self.model, &self.sketch, &view, &snapshot));
                     self.spent.report += started.elapsed().as_secs_f64();
                 }
                 if !lines.is_empty() {
                     self.take_over()?;
-                    self.record.lines.insert(index, lines);
-                    self.folder.replace(LINES, &tables::lines(self.model, &self.record))?;
+                    self.save_lines(index, lines)?;
                 }
             }
         }
         Ok(())
     }
 
+    fn save_lines(&mut self, stage: usize, lines: Lines) -> Result<()> {
+        let mut rows = self.lines.take().map_or_else(|| self.remembered_lines(), Ok)?;
+        rows.append(&tables::lines_rows(self.model, stage, &lines))?;
+        self.lines = Some(rows.publish()?);
+        self.record.add_lines(stage, lines);
+        Ok(())
+    }
+
     fn save_fields(&mut self, snapshot: &Snapshot) -> Result<()> {
-        let (view, model) = (self.view(snapshot.step().stage), self.model);
-        let results = match self.results.take() {
-            Some(mut results) => {
-                self.folder.reserve(RESULTS, results.room_for_step(model, snapshot, &view))?;
-                if let Err(cause) = results.add_step(model, &view, snapshot) {
-                    // Closing the file would record a length that it never reached, and no reader would open it.
-                    std::mem::forget(results);
-                    return Err(self.fault(RESULTS, cause));
-                }
+        let (view, model, folder) = (self.view(snapshot.step().stage), self.model, self.folder);
+        let fault = |cause| folder.fault(RESULTS, hdf::plainly(&cause));
+        let results = match &mut self.results {
+            Some(results) => {
+                folder.alter(RESULTS, || results.add_step(model, &view, snapshot).map_err(fault))?;
                 results
             }
-            None => {
-                let begin = |draft: &_| {
-                    Results::create(draft, model)
-                        .and_then(|mut results| results.add_step(model, &view, snapshot).map(|()| results))
-                };
-                let results =
-                    self.folder.attempt(RESULTS, |draft| begin(draft).map_err(|cause| self.fault(RESULTS, cause)))?;
-                self.folder.publish(RESULTS)?;
-                results
+            none => {
+                let draft = folder.draft(RESULTS);
+                let mut results = Results::create(&draft.path, model).map_err(fault)?;
+                results.add_step(model, &view, snapshot).map_err(fault)?;
+                draft.publish()?;
+                none.insert(results)
             }
         };
         self.record.results = results.extent().clone();
-        self.results = Some(results);
         Ok(())
     }
 
@@ -190,12 +241,24 @@ impl<'a> Writer<'a> {
         else {
             return Ok(());
         };
-        self.folder.attempt(CHECKPOINT, |draft| {
-            checkpoint::write(draft, self.model, snapshot, &self.record).map_err(|cause| self.fault(CHECKPOINT, cause))
-        })?;
+        let (draft, identity) =
+            (self.folder.draft(CHECKPOINT), self.identity.get_or_insert_with(|| Identity::new(self.model)));
+        let text_bytes = checkpoint::write(&draft.path, identity, snapshot, &self.record);
+        self.text_bytes.store(text_bytes.map_err(|cause| self.fault(CHECKPOINT, cause))?, Ordering::Relaxed);
+        draft.publish()?;
         self.checkpointed = steps;
-        self.folder.publish(CHECKPOINT)?;
         self.spent.checkpoints += started.elapsed().as_secs_f64();
         Ok(())
+    }
+
+    /// Closes the results, which changes the file once more.
+    pub fn close(&mut self) -> Result<()> {
+        if let Some(results) = self.results.take() {
+            self.folder.alter(RESULTS, || {
+                drop(results);
+                Ok(())
+            })?;
+        }
+        [RESULTS, CHECKPOINT].iter().filter(|_| self.is_ours).try_for_each(|name| self.folder.settle(name))
     }
 }

@@ -96,7 +96,9 @@ fn the_stored_sample_of_format_1_resumes() {
     let added = "stage.3.pressure.ymax=60";
     assert!(!site.slipline(&["run", "a.toml", "--resume", "--set", added]).exits(0).err.contains("step 1 "));
     let expected = whole.solve(&[added]);
-    for (stage, expected) in site.summary()["stages"].as_array().unwrap().iter().zip(&expected) {
+    let stages = site.summary()["stages"].as_array().unwrap().clone();
+    assert_eq!(stages.len(), expected.len());
+    for (stage, expected) in stages.iter().zip(&expected) {
         near(number(stage, "probes.floor.displacement.y"), number(expected, "probes.floor.displacement.y"), 1e-5);
     }
     assert_eq!(site.read("output/a/history.csv").lines().count(), whole.read("output/a/history.csv").lines().count());

@@ -10,19 +10,8 @@ import time
 import numpy as np
 import pytest
 from conftest import ROOT, command
+from grids import at_cells, at_points, positions, sizes, steps
 from vtkmodules.util.numpy_support import vtk_to_numpy
-from vtkmodules.vtkFiltersVerdict import vtkCellSizeFilter
-from vtkmodules.vtkIOHDF import vtkHDFReader
-
-
-def steps(path):
-    reader = vtkHDFReader()
-    reader.SetFileName(str(path))
-    reader.UpdateInformation()
-    for step in range(reader.GetNumberOfSteps()):
-        reader.SetStep(step)
-        reader.Update()
-        yield reader.GetOutput()
 
 
 def history(folder):
@@ -30,27 +19,8 @@ def history(folder):
         return list(csv.DictReader(file))
 
 
-def at_points(grid, name):
-    return vtk_to_numpy(grid.GetPointData().GetArray(name)).copy()
-
-
-def at_cells(grid, name):
-    return vtk_to_numpy(grid.GetCellData().GetArray(name)).copy()
-
-
-def positions(grid):
-    return vtk_to_numpy(grid.GetPoints().GetData())
-
-
 def nearest(grid, point):
     return np.linalg.norm(positions(grid) - point, axis=1).argmin()
-
-
-def sizes(grid, name):
-    measured = vtkCellSizeFilter()
-    measured.SetInputData(grid)
-    measured.Update()
-    return at_cells(measured.GetOutput(), name)
 
 
 def test_every_step_has_the_values_of_the_history(solve):
@@ -71,16 +41,6 @@ def test_the_plastic_radius(solve, name, expected):
     assert radii[at_cells(grid, "equivalent_plastic_strain") > 0].max() == pytest.approx(expected, rel=0.003)
 
 
-@pytest.mark.parametrize("order", [1, 2])
-@pytest.mark.parametrize("shape", ["tet", "hex", "wedge"])
-def test_cells_are_the_right_way_out(solve, shape, order):
-    folder = solve("triaxial", f"mesh.box.shape={shape}", f"mesh.order={order}", "output.fields=stages")
-    grids = [sizes(grid, "Volume") for grid in steps(folder / "results.vtkhdf")]
-    assert len(grids) == 2
-    assert grids[0].min() > 0
-    assert grids[0].sum() == pytest.approx(1)
-
-
 def test_only_the_ground_that_is_there_is_shown_with_its_water(solve):
     folder = solve("embankment", "stage.5.kind=load", "output.fields=stages")
     areas = []
@@ -97,11 +57,6 @@ def test_the_last_step_of_a_collapse_holds_its_mechanism(solve):
     moved = np.linalg.norm(at_points(grid, "displacement_increment"), axis=1)
     assert moved[nearest(grid, [22, 5, 0])] > 50 * moved[nearest(grid, [0, 5, 0])]
     assert 0 < at_cells(grid, "plastic_strain_increment").max() < at_cells(grid, "equivalent_plastic_strain").max()
-
-
-def test_the_stored_sample_of_format_1_opens():
-    cells = [grid.GetNumberOfCells() for grid in steps(ROOT / "tests/data/format-1/results.vtkhdf")]
-    assert cells == [8, 8, 6]
 
 
 STAGED = [
