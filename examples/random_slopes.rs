@@ -102,7 +102,8 @@ impl Slope {
         let mut deck = format!(
             "analysis = 'plane-strain'\nmesh.file = {mesh:?}\nsupports = {{ xmin = 'x', xmax = 'x', ymin = 'xy' }}\n"
         );
-        writeln!(deck, "stage = [{{ name = 'slope', kind = '{kind}', flow = '{}' }}]", self.flow).unwrap();
+        let compare = if kind == "load" { "" } else { ", compare = false" };
+        writeln!(deck, "stage = [{{ name = 'slope', kind = '{kind}', flow = '{}'{compare} }}]", self.flow).unwrap();
         if let Some(height) = self.water {
             writeln!(deck, "water = {{ unit_weight = 9.81, table = [[{}, {height}], [0, 0]] }}", -self.run).unwrap();
         }

@@ -67,6 +67,15 @@ impl Error {
             .remedy("check that the folder is writable and the disk has room, or choose another with --output")
     }
 
+    /// Refuses the text of the file `name` if it holds a null character, as no text does.
+    pub fn refuse_nulls(name: impl Display, text: &str) -> Result<()> {
+        let Some((before, _)) = text.split_once('\0') else { return Ok(()) };
+        Err(Self::input(format!("{name}:{}: this is not text, since it holds a null byte", before.split('\n').count()))
+            .remedy(
+                "save it as UTF-8, or as UTF-16 with a byte-order mark; if it was text once, restore it from a copy",
+            ))
+    }
+
     /// Points at `place`, unless the error already points somewhere.
     pub fn at(mut self, place: &Place) -> Self {
         self.place.get_or_insert_with(|| place.clone());

@@ -1,19 +1,13 @@
 //! Text as editors save it, and as messages show it.
 
-use encoding::all::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
-use encoding::{DecoderTrap, Encoding, EncodingRef};
+use encoding::all::{UTF_8, WINDOWS_1252};
+use encoding::{DecoderTrap, Encoding};
 
-/// Reads UTF-8 or UTF-16. A byte that is neither is Latin-1 as Windows writes it, and spoils nothing around it.
-/// The lines of a text without line feeds are given them.
+/// Reads UTF-8, or UTF-16 with its byte-order mark. A byte that is neither is Latin-1 as Windows writes it, and spoils
+/// nothing around it. The lines of a text without line feeds are given them.
 pub fn decode(bytes: &[u8]) -> String {
-    // The library knows UTF-16 only by its byte-order mark.
-    let unmarked: EncodingRef = match bytes {
-        [1..=255, 0, 1..=255, 0, ..] => UTF_16LE,
-        [0, 1..=255, 0, 1..=255, ..] => UTF_16BE,
-        _ => UTF_8,
-    };
     let latin = DecoderTrap::Call(|_, stray, text| WINDOWS_1252.decode_to(stray, DecoderTrap::Replace, text).is_ok());
-    let text = encoding::decode(bytes, latin, unmarked).0.expect("every byte has a character");
+    let text = encoding::decode(bytes, latin, UTF_8).0.expect("every byte has a character");
     if text.contains('\n') { text } else { text.replace('\r', "\n") }
 }
 

@@ -1,7 +1,8 @@
 //! The limit-load and strength-reduction stages.
 
 use super::Run;
-use super::continuation::{Control, HIGHEST_FACTOR, LEAST_LOAD};
+use super::continuation::{Control, HIGHEST_FACTOR};
+use super::curve::{LEAST_LOAD, is_nearly_level, settled_factor};
 use super::newton::Attempt;
 use super::ramp::LOWEST_FACTOR;
 use super::report::Status;
@@ -14,27 +15,9 @@ use crate::text::show;
 const HIGHEST_LOAD: f64 = 1e9;
 /// The first step of a strength reduction, as a share of the loads' work so far, or of their elastic work if more.
 const FIRST_WORK: f64 = 0.01;
+/// The same, where the work is that of distortion.
+const FIRST_DISTORTION: f64 = 0.1;
 const MAX_STEPS: usize = 500;
-/// The share by which the solver's tolerance may let a factor fall.
-const NOISE: f64 = 2e-3;
-
-/// The factor that a curve shows, if it shows one.
-///
-/// With associated flow a factor cannot fall as the work grows, but a small mechanism can hide within the tolerance
-/// until it runs. So a fallen curve shows its last factor once that has come to rest. Until then it shows solver trouble.
-fn settled_factor(curve: &[[f64; 2]], is_convex: bool, lowest: f64) -> Option<f64> {
-    let best = curve.iter().fold(f64::NEG_INFINITY, |best, point| best.max(point[1]));
-    match *curve {
-        [.., [_, last]] if !is_convex || best - last <= NOISE * best.max(LEAST_LOAD) => Some(best),
-        [.., [_, a], [_, b], [_, last]]
-            if last >= lowest && [a, b].iter().all(|own| (own - last).abs() < NOISE * last) =>
-        {
-            Some(last)
-        }
-        _ => None,
-    }
-}
-
 /// What is said of ground that collapses before the search for its factor begins.
 fn early_collapse(control: Control, flow: Flow) -> String {
     let what = match control {
@@ -94,13 +77,8 @@ impl<B: Backend> Run<'_, B> {
                 (work, displacement) => is_reached(work, last.work) || is_reached(displacement, last.displacement),
             };
             if is_done {
-                let Some(factor) = factor else { return Ok(Status::NotConverged) };
-                let report = self.report();
-                report.is_rising = !has_levelled;
-                report.peak = curve.iter().map(|point| point[1]).reduce(f64::max).filter(|&peak| peak > factor);
-                (report.load_factor, report.factor_of_safety) =
-                    if control == Control::Load { (Some(factor), None) } else { (Some(1.0), Some(factor)) };
-                return Ok(Status::Completed);
+                self.report().is_rising = factor.is_some() && !has_levelled;
+                return Ok(self.find(control, factor));
             }
             if curve.len() > MAX_STEPS {
                 return Ok(Status::NotConverged);
@@ -110,17 +88,34 @@ impl<B: Backend> Run<'_, B> {
             let first = if control == Control::Load {
                 1.0
             } else if self.progress.cursor.by_distortion {
-                super::knob("FIRST", 0.1)
+                FIRST_DISTORTION
             } else {
                 FIRST_WORK
             };
             match self.continue_by_work(control, first, most)? {
                 (Attempt::Converged, factor) if factor >= highest => return Ok(self.find_none(control, highest)),
                 (Attempt::Converged, factor) => self.commit(factor)?,
-                (Attempt::Failed, _) => return Ok(Status::NotConverged),
+                (Attempt::Failed, _) => {
+                    let is_free = spec.until_work.or(spec.until_displacement).is_none();
+                    let has_peaked = !self.state.is_symmetric() && last.plastic_points > 0 && is_nearly_level(&curve);
+                    let peak = factor.filter(|_| is_free && has_peaked);
+                    self.report().turned_back = peak.is_some();
+                    return Ok(self.find(control, peak));
+                }
                 (Attempt::Interrupted, _) => return Ok(Status::Interrupted),
             }
         }
+    }
+
+    /// Ends the stage with the factor that its curve shows.
+    fn find(&mut self, control: Control, factor: Option<f64>) -> Status {
+        let Some(factor) = factor else { return Status::NotConverged };
+        let peak = self.progress.cursor.curve.iter().map(|point| point[1]).reduce(f64::max);
+        let report = self.report();
+        report.peak = peak.filter(|&peak| peak > factor);
+        (report.load_factor, report.factor_of_safety) =
+            if control == Control::Load { (Some(factor), None) } else { (Some(1.0), Some(factor)) };
+        Status::Completed
     }
 
     fn find_none(&mut self, control: Control, highest: f64) -> Status {
@@ -147,20 +142,5 @@ impl<B: Backend> Run<'_, B> {
             .iter()
             .filter_map(|(limit, done, rate)| Some((limit.as_ref()? - done) * rate))
             .fold(f64::INFINITY, f64::min))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_fallen_curve_shows_no_factor_until_it_recovers_or_rests() {
-        let factors = |factors: &[f64]| {
-            let curve: Vec<_> = factors.iter().enumerate().map(|(work, &factor)| [work as f64, factor]).collect();
-            (3..=curve.len()).map(|points| settled_factor(&curve[..points], true, LOWEST_FACTOR)).collect::<Vec<_>>()
-        };
-        assert_eq!(factors(&[1.0, 1.2, 1.199, 1e-8, 1e-8, 1e-8, 1.2]), [Some(1.2), None, None, None, Some(1.2)]);
-        assert_eq!(factors(&[1.0, 3.43, 3.36, 3.36, 3.36]), [None, None, Some(3.36)]);
     }
 }

@@ -1,16 +1,15 @@
-//! A step that prescribes the work of the loads, and solves for the factor.
+//! A step that prescribes work, that of the loads or that of distortion, and solves for the factor.
 //!
 //! At collapse the displacement runs away while the factor stands still, so a step of the factor has no
 //! solution but a step of work always has one. With associated flow each iteration minimises a convex energy.
 
+use super::curve::{LEAST_LOAD, has_levelled, next_stride};
 use super::newton::{self, Attempt, Blend, Forcing, Judge};
-use super::report::{Cursor, Event};
+use super::report::Event;
 use super::{Run, gauge, watch};
 use crate::backend::{Backend, Body, Toward};
 use crate::error::Result;
 
-/// A factor has levelled off once it gains less than this while the work doubles.
-const LEVEL: f64 = 2e-3;
 const MAX_ITERATIONS: usize = 150;
 /// An attempt fails after this many iterations that do not halve the residual.
 const PATIENCE: usize = 25;
@@ -18,14 +17,13 @@ const PATIENCE: usize = 25;
 const GRACE: usize = 15;
 /// A stage gives up after this many failed attempts within one of its steps, or in its search for a factor.
 pub const MAX_FAILURES: usize = 60;
-/// A step is easy up to this many iterations, and hard above the next.
-const EASY: usize = 20;
-const HARD: usize = 50;
 const MAX_CUTS: usize = 12;
+/// Steps have stalled once they are cut to this share of the work so far.
+const STALLED: f64 = 0.02;
+/// The steps that are tried then, as shares of the work so far.
+const LEAPS: [f64; 5] = [0.5, 2.0, 0.15, 4.0, 1.0];
 /// The most that one iteration changes the strength, to begin with. Newton's own change can be wild.
 const CLIP: f64 = 0.05;
-/// A smaller load factor is found as closely as this one would be, since ground may carry nothing at all.
-pub const LEAST_LOAD: f64 = 1e-3;
 /// Strength reduction looks for no factor above this.
 pub const HIGHEST_FACTOR: f64 = 100.0;
 
@@ -35,54 +33,6 @@ pub enum Control {
     /// The position on the path of loads.
     Load,
     Strength,
-}
-
-/// Whether the cursor's curve of work and factor has levelled off. Gains are measured against at least `least`.
-///
-/// A gain that is small but still growing only means that the steps are short, and so does any gain
-/// over work that the solver's `tolerance` could hide.
-/// Where steps have been cut too short to double the work, a `convex` problem may show it by its slope alone.
-fn has_levelled(cursor: &Cursor, least: f64, tolerance: f64, convex: bool) -> bool {
-    let curve = &cursor.curve;
-    let [_, first, .., last] = curve[..] else { return false };
-    let best_at = |work: f64| {
-        let after = curve.partition_point(|point| point[0] < work);
-        let ([x0, y0], [x1, y1]) = (curve[after - 1], curve[after]);
-        curve[..after].iter().fold(y0 + (y1 - y0) * (work - x0) / (x1 - x0), |best, point| best.max(point[1]))
-    };
-    let whole = best_at(last[0]);
-    #[allow(non_snake_case)]
-    let LEVEL2 = if cursor.by_distortion { super::knob("LEVEL", 2e-3) } else { LEVEL };
-    let scale = whole.abs().max(least);
-    let hidden = cursor.hidden_work.max(30.0 * tolerance * cursor.elastic_work * scale.min(1.0));
-    // The last three steps. The curve is concave, so its slope there bounds all that is to come.
-    if let [_, .., from, _, _, _] = curve[..]
-        && convex
-        && (hidden..0.25 * last[0]).contains(&(last[0] - from[0]))
-        && (whole - best_at(from[0])) / (last[0] - from[0]) * last[0] < LEVEL2 * scale
-    {
-        return true;
-    }
-    if last[0] < (3.99 * first[0]).max(hidden) {
-        return false;
-    }
-    let [quarter, half] = [0.25, 0.5].map(|share| best_at(share * last[0]));
-    whole - half < LEVEL2 * scale && whole - half <= half - quarter + tolerance * scale
-}
-
-/// The work of the step after one that did `stride` in so many `iterations`, and brought the total to `work`.
-fn next_stride(stride: f64, work: f64, iterations: usize) -> f64 {
-    if iterations <= 2 {
-        8.0 * stride
-    } else if iterations <= EASY {
-        (2.0 * stride).min(work)
-    } else if iterations <= HARD {
-        // From here on, one long step costs more than two short ones.
-        // But on some meshes no step is easy, and the work must still grow geometrically.
-        (0.1 * work).clamp(stride, 2.0 * stride)
-    } else {
-        stride
-    }
 }
 
 /// Vectors on the unknowns.
@@ -129,6 +79,9 @@ impl<B: Backend> Run<'_, B> {
         let [work, start] = curve[curve.len() - 1];
         let reference = self.state.reference;
         let local_reference = if control == Control::Load { self.state.local_reference } else { 0.0 };
+        // Non-associated flow can make the path turn back. No short step follows that, but a long one lands beyond it.
+        let may_leap = !self.state.is_symmetric() && self.current().spec.seeks_collapse();
+        let (mut leaps, mut has_stalled) = (LEAPS.into_iter(), false);
         for _ in 0..MAX_CUTS {
             self.state.solver.restart(self.state.is_symmetric());
             (self.state.reference, self.state.local_reference) = (reference, local_reference);
@@ -139,7 +92,10 @@ impl<B: Backend> Run<'_, B> {
                 let first = if cursor.by_distortion && control == Control::Load { first / start } else { first };
                 (cursor.work_stride, cursor.elastic_work) = (first * unit_work.max(plastic_work), unit_work);
             }
-            let stride = self.progress.cursor.work_stride.min(most);
+            has_stalled |= may_leap && self.progress.cursor.work_stride < STALLED * work;
+            let stride =
+                if has_stalled { leaps.next().unwrap_or(0.0) * work } else { self.progress.cursor.work_stride };
+            let stride = stride.min(most);
             if stride.is_nan() || stride <= 0.0 || self.progress.cursor.failures >= MAX_FAILURES {
                 break;
             }
@@ -310,27 +266,5 @@ impl<B: Backend> Run<'_, B> {
         self.state.linear_iterations +=
             self.state.solver.solve(&border.derivative, tolerance, &mut border.response)?.iterations;
         backend.dot(&border.gauge, &border.response)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// The steps that multiply the work by 1000, if each takes so many `iterations`.
-    fn steps_to_grow(iterations: usize) -> usize {
-        let next = |&(stride, work): &(f64, f64)| {
-            let stride = next_stride(stride, work, iterations);
-            Some((stride, work + stride))
-        };
-        std::iter::successors(Some((1.0, 1.0)), next).take_while(|&(_, work)| work < 1e3).count()
-    }
-
-    #[test]
-    fn the_work_grows_geometrically_unless_steps_are_hard() {
-        assert_eq!(steps_to_grow(EASY), 10);
-        // Nine equal steps, then a tenth more in each.
-        assert_eq!(steps_to_grow(EASY + 1), 9 + 100f64.log(1.1).ceil() as usize);
-        assert_eq!(steps_to_grow(HARD + 1), 999);
     }
 }

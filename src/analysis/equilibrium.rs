@@ -123,7 +123,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
 
     /// The local residual that a converged step may leave.
     fn local_allowance(&self) -> f64 {
-        let share = (super::knob("SLACK", LOCAL_SLACK) * self.tolerance).min(LOOSEST);
+        let share = (LOCAL_SLACK * self.tolerance).min(LOOSEST);
         self.local_floor.max(share * self.local_reference.max(self.local_reactions))
     }
 

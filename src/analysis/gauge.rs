@@ -27,7 +27,7 @@ pub fn weights(domain: &Domain, active: &[bool]) -> Vec<f64> {
     if present.is_empty() {
         return vec![0.0; active.len()];
     }
-    let place = (super::knob("QUANTILE", QUANTILE) * present.len() as f64) as usize;
+    let place = (QUANTILE * present.len() as f64) as usize;
     let cap = *present.select_nth_unstable_by(place, f64::total_cmp).1;
     (0..active.len()).map(|cell| if may_yield(cell) { (cap / volumes[cell]).min(1.0) } else { 0.0 }).collect()
 }
@@ -36,7 +36,6 @@ pub fn distortion(domain: &Domain, weights: &[f64], stress: &[f64], plastic: &[f
     let (dim, width) = (domain.dim(), components(domain.dim()));
     // The force of each cell on each of its nodes. The cell's plastic work stands beside the first.
     let mut parts: Vec<(Vec3, f64)> = vec![([0.0; 3], 0.0); domain.mesh.cells.connectivity().len()];
-    let keep = super::knob("MEAN", 0.0);
     domain.for_cells(
         &mut parts,
         |element| element.shape.nodes(),
@@ -44,7 +43,7 @@ pub fn distortion(domain: &Domain, weights: &[f64], stress: &[f64], plastic: &[f
             let (mut deviators, mut forces) = (Vec::new(), vec![[0.0; 3]; parts.len()]);
             for (point, volume) in domain.block_of(cell).points(cell).zip(kinematics.weights) {
                 let stress: Voigt = padded(&stress[point * width..][..width]);
-                let mean = (1.0 - keep) * (stress[0] + stress[1] + stress[2]) / 3.0;
+                let mean = (stress[0] + stress[1] + stress[2]) / 3.0;
                 let deviator: Voigt =
                     std::array::from_fn(|k| weights[cell] * (stress[k] - if k < 3 { mean } else { 0.0 }));
                 let strain = &plastic[point * plastic_width(dim)..][..width];

@@ -4,6 +4,7 @@ mod anderson;
 mod collapse;
 mod compare;
 mod continuation;
+mod curve;
 mod equilibrium;
 mod gauge;
 mod mechanism;

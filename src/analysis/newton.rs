@@ -5,7 +5,7 @@ use crate::backend::Backend;
 use crate::error::Result;
 
 /// The share of the tolerance that a polished step is brought to.
-const POLISHED: f64 = 0.1;
+pub const POLISHED: f64 = 0.1;
 const MAX_ITERATIONS: usize = 100;
 /// A step fails after this many iterations that do not halve the residual.
 const PATIENCE: usize = 25;

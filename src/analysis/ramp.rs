@@ -81,9 +81,7 @@ impl<B: Backend> Run<'_, B> {
                     let by_work = may_control_work && 0.5 * stride < SUSPECT * whole && is_ready;
                     if by_work {
                         let by_distortion = self.current().changes_weight && cursor.share > 0.0;
-                        self.progress
-                            .cursor
-                            .start_curve(cursor.share, by_distortion && super::knob("LOADGAUGE", 1.0) > 0.0);
+                        self.progress.cursor.start_curve(cursor.share, by_distortion);
                     }
                     let how = if by_work { "prescribing the work of the loads instead" } else { "halving the step" };
                     self.tell(&Event::Retry(format!("no equilibrium at {} of the load; {how}", show(target))))?;

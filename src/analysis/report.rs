@@ -88,6 +88,9 @@ pub struct StageReport {
     /// The highest factor that the curve reached, if the stage's own is lower.
     #[serde(default)]
     pub peak: Option<f64>,
+    /// Whether non-associated flow left no equilibrium beyond the peak of the curve.
+    #[serde(default)]
+    pub turned_back: bool,
     #[serde(default)]
     pub associated: Option<Comparison>,
     /// The furthest that any node but a loose one has moved, in a load stage that was completed.
@@ -112,6 +115,7 @@ impl StageReport {
             is_rising: false,
             mechanism: None,
             peak: None,
+            turned_back: false,
             associated: None,
             movement: None,
             message: None,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::newton::POLISHED;
 use super::report::{Cursor, Event, Ground, Origin, StageReport, Status, Step};
 use super::{Run, mechanism};
 use crate::backend::{Backend, Body, Toward};
@@ -125,8 +126,10 @@ impl<B: Backend> Run<'_, B> {
             self.progress.reference.max(backend.norm(&state.load)?).max(state.reaction_norm).max(state.residual_norm);
         let first_imbalance = if acting > 0.0 { state.residual_norm / acting } else { 0.0 };
         let is_unchanged = (state.local_residual - self.progress.leftover).abs() <= 1e-3 * self.progress.leftover;
-        if is_unchanged || stage.spec.seeks_collapse() {
+        if stage.spec.seeks_collapse() {
             self.progress.cursor.inherited = 1.01 * self.progress.leftover;
+        } else if is_unchanged && stage.movement.is_empty() {
+            self.progress.cursor.inherited = 1.01 * self.progress.leftover / POLISHED;
         }
 
         // Where a node is held, the path starts from the load before, so that reactions are right on the way.

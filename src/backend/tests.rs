@@ -129,7 +129,7 @@ fn rows_that_are_left_alone_equal_rows_assembled_afresh() {
         }
         fresh.internal_force(&second, true, &mut force).unwrap();
         fresh.assemble(&second, 1e-3, &mut expected).unwrap();
-        assert!(matrices.iter().zip(&expected).all(|(matrix, expected)| matrix.values == expected.values));
+        assert!(matrices.iter().map(|matrix| &matrix.values).eq(expected.iter().map(|matrix| &matrix.values)));
     }
 }
 

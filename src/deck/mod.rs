@@ -118,6 +118,7 @@ impl Deck {
 
     /// `path` names the deck in messages, and its folder is where relative paths start.
     pub fn parse(path: &Path, text: String, settings: &[String]) -> Result<Self> {
+        Error::refuse_nulls(path.display(), &text)?;
         let mut root = Node::parse(&path.display().to_string(), text)?;
         settings.iter().try_for_each(|setting| root.set(setting))?;
         let root = Field { path: String::new(), node: &root };

@@ -165,6 +165,7 @@ impl Mesh {
             return gmsh::read(name, bytes);
         }
         let text = text::decode(bytes);
+        Error::refuse_nulls(name, &text)?;
         if is_abaqus || text.trim_ascii_start().starts_with('*') {
             return abaqus::read(name, text);
         }

@@ -96,7 +96,13 @@ pub fn warnings(stage: &Stage, report: &StageReport) -> impl Iterator<Item = Str
     let rising = report
         .is_rising
         .then(|| format!("`{name}` reached the limit that the deck sets before its factor had levelled off"));
-    [uplift, skin, peak, rising].into_iter().flatten()
+    let turned = report.turned_back.then(|| {
+        format!(
+            "non-associated flow makes the ground of `{name}` unstable at its factor, and no equilibrium was found \
+             beyond; it may carry a little more, so compare flow = \"davis\""
+        )
+    });
+    [uplift, skin, peak, turned, rising].into_iter().flatten()
 }
 
 /// Every parameter of a material that is in effect, defaults included.

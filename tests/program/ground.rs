@@ -205,6 +205,7 @@ fn no_change_full_unloading_and_other_units_all_converge_alike() {
         ])
     };
     let (pascals, megapascals, path) = (in_units(1e3), in_units(1e-3), "probes.centre.displacement.y");
+    assert_eq!((pascals.len(), megapascals.len()), (3, 3));
     for (a, b) in pascals.iter().zip(&megapascals) {
         near(number(a, path), number(b, path), 1e-5);
         assert!((number(a, "newton_iterations") - number(b, "newton_iterations")).abs() <= 1.0);

@@ -103,12 +103,11 @@ fn a_force_on_an_abaqus_node_set_reaches_every_node_of_it() {
 fn files_as_people_save_them_give_the_same_result() {
     let utf16 = |text: &str, unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect::<Vec<u8>>();
     type Way<'a> = &'a dyn Fn(&str) -> Vec<u8>;
-    let ways: [Way; 8] = [
+    let ways: [Way; 7] = [
         &|text| format!("\u{feff}{text}").into(),
         &|text| text.replace('\n', "\r\n").into(),
         &|text| utf16(&format!("\u{feff}{}", text.replace('\n', "\r\n")), u16::to_le_bytes),
         &|text| utf16(&format!("\u{feff}{text}"), u16::to_be_bytes),
-        &|text| utf16(text, u16::to_le_bytes),
         &|text| text.replace('\n', " \t\n\n").replace(" 0", "\t0").trim_end().into(),
         &|text| text.to_uppercase().replace("SQUARE.MSH", "square.msh").replace("CORNER", "corner").into(),
         &|text| text.replace("1e3", "1.0D+03").replace("1.0 0", "0.1D+01 0").into(),
@@ -126,14 +125,22 @@ fn files_as_people_save_them_give_the_same_result() {
 }
 
 #[test]
+fn a_file_with_null_bytes_is_refused_with_the_encodings_that_are_read() {
+    for name in ["a.toml", "square.msh"] {
+        let site = square();
+        site.write(name, site.read(name).encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
+        site.run(&[]).exits(2).says(&format!("{name}:")).says("byte-order mark");
+    }
+}
+
+#[test]
 fn a_title_and_a_name_mean_the_same_in_every_encoding() {
     type Way = fn(&str) -> Vec<u8>;
-    let ways: [Way; 5] = [
+    let ways: [Way; 4] = [
         |text| text.into(),
         |text| text.chars().map(|c| c as u8).collect(),
         |text| text.split('¤').map(str::as_bytes).collect::<Vec<_>>().join(&0xb0),
         |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
     ];
     let site = square();
     let deck = format!("title = 'Böschung à 30°' # 30¤\n{}", SQUARE.replace(".top", ".'crête'"));

@@ -1,9 +1,11 @@
 //! Tests of the `slipline` program, as a user runs it.
 
+mod answers;
 mod collapse;
 mod commands;
 mod ground;
 mod input;
+mod invariance;
 mod meshes;
 mod references;
 mod runs;

@@ -110,7 +110,9 @@ impl Lines {
             ..keyword.at.error(error)
         })?;
         self.bytes += bytes.len() as u64;
-        self.files.push(Open { text: text::decode(&bytes), offset: 0, at: At(Rc::new(path.clone()), 0) });
+        let text = text::decode(&bytes);
+        Error::refuse_nulls(path.display(), &text)?;
+        self.files.push(Open { text, offset: 0, at: At(Rc::new(path.clone()), 0) });
         Ok(())
     }
 
