@@ -17,6 +17,8 @@ const PATIENCE: usize = 25;
 const GRACE: usize = 15;
 /// A stage gives up after this many failed attempts within one of its steps, or in its search for a factor.
 pub const MAX_FAILURES: usize = 60;
+/// The share of the factor whose released forces the residual is measured against, under the work of distortion.
+const SMALL_CHANGE: f64 = 0.01;
 const MAX_CUTS: usize = 12;
 /// Steps have stalled once they are cut to this share of the work so far.
 const STALLED: f64 = 0.02;
@@ -124,14 +126,14 @@ impl<B: Backend> Run<'_, B> {
         Ok((Attempt::Failed, start))
     }
 
-    /// Sets the forces whose work is prescribed. Returns their work over the plastic strain, under control of strength.
+    /// Sets the forces whose work is prescribed. Returns their work over the plastic strain, if a first step needs it.
     fn set_gauge(&mut self, control: Control, border: &mut Border<B::Vector>) -> Result<f64> {
         let (backend, domain, active) = (self.backend, &self.model.domain, &self.current().active);
         let from = if control == Control::Load { -1.0 } else { 0.0 };
         backend.combine(&mut border.response, 0.0, &[(1.0, &self.path[1]), (from, &self.path[0])])?;
         self.state.body.rotate(&border.response, Toward::Unknowns, &mut border.derivative)?;
         let by_distortion = self.progress.cursor.by_distortion;
-        if !by_distortion && control == Control::Load {
+        if !by_distortion && (control == Control::Load || self.progress.cursor.work_stride > 0.0) {
             return backend.copy(&border.derivative, &mut border.gauge).map(|()| 0.0);
         }
         let weights = if by_distortion { gauge::weights(domain, active) } else { vec![1.0; active.len()] };
@@ -246,7 +248,9 @@ impl<B: Backend> Run<'_, B> {
         backend.copy(&self.state.residual, &mut border.derivative)?;
         self.set_factor(Control::Strength, factor + nudge)?;
         backend.combine(&mut border.derivative, -1.0 / nudge, &[(1.0 / nudge, &self.state.residual)])?;
-        let released = super::knob("REL", 0.01) * factor * self.state.as_stresses(&border.derivative)?;
+        // With no limit on the work, the search must not pass a small mechanism by.
+        let change = if self.progress.cursor.by_distortion { SMALL_CHANGE } else { 1.0 };
+        let released = change * factor * self.state.as_stresses(&border.derivative)?;
         self.state.local_reference = self.state.local_reference.max(released);
         Ok(())
     }

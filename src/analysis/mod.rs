@@ -16,10 +16,6 @@ mod report;
 mod stage;
 mod tributary;
 
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
-}
-
 use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Instant;
