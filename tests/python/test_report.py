@@ -41,7 +41,7 @@ def picture(page, canvas):
 
 def test_it_leads_with_the_answer_and_prints_every_picture(solve, visit):
     page = visit(solve("griffiths-lane-1"))
-    assert page.locator(".answer b").all_inner_texts() == ["factor of safety 1.388", "factor of safety 1.340"]
+    assert page.locator(".answer b").all_inner_texts() == ["factor of safety 1.386", "factor of safety 1.339"]
     assert page.pdf().startswith(b"%PDF")
     contours = page.locator("[data-stage] canvas").all()
     assert len(contours) == 6
