@@ -2,25 +2,37 @@
 
 use std::path::Path;
 
+use include_dir::{Dir, include_dir};
+
 use crate::deck::{Deck, MeshSource};
 use crate::error::{Error, Result};
 
-include!(concat!(env!("OUT_DIR"), "/examples.rs"));
+static INPUTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/inputs");
+static MESHES: Dir = include_dir!("$CARGO_MANIFEST_DIR/meshes");
 
 const MESH_FOLDER: &str = "../meshes/";
 
 pub struct Example {
     pub name: &'static str,
-    /// With its mesh, if it has a file, named as in the same folder.
+    /// The deck, which names its mesh file, if it has one, as lying in the same folder.
     pub text: String,
     pub mesh: Option<(&'static str, &'static [u8])>,
 }
 
+/// Returns the name and contents of each embedded file that has this extension.
+fn files(folder: &'static Dir, extension: &str) -> impl Iterator<Item = (&'static str, &'static [u8])> {
+    let all = folder.files().filter_map(|file| Some((file.path().to_str()?, file.contents())));
+    all.filter(move |(name, _)| name.ends_with(extension))
+}
+
 impl Example {
+    /// Returns the examples in the order of their names.
     pub fn all() -> impl Iterator<Item = Self> {
-        INPUTS.iter().map(|(file, bytes)| {
+        let mut decks: Vec<_> = files(&INPUTS, ".toml").collect();
+        decks.sort_by_key(|(file, _)| file.trim_end_matches(".toml"));
+        decks.into_iter().map(|(file, bytes)| {
             let text = String::from_utf8_lossy(bytes);
-            let mesh = MESHES.iter().find(|(mesh, _)| text.contains(&format!("\"{MESH_FOLDER}{mesh}\""))).copied();
+            let mesh = files(&MESHES, ".msh").find(|(mesh, _)| text.contains(&format!("\"{MESH_FOLDER}{mesh}\"")));
             Self { name: file.trim_end_matches(".toml"), text: text.replace(MESH_FOLDER, ""), mesh }
         })
     }
@@ -56,8 +68,11 @@ mod tests {
         #![proptest_config(seeded(3000))]
 
         #[test]
-        fn a_damaged_deck_is_read_or_refused_without_a_panic(example in 0..INPUTS.len(), edits in edits()) {
-            let damaged = text::decode(&damage(INPUTS[example].1, &edits));
+        fn a_damaged_deck_is_read_or_refused_without_a_panic(
+            deck in proptest::sample::select(files(&INPUTS, ".toml").map(|file| file.1).collect::<Vec<_>>()),
+            edits in edits(),
+        ) {
+            let damaged = text::decode(&damage(deck, &edits));
             if let Err(error) = Deck::parse(Path::new("a.toml"), damaged, &[]) {
                 prop_assert!(error.to_string().starts_with("a.toml:"), "{error}");
             }

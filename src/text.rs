@@ -16,6 +16,11 @@ pub fn coordinate(text: &str) -> Option<f64> {
     text.parse().or_else(|_| text.replace(['d', 'D'], "e").parse()).ok().filter(|value: &f64| value.abs() <= 1e30)
 }
 
+/// Removes the control characters that HTML and XML forbid.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && !matches!(c, '\t' | '\n' | '\r'), "")
+}
+
 /// The start of a user's text, fit for a message.
 pub fn excerpt(text: &str) -> String {
     text.chars().take(40).flat_map(|c| if c.is_control() { c.escape_debug().collect() } else { vec![c] }).collect()

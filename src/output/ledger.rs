@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -39,13 +39,8 @@ fn modified(file: &Metadata) -> Option<u64> {
 }
 
 fn checksum(path: &Path) -> io::Result<u64> {
-    let (mut file, mut sum, mut buffer) = (File::open(path)?, Xxh3Default::new(), vec![0; 1 << 16]);
-    loop {
-        match file.read(&mut buffer)? {
-            0 => return Ok(sum.digest()),
-            count => sum.update(&buffer[..count]),
-        }
-    }
+    let mut sum = Xxh3Default::new();
+    io::copy(&mut File::open(path)?, &mut sum).map(|_| sum.digest())
 }
 
 impl Mark {

@@ -1,83 +1,148 @@
-//! Line charts, as SVG.
+//! Line charts, drawn as SVG.
 
-use crate::text::show;
+use std::ops::Range;
 
-const SIZE: [f64; 2] = [520.0, 300.0];
-/// Left, right, top and bottom.
-const MARGINS: [f64; 4] = [72.0, 18.0, 12.0, 44.0];
-/// Okabe and Ito's, which stay distinct to the colour-blind.
-const COLOURS: [&str; 7] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
-/// A longer line gets no markers, and is thinned to ten times this.
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use crate::text::{printable, show};
+
+/// The size of a chart without its legend. Plotters rounds to whole pixels, so this is twice the size in the report.
+const WIDTH: u32 = 1040;
+const HEIGHT: u32 = 600;
+/// The room for the labels of the vertical axis, where the legend starts too.
+const LEFT: i32 = 150;
+const LEGEND_ROW: i32 = 32;
+const FONT: (&str, u32, &RGBColor) = ("sans-serif", 29, &RGBColor(34, 34, 34));
+const GRID: RGBColor = RGBColor(227, 227, 227);
+/// Okabe and Ito's palette, whose colours stay distinct to the colour-blind.
+const COLOURS: [RGBColor; 7] = [
+    RGBColor(0, 114, 178),
+    RGBColor(213, 94, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(230, 159, 0),
+    RGBColor(86, 180, 233),
+    BLACK,
+];
+/// The most points that get markers. A longer line is thinned to ten times as many points.
 const MARKED: usize = 80;
 
-/// Makes a user's text safe inside an element or an attribute.
-pub fn escape(text: &str) -> String {
-    let text = text.replace(|c: char| c.is_control() && !c.is_whitespace(), "");
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").replace('\'', "&#39;")
-}
-
+/// One line of a chart. It is in the legend unless its name is empty.
 pub struct Series {
     pub name: String,
     pub points: Vec<[f64; 2]>,
 }
 
-/// Round values that span `values`.
-fn ticks(values: impl Iterator<Item = f64>) -> Vec<f64> {
-    let (low, high) =
-        values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)));
-    let (low, high) = if low <= high { (low, high) } else { (0.0, 1.0) };
-    let span = if high - low > 1e-5 * high.abs() {
-        high - low
-    } else if high == 0.0 {
-        1.0
-    } else {
-        0.1 * high.abs()
-    };
-    let power = 10f64.powf((span / 5.0).log10().floor());
-    let step = [1.0, 2.0, 5.0, 10.0].map(|k| k * power).into_iter().find(|step| span / step <= 6.0).unwrap_or(span);
-    let first = (low / step + 1e-9).floor();
-    (0..=((high / step - 1e-9).ceil() - first).clamp(1.0, 12.0) as usize).map(|k| (first + k as f64) * step).collect()
+impl Series {
+    fn finite_points(&self) -> impl Iterator<Item = &[f64; 2]> {
+        self.points.iter().filter(|point| point.iter().all(|value| value.is_finite()))
+    }
 }
 
-/// Series with a name are listed below the chart.
-pub fn chart(labels: [&str; 2], series: &[Series]) -> String {
-    let ([width, height], [left, right, top, bottom]) = (SIZE, MARGINS);
-    let [xs, ys] = [0, 1].map(|axis| ticks(series.iter().flat_map(|series| &series.points).map(|point| point[axis])));
-    let share = |ticks: &[f64], value: f64| (value - ticks[0]) / (ticks[ticks.len() - 1] - ticks[0]);
-    let (x, y) = (
-        |value| left + share(&xs, value) * (width - left - right),
-        |value| height - bottom - share(&ys, value) * (height - top - bottom),
-    );
-    let mut body = String::new();
-    let (floor, edge) = (height - bottom, width - right);
-    let text = |place: String, anchor: &str, text: &str| {
-        format!(r#"<text {place} text-anchor="{anchor}">{}</text>"#, escape(text))
-    };
-    let at = |x: f64, y: f64| format!(r#"x="{x:.1}" y="{y:.1}""#);
-    for &tick in &xs {
-        body += &format!(r##"<path d="M{:.1} {top}V{floor}" stroke="#e3e3e3"/>"##, x(tick));
-        body += &text(at(x(tick), floor + 16.0), "middle", &show(tick));
+/// An axis in multiples of a power of ten, since plotters finds ticks only in a range of moderate size.
+struct Axis {
+    unit: f64,
+    range: Range<f64>,
+}
+
+impl Axis {
+    /// Makes an axis that spans `values` with a margin. Values that differ only by rounding lie on a level line.
+    fn spanning(values: impl Iterator<Item = f64>) -> Self {
+        let bounds = values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let (low, high) = bounds.filter(|&bounds| bounds != (0.0, 0.0)).unwrap_or((0.0, 1.0));
+        let unit = 10f64.powf(high.max(-low).max(f64::MIN_POSITIVE).log10().floor());
+        let (low, high) = (low / unit, high / unit);
+        let margin = if high - low > 1e-4 { 0.04 * (high - low) } else { 0.1 };
+        Self { unit, range: low - margin..high + margin }
     }
-    for &tick in &ys {
-        body += &format!(r##"<path d="M{left} {:.1}H{edge}" stroke="#e3e3e3"/>"##, y(tick));
-        body += &text(at(left - 6.0, y(tick) + 4.0), "end", &show(tick));
+
+    fn label(&self, tick: f64) -> String {
+        show((tick * 1e9).round() / 1e9 * self.unit)
     }
-    body += &text(at((left + edge) / 2.0, height - 6.0), "middle", labels[0]);
-    body += &text(format!(r#"transform="translate(12 {}) rotate(-90)""#, (top + floor) / 2.0), "middle", labels[1]);
-    let mut end = height;
-    for (Series { name, points }, colour) in series.iter().zip(COLOURS.iter().cycle()) {
-        let shown = points.iter().step_by(points.len().div_ceil(10 * MARKED).max(1)).chain(points.last());
-        let path: String = shown.map(|point| format!("{:.1},{:.1} ", x(point[0]), y(point[1]))).collect();
-        body += &format!(r#"<polyline points="{path}" fill="none" stroke="{colour}" stroke-width="1.6"/>"#);
-        for point in points.iter().filter(|_| points.len() <= MARKED) {
-            body += &format!(r#"<circle cx="{:.1}" cy="{:.1}" r="2.4" fill="{colour}"/>"#, x(point[0]), y(point[1]));
+}
+
+/// Draws `series` against axes with these `titles`, and lists those that have a name below the chart.
+pub fn chart(titles: [&str; 2], series: &[Series]) -> String {
+    let (mut svg, named) = (String::new(), series.iter().filter(|series| !series.name.is_empty()).count());
+    let backend = SVGBackend::with_string(&mut svg, (WIDTH, HEIGHT + LEGEND_ROW as u32 * named as u32));
+    draw(backend.into_drawing_area(), titles, series).expect("drawing into a string cannot fail");
+    svg
+}
+
+fn draw(
+    page: DrawingArea<SVGBackend, Shift>,
+    titles: [&str; 2],
+    series: &[Series],
+) -> DrawResult<(), SVGBackend<'static>> {
+    page.fill(&WHITE)?;
+    let (above, legend) = page.split_vertically(HEIGHT);
+    let [x, y] = [0, 1].map(|k| Axis::spanning(series.iter().flat_map(Series::finite_points).map(|point| point[k])));
+    let mut chart = ChartBuilder::on(&above)
+        .margin(6)
+        .margin_top(20)
+        .margin_right(36)
+        .x_label_area_size(76)
+        .y_label_area_size(LEFT)
+        .build_cartesian_2d(x.range.clone(), y.range.clone())?;
+    chart
+        .configure_mesh()
+        .x_desc(printable(titles[0]))
+        .y_desc(printable(titles[1]))
+        .x_labels(8)
+        .y_labels(8)
+        .x_label_formatter(&|&tick| x.label(tick))
+        .y_label_formatter(&|&tick| y.label(tick))
+        .label_style(FONT)
+        .max_light_lines(0)
+        .bold_line_style(GRID.stroke_width(2))
+        .axis_style(TRANSPARENT)
+        .draw()?;
+    let name_style = FONT.into_text_style(&legend).pos(Pos::new(HPos::Left, VPos::Center));
+    let mut row = LEGEND_ROW / 2;
+    for (series, colour) in series.iter().zip(COLOURS.iter().cycle()) {
+        let count = series.points.len();
+        let thinned = series.finite_points().step_by(count.div_ceil(10 * MARKED).max(1));
+        let last = series.finite_points().last().filter(|_| count > 10 * MARKED);
+        let points = thinned.chain(last).map(|point| (point[0] / x.unit, point[1] / y.unit));
+        let radius = if count <= MARKED { 5 } else { 0 };
+        chart.draw_series(LineSeries::new(points, colour.filled().stroke_width(3)).point_size(radius))?;
+        if !series.name.is_empty() {
+            legend.draw(&Rectangle::new([(LEFT, row - 3), (LEFT + 36, row + 3)], colour.filled()))?;
+            legend.draw_text(&printable(&series.name), &name_style, (LEFT + 48, row))?;
+            row += LEGEND_ROW;
         }
-        if !name.is_empty() {
-            end += 16.0;
-            body += &format!(r#"<path d="M{left} {}h18" stroke="{colour}" stroke-width="3"/>"#, end - 8.0);
-            body += &text(at(left + 24.0, end - 4.0), "start", name);
+    }
+    page.present()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn texts(svg: &str) -> Vec<&str> {
+        svg.split("</text>").filter_map(|part| Some(part.rsplit_once('>')?.1.trim())).collect()
+    }
+
+    #[test]
+    fn a_users_text_stays_text() {
+        let text = "</text><script>\u{1}&";
+        let svg = chart([text, text], &[Series { name: text.into(), points: vec![[0.0, 1.0], [1.0, 2.0]] }]);
+        assert_eq!(texts(&svg).iter().filter(|&&own| own == "&lt;/text&gt;&lt;script&gt;&amp;").count(), 3);
+    }
+
+    #[test]
+    fn values_of_any_size_get_a_few_distinct_ticks() {
+        let spans = [[0.0, 0.0], [1.0, 1.0 + 1e-9], [1.0, 1.0002], [-3e-20, 7e-20], [-1e308, 1e308], [-0.7, -0.1]];
+        for values in spans.iter().map(|span| &span[..]).chain([&[][..], &[f64::NAN, f64::INFINITY, 2.0]]) {
+            let axis = Axis::spanning(values.iter().copied().filter(|value| value.is_finite()));
+            let points = values.iter().map(|&value| [value, value]).collect();
+            let svg = chart(["x", "y"], &[Series { name: String::new(), points }]);
+            let ticks: Vec<f64> = texts(&svg).iter().filter_map(|text| text.parse().ok()).collect();
+            let ticks = &ticks[..ticks.len() / 2];
+            assert!((2..=9).contains(&ticks.len()) && ticks.is_sorted_by(|a, b| a < b), "{values:?}: {ticks:?}");
+            assert!(values.iter().all(|value| !value.is_finite() || axis.range.contains(&(value / axis.unit))));
         }
     }
-    let style = r##"font-family="sans-serif" font-size="11.5" fill="#222" style="background:#fff""##;
-    format!(r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {end}" role="img" {style}>{body}</svg>"#)
 }

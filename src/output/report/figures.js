@@ -85,12 +85,13 @@ function addField(parent, stage, kind, first) {
   const figure = addCanvas(box, canvas => {
     unpack(stage);
     const field = stage.fields.find(field => field.name === choice.value);
-    paint(canvas, { runs: stage.runs, levels: field.levels, colours: VIRIDIS, moved: view.deformed && stage.moved });
+    const moved = view.deformed && stage.moved;
+    paint(canvas, { runs: stage.runs, levels: field.levels, colours: data.viridis, moved });
     [...ticks.children].forEach((tick, k) => (tick.textContent = short(valueAt(field, k / 4))));
     note.textContent = view.deformed ? `displacement drawn ${short(stage.magnified)} times` : "";
   });
   add(box, "div", { className: "scale" }).style.background =
-    `linear-gradient(to right, ${STOPS.map(stop => `rgb(${stop})`)})`;
+    `linear-gradient(to right, ${data.viridis.map(colour => `rgb(${colour})`)})`;
   const ticks = add(box, "div", { className: "ticks" }),
     note = add(box, "small");
   for (let k = 0; k < 5; k++) add(ticks, "span");

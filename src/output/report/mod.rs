@@ -6,20 +6,20 @@ mod sketch;
 pub use drawing::drawing;
 pub use sketch::Sketch;
 
-use super::checkpoint::Record;
-use super::plot::{Series, chart, escape};
+use super::plot::{Series, chart};
+use super::record::{MAX_SECTIONS, PICTURE_BYTES, Record};
 use super::summary::Summary;
 use super::wording;
 use crate::analysis::{Status, Step};
 use crate::deck::{ANALYSES, KINDS, Kind, word};
 use crate::model::Model;
 use crate::tensor::{AXIS_NAMES, VOIGT_NAMES, components};
-use crate::text::{show, show_point};
+use crate::text::{printable, show, show_point};
 
-/// The most that the sketch and the drawings may take together.
-const PICTURE_BYTES: usize = 9_000_000;
-/// With more stages than this, only the last ones get a section.
-const MAX_SECTIONS: usize = 100;
+/// Makes a user's text safe inside an element or a quoted attribute.
+fn escape(text: &str) -> String {
+    html_escape::encode_quoted_attribute(&printable(text)).into_owned()
+}
 
 /// The first row is the heading. Every cell is text.
 fn table(rows: Vec<Vec<String>>) -> String {
@@ -185,6 +185,8 @@ pub fn page(model: &Model, summary: &Summary, record: &Record, sketch: &Sketch) 
         .collect();
     // The data hold numbers and our own words alone, so no text of the user's is ever inside a script.
     let drawings: Vec<String> = drawn.iter().map(|(index, drawing)| format!("\"{index}\":{drawing}")).collect();
+    // The scripts look up the colour of each of a field's 256 levels.
+    let viridis: Vec<[u8; 3]> = (0..256).map(|level| colorous::VIRIDIS.eval_rational(level, 256).as_array()).collect();
     format!(
         "<!doctype html>\n<html lang='en'><head><meta charset='utf-8'>\
          <meta name='viewport' content='width=device-width'>\
@@ -192,7 +194,8 @@ pub fn page(model: &Model, summary: &Summary, record: &Record, sketch: &Sketch) 
          script-src 'unsafe-inline'\">\
          <title>{title}</title><style>{}</style></head><body>\
          <h1>{title}</h1>{}{}{stages}{}<footer>Slipline {}.{}</footer>\n\
-         <script type='application/json' id='data'>{{\"sketch\":{geometry},\"stages\":{{{}}}}}</script>\n\
+         <script type='application/json' id='data'>\
+         {{\"viridis\":{viridis:?},\"sketch\":{geometry},\"stages\":{{{}}}}}</script>\n\
          <script>{}{}{}</script></body></html>\n",
         include_str!("page.css"),
         answers(model, summary),

@@ -1,22 +1,5 @@
 // Paints triangles through a depth buffer, so that the page needs no WebGL.
 
-// Viridis, which is perceptually uniform, at nine even stops.
-const STOPS = [
-  [68, 1, 84],
-  [71, 45, 123],
-  [59, 82, 139],
-  [44, 114, 142],
-  [33, 145, 140],
-  [40, 174, 128],
-  [94, 201, 98],
-  [173, 220, 48],
-  [253, 231, 37],
-];
-const VIRIDIS = Array.from({ length: 256 }, (_, level) => {
-  const at = (level / 255) * 8,
-    stop = Math.min(7, Math.floor(at));
-  return STOPS[stop].map((low, i) => low + (at - stop) * (STOPS[stop + 1][i] - low));
-});
 const SOILS = [
   [221, 204, 153],
   [153, 187, 204],

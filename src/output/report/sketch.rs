@@ -1,6 +1,7 @@
 //! The mesh as the report draws it: triangles or tetrahedra on its corners, and few enough for one page.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use integer_encoding::VarIntWriter;
 use serde_json::{Value, json};
 
 use crate::element::Shape;
@@ -105,16 +106,11 @@ impl Sketch {
         // From the middle of the model, where single precision has its digits.
         let middle = mean([low, high]);
         let offsets = self.vertices.iter().flat_map(|&(node, _)| sub(domain.mesh.points[node as usize], middle));
-        // Each index is stored as its distance from the one before, in as few bytes as that takes.
+        // Each index is stored as its difference from the one before, in zigzag LEB128.
         let (mut indices, mut before) = (Vec::new(), 0);
         for &index in self.simplices.iter().flat_map(|(vertices, _)| &vertices[..=dim]) {
             let step = index as i32 - std::mem::replace(&mut before, index as i32);
-            let mut bits = (step << 1 ^ step >> 31) as u32;
-            while bits > 127 {
-                indices.push(bits as u8 | 128);
-                bits >>= 7;
-            }
-            indices.push(bits as u8);
+            indices.write_varint(step).expect("memory takes any number");
         }
         json!({
             "dim": dim,
