@@ -31,6 +31,8 @@ mod element;
 mod error;
 mod examples;
 mod job;
+#[cfg(test)]
+mod layers;
 mod linear;
 mod machine;
 mod material;

@@ -8,7 +8,7 @@ use std::time::Instant;
 use clap::Args;
 
 use super::progress::Progress;
-use super::{Settings, describe, print};
+use super::{describe, print};
 use crate::deck::Deck;
 use crate::error::{Error, Result};
 use crate::job::{Choice, Engine, Engines, Job};
@@ -16,9 +16,16 @@ use crate::model::Model;
 use crate::output::summary::Summary;
 use crate::profile::Profile;
 
+#[derive(Args, Clone, Default)]
+pub struct Settings {
+    /// Change a key of the deck, as in material.soil.friction=25 or stage.1.steps=20; repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+}
+
 /// The flags of every command that solves.
 #[derive(Args, Clone)]
-pub struct Solving {
+pub struct SolveOptions {
     /// Where to solve
     #[arg(long, value_enum, default_value_t)]
     pub backend: Choice,
@@ -39,7 +46,7 @@ pub struct Context {
     pub quiet: bool,
 }
 
-impl Solving {
+impl SolveOptions {
     /// Runs `work` inside the thread pool, where handing out a task wakes no other thread.
     pub fn start(&self, work: impl FnOnce(&Context) -> Result<u8> + Send) -> Result<u8> {
         let failed = |cause: &dyn std::fmt::Display| {

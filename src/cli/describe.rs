@@ -49,7 +49,7 @@ pub fn stage(model: &Model, index: usize) -> String {
 
 pub fn deck(path: &Path, settings: &[String]) -> Result<u8> {
     let model = Model::build(Deck::read(path, settings)?)?;
-    super::verify::validate(&model)?;
+    super::checks::validate(&model)?;
     say(sizes(&model))?;
     for (index, material) in model.deck.materials.iter().enumerate() {
         let cells = model.domain.cell_materials.iter().filter(|&&own| own as usize == index).count();

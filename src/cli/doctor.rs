@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::FAILED;
+use super::exit::FAILED;
 use super::print::say;
 use crate::backend::cuda::{Cuda, OLDEST_DRIVER, Program, installed};
 use crate::error::{Error, Result};

@@ -1,11 +1,13 @@
 //! The command line: arguments, exit codes and errors.
 
 mod bench;
+mod checks;
 mod context;
 mod convergence;
 mod describe;
 mod doctor;
 mod example;
+mod exit;
 mod print;
 mod progress;
 mod run;
@@ -16,16 +18,11 @@ mod verify;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
-use context::{Context, Solving};
+use clap::{CommandFactory, Parser, Subcommand};
+use context::Settings;
+use exit::{BAD_INPUT, FAILED};
 
-use crate::analysis::Status;
 use crate::error::{Fault, Result};
-
-const FAILED: u8 = 1;
-const BAD_INPUT: u8 = 2;
-const STOPPED_SHORT: u8 = 3;
-const INTERRUPTED: u8 = 130;
 
 /// A finite-element plasticity solver for soil and rock, on the GPU
 #[derive(Parser)]
@@ -73,21 +70,6 @@ enum Command {
     /// Write the kernels' PTX into a folder, for a release archive
     #[command(hide = true)]
     ExportKernels { folder: PathBuf },
-}
-
-#[derive(Args, Clone, Default)]
-pub struct Settings {
-    /// Change a key of the deck, as in material.soil.friction=25 or stage.1.steps=20; repeatable
-    #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<String>,
-}
-
-fn exit_code(status: Status) -> u8 {
-    match status {
-        Status::Completed => 0,
-        Status::Collapsed | Status::NotConverged => STOPPED_SHORT,
-        Status::Interrupted => INTERRUPTED,
-    }
 }
 
 fn dispatch(command: Command) -> Result<u8> {

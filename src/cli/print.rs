@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 const QUOTED_LINE: usize = 400;
 
 /// Keeps every offset, since control characters and their stand-in are one byte each.
-fn tame(text: &str) -> String {
+fn sanitise(text: &str) -> String {
     text.replace(|c: char| c.is_ascii_control() && !matches!(c, '\n' | '\t'), " ")
         .replace(|c: char| c.is_control() && !c.is_ascii(), "  ")
 }
@@ -26,12 +26,12 @@ pub fn verbatim(text: &str) -> Result<()> {
 
 /// A result, on standard output.
 pub fn say(text: impl AsRef<str>) -> Result<()> {
-    verbatim(&(tame(text.as_ref()) + "\n"))
+    verbatim(&(sanitise(text.as_ref()) + "\n"))
 }
 
 /// Progress or a warning, on standard error.
 pub fn note(text: impl AsRef<str>) {
-    let _ = std::io::stderr().write_all((tame(text.as_ref()) + "\n").as_bytes());
+    let _ = std::io::stderr().write_all((sanitise(text.as_ref()) + "\n").as_bytes());
 }
 
 pub fn warning(text: &str) {
@@ -54,11 +54,11 @@ pub fn error(error: &Error) {
         return error.remedy.iter().for_each(|remedy| note(format!("  help: {remedy}")));
     };
     let line = place.source.text[place.span.start..].lines().next().map_or(0, str::len);
-    let mut diagnostic = MietteDiagnostic::new(tame(&error.to_string()))
+    let mut diagnostic = MietteDiagnostic::new(sanitise(&error.to_string()))
         .with_label(LabeledSpan::underline((place.span.start, place.span.len().min(line))));
-    diagnostic.help = error.remedy.as_deref().map(tame);
-    let report =
-        Report::new(diagnostic).with_source_code(NamedSource::new(tame(&place.source.name), tame(&place.source.text)));
+    diagnostic.help = error.remedy.as_deref().map(sanitise);
+    let report = Report::new(diagnostic)
+        .with_source_code(NamedSource::new(sanitise(&place.source.name), sanitise(&place.source.text)));
     let has_colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let mut theme = if has_colour { GraphicalTheme::unicode() } else { GraphicalTheme::none() };
     theme.characters.error = "error:".into();

@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use clap::Args;
 
-use super::context::Request;
+use super::context::{Context, Request, SolveOptions};
+use super::convergence;
+use super::exit::{INTERRUPTED, exit_code};
 use super::print::{self, say, table};
 use super::timing::profile_table;
-use super::{Context, INTERRUPTED, Solving, convergence, exit_code};
 use crate::deck::Deck;
 use crate::error::Result;
 use crate::model::Model;
@@ -20,7 +21,7 @@ use crate::profile::Profile;
 pub struct Arguments {
     deck: PathBuf,
     #[command(flatten)]
-    solving: Solving,
+    solving: SolveOptions,
     /// The folder to write [default: output/<deck name>]
     #[arg(long, value_name = "DIR")]
     output: Option<PathBuf>,

@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use clap::Args;
 
-use super::context::Request;
+use super::context::{Context, Request, SolveOptions};
+use super::exit::{INTERRUPTED, STOPPED_SHORT};
 use super::print::{self, say, table};
-use super::{Context, INTERRUPTED, STOPPED_SHORT, Solving};
 use crate::analysis::Status;
 use crate::deck::Deck;
 use crate::error::{Error, Result};
@@ -32,7 +32,7 @@ pub struct Arguments {
     #[arg(long, value_name = "[STAGE:]PATH")]
     value: Vec<String>,
     #[command(flatten)]
-    solving: Solving,
+    solving: SolveOptions,
     /// The folder for sweep.csv and sweep.svg [default: output/<deck name>-sweep]
     #[arg(long, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -75,7 +75,7 @@ struct Row<'a> {
 }
 
 /// A column of the table.
-struct Wanted {
+struct Column {
     heading: String,
     stage: usize,
     path: String,
@@ -102,7 +102,7 @@ pub fn sweep(arguments: &Arguments) -> Result<u8> {
     let keys: Vec<&str> = varied.iter().map(|(key, _)| *key).collect();
     arguments.solving.start(|context| {
         let mut model = context.build(decks[0].clone())?;
-        let wanted = wanted_values(&model, &arguments.value)?;
+        let wanted = columns(&model, &arguments.value)?;
         // Left to choose, the plot shows the movement that leaves loose nodes out.
         let plotted = if arguments.value.is_empty() && wanted[0].path == "displacement" { wanted.len() - 1 } else { 0 };
         let (folder, mut rows, mut warned, count) = (Folder::open(&path)?, Vec::new(), Vec::new(), decks.len());
@@ -135,7 +135,7 @@ fn as_cell(text: &str) -> String {
     if text.parse::<f64>().is_ok_and(f64::is_finite) { text.into() } else { tables::as_text(text) }
 }
 
-fn wanted_values(model: &Model, asked: &[String]) -> Result<Vec<Wanted>> {
+fn columns(model: &Model, asked: &[String]) -> Result<Vec<Column>> {
     let last = model.stages.len() - 1;
     let read = |text: &String| {
         // Names may hold colons themselves, so the text is matched against the names that there are.
@@ -146,7 +146,7 @@ fn wanted_values(model: &Model, asked: &[String]) -> Result<Vec<Wanted>> {
         let known = |stage: usize| paths(&blank_stage(model, stage));
         match (readings.iter().find(|(stage, path)| known(*stage).iter().any(|own| own == path)), text.split_once(':'))
         {
-            (Some(&(stage, path)), _) => Ok(Wanted { heading: text.clone(), stage, path: path.into() }),
+            (Some(&(stage, path)), _) => Ok(Column { heading: text.clone(), stage, path: path.into() }),
             (None, Some((name, _))) if readings.len() == 1 && !name.contains('.') => {
                 let names: Vec<&str> = model.stages.iter().map(|stage| stage.spec.name.as_str()).collect();
                 Err(Error::input(format!("`--value` names the unknown stage `{}`", excerpt(name)))
@@ -168,7 +168,7 @@ fn solve<'a>(
     context: &Context,
     model: &Model,
     choice: Vec<&'a str>,
-    wanted: &[Wanted],
+    wanted: &[Column],
     warned: &mut Vec<String>,
 ) -> Result<Option<Row<'a>>> {
     let request =
@@ -200,7 +200,7 @@ fn solve<'a>(
 }
 
 /// The table has a last column of notes only if some value is missing.
-fn cells(keys: &[&str], wanted: &[Wanted], rows: &[Row], number: fn(f64) -> String) -> Vec<Vec<String>> {
+fn cells(keys: &[&str], wanted: &[Column], rows: &[Row], number: fn(f64) -> String) -> Vec<Vec<String>> {
     let has_notes = rows.iter().any(|row| !row.note.is_empty());
     let headings = keys.iter().copied().chain(["status"]).chain(wanted.iter().map(|value| value.heading.as_str()));
     let row = |row: &Row| {

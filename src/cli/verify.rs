@@ -4,27 +4,24 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
-use serde_json::Value;
 
-use super::context::Request;
+use super::checks::{compare, validate};
+use super::context::{Context, Request, SolveOptions};
+use super::exit::{FAILED, INTERRUPTED};
 use super::print::{self, row, say};
 use super::timing::profile_table;
-use super::{Context, FAILED, INTERRUPTED, Solving};
 use crate::analysis::Status;
-use crate::deck::{Check, Deck};
+use crate::deck::Deck;
 use crate::error::{Error, Result};
 use crate::examples::Example;
-use crate::model::Model;
-use crate::output::summary::{blank_stage, is_sound, number, paths};
 use crate::profile::Profile;
-use crate::text::show;
 
 #[derive(Args)]
 pub struct Arguments {
     /// Decks, or folders of decks [default: the built-in reference decks]
     paths: Vec<PathBuf>,
     #[command(flatten)]
-    solving: Solving,
+    solving: SolveOptions,
     /// Also write the results: into this folder, or for several decks into one inside it for each
     #[arg(long, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -48,20 +45,6 @@ fn decks_in(path: &Path) -> Result<Vec<PathBuf>> {
     });
     decks.sort();
     Ok(decks)
-}
-
-/// Refuses a check of a value that the summary will not have.
-pub fn validate(model: &Model) -> Result<()> {
-    for Check { stage, value, .. } in &model.deck.checks {
-        let known = paths(&blank_stage(model, *stage));
-        if !known.contains(&value.text) {
-            return Err(value
-                .place
-                .error(format!("the summary of the stage has no number `{}`", value.text))
-                .suggest(&value.text, &known));
-        }
-    }
-    Ok(())
 }
 
 pub fn verify(arguments: &Arguments) -> Result<u8> {
@@ -120,37 +103,10 @@ fn verify_deck(
             if model.stages.len() > 1 { format!("{}: ", model.stages[check.stage].spec.name) } else { String::new() };
         [
             row![model.deck.name, stage + &check.value.text],
-            judge(check, &json["stages"][check.stage]),
+            compare(check, &json["stages"][check.stage]),
             row![check.source],
         ]
         .concat()
     });
     Ok((summary.status != Status::Interrupted).then(|| rows.collect()))
-}
-
-/// The expected and computed values, the error and the verdict.
-fn judge(check: &Check, stage: &Value) -> Vec<String> {
-    let [low, high] = check.range;
-    let expected = match check.expect {
-        Some(expect) if expect != 0.0 && (expect - low - (high - expect)).abs() <= 1e-9 * expect.abs() => {
-            format!("{} ± {}%", show(expect), show(100.0 * (high - expect) / expect.abs()))
-        }
-        _ => format!("{} to {}", show(low), show(high)),
-    };
-    let computed = number(stage, &check.value.text);
-    let error = match (computed, check.expect) {
-        (Some(computed), Some(expect)) if expect != 0.0 => {
-            format!("{:+.4}%", 100.0 * (computed - expect) / expect.abs())
-        }
-        (Some(computed), _) => show(computed - computed.clamp(low, high)),
-        _ => String::new(),
-    };
-    let verdict = if !is_sound(stage, &check.value.text) {
-        format!("FAIL ({})", stage["status"].as_str().unwrap_or("not reached"))
-    } else if computed.is_some_and(|computed| (low..=high).contains(&computed)) {
-        "pass".into()
-    } else {
-        "FAIL".into()
-    };
-    row![expected, computed.map_or("none".into(), show), error, verdict]
 }

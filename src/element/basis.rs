@@ -41,7 +41,7 @@ impl Basis {
         Self { exponents, coefficients: inverse.map(|c| (c * 8.0).round() / 8.0) }
     }
 
-    fn combine(&self, term: impl Fn([i32; 3]) -> f64) -> Vec<f64> {
+    fn evaluate(&self, term: impl Fn([i32; 3]) -> f64) -> Vec<f64> {
         let terms: Vec<f64> = self.exponents.iter().map(|&powers| term(powers)).collect();
         self.coefficients.column_iter().map(|column| column.iter().zip(&terms).map(|(c, t)| c * t).sum()).collect()
     }
@@ -50,13 +50,13 @@ impl Basis {
 impl Shape {
     /// Every node's shape function at a reference point.
     pub fn values(self, at: Vec3) -> Vec<f64> {
-        BASES[self as usize].combine(|powers| monomial(powers, at))
+        BASES[self as usize].evaluate(|powers| monomial(powers, at))
     }
 
     /// Their gradients in reference coordinates.
     pub fn gradients(self, at: Vec3) -> Vec<Vec3> {
         let [x, y, z] = [0, 1, 2].map(|axis| {
-            BASES[self as usize].combine(|mut powers| {
+            BASES[self as usize].evaluate(|mut powers| {
                 powers[axis] -= 1;
                 f64::from(powers[axis] + 1) * monomial(powers, at)
             })

@@ -37,7 +37,7 @@ pub fn extrude(base: &Rule, axis: usize, n: usize) -> Rule {
 }
 
 /// Sweeps a simplex rule toward an apex on `axis`.
-fn cone(base: &Rule, axis: usize, n: usize) -> Rule {
+fn conical_product(base: &Rule, axis: usize, n: usize) -> Rule {
     let collapse = |(mut point, weight): (Vec3, f64)| {
         let height = (point[axis] + 1.0) / 2.0;
         point = point.map(|x| x * (1.0 - height));
@@ -50,8 +50,8 @@ fn cone(base: &Rule, axis: usize, n: usize) -> Rule {
 /// `n` points along each direction: exact to degree 2n - 1 on boxes, and 2n - dim on simplices.
 pub fn gauss(shape: Shape, n: usize) -> Rule {
     (0..shape.dim()).fold(vec![([0.0; 3], 1.0)], |rule, axis| match shape.linear() {
-        Tri3 | Tet4 => cone(&rule, axis, n),
-        Wedge6 if axis < 2 => cone(&rule, axis, n),
+        Tri3 | Tet4 => conical_product(&rule, axis, n),
+        Wedge6 if axis < 2 => conical_product(&rule, axis, n),
         _ => extrude(&rule, axis, n),
     })
 }

@@ -132,7 +132,7 @@ impl Shape {
     }
 
     /// The shape with a node on every edge.
-    pub fn raised(self) -> Shape {
+    pub fn quadratic(self) -> Shape {
         match self {
             Line2 => Line3,
             Tri3 => Tri6,

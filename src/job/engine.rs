@@ -3,10 +3,11 @@
 use std::cell::{Cell, OnceCell};
 use std::thread::JoinHandle;
 
-use super::memory;
+use super::memory::{self, Needs};
 use crate::backend::cuda::Cuda;
 use crate::deck::{Deck, MeshSource};
 use crate::error::{Error, Result};
+use crate::machine::{check_memory, free_memory};
 use crate::model::Model;
 
 /// Below this many unknowns in 2D and 3D, the CPU is done before the GPU has started.
@@ -31,6 +32,19 @@ pub enum Choice {
 pub enum Engine<'a> {
     Cpu,
     Cuda(&'a Cuda),
+}
+
+impl Engine<'_> {
+    /// Refuses a model whose solve on this back end would need more memory than is free.
+    pub fn check_memory(self, model: &Model) -> Result<()> {
+        let Needs { solve, host } = memory::needs(model);
+        match self {
+            Self::Cpu => check_memory("host", solve + host, free_memory()),
+            Self::Cuda(cuda) => {
+                check_memory("device", solve, cuda.free_memory()?).and(check_memory("host", host, free_memory()))
+            }
+        }
+    }
 }
 
 /// Opens the GPU at most once, and only if it may be wanted.
@@ -82,12 +96,10 @@ impl Engines {
             Choice::Auto if model.domain.unknowns() < threshold => {
                 on_cpu(&format!("a GPU gains nothing below {threshold} unknowns"))
             }
-            Choice::Auto => {
-                match self.cuda().and_then(|cuda| memory::check(model, Engine::Cuda(cuda)).map(|()| cuda)) {
-                    Ok(cuda) => on_gpu(cuda, "the model is large enough to gain"),
-                    Err(error) => on_cpu(&format!("no usable GPU: {error}")),
-                }
-            }
+            Choice::Auto => match self.cuda().and_then(|cuda| Engine::Cuda(cuda).check_memory(model).map(|()| cuda)) {
+                Ok(cuda) => on_gpu(cuda, "the model is large enough to gain"),
+                Err(error) => on_cpu(&format!("no usable GPU: {error}")),
+            },
         }
     }
 }

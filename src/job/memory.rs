@@ -1,11 +1,8 @@
 //! What a solve will take, beyond the model that is already built.
 
-use super::Engine;
 use crate::backend::plastic_width;
 use crate::deck::Method;
-use crate::error::Result;
 use crate::linear;
-use crate::machine;
 use crate::model::{Model, Stage};
 use crate::tensor::components;
 
@@ -71,17 +68,5 @@ pub fn needs(model: &Model) -> Needs {
     Needs {
         solve: matrices.iter().sum::<f64>() + aggregated + state + cells as f64 + vectors,
         host: FIXED_BYTES + factors(model) + aggregated.max(3.0 * (state + 40.0 * unknowns)),
-    }
-}
-
-pub fn check(model: &Model, engine: Engine) -> Result<()> {
-    let Needs { solve, host } = needs(model);
-    match engine {
-        Engine::Cpu => machine::check_memory("host", solve + host, machine::free_memory()),
-        Engine::Cuda(cuda) => machine::check_memory("device", solve, cuda.free_memory()?).and(machine::check_memory(
-            "host",
-            host,
-            machine::free_memory(),
-        )),
     }
 }

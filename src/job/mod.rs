@@ -60,7 +60,7 @@ pub fn run_quietly(model: &Model, engine: Engine, folder: Option<&Path>) -> Resu
 
 impl Job<'_> {
     pub fn run(&self, listener: &mut dyn FnMut(&Event)) -> Result<Summary> {
-        memory::check(self.model, self.engine)?;
+        self.engine.check_memory(self.model)?;
         let folder = self.folder.map(Folder::open).transpose()?;
         let resumed = folder.as_ref().filter(|_| self.resume).map(|folder| output::read_checkpoint(folder, self.model));
         let (snapshot, record) = resumed.transpose()?.flatten().unzip();

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::{Cells, Group, Members, Mesh, check_size};
+use super::limits::check_size;
+use super::{Cells, Group, Members, Mesh};
 use crate::element::Shape;
 use crate::error::{Error, Result};
 use crate::tensor::{Vec3, bounds};

@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::{Cells, Members, Mesh, WITHOUT_PYRAMIDS};
+use super::remedies::WITHOUT_PYRAMIDS;
+use super::{Cells, Members, Mesh};
 use crate::element::Shape::{self, *};
 use crate::error::Result;
 
@@ -56,7 +57,7 @@ fn reduced(shape: Shape, nodes: &[u32]) -> Option<(Shape, Vec<u32>)> {
     let smaller = match (shape, linear) {
         (Hex27, Wedge6) => Wedge18,
         _ if shape.is_linear() => linear,
-        _ => linear.raised(),
+        _ => linear.quadratic(),
     };
     let node = |a: usize| {
         let between = distinct(smaller.parents(a).iter().map(|&corner| corners[corner]));
@@ -99,7 +100,7 @@ impl Mesh {
     pub(super) fn reduce_collapsed_sides(&mut self) {
         let reduced = |(shape, corners): (Shape, &[u32])| {
             let corners = ring(corners.iter().copied());
-            (corners.len() > shape.dim()).then(|| (if corners.len() == 3 { Tri3 } else { shape }, corners))
+            (corners.len() > shape.dim()).then_some((if corners.len() == 3 { Tri3 } else { shape }, corners))
         };
         for group in &mut self.groups {
             if let Members::Sides(sides) = &mut group.members {

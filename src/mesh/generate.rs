@@ -16,7 +16,7 @@ pub struct Segment {
 
 impl Segment {
     /// The positions after `from`, with every cell halved `refine` times along the same grading.
-    fn ticks(&self, refine: u32) -> impl Iterator<Item = f64> {
+    fn coordinates(&self, refine: u32) -> impl Iterator<Item = f64> {
         let (count, rate) = (self.cells << refine, self.growth.ln() * self.cells as f64);
         (1..=count).map(move |k| {
             let even = k as f64 / count as f64;
@@ -26,8 +26,8 @@ impl Segment {
     }
 }
 
-fn ticks(segments: &[Segment], refine: u32) -> Vec<f64> {
-    std::iter::once(segments[0].from).chain(segments.iter().flat_map(|segment| segment.ticks(refine))).collect()
+fn coordinates(segments: &[Segment], refine: u32) -> Vec<f64> {
+    std::iter::once(segments[0].from).chain(segments.iter().flat_map(|segment| segment.coordinates(refine))).collect()
 }
 
 #[derive(Clone, Debug)]
@@ -49,19 +49,19 @@ impl Generator {
         }
     }
 
-    pub fn generate(&self, refine: u32, raise: bool) -> Result<Mesh> {
+    pub fn generate(&self, refine: u32, quadratic: bool) -> Result<Mesh> {
         let (Self::Box { shape, .. } | Self::Annulus { shape, .. }) = *self;
-        let per_brick = split(shape, 0).len() * if raise { shape.raised() } else { shape }.nodes();
+        let per_brick = split(shape, 0).len() * if quadratic { shape.quadratic() } else { shape }.nodes();
         check_room(self.bricks() * per_brick as f64 * 2f64.powi(refine as i32 * shape.dim() as i32))?;
         let (mut mesh, midpoint): (Mesh, fn(Vec3, Vec3) -> Vec3) = match self {
             Self::Box { axes, shape } => (graded_box(axes, *shape, refine), |a, b| mean([a, b])),
             Self::Annulus { radial, around, angle, shape } => {
                 let on_arc = |a, b| scaled(mean([a, b]), 0.5 * (norm(a) + norm(b)) / norm(mean([a, b])));
-                (annulus(&ticks(std::slice::from_ref(radial), refine), around << refine, *angle, *shape), on_arc)
+                (annulus(&coordinates(std::slice::from_ref(radial), refine), around << refine, *angle, *shape), on_arc)
             }
         };
-        if raise {
-            mesh.raise(midpoint)?;
+        if quadratic {
+            mesh.elevate_order(midpoint)?;
         }
         mesh.orient()?;
         Ok(mesh)
@@ -99,7 +99,7 @@ fn grid(name: &str, points: Vec<Vec3>, shape: Shape, counts: [usize; 3], node: i
 }
 
 fn graded_box(axes: &[Vec<Segment>], shape: Shape, refine: u32) -> Mesh {
-    let [x, y, z] = [0, 1, 2].map(|axis| axes.get(axis).map_or(vec![0.0], |segments| ticks(segments, refine)));
+    let [x, y, z] = [0, 1, 2].map(|axis| axes.get(axis).map_or(vec![0.0], |segments| coordinates(segments, refine)));
     let (nx, ny) = (x.len(), y.len());
     let points = (0..nx * ny * z.len()).map(|n| [x[n % nx], y[n / nx % ny], z[n / (nx * ny)]]).collect();
     grid("mesh.box", points, shape, [nx - 1, ny - 1, (z.len() - 1).max(1)], |[i, j, k]| i + nx * (j + ny * k))

@@ -7,37 +7,29 @@ mod collapsed;
 mod contact;
 pub mod generate;
 mod gmsh;
+mod group;
 mod limits;
 mod numbering;
+mod order;
 mod orient;
-mod raise;
+mod read;
 mod refine;
+mod remedies;
 pub mod topology;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 pub use cells::Cells;
+pub use group::{BadGroup, DETACHED, Group, Members};
 pub use limits::check_room;
-use limits::{MAX_CONNECTIVITY, MAX_FILE_BYTES, check_size, read_file};
 use rayon::prelude::*;
+pub use remedies::{MERGE, SAVE_ALL};
 
 use crate::element::geometry::Table;
 use crate::element::{MAX_NODES, Shape};
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::sparse::Pattern;
 use crate::tensor::{Vec3, bounds, mean, norm, sub};
-use crate::text;
-
-/// Stands in a group for a node that no cell uses.
-pub const DETACHED: u32 = u32::MAX;
-
-pub const MERGE: &str = "mesh the parts together so that they share nodes; in Gmsh, use BooleanFragments or Coherence";
-
-pub const SAVE_ALL: &str = "MSH 2.2 loses its physical groups when `Mesh.SaveAll` is on: \
-                            save it with that off (no `-save_all`), or as MSH 4.1";
-
-const WITHOUT_PYRAMIDS: &str = "mesh with tetrahedra alone, or join hexahedra to tetrahedra through wedges";
 
 #[derive(Clone, Debug)]
 pub struct Mesh {
@@ -63,62 +55,6 @@ pub struct Mesh {
     pub notes: Vec<String>,
     /// Whether nodes were added to a file's straight edges, which may have stood for curves.
     pub is_polygonal: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Group {
-    pub name: Option<String>,
-    /// Gmsh's physical number.
-    pub number: Option<u64>,
-    pub dim: usize,
-    pub members: Members,
-    /// For a set of nodes, how many the file lists. The members are what those nodes span.
-    pub node_set: Option<usize>,
-    /// Whether it is the cells that the file's sections give one material.
-    pub is_section: bool,
-}
-
-/// A set or surface that could not be read. It is an error only when a deck uses it.
-#[derive(Clone, Debug)]
-pub struct BadGroup {
-    pub name: String,
-    /// Whether it lists elements, and not nodes or faces.
-    pub is_of_cells: bool,
-    pub error: Error,
-}
-
-#[derive(Clone, Debug)]
-pub enum Members {
-    Cells(Vec<u32>),
-    /// Faces, edges or points, by their corners alone.
-    Sides(Cells),
-}
-
-impl Group {
-    fn named(name: &str, dim: usize, members: Members) -> Self {
-        Self { name: Some(name.into()), number: None, dim, members, node_set: None, is_section: false }
-    }
-
-    pub fn label(&self) -> String {
-        self.name.clone().unwrap_or_else(|| self.number.unwrap_or(0).to_string())
-    }
-
-    pub fn cells(&self) -> &[u32] {
-        if let Members::Cells(cells) = &self.members { cells } else { &[] }
-    }
-
-    pub fn sides(&self) -> impl Iterator<Item = (Shape, &[u32])> {
-        if let Members::Sides(sides) = &self.members { Some(sides) } else { None }.into_iter().flat_map(Cells::iter)
-    }
-
-    /// The dimension as the file has it.
-    pub fn listed_dim(&self) -> usize {
-        if self.node_set.is_some() { 0 } else { self.dim }
-    }
-
-    pub fn len(&self) -> usize {
-        self.node_set.unwrap_or_else(|| self.cells().len() + self.sides().count())
-    }
 }
 
 /// The positions of a cell's nodes, on the stack.
@@ -151,25 +87,6 @@ impl Mesh {
             notes: Vec::new(),
             is_polygonal: false,
         }
-    }
-
-    /// Reads a file, and turns its cells the right way out.
-    pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(&path.display().to_string(), &read_file(path)?)
-    }
-
-    /// `name` is the file's path, which any includes start from.
-    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
-        let is_abaqus = name.to_lowercase().ends_with(".inp");
-        if !is_abaqus && gmsh::is_plain(bytes) {
-            return gmsh::read(name, bytes);
-        }
-        let text = text::decode(bytes);
-        Error::refuse_nulls(name, &text)?;
-        if is_abaqus || text.trim_ascii_start().starts_with('*') {
-            return abaqus::read(name, text);
-        }
-        gmsh::read(name, text.as_bytes())
     }
 
     #[inline(always)]

@@ -24,9 +24,9 @@ fn test_points(shape: Shape) -> &'static Table {
     })
 }
 
-/// The form of a cell whose Jacobian has one sign at all its integration points.
+/// The orientation of a cell whose Jacobian has one sign at all its integration points.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Form {
+struct Orientation {
     is_inverted: bool,
     /// Whether the Jacobian has the other sign at a node, as in a reflex corner or a thin curved cell.
     is_folded: bool,
@@ -34,7 +34,7 @@ struct Form {
 
 impl Mesh {
     /// `None` if the cell is tangled or flat.
-    fn form(&self, cell: usize) -> Option<Form> {
+    fn orientation(&self, cell: usize) -> Option<Orientation> {
         let (table, listed) = (test_points(self.cells.shape(cell)), self.cells.nodes(cell));
         let nodes = self.positions_from(self.points[listed[0] as usize], listed);
         let length = nodes.iter().map(|&node| dot(node, node)).fold(0.0, f64::max).sqrt();
@@ -50,24 +50,24 @@ impl Mesh {
         let [inside, at_nodes] = ranges.map(|[least, most]| if is_inverted { -most } else { least });
         // A graded grid has needles, which are far smaller than their length suggests and yet are not flat.
         let has_size = inside > 1e-13 * size || inside > 1e-13 * size * (self.shortest_edge(cell) / length).max(1e-2);
-        (has_size && !repeats(listed)).then_some(Form { is_inverted, is_folded: at_nodes < -1e-9 * size })
+        (has_size && !repeats(listed)).then_some(Orientation { is_inverted, is_folded: at_nodes < -1e-9 * size })
     }
 
     pub(super) fn is_folded(&self, cell: usize) -> bool {
-        self.form(cell).is_none_or(|form| form.is_folded)
+        self.orientation(cell).is_none_or(|orientation| orientation.is_folded)
     }
 
     pub(super) fn orient(&mut self) -> Result<()> {
-        let suspects: Vec<(usize, Option<Form>)> = (0..self.cells.len())
+        let suspects: Vec<(usize, Option<Orientation>)> = (0..self.cells.len())
             .into_par_iter()
-            .map(|cell| (cell, self.form(cell)))
-            .filter(|&(_, form)| form != Some(Form::default()))
+            .map(|cell| (cell, self.orientation(cell)))
+            .filter(|&(_, orientation)| orientation != Some(Orientation::default()))
             .collect();
         let (mut mirrors, mut folded) = (Shape::ALL.map(|_| None), Vec::new());
-        for (cell, form) in suspects {
-            let form = form.ok_or_else(|| self.tangled(cell, "is tangled, flat or repeats a node"))?;
-            folded.extend(form.is_folded.then_some(cell));
-            if form.is_inverted {
+        for (cell, orientation) in suspects {
+            let orientation = orientation.ok_or_else(|| self.tangled(cell, "is tangled, flat or repeats a node"))?;
+            folded.extend(orientation.is_folded.then_some(cell));
+            if orientation.is_inverted {
                 let shape = self.cells.shape(cell);
                 let (mirror, nodes) =
                     (mirrors[shape as usize].get_or_insert_with(|| shape.mirror()), self.cells.nodes_mut(cell));
@@ -90,7 +90,7 @@ impl Mesh {
 
     /// Raising and refining bring integration points nearer to the nodes, where a cell may be folded.
     pub fn check_integration_points(&self) -> Result<()> {
-        let is_tangled = |&cell: &usize| self.form(cell).is_none_or(|form| form.is_inverted);
+        let is_tangled = |&cell: &usize| self.orientation(cell).is_none_or(|orientation| orientation.is_inverted);
         (0..self.cells.len()).into_par_iter().find_first(is_tangled).map_or(Ok(()), |cell| {
             Err(self
                 .tangled(cell, "is too distorted to be raised or refined: it turns inside out at an integration point")

@@ -111,13 +111,13 @@ impl Mesh {
         let parents = std::mem::take(&mut self.cells);
         let mut refiner = Refiner { midpoints: Midpoints::of(&parents), children: FxHashMap::default() };
         self.cells = refiner.split(self, &parents);
-        let brood = 1 << self.dim;
-        self.tags = self.tags.iter().flat_map(|&tag| std::iter::repeat_n(tag, brood as usize)).collect();
+        let children = 1 << self.dim;
+        self.tags = self.tags.iter().flat_map(|&tag| std::iter::repeat_n(tag, children as usize)).collect();
         let mut groups = std::mem::take(&mut self.groups);
         for group in &mut groups {
             match &mut group.members {
                 Members::Cells(cells) => {
-                    *cells = cells.iter().flat_map(|cell| cell * brood..(cell + 1) * brood).collect()
+                    *cells = cells.iter().flat_map(|cell| cell * children..(cell + 1) * children).collect()
                 }
                 Members::Sides(sides) => *sides = refiner.split(self, sides),
             }

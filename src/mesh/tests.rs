@@ -3,6 +3,7 @@ use proptest::prelude::*;
 use super::generate::{Generator, Segment};
 use super::topology::Topology;
 use super::*;
+use crate::error::Result;
 use crate::testing::{assert_close, damage, edits, seeded};
 
 const FILES: [&str; 10] = [
@@ -163,7 +164,7 @@ fn a_file_that_includes_itself_is_refused() {
 }
 
 #[test]
-fn raising_shares_each_new_node_and_keeps_those_that_are_there() {
+fn order_elevation_shares_each_new_node_and_keeps_those_that_are_there() {
     for shape in [Shape::Tri3, Shape::Quad4, Shape::Tet4, Shape::Hex8, Shape::Wedge6] {
         let axes = vec![vec![Segment { from: 0.0, to: 1.0, cells: 3, growth: 1.0 }]; shape.dim()];
         let whole = Generator::Box { axes, shape }.generate(0, true).unwrap();
@@ -173,10 +174,10 @@ fn raising_shares_each_new_node_and_keeps_those_that_are_there() {
 
         let mut mixed = whole.clone();
         let keep = |cell: usize| {
-            if cell == 0 { (shape.raised(), whole.cells.nodes(0)) } else { (shape, whole.cells.corners(cell)) }
+            if cell == 0 { (shape.quadratic(), whole.cells.nodes(0)) } else { (shape, whole.cells.corners(cell)) }
         };
         mixed.cells = (0..whole.cells.len()).map(keep).collect();
-        mixed.raise(|a, b| mean([a, b])).unwrap();
+        mixed.elevate_order(|a, b| mean([a, b])).unwrap();
         mixed.renumber();
         assert_eq!(mixed.points.len(), whole.points.len(), "{shape:?}");
     }

@@ -46,12 +46,12 @@ fn enrich(mut mesh: Mesh, deck: &Deck) -> Result<Mesh> {
             .remedy("remove `order = 1`, so that the linear cells are raised"));
     }
     let listed: f64 =
-        mesh.cells.iter().map(|(shape, _)| if raise { shape.raised() } else { shape }.nodes() as f64).sum();
+        mesh.cells.iter().map(|(shape, _)| if raise { shape.quadratic() } else { shape }.nodes() as f64).sum();
     check_room(listed * 2f64.powi(refine as i32 * mesh.dim as i32))?;
     // Refining first is cheaper, but a mixed mesh must be whole before it is split.
     let raise_first = linear < mesh.cells.len();
     if raise && raise_first {
-        mesh.raise(|a, b| mean([a, b]))?;
+        mesh.elevate_order(|a, b| mean([a, b]))?;
     }
     if refine > 0 {
         // Refining leaves the gaps between faces as wide as they were, beside ever smaller cells.
@@ -60,7 +60,7 @@ fn enrich(mut mesh: Mesh, deck: &Deck) -> Result<Mesh> {
     }
     (0..refine).for_each(|_| mesh.refine());
     if raise && !raise_first {
-        mesh.raise(|a, b| mean([a, b]))?;
+        mesh.elevate_order(|a, b| mean([a, b]))?;
     }
     if mesh.has_folds || (raise_first && refine > 0) {
         mesh.check_integration_points()?;

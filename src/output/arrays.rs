@@ -103,10 +103,10 @@ impl Arrays {
     }
 
     /// Appends the first `rows` of another file's array, which may be damaged.
-    pub fn copy(&mut self, from: &File, name: &str, rows: usize) -> std::result::Result<(), Uncopied> {
-        let source = from.dataset(name).map_err(Uncopied::Reading)?;
-        let (kind, shape) = (source.dtype().map_err(Uncopied::Reading)?, source.shape());
-        let unlike = || Uncopied::Reading(format!("`{name}` has the wrong type or shape").into());
+    pub fn copy(&mut self, from: &File, name: &str, rows: usize) -> std::result::Result<(), CopyError> {
+        let source = from.dataset(name).map_err(CopyError::Reading)?;
+        let (kind, shape) = (source.dtype().map_err(CopyError::Reading)?, source.shape());
+        let unlike = || CopyError::Reading(format!("`{name}` has the wrong type or shape").into());
         let width = match shape[..] {
             [length] if length >= rows => None,
             [length, width @ 1..=MAX_WIDTH] if length >= rows => Some(width),
@@ -135,21 +135,21 @@ impl Arrays {
         name: &str,
         width: Option<usize>,
         [rows, chunk_rows]: [usize; 2],
-    ) -> std::result::Result<(), Uncopied> {
-        self.create::<T>(name, width, chunk_rows).map_err(Uncopied::Writing)?;
+    ) -> std::result::Result<(), CopyError> {
+        self.create::<T>(name, width, chunk_rows).map_err(CopyError::Writing)?;
         for first in (0..rows).step_by(COPY_CHUNKS * chunk_rows) {
             let range = first..rows.min(first + COPY_CHUNKS * chunk_rows);
             let part =
                 if width.is_some() { source.read_slice::<T, _, IxDyn>((range, ..)) } else { source.read_slice(range) };
-            let part = part.map_err(Uncopied::Reading)?;
-            self.append(name, width, part.as_slice().expect("freshly read")).map_err(Uncopied::Writing)?;
+            let part = part.map_err(CopyError::Reading)?;
+            self.append(name, width, part.as_slice().expect("freshly read")).map_err(CopyError::Writing)?;
         }
         Ok(())
     }
 }
 
 /// Which side of a copy failed.
-pub enum Uncopied {
+pub enum CopyError {
     Reading(hdf5::Error),
     Writing(hdf5::Error),
 }

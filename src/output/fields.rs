@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::cells::Centres;
+use super::centres::Centres;
 use crate::analysis::Snapshot;
 use crate::backend::plastic_width;
 use crate::model::{Domain, Stage};
@@ -63,7 +63,10 @@ impl View {
         let cells = (0..active.len() as u32).filter(|&cell| active[cell as usize]).collect();
         let (centres, recoveries) = (Centres::default(), recoveries.collect());
         let view = Self { cells, points, centres, first_points, shares, recoveries };
-        Self { centres: Centres::new(domain, &view), ..view }
+        Self {
+            centres: Centres::new(domain, &view.cells, view.points.len(), |cell, node| view.point(domain, cell, node)),
+            ..view
+        }
     }
 
     /// The point that stands for `node` in `cell`.

@@ -8,18 +8,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::ledger::{LEDGER, Ledger, Mark};
-use super::released;
+use super::legacy;
+use super::names::{CHECKPOINT, PREVIOUS, RESULTS, RUN_FILES};
 use crate::error::{Error, Result};
 
-pub const RESULTS: &str = "results.vtkhdf";
-pub const CHECKPOINT: &str = "checkpoint.h5";
-pub const HISTORY: &str = "history.csv";
-pub const LINES: &str = "lines.csv";
-pub const SUMMARY: &str = "summary.json";
-pub const REPORT: &str = "report.html";
-pub const PREVIOUS: &str = "previous";
-/// The checkpoint is moved first, so that it is never found without its results.
-pub const RUN_FILES: [&str; 6] = [CHECKPOINT, SUMMARY, REPORT, LINES, HISTORY, RESULTS];
 /// How the name of a draft starts.
 const DRAFT: &str = ".slipline-draft-";
 
@@ -69,7 +61,7 @@ impl Folder {
         let (marks, own) = (Ledger::read(path), path.join(LEDGER));
         let is_foreign = marks.is_none() && own.symlink_metadata().is_ok_and(|file| file.len() > 0);
         let warnings = is_foreign.then(|| keep(&own)).into_iter().collect::<Result<Vec<_>>>()?;
-        let ledger = Ledger::open(path, marks.unwrap_or_else(|| released::marks(path))).map_err(fault)?;
+        let ledger = Ledger::open(path, marks.unwrap_or_else(|| legacy::marks(path))).map_err(fault)?;
         Ok(Self { path: path.into(), ledger: ledger.into(), warnings: warnings.into(), _lock: lock })
     }
 

@@ -10,7 +10,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::released;
+use super::recognise;
 
 pub const LEDGER: &str = ".slipline-ledger";
 /// The ledger is rewritten in place, in one block. So a kill cannot tear it, and a full disk cannot refuse it.
@@ -72,7 +72,7 @@ impl Mark {
                 bytes == file.len() && ((date.is_some() && date == modified(file)) || has_sum())
             }
             Self::Growing { since } => {
-                modified(file).is_some_and(|date| date.abs_diff(since) < CHANGE_TIME) && released::is_results(path)
+                modified(file).is_some_and(|date| date.abs_diff(since) < CHANGE_TIME) && recognise::is_results(path)
             }
         }
     }

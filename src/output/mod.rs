@@ -2,14 +2,17 @@
 
 mod arrays;
 mod cells;
+mod centres;
 mod checkpoint;
 mod fields;
 mod folder;
 mod hdf;
 mod ledger;
+mod legacy;
+mod names;
 pub mod plot;
+mod recognise;
 mod record;
-mod released;
 mod report;
 mod rows;
 mod seal;
@@ -26,7 +29,7 @@ use std::thread::{Scope, ScopedJoinHandle};
 use std::time::Instant;
 
 pub use folder::Folder;
-use folder::{CHECKPOINT, REPORT, SUMMARY};
+use names::{CHECKPOINT, REPORT, SUMMARY};
 pub use record::Record;
 use summary::{Summary, Writing};
 use writer::{Task, Writer};

@@ -9,7 +9,7 @@ use hdf5::{H5Type, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::arrays::{Arrays, Uncopied};
+use super::arrays::{Arrays, CopyError};
 use super::cells::Cells;
 use super::fields::{CellValues, View};
 use super::hdf::{self, Sink};
@@ -56,15 +56,15 @@ impl Results {
     }
 
     /// Takes over the steps of an older file, as far as `extent`.
-    pub fn adopt(&mut self, older: &Path, extent: &Extent) -> std::result::Result<(), Uncopied> {
-        let older = hdf::open(older).map_err(Uncopied::Reading)?;
+    pub fn adopt(&mut self, older: &Path, extent: &Extent) -> std::result::Result<(), CopyError> {
+        let older = hdf::open(older).map_err(CopyError::Reading)?;
         extent.lengths.iter().try_for_each(|(name, &rows)| self.arrays.copy(&older, name, rows))?;
         let found = self.arrays.checksums();
         if let Some((name, _)) = extent.checksums.iter().find(|(name, sum)| found.get(*name) != Some(sum)) {
-            return Err(Uncopied::Reading(format!("`{name}` does not match its checksum").into()));
+            return Err(CopyError::Reading(format!("`{name}` does not match its checksum").into()));
         }
         self.extent = extent.clone();
-        self.announce().map_err(Uncopied::Writing)
+        self.announce().map_err(CopyError::Writing)
     }
 
     pub fn extent(&self) -> &Extent {

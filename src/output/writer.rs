@@ -4,10 +4,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
-use super::arrays::Uncopied;
+use super::arrays::CopyError;
 use super::checkpoint::{self, Identity};
 use super::fields::View;
-use super::folder::{CHECKPOINT, Folder, HISTORY, LINES, RESULTS};
+use super::folder::Folder;
+use super::names::{CHECKPOINT, HISTORY, LINES, RESULTS};
 use super::record::{Lines, Record};
 use super::report::{Sketch, drawing};
 use super::rows::Rows;
@@ -94,8 +95,8 @@ impl<'a> Writer<'a> {
         let no_room = |cause| self.fault(RESULTS, cause).remedy("make room for a copy of it, and resume again");
         let mut results = Results::create(&draft.path, self.model).map_err(no_room)?;
         results.adopt(&older, &self.record.results).map_err(|failure| match failure {
-            Uncopied::Writing(cause) => no_room(cause),
-            Uncopied::Reading(cause) => {
+            CopyError::Writing(cause) => no_room(cause),
+            CopyError::Reading(cause) => {
                 let cause = hdf::plainly(&cause);
                 Error::machine(format!("cannot carry {} on: it is missing or damaged ({cause})", older.display()))
                     .remedy("put back a sound copy of it, or run without --resume to start afresh")

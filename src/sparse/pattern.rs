@@ -56,7 +56,7 @@ impl Pattern {
                 columns
             })
             .collect();
-        accumulate(&mut offsets);
+        prefix_sum(&mut offsets);
         let mut columns = vec![0; offsets[rows] as usize];
         let parts = split_by(&mut columns, chunks.iter().map(Vec::len));
         parts.into_par_iter().zip(chunks).for_each(|(part, chunk)| part.copy_from_slice(&chunk));
@@ -67,7 +67,7 @@ impl Pattern {
     pub fn from_pairs(rows: usize, column_count: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone) -> Self {
         let mut offsets = vec![0; rows + 1];
         pairs.clone().for_each(|(row, _)| offsets[row as usize + 1] += 1);
-        accumulate(&mut offsets);
+        prefix_sum(&mut offsets);
         let mut next = offsets.clone();
         let mut columns = vec![0; offsets[rows] as usize];
         pairs.for_each(|(row, value)| {
@@ -149,7 +149,7 @@ impl Pattern {
     }
 }
 
-fn accumulate(counts: &mut [u32]) {
+fn prefix_sum(counts: &mut [u32]) {
     for i in 1..counts.len() {
         counts[i] = counts[i].checked_add(counts[i - 1]).expect("the limit on nodes keeps entries within 32 bits");
     }

@@ -23,7 +23,7 @@ pub fn read_mesh(bytes: &[u8]) {
     }
     if let Ok(mut mesh) = mesh::Mesh::parse("tests/data/fuzzed", bytes) {
         assert!(mesh.measure() > 0.0);
-        let _ = mesh.raise(|a, b| tensor::mean([a, b]));
+        let _ = mesh.elevate_order(|a, b| tensor::mean([a, b]));
         mesh.refine();
         mesh.renumber();
         let _ = mesh::topology::Topology::new(&mesh);

@@ -10,9 +10,9 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 
-use super::context::Request;
+use super::context::{Context, Request, SolveOptions};
+use super::exit::{FAILED, INTERRUPTED};
 use super::print::{self, row, say, table};
-use super::{Context, FAILED, INTERRUPTED, Solving};
 use crate::analysis::Status;
 use crate::backend::cpu::Cpu;
 use crate::backend::cuda::has_cusparse;
@@ -27,7 +27,7 @@ pub struct Arguments {
     /// The model to measure [default: a built-in footing]
     deck: Option<PathBuf>,
     #[command(flatten)]
-    solving: Solving,
+    solving: SolveOptions,
     /// Run only the rows whose names hold this text; repeatable. `kernels` names the first table
     #[arg(long, value_name = "TEXT")]
     only: Vec<String>,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Assembly;
+use super::assembly::Assembly;
 use super::scope::Kind;
 use super::sets::{OUTER, Resolved, SIDES, Sets, WHOLE};
 use crate::element::Shape;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::error::{Error, Result};
-use crate::mesh::{MAX_FILE_BYTES, read_file};
+use crate::mesh::limits::{MAX_FILE_BYTES, read_file};
 use crate::text;
 
 const MAX_INCLUDE_DEPTH: usize = 16;
@@ -12,9 +12,9 @@ const MAX_INCLUDES: usize = 1000;
 
 /// A line of a file.
 #[derive(Clone)]
-pub struct At(Rc<PathBuf>, usize);
+pub struct Location(Rc<PathBuf>, usize);
 
-impl At {
+impl Location {
     pub fn error(&self, message: impl std::fmt::Display) -> Error {
         Error::input(format!("{}:{}: {message}", self.0.display(), self.1))
             .remedy("mend that line, or export the mesh again")
@@ -27,7 +27,7 @@ pub struct Keyword {
     /// As it was written, in capitals.
     pub label: String,
     parameters: Vec<(String, String)>,
-    pub at: At,
+    pub at: Location,
 }
 
 /// The items of a line between commas. A quoted name may hold commas itself.
@@ -41,7 +41,7 @@ pub fn items(line: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Keyword {
-    fn parse(line: &str, at: At) -> Self {
+    fn parse(line: &str, at: Location) -> Self {
         let squeeze = |text: &str| text.split_whitespace().collect::<String>().to_uppercase();
         let mut items = items(line);
         let label = items.next().unwrap_or_default().to_uppercase();
@@ -63,29 +63,29 @@ impl Keyword {
     }
 }
 
-struct Open {
+struct OpenFile {
     text: String,
     /// Where the next line starts.
     offset: usize,
-    at: At,
+    at: Location,
 }
 
 pub struct Lines {
     /// The file that is being read comes last.
-    files: Vec<Open>,
+    files: Vec<OpenFile>,
     includes: usize,
     bytes: u64,
     /// The keyword that ended the last run of data.
     waiting: Option<Keyword>,
     /// The last line read.
-    pub at: At,
+    pub at: Location,
 }
 
 impl Lines {
     pub fn new(path: &Path, text: String) -> Self {
-        let at = At(Rc::new(path.into()), 0);
+        let at = Location(Rc::new(path.into()), 0);
         let bytes = text.len() as u64;
-        let files = vec![Open { text, offset: 0, at: at.clone() }];
+        let files = vec![OpenFile { text, offset: 0, at: at.clone() }];
         Self { files, includes: 0, bytes, waiting: None, at }
     }
 
@@ -112,7 +112,7 @@ impl Lines {
         self.bytes += bytes.len() as u64;
         let text = text::decode(&bytes);
         Error::refuse_nulls(path.display(), &text)?;
-        self.files.push(Open { text, offset: 0, at: At(Rc::new(path.clone()), 0) });
+        self.files.push(OpenFile { text, offset: 0, at: Location(Rc::new(path.clone()), 0) });
         Ok(())
     }
 

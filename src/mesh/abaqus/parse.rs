@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use nalgebra::{Isometry3, Point3, Translation3, Unit, UnitQuaternion, Vector3};
 use rustc_hash::FxHashMap;
 
-use super::lines::{At, Lines, items};
+use super::lines::{Lines, Location, items};
 use super::scope::{Kind, Scope, numbers};
 use crate::error::Result;
 use crate::tensor::padded;
@@ -38,7 +38,7 @@ pub struct Instance {
     pub part: String,
     pub placement: Isometry3<f64>,
     pub own: Scope,
-    pub at: At,
+    pub at: Location,
 }
 
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! The nodes, elements and sets of a part, an instance or the whole file, as they were written.
 
-use super::lines::{At, Keyword, Lines, items};
+use super::lines::{Keyword, Lines, Location, items};
 use super::types::{Role, Type};
 use crate::element::Shape;
 use crate::error::{Error, Result};
@@ -33,7 +33,7 @@ pub struct Set {
     pub is_internal: bool,
     /// What is wrong with its lines.
     pub fault: Option<Error>,
-    pub at: At,
+    pub at: Location,
 }
 
 pub struct Elements {
@@ -41,8 +41,8 @@ pub struct Elements {
     /// For each element, its label and then its nodes.
     pub labels: Vec<u64>,
     /// The first line that lists more nodes than the type has.
-    pub surplus: Option<At>,
-    pub at: At,
+    pub surplus: Option<Location>,
+    pub at: Location,
 }
 
 /// What a part, an instance or the whole file defines.
@@ -55,12 +55,12 @@ pub struct Scope {
     pub sections: Vec<Set>,
 }
 
-fn label(item: &str, at: &At) -> Result<u64> {
+fn label(item: &str, at: &Location) -> Result<u64> {
     item.parse().map_err(|_| at.error(format!("expected a label, found `{}`", text::excerpt(item))))
 }
 
 /// An empty item is zero.
-pub fn numbers<'a>(items: impl Iterator<Item = &'a str>, at: &At) -> Result<Vec<f64>> {
+pub fn numbers<'a>(items: impl Iterator<Item = &'a str>, at: &Location) -> Result<Vec<f64>> {
     let number = |item: &str| if item.is_empty() { Some(0.0) } else { text::coordinate(item) };
     items
         .map(|item| number(item).ok_or_else(|| at.error(format!("expected a number, found `{}`", text::excerpt(item)))))
@@ -72,7 +72,7 @@ fn item(text: &str) -> Item {
 }
 
 /// The line of a set with `GENERATE`.
-fn range<'a>(listed: impl Iterator<Item = &'a str>, at: &At) -> Result<[u64; 3]> {
+fn range<'a>(listed: impl Iterator<Item = &'a str>, at: &Location) -> Result<[u64; 3]> {
     match listed.map(|text| label(text, at)).collect::<Result<Vec<_>>>()?[..] {
         [first, last] if first <= last => Ok([first, last, 1]),
         [first, last, step] if first <= last && step > 0 => Ok([first, last, step]),

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::Assembly;
+use super::assembly::Assembly;
 use super::scope::{Item, Kind, Scope, Set};
 use crate::element::MAX_FACES;
 use crate::error::{Error, Result};
-use crate::mesh::MAX_CONNECTIVITY;
+use crate::mesh::limits::MAX_CONNECTIVITY;
 
 /// A face is its cell times this, plus its number, or one of the two marks below.
 pub const SIDES: u32 = MAX_FACES as u32 + 2;

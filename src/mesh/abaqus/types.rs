@@ -3,7 +3,7 @@
 use super::lines::Keyword;
 use crate::element::Shape::{self, *};
 use crate::error::Result;
-use crate::mesh::WITHOUT_PYRAMIDS;
+use crate::mesh::remedies::WITHOUT_PYRAMIDS;
 use crate::text::excerpt;
 
 const SOLIDS: [&str; 10] = ["C3D", "DC3D", "AC3D", "F3D", "Q3D", "DCC3D", "EC3D", "EMC3D", "SC", "CSS"];

@@ -2,7 +2,7 @@
 
 use rstar::{AABB, RTreeObject};
 
-use super::TOUCHING;
+use super::flaw::TOUCHING;
 use crate::element::MAX_FACES;
 use crate::element::geometry::locate;
 use crate::mesh::Mesh;

@@ -3,11 +3,13 @@
 //! In a sound mesh, a node of the boundary lies in no cell but its own, and the point just outside a boundary face
 //! lies in none. Both are judged in the cells' own coordinates, so the size of the model and its origin play no part.
 
+mod flaw;
 mod hull;
 mod report;
 
 use std::sync::LazyLock;
 
+use flaw::{DEEP, Finding, Flaw, NARROW, ROUNDING, SLIVER, TOUCHING};
 use hull::Hull;
 use rayon::prelude::*;
 use rstar::{AABB, RTree, RTreeObject};
@@ -19,55 +21,23 @@ use crate::element::{Shape, interpolate};
 use crate::error::Result;
 use crate::tensor::{Vec3, add_scaled, bounds, dot, mean, norm, sub};
 
-/// Distances beyond a face, as shares of the way from its cell's centre to it.
-/// Within the first, cells touch. The second is a narrow gap, and the third the most that parts a curve from its chord.
-const TOUCHING: f64 = 1e-4;
-const NARROW: f64 = 1e-2;
-const SLIVER: f64 = 0.5;
-
-/// The rounding of a cell's own coordinates.
-const ROUNDING: f64 = 1e-9;
-/// A point this far inside a cell, in its own coordinates, is not merely on its face.
-const DEEP: f64 = 1e-2;
-
-/// In the order in which they are reported: the first best explains the others.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Flaw {
-    Overlap,
-    /// A node lies on the face or edge of a cell that does not have it.
-    Hanging,
-    /// Two nodes are in one place.
-    Doubled,
-    /// Faces lie against each other, but are not the same face.
-    Unmatched,
-    /// No fault for certain: the gap may be meant.
-    NarrowGap,
-}
-
-struct Finding {
-    flaw: Flaw,
-    /// The cell that has the point, and the one that it touches.
-    cells: [usize; 2],
-    at: Vec3,
-}
-
 /// For each face of a shape: its nodes, and the shape functions at the three distances beyond its middle.
-struct Reach {
+struct FaceProbe {
     nodes: Vec<usize>,
     values: [Vec<f64>; 3],
 }
 
-static REACHES: LazyLock<[Vec<Reach>; Shape::ALL.len()]> = LazyLock::new(|| {
+static FACE_PROBES: LazyLock<[Vec<FaceProbe>; Shape::ALL.len()]> = LazyLock::new(|| {
     Shape::ALL.map(|shape| {
-        let reach = |corners: &&[usize]| {
+        let probe = |corners: &&[usize]| {
             let middle = mean(corners.iter().map(|&corner| shape.position(corner)));
             let beyond = |share| shape.values(add_scaled(middle, share, sub(middle, shape.centre())));
-            Reach {
+            FaceProbe {
                 nodes: shape.side(corners).expect("a face is a side").1,
                 values: [TOUCHING, NARROW, SLIVER].map(beyond),
             }
         };
-        shape.faces().iter().map(reach).collect()
+        shape.faces().iter().map(probe).collect()
     })
 });
 
@@ -77,8 +47,8 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn reach(&self, face: Face) -> &'static Reach {
-        &REACHES[self.mesh.cells.shape(face.cell as usize) as usize][face.local as usize]
+    fn probe(&self, face: Face) -> &'static FaceProbe {
+        &FACE_PROBES[self.mesh.cells.shape(face.cell as usize) as usize][face.local as usize]
     }
 
     fn cells_at(&self, node: u32) -> impl Iterator<Item = usize> {
@@ -135,7 +105,7 @@ impl Search<'_> {
         let (corners, count) = face.corners(mesh);
         let origin = mesh.points[corners[0] as usize];
         let nodes = mesh.positions_from(origin, mesh.cells.nodes(cell));
-        let beyond = self.reach(face).values.each_ref().map(|values| interpolate(values, &nodes));
+        let beyond = self.probe(face).values.each_ref().map(|values| interpolate(values, &nodes));
         let place = |offset: Vec3| add_scaled(origin, 1.0, offset);
         let points = corners[..count].iter().map(|&node| mesh.points[node as usize]);
         let [low, high] = bounds(points.chain(beyond.map(place)));
@@ -190,7 +160,7 @@ impl Search<'_> {
             if shape.is_linear() || (cells[1] < cells[0] && shape == mesh.cells.shape(cells[0])) {
                 return None;
             }
-            let lone = self.reach(face).nodes.iter().find(|&&a| a >= corners && !theirs.contains(&own[a]))?;
+            let lone = self.probe(face).nodes.iter().find(|&&a| a >= corners && !theirs.contains(&own[a]))?;
             Some(Finding { flaw: Flaw::Hanging, cells, at: mesh.points[own[*lone] as usize] })
         };
         let cells = (0..mesh.cells.len()).into_par_iter().filter(|&cell| !mesh.cells.shape(cell).is_linear());

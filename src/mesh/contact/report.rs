@@ -1,8 +1,9 @@
 //! Words for the places where cells are not joined.
 
-use super::{Finding, Flaw};
+use super::flaw::{Finding, Flaw};
 use crate::error::Result;
-use crate::mesh::{MERGE, Mesh};
+use crate::mesh::Mesh;
+use crate::mesh::remedies::MERGE;
 use crate::tensor::{Vec3, norm, sub};
 use crate::text::show_place;
 

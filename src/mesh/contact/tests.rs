@@ -14,14 +14,14 @@ fn even(from: f64, to: f64, cells: usize) -> Segment {
 }
 
 /// From `from` to `to` in x, and from 0 to 1 across.
-fn block(shape: Shape, [from, to]: [f64; 2], cells: usize, raise: bool) -> Mesh {
+fn block(shape: Shape, [from, to]: [f64; 2], cells: usize, quadratic: bool) -> Mesh {
     let mut axes = vec![vec![even(0.0, 1.0, cells)]; shape.dim()];
     axes[0] = vec![even(from, to, cells)];
-    Generator::Box { axes, shape }.generate(0, raise).unwrap()
+    Generator::Box { axes, shape }.generate(0, quadratic).unwrap()
 }
 
-fn ring([from, to]: [f64; 2], around: usize, raise: bool) -> Mesh {
-    Generator::Annulus { radial: even(from, to, 2), around, angle: 360.0, shape: Quad4 }.generate(0, raise).unwrap()
+fn ring([from, to]: [f64; 2], around: usize, quadratic: bool) -> Mesh {
+    Generator::Annulus { radial: even(from, to, 2), around, angle: 360.0, shape: Quad4 }.generate(0, quadratic).unwrap()
 }
 
 fn moved(mut mesh: Mesh, map: impl Fn(Vec3) -> Vec3) -> Mesh {
@@ -61,9 +61,9 @@ fn gives(mesh: Mesh, expected: &str) {
 
 #[test]
 fn every_way_for_two_blocks_to_meet_is_told_apart() {
-    for (shape, raise) in SHAPES.into_iter().flat_map(|shape| [(shape, false), (shape, true)]) {
-        let left = || block(shape, [0.0, 1.0], 2, raise);
-        let right = |from: f64, cells| block(shape, [from, 2.0], cells, raise);
+    for (shape, quadratic) in SHAPES.into_iter().flat_map(|shape| [(shape, false), (shape, true)]) {
+        let left = || block(shape, [0.0, 1.0], 2, quadratic);
+        let right = |from: f64, cells| block(shape, [from, 2.0], cells, quadratic);
         gives(together(left(), right(1.0, 2), |_| true), "sound");
         gives(together(left(), right(1.0, 2), |_| false), "two nodes");
         gives(together(left(), right(1.0, 2), |point| point[1] < 0.9), "crack");
@@ -82,7 +82,7 @@ fn every_way_for_two_blocks_to_meet_is_told_apart() {
         let buried = moved(left(), |point| point.map(|x| 0.05 * x));
         let offset = [0.43, 0.46, if shape.dim() == 3 { 0.47 } else { 0.0 }];
         let buried = moved(buried, |point| add_scaled(point, 1.0, offset));
-        gives(together(block(shape, [0.0, 1.0], 5, raise), buried, |_| false), "overlap");
+        gives(together(block(shape, [0.0, 1.0], 5, quadratic), buried, |_| false), "overlap");
     }
 }
 
@@ -108,10 +108,13 @@ fn quadratic_cells_must_share_their_middle_nodes() {
 
 #[test]
 fn a_curve_that_was_meshed_twice_is_refused_and_a_real_gap_along_it_is_not() {
-    for raise in [false, true] {
-        gives(together(ring([1.0, 2.0], 24, raise), ring([2.0, 3.0], 24, raise), |_| true), "sound");
+    for quadratic in [false, true] {
+        gives(together(ring([1.0, 2.0], 24, quadratic), ring([2.0, 3.0], 24, quadratic), |_| true), "sound");
         for (inner, outer) in [(24, 48), (48, 24), (24, 31), (31, 24)] {
-            gives(together(ring([1.0, 2.0], inner, raise), ring([2.0, 3.0], outer, raise), |_| true), "refusal");
+            gives(
+                together(ring([1.0, 2.0], inner, quadratic), ring([2.0, 3.0], outer, quadratic), |_| true),
+                "refusal",
+            );
         }
     }
     gives(together(ring([1.0, 1.99], 24, true), ring([2.0, 3.0], 31, true), |_| false), "sound");
@@ -142,7 +145,7 @@ proptest! {
 
     #[test]
     fn the_verdict_is_the_same_in_any_units_place_and_direction(
-        shape in proptest::sample::select(&SHAPES[..]), raise: bool, cells in 2..5usize, angle in 0.0..6.3f64,
+        shape in proptest::sample::select(&SHAPES[..]), quadratic: bool, cells in 2..5usize, angle in 0.0..6.3f64,
         scale in -2.0..4.0f64, stretch in -1.5..1.5f64, far in 0.0..1.0f64,
     ) {
         let (sin, cos) = angle.sin_cos();
@@ -150,7 +153,7 @@ proptest! {
             let y = y * 10f64.powf(stretch);
             add_scaled(SURVEY.map(|x| far * x), 10f64.powf(scale), [cos * x - sin * y, sin * x + cos * y, z])
         };
-        let mesh = together(block(shape, [0.0, 1.0], 2, raise), block(shape, [1.0, 2.0], cells, raise), |_| true);
+        let mesh = together(block(shape, [0.0, 1.0], 2, quadratic), block(shape, [1.0, 2.0], cells, quadratic), |_| true);
         let verdict = verdict(&moved(mesh, place));
         prop_assert!(verdict.starts_with(if cells == 2 { "sound" } else { "refusal" }), "{verdict}");
     }

@@ -2,8 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Builder, Cursor, ElementType, Partitions};
+use super::partitions::Partitions;
+use super::scanner::Scanner;
+use super::types::ElementType;
 use crate::error::Result;
+use crate::mesh::builder::Builder;
 
 #[derive(Default)]
 pub struct Entities {
@@ -19,36 +22,36 @@ struct Entity {
     partitions: Vec<i64>,
 }
 
-fn list(cursor: &mut Cursor, what: &str) -> Result<Vec<i64>> {
-    (0..cursor.count("the length of a list")?).map(|_| cursor.int(what)).collect()
+fn list(scanner: &mut Scanner, what: &str) -> Result<Vec<i64>> {
+    (0..scanner.count("the length of a list")?).map(|_| scanner.int(what)).collect()
 }
 
 impl Entities {
-    pub fn read(&mut self, cursor: &mut Cursor, partitioned: Option<&mut Partitions>) -> Result<()> {
+    pub fn read(&mut self, scanner: &mut Scanner, partitioned: Option<&mut Partitions>) -> Result<()> {
         let is_partitioned = partitioned.is_some();
         if let Some(partitions) = partitioned {
-            partitions.count = cursor.size("the number of partitions")?;
-            for _ in 0..cursor.count("the number of ghost entities")? {
-                self.ghosts.insert(cursor.int("a ghost entity")?);
-                cursor.int("a partition")?;
+            partitions.count = scanner.size("the number of partitions")?;
+            for _ in 0..scanner.count("the number of ghost entities")? {
+                self.ghosts.insert(scanner.int("a ghost entity")?);
+                scanner.int("a partition")?;
             }
         }
-        let counts: Vec<usize> = (0..4).map(|_| cursor.count("a number of entities")).collect::<Result<_>>()?;
+        let counts: Vec<usize> = (0..4).map(|_| scanner.count("a number of entities")).collect::<Result<_>>()?;
         for (dim, count) in counts.into_iter().enumerate() {
             for _ in 0..count {
-                let tag = cursor.int("an entity number")?;
+                let tag = scanner.int("an entity number")?;
                 let (mut parent_dim, mut partitions) = (dim, Vec::new());
                 if is_partitioned {
-                    parent_dim = cursor.dimension()?;
-                    cursor.int("a parent entity")?;
-                    partitions = list(cursor, "a partition")?;
+                    parent_dim = scanner.dimension()?;
+                    scanner.int("a parent entity")?;
+                    partitions = list(scanner, "a partition")?;
                 }
                 for _ in 0..if dim == 0 { 3 } else { 6 } {
-                    cursor.float("a coordinate")?;
+                    scanner.float("a coordinate")?;
                 }
-                let physicals = list(cursor, "a physical number")?;
+                let physicals = list(scanner, "a physical number")?;
                 if dim > 0 {
-                    list(cursor, "a bounding entity")?;
+                    list(scanner, "a bounding entity")?;
                 }
                 // A cut between partitions repeats the numbers of the body that it runs through.
                 let physicals = if parent_dim == dim { physicals } else { Vec::new() };
@@ -60,26 +63,26 @@ impl Entities {
 }
 
 /// Returns the number of blocks.
-fn header(cursor: &mut Cursor, what: &str) -> Result<usize> {
-    let blocks = cursor.count("the number of blocks")?;
-    cursor.count(what)?;
-    cursor.size("the lowest number")?;
-    cursor.size("the highest number")?;
+fn header(scanner: &mut Scanner, what: &str) -> Result<usize> {
+    let blocks = scanner.count("the number of blocks")?;
+    scanner.count(what)?;
+    scanner.size("the lowest number")?;
+    scanner.size("the highest number")?;
     Ok(blocks)
 }
 
-pub fn read_nodes(cursor: &mut Cursor, builder: &mut Builder) -> Result<()> {
-    for _ in 0..header(cursor, "the number of nodes")? {
-        let dim = cursor.dimension()?;
-        cursor.int("an entity number")?;
-        let parameters = if cursor.int("0 or 1")? == 0 { 0 } else { dim };
-        let count = cursor.count("the size of a block")?;
+pub fn read_nodes(scanner: &mut Scanner, builder: &mut Builder) -> Result<()> {
+    for _ in 0..header(scanner, "the number of nodes")? {
+        let dim = scanner.dimension()?;
+        scanner.int("an entity number")?;
+        let parameters = if scanner.int("0 or 1")? == 0 { 0 } else { dim };
+        let count = scanner.count("the size of a block")?;
         for _ in 0..count {
-            builder.add_tag(cursor.size("a node number")?).map_err(|message| cursor.error(message))?;
+            builder.add_tag(scanner.size("a node number")?).map_err(|message| scanner.error(message))?;
         }
-        let parts = cursor.records(count, |cursor, points: &mut Vec<_>| {
-            points.push(cursor.point()?);
-            (0..parameters).try_for_each(|_| cursor.float("a parametric coordinate").map(|_| ()))
+        let parts = scanner.records(count, |scanner, points: &mut Vec<_>| {
+            points.push(scanner.point()?);
+            (0..parameters).try_for_each(|_| scanner.float("a parametric coordinate").map(|_| ()))
         })?;
         builder.points.extend(parts.into_iter().flatten());
     }
@@ -87,21 +90,21 @@ pub fn read_nodes(cursor: &mut Cursor, builder: &mut Builder) -> Result<()> {
 }
 
 pub fn read_elements(
-    cursor: &mut Cursor,
+    scanner: &mut Scanner,
     builder: &mut Builder,
     entities: &Entities,
     partitions: &mut Partitions,
 ) -> Result<()> {
-    for _ in 0..header(cursor, "the number of elements")? {
-        let key = (cursor.dimension()?, cursor.int("an entity number")?);
+    for _ in 0..header(scanner, "the number of elements")? {
+        let key = (scanner.dimension()?, scanner.int("an entity number")?);
         let entity = entities.all.get(&key);
         let physicals = entity.map_or(&[][..], |entity| &entity.physicals);
-        let kind = ElementType::read(cursor)?;
-        let count = cursor.count("the size of a block")?;
-        let parts = cursor.records(count, |cursor, (tags, nodes): &mut (Vec<_>, Vec<_>)| {
-            let tag = cursor.size("an element number")?;
+        let kind = ElementType::read(scanner)?;
+        let count = scanner.count("the size of a block")?;
+        let parts = scanner.records(count, |scanner, (tags, nodes): &mut (Vec<_>, Vec<_>)| {
+            let tag = scanner.size("an element number")?;
             tags.push(tag);
-            kind.read_nodes(cursor, builder, tag, nodes)
+            kind.read_nodes(scanner, builder, tag, nodes)
         })?;
         match entity.map(|entity| &entity.partitions[..]) {
             // A ghost entity has no dimension in the file, so a line may have its number.
@@ -111,7 +114,7 @@ pub fn read_elements(
         }
         for (&tag, nodes) in parts.iter().flat_map(|(tags, nodes)| tags.iter().zip(nodes.chunks_exact(kind.0.nodes())))
         {
-            let cell = builder.add_cell(tag, kind.0, nodes, false).map_err(|message| cursor.error(message))?;
+            let cell = builder.add_cell(tag, kind.0, nodes, false).map_err(|message| scanner.error(message))?;
             // The sign of a physical number only records a winding.
             for physical in physicals.iter().filter(|&&physical| physical != 0) {
                 builder.add_member((kind.0.dim(), physical.unsigned_abs()), cell);

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::Sketch;
+use super::sketch::Sketch;
 use crate::analysis::Snapshot;
 use crate::model::{Model, Stage};
 use crate::output::fields::{CellValues, View};

@@ -47,9 +47,9 @@ fn cluster(points: &[Vec3], nodes: &mut [u32], size: usize, visit: &mut impl FnM
 }
 
 /// The node that stands for each corner, when they are merged `size` at a time.
-fn leaders(domain: &Domain, size: usize) -> Vec<u32> {
+fn representatives(domain: &Domain, size: usize) -> Vec<u32> {
     let (mesh, mut corners) = (&domain.mesh, domain.spaces[domain.spaces.len() - 1].node_of_row.clone());
-    let mut leaders: Vec<u32> = (0..mesh.points.len() as u32).collect();
+    let mut representatives: Vec<u32> = (0..mesh.points.len() as u32).collect();
     if size > 1 {
         let mut is_outer = vec![false; mesh.points.len()];
         for (nodes, count) in domain.topology.boundary().iter().map(|face| face.corners(mesh)) {
@@ -64,11 +64,11 @@ fn leaders(domain: &Domain, size: usize) -> Vec<u32> {
             )
         };
         cluster(&mesh.points, &mut corners, size, &mut |members| {
-            let leader = members.iter().copied().max_by_key(|&node| rank(node)).expect("a cluster has members");
-            members.iter().for_each(|&node| leaders[node as usize] = leader);
+            let representative = members.iter().copied().max_by_key(|&node| rank(node)).expect("a cluster has members");
+            members.iter().for_each(|&node| representatives[node as usize] = representative);
         });
     }
-    leaders
+    representatives
 }
 
 impl Sketch {
@@ -80,12 +80,12 @@ impl Sketch {
             .len()
             .div_ceil(MAX_VERTICES)
             .max(whole.div_ceil(MAX_SIMPLICES));
-        let leaders = leaders(domain, size);
+        let representatives = representatives(domain, size);
         let mut sketch = Self { vertices: Vec::new(), simplices: Vec::new(), is_simplified: size > 1 };
         let mut known = rustc_hash::FxHashMap::default();
         for cell in 0..cells.len() {
             for corners in split(cells.shape(cell)) {
-                let nodes = corners.map(|a| leaders[cells.nodes(cell)[a] as usize]);
+                let nodes = corners.map(|a| representatives[cells.nodes(cell)[a] as usize]);
                 if (1..=dim).all(|k| !nodes[..k].contains(&nodes[k])) {
                     let vertex = |node| {
                         *known.entry((node, domain.cell_materials[cell])).or_insert_with_key(|&vertex| {

@@ -1,6 +1,7 @@
 //! Raising to second order.
 
-use super::{Cells, DETACHED, Mesh, check_size};
+use super::limits::check_size;
+use super::{Cells, DETACHED, Mesh};
 use crate::error::Result;
 use crate::sparse::Pattern;
 use crate::tensor::Vec3;
@@ -24,8 +25,8 @@ impl Mesh {
     }
 
     /// Gives linear cells a node on every edge, where `midpoint` puts it.
-    pub fn raise(&mut self, midpoint: impl Fn(Vec3, Vec3) -> Vec3) -> Result<()> {
-        check_size(self.cells.iter().map(|(shape, _)| shape.raised().nodes() as f64).sum())?;
+    pub fn elevate_order(&mut self, midpoint: impl Fn(Vec3, Vec3) -> Vec3) -> Result<()> {
+        check_size(self.cells.iter().map(|(shape, _)| shape.quadratic().nodes() as f64).sum())?;
         if self.cells.iter().all(|(shape, _)| !shape.is_linear()) {
             return Ok(());
         }
@@ -44,7 +45,7 @@ impl Mesh {
                 }
             }
         }
-        self.cells = Cells::from_fn(self.cells.iter().map(|(shape, _)| shape.raised()).collect(), |cell, nodes| {
+        self.cells = Cells::from_fn(self.cells.iter().map(|(shape, _)| shape.quadratic()).collect(), |cell, nodes| {
             let (shape, old) = (self.cells.shape(cell), self.cells.nodes(cell));
             nodes[..old.len()].copy_from_slice(old);
             (old.len()..nodes.len()).for_each(|a| nodes[a] = middles[entry(edge(old, shape.parents(a)))]);

@@ -10,7 +10,7 @@ const RUN: usize = 2048;
 const LONGEST_RECORD: usize = 1024;
 
 #[derive(Clone, Copy)]
-pub struct Cursor<'a> {
+pub struct Scanner<'a> {
     name: &'a str,
     bytes: &'a [u8],
     at: usize,
@@ -27,7 +27,7 @@ pub struct Binary {
     pub size_bytes: usize,
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> Scanner<'a> {
     pub fn new(name: &'a str, bytes: &'a [u8]) -> Self {
         Self { name, bytes, at: 0, mark: 0, binary: None }
     }
@@ -151,9 +151,9 @@ impl<'a> Cursor<'a> {
         count: usize,
         read: impl Fn(&mut Self, &mut T) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
-        let part = |mut cursor: Self, count: usize| {
+        let part = |mut scanner: Self, count: usize| {
             let mut part = T::default();
-            (0..count).try_for_each(|_| read(&mut cursor, &mut part)).map(|()| (cursor, part))
+            (0..count).try_for_each(|_| read(&mut scanner, &mut part)).map(|()| (scanner, part))
         };
         // Gmsh writes a record on each line, so threads can start at lines. The format does not promise that.
         if self.binary.is_none() && count > RUN {

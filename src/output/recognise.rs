@@ -1,19 +1,14 @@
-//! Knows a run's files by their looks, in a folder that has no ledger, as those of Slipline 0.1 have none.
+//! Recognises a run's files by their contents.
 
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
-use std::time::Duration;
 
 use memchr::memmem;
 
-use super::folder::{CHECKPOINT, HISTORY, LINES, PREVIOUS, REPORT, RESULTS, RUN_FILES, SUMMARY};
 use super::hdf::SIGNATURE;
-use super::ledger::{Mark, Marks};
+use super::names::{CHECKPOINT, HISTORY, LINES, REPORT, RESULTS, SUMMARY};
 use super::seal;
-
-/// A run writes its summary and report last. A file that is newer than those by more than this has been edited.
-const CLOSING: Duration = Duration::from_secs(10);
 
 /// Whether an HDF5 file has all of these texts near its start. The library is not asked, since the file may be anything.
 fn is_hdf5_with(path: &Path, texts: &[&str]) -> bool {
@@ -51,7 +46,7 @@ fn is_report(text: &[u8]) -> bool {
         && memmem::find(text, b"<footer>Slipline ").is_some()
 }
 
-fn looks_ours(folder: &Path, name: &str) -> bool {
+pub fn looks_ours(folder: &Path, name: &str) -> bool {
     let path = folder.join(name);
     let text = || fs::read(&path).unwrap_or_default();
     fs::symlink_metadata(&path).is_ok_and(|file| file.is_file())
@@ -64,26 +59,4 @@ fn looks_ours(folder: &Path, name: &str) -> bool {
             REPORT => is_report(&text()),
             _ => false,
         }
-}
-
-/// The files of the run that is in `folder`, if one is, less those that show signs of an edit.
-fn run_in(folder: &Path) -> Vec<(&'static str, Mark)> {
-    let is_folder = fs::symlink_metadata(folder).is_ok_and(|folder| folder.is_dir());
-    if !is_folder || !(looks_ours(folder, RESULTS) || looks_ours(folder, CHECKPOINT)) {
-        return Vec::new();
-    }
-    let date = |name: &str| fs::metadata(folder.join(name)).and_then(|file| file.modified()).ok();
-    let names: Vec<&str> = RUN_FILES.into_iter().filter(|name| looks_ours(folder, name)).collect();
-    let ended = [SUMMARY, REPORT].into_iter().filter(|name| names.contains(name)).filter_map(date).min();
-    let is_later = |name: &str| date(name).zip(ended).is_some_and(|(date, ended)| date > ended + CLOSING);
-    let mark = |name| Some((name, Mark::lasting(&folder.join(name)).ok()?));
-    names.into_iter().filter(|name| !is_later(name)).filter_map(mark).collect()
-}
-
-/// A first ledger for `folder`.
-pub fn marks(folder: &Path) -> Marks {
-    // The folder itself may be reached through a link.
-    let own = run_in(&folder.join(".")).into_iter().map(|(name, mark)| (name.into(), vec![mark]));
-    let earlier = run_in(&folder.join(PREVIOUS)).into_iter();
-    own.chain(earlier.map(|(name, mark)| (format!("{PREVIOUS}/{name}"), vec![mark]))).collect()
 }

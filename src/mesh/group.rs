@@ -1,0 +1,64 @@
+//! Named groups of cells, faces, edges or points.
+
+use super::cells::Cells;
+use crate::element::Shape;
+use crate::error::Error;
+
+/// Stands in a group for a node that no cell uses.
+pub const DETACHED: u32 = u32::MAX;
+
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub name: Option<String>,
+    /// Gmsh's physical number.
+    pub number: Option<u64>,
+    pub dim: usize,
+    pub members: Members,
+    /// For a set of nodes, how many the file lists. The members are what those nodes span.
+    pub node_set: Option<usize>,
+    /// Whether it is the cells that the file's sections give one material.
+    pub is_section: bool,
+}
+
+/// A set or surface that could not be read. It is an error only when a deck uses it.
+#[derive(Clone, Debug)]
+pub struct BadGroup {
+    pub name: String,
+    /// Whether it lists elements, and not nodes or faces.
+    pub is_of_cells: bool,
+    pub error: Error,
+}
+
+#[derive(Clone, Debug)]
+pub enum Members {
+    Cells(Vec<u32>),
+    /// Faces, edges or points, by their corners alone.
+    Sides(Cells),
+}
+
+impl Group {
+    pub(super) fn named(name: &str, dim: usize, members: Members) -> Self {
+        Self { name: Some(name.into()), number: None, dim, members, node_set: None, is_section: false }
+    }
+
+    pub fn label(&self) -> String {
+        self.name.clone().unwrap_or_else(|| self.number.unwrap_or(0).to_string())
+    }
+
+    pub fn cells(&self) -> &[u32] {
+        if let Members::Cells(cells) = &self.members { cells } else { &[] }
+    }
+
+    pub fn sides(&self) -> impl Iterator<Item = (Shape, &[u32])> {
+        if let Members::Sides(sides) = &self.members { Some(sides) } else { None }.into_iter().flat_map(Cells::iter)
+    }
+
+    /// The dimension as the file has it.
+    pub fn listed_dim(&self) -> usize {
+        if self.node_set.is_some() { 0 } else { self.dim }
+    }
+
+    pub fn len(&self) -> usize {
+        self.node_set.unwrap_or_else(|| self.cells().len() + self.sides().count())
+    }
+}
