@@ -23,7 +23,7 @@ pub fn validate(model: &Model) -> Result<()> {
     Ok(())
 }
 
-/// The expected and computed values, the error and the verdict.
+/// Compares a stage's summary with a check. Returns the expected and computed values, the error and the verdict.
 pub fn compare(check: &Check, stage: &Value) -> Vec<String> {
     let [low, high] = check.range;
     let expected = match check.expect {

@@ -39,7 +39,7 @@ pub struct SolveOptions {
     quiet: bool,
 }
 
-/// What a command that solves works with.
+/// The back ends and the interrupt flag, which all runs of one command share.
 pub struct Context {
     pub engines: Engines,
     pub interrupted: Arc<AtomicBool>,
@@ -56,7 +56,7 @@ impl SolveOptions {
         for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
             signal_hook::flag::register(signal, interrupted.clone()).map_err(|cause| failed(&cause))?;
         }
-        // Caught, so that passing a limit on file size is an error of the write and not the end of the process.
+        // This is caught, so that passing a limit on file size is an error of the write and not the end of the process.
         #[cfg(unix)]
         signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default()).map_err(|cause| failed(&cause))?;
         let pool = |threads: usize| rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20);
@@ -68,7 +68,7 @@ impl SolveOptions {
     }
 }
 
-/// How one model is to be solved.
+/// The options for the solve of one model.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub folder: Option<&'a Path>,
@@ -80,11 +80,13 @@ pub struct Request<'a> {
 }
 
 impl Context {
+    /// Builds the deck's model, and starts the GPU meanwhile if the model is likely to need it.
     pub fn build(&self, deck: Deck) -> Result<Model> {
         self.engines.anticipate(&deck);
         Model::build(deck)
     }
 
+    /// Chooses a back end, reports the choice, and solves the model on it.
     pub fn solve(&self, model: &Model, request: Request) -> Result<Summary> {
         let (engine, choice) = self.engines.select(model)?;
         if !self.quiet {

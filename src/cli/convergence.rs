@@ -7,8 +7,9 @@ use crate::model::Model;
 use crate::output::summary::{headlines, sound_number};
 use crate::text::show;
 
-/// The limit of results on meshes that each halve the one before, and the order at which they approach it.
-/// An `Err` says why the sequence supports none.
+/// Returns Richardson's limit and the observed order p for results on meshes that each halve the one before. With the
+/// last three results, r = (f₂ - f₁) / (f₃ - f₂) = 2^p, and the limit is f₃ + (f₃ - f₂) / (r - 1). There is no order if
+/// the relative changes are within `noise`. An `Err` says why the results support no limit.
 fn extrapolate(values: &[f64], noise: f64) -> Result<(f64, Option<f64>), &'static str> {
     let &[.., coarse, medium, fine] = values else { return Err("three meshes are needed: use --convergence 2") };
     let (first, second) = (medium - coarse, fine - medium);
@@ -23,7 +24,7 @@ fn extrapolate(values: &[f64], noise: f64) -> Result<(f64, Option<f64>), &'stati
     }
 }
 
-/// `summaries` go from the coarsest mesh to the finest.
+/// Tabulates each main result on every mesh, with its extrapolation. `summaries` go from the coarsest to the finest.
 pub fn rows(model: &Model, summaries: &[Value]) -> Vec<Vec<String>> {
     let sizes = summaries.iter().map(|summary| format!("{} unknowns", summary["unknowns"]));
     let mut rows =

@@ -1,4 +1,4 @@
-//! `slipline check` and `slipline mesh`.
+//! `slipline check` and `slipline mesh`, which describe the input without solving it.
 
 use std::path::Path;
 
@@ -15,6 +15,7 @@ use crate::output::wording;
 use crate::tensor::bounds;
 use crate::text::{show, show_point};
 
+/// Describes in one line the model's title, analysis and size.
 pub fn sizes(model: &Model) -> String {
     let (deck, domain) = (&model.deck, &model.domain);
     let analysis = word(&ANALYSES, deck.analysis);
@@ -27,7 +28,7 @@ pub fn sizes(model: &Model) -> String {
     )
 }
 
-/// The stage's heading and loads.
+/// Describes a stage: its kind, loads and prescribed displacements.
 pub fn stage(model: &Model, index: usize) -> String {
     let (stage, dim) = (&model.stages[index], model.domain.dim());
     let mut text =

@@ -51,7 +51,7 @@ pub fn doctor() -> Result<u8> {
     Ok(if cpu.is_ok() { 0 } else { FAILED })
 }
 
-/// What was found of CUDA, and the driver that each part needs.
+/// Describes the parts of CUDA that were found, and the driver that each needs.
 fn libraries() -> [String; 4] {
     let driver = match installed::driver() {
         Ok(version) => format!("for CUDA {version}"),

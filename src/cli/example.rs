@@ -1,4 +1,4 @@
-//! `slipline example`.
+//! `slipline example`, which lists the built-in decks or writes one out.
 
 use std::path::Path;
 

@@ -9,12 +9,13 @@ use crate::error::{Error, Result};
 /// A longer line is not quoted in an error.
 const QUOTED_LINE: usize = 400;
 
-/// Keeps every offset, since control characters and their stand-in are one byte each.
+/// Replaces control characters by spaces of the same length in bytes, so that every offset still holds.
 fn sanitise(text: &str) -> String {
     text.replace(|c: char| c.is_ascii_control() && !matches!(c, '\n' | '\t'), " ")
         .replace(|c: char| c.is_control() && !c.is_ascii(), "  ")
 }
 
+/// Writes text to standard output unchanged.
 pub fn verbatim(text: &str) -> Result<()> {
     match std::io::stdout().write_all(text.as_bytes()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
@@ -24,12 +25,12 @@ pub fn verbatim(text: &str) -> Result<()> {
     }
 }
 
-/// A result, on standard output.
+/// Prints a line of results on standard output.
 pub fn say(text: impl AsRef<str>) -> Result<()> {
     verbatim(&(sanitise(text.as_ref()) + "\n"))
 }
 
-/// Progress or a warning, on standard error.
+/// Prints a line of progress or a warning on standard error.
 pub fn note(text: impl AsRef<str>) {
     let _ = std::io::stderr().write_all((sanitise(text.as_ref()) + "\n").as_bytes());
 }
@@ -38,6 +39,7 @@ pub fn warning(text: &str) {
     note(format!("warning: {text}"));
 }
 
+/// Prints an error with its remedy, and quotes the line of the deck that it points to.
 pub fn error(error: &Error) {
     let is_short = |text: &str, at: usize| {
         text.get(..at).is_some_and(|before| {
@@ -70,7 +72,7 @@ pub fn error(error: &Error) {
     let _ = std::io::stderr().write_all(text.trim_start_matches(' ').as_bytes());
 }
 
-/// Rows in aligned columns.
+/// Lays rows out in aligned columns.
 pub fn table(rows: &[Vec<String>]) -> String {
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
     let widths: Vec<usize> = (0..columns)
@@ -87,7 +89,7 @@ pub fn table(rows: &[Vec<String>]) -> String {
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-/// The same for Markdown, with the first row as the heading.
+/// Lays rows out as a Markdown table, with the first row as its heading.
 pub fn markdown(rows: &[Vec<String>]) -> String {
     let escape = |cell: &String| {
         cell.chars().fold(String::new(), |mut text, c| {
@@ -101,7 +103,7 @@ pub fn markdown(rows: &[Vec<String>]) -> String {
     lines.join("\n")
 }
 
-/// A row of a table, from anything that prints.
+/// Makes a row of a table from any values that print.
 macro_rules! row {
     ($($cell:expr),* $(,)?) => { vec![$($cell.to_string()),*] };
 }

@@ -1,4 +1,4 @@
-//! `slipline run`.
+//! `slipline run`, which solves one deck and writes its files.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;

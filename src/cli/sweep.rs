@@ -1,4 +1,4 @@
-//! `slipline sweep`.
+//! `slipline sweep`, which runs a deck over ranges of values and tabulates the results.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -38,7 +38,7 @@ pub struct Arguments {
     output: Option<PathBuf>,
 }
 
-/// A key, and its values as `--set` would take them.
+/// Parses one `--vary` into its key and its values, each as `--set` would take it.
 fn parse_vary(text: &str) -> Result<(&str, Vec<String>)> {
     let malformed = || {
         Error::input(format!("cannot read `--vary {text}`"))
@@ -65,16 +65,16 @@ fn parse_vary(text: &str) -> Result<(&str, Vec<String>)> {
     Ok((key, values.split(splits).map(|value| value.trim().into()).collect()))
 }
 
-/// One run: the varied values, how it ended, and what was read.
+/// One run of the sweep: its varied values, how it ended, and its results.
 struct Row<'a> {
     choice: Vec<&'a str>,
     status: String,
     values: Vec<Option<f64>>,
-    /// Why values are missing.
+    /// The reason why some results are missing, if any are.
     note: String,
 }
 
-/// A column of the table.
+/// A column of results, which holds the number at `path` in the summary of `stage`.
 struct Column {
     heading: String,
     stage: usize,
@@ -135,6 +135,7 @@ fn as_cell(text: &str) -> String {
     if text.parse::<f64>().is_ok_and(f64::is_finite) { text.into() } else { tables::as_text(text) }
 }
 
+/// Returns the columns that `--value` asks for, or else the last stage's main results.
 fn columns(model: &Model, asked: &[String]) -> Result<Vec<Column>> {
     let last = model.stages.len() - 1;
     let read = |text: &String| {
@@ -163,7 +164,7 @@ fn columns(model: &Model, asked: &[String]) -> Result<Vec<Column>> {
     if asked.is_empty() { headlines(model, last).iter().map(read).collect() } else { asked.iter().map(read).collect() }
 }
 
-/// `None` if it was interrupted.
+/// Solves one combination of values. Returns `None` if the run was interrupted.
 fn solve<'a>(
     context: &Context,
     model: &Model,
@@ -199,7 +200,7 @@ fn solve<'a>(
     }))
 }
 
-/// The table has a last column of notes only if some value is missing.
+/// Returns the table's cells. It has a last column of notes only if some result is missing.
 fn cells(keys: &[&str], wanted: &[Column], rows: &[Row], number: fn(f64) -> String) -> Vec<Vec<String>> {
     let has_notes = rows.iter().any(|row| !row.note.is_empty());
     let headings = keys.iter().copied().chain(["status"]).chain(wanted.iter().map(|value| value.heading.as_str()));
@@ -212,7 +213,7 @@ fn cells(keys: &[&str], wanted: &[Column], rows: &[Row], number: fn(f64) -> Stri
     [headings].into_iter().chain(rows.iter().map(row)).collect()
 }
 
-/// One column against the first key, with a line for each choice of the others.
+/// Plots one column against the first key, with a line for each combination of the other keys.
 fn plot(keys: &[&str], value: &str, column: usize, rows: &[Row]) -> String {
     let number = |row: &Row| row.choice[0].parse::<f64>().ok().filter(|value| value.is_finite());
     let is_numeric = rows.iter().all(|row| number(row).is_some());

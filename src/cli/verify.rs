@@ -1,4 +1,4 @@
-//! `slipline verify`.
+//! `slipline verify`, which runs decks and tabulates their checks.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -82,7 +82,7 @@ pub fn verify(arguments: &Arguments) -> Result<u8> {
     })
 }
 
-/// `None` if it was interrupted.
+/// Runs a deck, and returns a row for each of its checks, or `None` if the run was interrupted.
 fn verify_deck(
     context: &Context,
     deck: Deck,

@@ -7,7 +7,9 @@ use nalgebra::DMatrix;
 use super::shape::Shape::{self, *};
 use crate::tensor::{Vec3, add_scaled};
 
+/// A shape's functions as sums of monomials. The coefficients are the inverse of the Vandermonde matrix at the nodes.
 struct Basis {
+    /// The powers of ξ, η and ζ in each monomial.
     exponents: Vec<[i32; 3]>,
     /// Column `a` holds the coefficients of node `a`'s function.
     coefficients: DMatrix<f64>,
@@ -15,6 +17,7 @@ struct Basis {
 
 static BASES: LazyLock<[Basis; 16]> = LazyLock::new(|| Shape::ALL.map(Basis::new));
 
+/// Whether the monomial with these powers is in the shape's polynomial space.
 fn spans(shape: Shape, powers @ [i, j, k]: [i32; 3]) -> bool {
     let degree = if shape.is_linear() { 1 } else { 2 };
     let fits = powers[shape.dim()..].iter().all(|&p| p == 0) && powers.iter().all(|&p| p <= degree);
@@ -41,6 +44,7 @@ impl Basis {
         Self { exponents, coefficients: inverse.map(|c| (c * 8.0).round() / 8.0) }
     }
 
+    /// Evaluates every shape function, given the value of each monomial.
     fn evaluate(&self, term: impl Fn([i32; 3]) -> f64) -> Vec<f64> {
         let terms: Vec<f64> = self.exponents.iter().map(|&powers| term(powers)).collect();
         self.coefficients.column_iter().map(|column| column.iter().zip(&terms).map(|(c, t)| c * t).sum()).collect()
@@ -48,12 +52,12 @@ impl Basis {
 }
 
 impl Shape {
-    /// Every node's shape function at a reference point.
+    /// Returns every node's shape function at a reference point.
     pub fn values(self, at: Vec3) -> Vec<f64> {
         BASES[self as usize].evaluate(|powers| monomial(powers, at))
     }
 
-    /// Their gradients in reference coordinates.
+    /// Returns the gradient of every node's shape function, in reference coordinates.
     pub fn gradients(self, at: Vec3) -> Vec<Vec3> {
         let [x, y, z] = [0, 1, 2].map(|axis| {
             BASES[self as usize].evaluate(|mut powers| {
@@ -65,7 +69,7 @@ impl Shape {
     }
 }
 
-/// The sum of nodal vectors, weighted by shape functions.
+/// Returns Σ Nₐ xₐ, for the shape functions N in `values` and the vectors x in `nodal`.
 #[inline(always)]
 pub fn interpolate(values: &[f64], nodal: &[Vec3]) -> Vec3 {
     let mut sum = [0.0; 3];

@@ -5,7 +5,7 @@ use super::quadrature::{Rule, gauss};
 use super::shape::Shape;
 use crate::tensor::{Vec3, add_scaled, cross, dot, norm, scaled, sub, unit};
 
-/// The tangents along the reference axes. A plane cell's third one is the unit z.
+/// The Jacobian ∂x/∂ξ of the map, as its tangents along the reference axes. A plane cell's third one is the unit z.
 pub struct Jacobian(pub [Vec3; 3]);
 
 impl Jacobian {
@@ -28,7 +28,7 @@ impl Jacobian {
         dot(self.0[0], cross(self.0[1], self.0[2]))
     }
 
-    /// The gradients of the reference coordinates.
+    /// Returns the rows of the inverse, which are the gradients of the reference coordinates.
     #[inline(always)]
     pub fn inverse(&self) -> [Vec3; 3] {
         let [a, b, c] = self.0;
@@ -37,7 +37,7 @@ impl Jacobian {
     }
 }
 
-/// A shape's functions at the points of a rule.
+/// A shape's functions and their gradients, tabulated at the points of a quadrature rule.
 #[derive(Clone)]
 pub struct Table {
     pub shape: Shape,
@@ -51,7 +51,7 @@ pub struct Sample<'a> {
     pub position: Vec3,
     /// The length, area or volume that the point stands for.
     pub measure: f64,
-    /// For a face: the unit normal that its winding gives.
+    /// The unit normal of a face, in the direction that its winding gives.
     pub normal: Vec3,
     pub values: &'a [f64],
 }
@@ -63,7 +63,7 @@ impl Table {
         Self { shape, rule, values, gradients }
     }
 
-    /// A table that integrates the measure of any cell of this shape exactly, curved or not.
+    /// Returns a table that integrates the measure of any cell of this shape exactly, curved or not.
     pub fn exact(shape: Shape) -> &'static Self {
         static TABLES: [std::sync::OnceLock<Table>; 16] = [const { std::sync::OnceLock::new() }; 16];
         TABLES[shape as usize].get_or_init(|| Self::new(shape, gauss(shape, if shape.is_linear() { 3 } else { 4 })))
@@ -97,13 +97,14 @@ impl Table {
     }
 }
 
-/// The unit normal that a face's winding gives at a reference point.
+/// Returns a face's unit normal at a reference point, in the direction that its winding gives.
 pub fn face_normal(shape: Shape, nodes: &[Vec3], at: Vec3) -> Vec3 {
     let [a, b, c] = Jacobian::new(shape.dim(), &shape.gradients(at), nodes).0;
     unit(cross(a, if shape.dim() == 1 { c } else { b }))
 }
 
-/// The reference coordinates of `target`, which may lie outside the cell, by Newton's method.
+/// Inverts the map by Newton's method. Returns the reference coordinates of `target`, which may lie outside the cell,
+/// or `None` if the iteration does not converge.
 pub fn locate(shape: Shape, nodes: &[Vec3], target: Vec3) -> Option<Vec3> {
     // Coordinates from a survey grid are huge beside a cell; work from its first node.
     let local: Vec<Vec3> = nodes.iter().map(|&node| sub(node, nodes[0])).collect();

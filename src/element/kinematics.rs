@@ -7,16 +7,17 @@ use super::{Element, MAX_NODES, MAX_POINTS, interpolate};
 use crate::sparse::block;
 use crate::tensor::{Vec3, Voigt, add_scaled, dot, scaled};
 
-/// A shape function at an integration point.
+/// The derivatives of one shape function at an integration point, which make up its node's part of the matrix B.
 #[derive(Clone, Copy, Default)]
 pub struct Gradient {
+    /// The gradient ∂N/∂x.
     pub spatial: Vec3,
-    /// The value over the radius; zero unless the model is axisymmetric.
+    /// The hoop term N / r. It is zero unless the model is axisymmetric.
     pub hoop: f64,
 }
 
 impl Gradient {
-    /// The strain when this node alone moves by `u`.
+    /// Returns the strain B u when this node alone moves by `u`.
     #[inline(always)]
     pub fn strain(&self, u: Vec3) -> Voigt {
         let g = self.spatial;
@@ -24,7 +25,7 @@ impl Gradient {
         [g[0] * u[0], g[1] * u[1], zz, g[1] * u[0] + g[0] * u[1], g[2] * u[1] + g[1] * u[2], g[2] * u[0] + g[0] * u[2]]
     }
 
-    /// The transpose of [`Self::strain`].
+    /// Returns Bᵀ s, this node's force for each unit of volume under the stress `s`.
     #[inline(always)]
     pub fn force(&self, s: &Voigt) -> Vec3 {
         let g = self.spatial;
@@ -32,13 +33,14 @@ impl Gradient {
     }
 }
 
-/// An element placed on one cell after another.
+/// An element's weights and gradients on one cell. It is reused for one cell after another.
 pub struct Kinematics<'a> {
     pub element: &'a Element,
     /// The volume that each point stands for.
     pub weights: [f64; MAX_POINTS],
     pub positions: [Vec3; MAX_POINTS],
     inverses: [[Vec3; 3]; MAX_POINTS],
+    /// The inverse of the Gram matrix ∫ φₘ φₙ dV of the projection's basis φ.
     gram_inverse: block::Block<4>,
     nodes: usize,
     gradients: [[Gradient; MAX_NODES]; MAX_POINTS],
@@ -57,6 +59,7 @@ impl<'a> Kinematics<'a> {
         }
     }
 
+    /// Evaluates the element on the cell whose nodes lie at these positions.
     #[inline(always)]
     pub fn place(&mut self, nodes: &[Vec3]) {
         let element = self.element;
@@ -108,7 +111,8 @@ impl<'a> Kinematics<'a> {
         &self.gradients[point][..self.nodes]
     }
 
-    /// B-bar: replaces the mean normal component of each tensor by its projection on the modes.
+    /// Replaces the mean normal component of each tensor by its L² projection on the modes. This is the B-bar method
+    /// of Hughes (1980), "Generalization of selective integration procedures to anisotropic and nonlinear media".
     /// The map is its own adjoint, so it serves strains and stresses alike.
     #[inline(always)]
     pub fn project(&self, tensors: &mut [Voigt]) {
@@ -136,7 +140,7 @@ impl<'a> Kinematics<'a> {
         }
     }
 
-    /// Fills one strain for each point.
+    /// Computes the strain ε = B̄ u at each integration point.
     #[inline(always)]
     pub fn strains(&self, displacements: &[Vec3], strains: &mut [Voigt]) {
         for (q, strain) in strains.iter_mut().enumerate() {
@@ -152,7 +156,7 @@ impl<'a> Kinematics<'a> {
         self.project(strains);
     }
 
-    /// Fills one force for each node. `stresses` is used as scratch.
+    /// Computes the internal force f = ∫ B̄ᵀ σ dV at each node. `stresses` is overwritten.
     #[inline(always)]
     pub fn forces(&self, stresses: &mut [Voigt], forces: &mut [Vec3]) {
         self.project(stresses);

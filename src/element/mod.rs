@@ -15,15 +15,19 @@ pub use shape::{MAX_FACES, MAX_NODES, Shape};
 
 use crate::tensor::Vec3;
 
+/// The most integration points that any element has.
 pub const MAX_POINTS: usize = 27;
 
+/// The treatment of the volumetric strain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Integration {
-    /// Projects the volumetric strain (B-bar) wherever the plain element would lock.
+    /// The volumetric strain is projected (B-bar) wherever the plain element would lock.
     Auto,
+    /// The strain is taken from the displacements at every point, with no projection.
     Full,
 }
 
+/// An isoparametric solid element: a shape with its quadrature rule and its B-bar projection.
 #[derive(Clone)]
 pub struct Element {
     pub shape: Shape,
@@ -34,7 +38,7 @@ pub struct Element {
     pub corner_table: Table,
     /// The volumetric strain is projected on the first `modes` of 1, ξ, η, ζ; 0 leaves it alone.
     pub modes: usize,
-    /// Takes values at the integration points to the corners, by least squares.
+    /// The least-squares fit that takes values at the integration points to the corners.
     fit: DMatrix<f64>,
 }
 
@@ -70,19 +74,21 @@ impl Element {
         self.table.rule.len()
     }
 
-    /// 1, ξ, η, ζ at an integration point.
+    /// Returns the projection's basis 1, ξ, η, ζ at an integration point.
     #[inline(always)]
     pub fn mode_values(&self, point: usize) -> [f64; 4] {
         let [x, y, z] = self.table.rule[point].0;
         [1.0, x, y, z]
     }
 
-    /// Weights that take values at the integration points to a reference point.
+    /// Returns the weights that extrapolate values at the integration points to a reference point.
     pub fn recovery(&self, at: Vec3) -> Vec<f64> {
         self.fit.tr_mul(&DVector::from_vec(self.shape.linear().values(at))).data.into()
     }
 }
 
+/// Returns (NᵀWN)⁻¹NᵀW, where N holds the table's functions at its points and W the rule's weights. With fewer points
+/// than functions, it returns the matrix that takes the mean.
 fn least_squares(table: &Table) -> DMatrix<f64> {
     let (corners, points) = (table.shape.nodes(), table.rule.len());
     if points < corners {

@@ -3,10 +3,11 @@
 use super::shape::Shape::{self, *};
 use crate::tensor::Vec3;
 
-/// Points with their weights.
+/// A quadrature rule, as a list of reference points with their weights.
 pub type Rule = Vec<(Vec3, f64)>;
 
-/// Gauss-Legendre on [-1, 1], by Newton's method on the Legendre polynomial.
+/// Returns the Gauss-Legendre rule of `n` points on [-1, 1]. The points are the roots of the Legendre polynomial Pₙ,
+/// found by Newton's method, and the weights are 2 / ((1 - x²) Pₙ'(x)²).
 fn legendre(n: usize) -> Vec<(f64, f64)> {
     let order = n as f64;
     let root = |i: usize| {
@@ -24,7 +25,7 @@ fn legendre(n: usize) -> Vec<(f64, f64)> {
     (0..n).map(root).collect()
 }
 
-/// Sweeps `base` along `axis` with `n` Gauss points.
+/// Returns the tensor product of `base` with a Gauss rule of `n` points along `axis`.
 pub fn extrude(base: &Rule, axis: usize, n: usize) -> Rule {
     let mut rule = Rule::new();
     for (along, weight) in legendre(n) {
@@ -36,7 +37,8 @@ pub fn extrude(base: &Rule, axis: usize, n: usize) -> Rule {
     rule
 }
 
-/// Sweeps a simplex rule toward an apex on `axis`.
+/// Returns a rule on the next higher simplex, by collapsing the tensor product toward an apex on `axis` (the Duffy
+/// transformation).
 fn conical_product(base: &Rule, axis: usize, n: usize) -> Rule {
     let collapse = |(mut point, weight): (Vec3, f64)| {
         let height = (point[axis] + 1.0) / 2.0;
@@ -47,7 +49,8 @@ fn conical_product(base: &Rule, axis: usize, n: usize) -> Rule {
     extrude(base, axis, n).into_iter().map(collapse).collect()
 }
 
-/// `n` points along each direction: exact to degree 2n - 1 on boxes, and 2n - dim on simplices.
+/// Returns a rule with `n` points along each direction. It is exact to degree 2n - 1 on boxes, and 2n - dim on
+/// simplices.
 pub fn gauss(shape: Shape, n: usize) -> Rule {
     (0..shape.dim()).fold(vec![([0.0; 3], 1.0)], |rule, axis| match shape.linear() {
         Tri3 | Tet4 => conical_product(&rule, axis, n),
@@ -56,7 +59,7 @@ pub fn gauss(shape: Shape, n: usize) -> Rule {
     })
 }
 
-/// The symmetric triangle rules of 1, 3 and 6 points, exact to degree 1, 2 and 4.
+/// Returns the symmetric triangle rule of 1, 3 or 6 points, which is exact to degree 1, 2 or 4.
 pub fn triangle(points: usize) -> Rule {
     let orbit =
         |a: f64, weight: f64| [[a, a], [1.0 - 2.0 * a, a], [a, 1.0 - 2.0 * a]].map(|[x, y]| ([x, y, 0.0], weight));
@@ -71,7 +74,7 @@ pub fn triangle(points: usize) -> Rule {
     }
 }
 
-/// The symmetric tetrahedron rules of 1 and 4 points, exact to degree 1 and 2.
+/// Returns the symmetric tetrahedron rule of 1 or 4 points, which is exact to degree 1 or 2.
 pub fn tetrahedron(points: usize) -> Rule {
     if points == 1 {
         return vec![(Tet4.centre(), 1.0 / 6.0)];

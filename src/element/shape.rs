@@ -2,6 +2,7 @@
 
 use crate::tensor::{Vec3, mean};
 
+/// A reference cell, named by its form and its number of nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Shape {
     Point,
@@ -29,13 +30,13 @@ pub const MAX_FACES: usize = 6;
 
 type Corners = &'static [usize];
 
-/// What the shapes on one set of corners have in common.
+/// The geometry that the linear and quadratic shapes on one set of corners share.
 struct Family {
     dim: usize,
     corners: &'static [Vec3],
-    /// For every node of the richest shape, the corners that it lies midway between.
+    /// The corners that each node of the family's largest shape lies midway between.
     parents: &'static [Corners],
-    /// Wound so that the normal points out of the cell.
+    /// The corners of each face, wound so that the normal points out of the cell.
     faces: &'static [Corners],
     /// The order of corners that turns the cell inside out.
     mirror: Corners,
@@ -118,7 +119,7 @@ impl Shape {
         [1, 2, 3, 3, 6, 4, 8, 9, 4, 10, 8, 20, 27, 6, 15, 18][self as usize]
     }
 
-    /// The shape on the same corners, and no other nodes.
+    /// Returns the shape with the same corners and no other nodes.
     pub const fn linear(self) -> Shape {
         match self {
             Point => Point,
@@ -131,7 +132,7 @@ impl Shape {
         }
     }
 
-    /// The shape with a node on every edge.
+    /// Returns the shape with the same corners and a node on every edge. A quadratic shape stays as it is.
     pub fn quadratic(self) -> Shape {
         match self {
             Line2 => Line3,
@@ -172,12 +173,12 @@ impl Shape {
         self == self.linear()
     }
 
-    /// The corners that `node` lies midway between; a corner is its own parent.
+    /// Returns the corners that `node` lies midway between. A corner is its own parent.
     pub fn parents(self, node: usize) -> Corners {
         self.family().parents[node]
     }
 
-    /// Where `node` lies in the reference cell.
+    /// Returns the reference coordinates of `node`.
     pub fn position(self, node: usize) -> Vec3 {
         mean(self.parents(node).iter().map(|&corner| self.family().corners[corner]))
     }
@@ -186,17 +187,17 @@ impl Shape {
         mean(self.family().corners.iter().copied())
     }
 
-    /// The corners of each face, wound outward.
+    /// Returns the corners of each face, wound outward.
     pub fn faces(self) -> &'static [Corners] {
         self.family().faces
     }
 
-    /// The two corners of each edge.
+    /// Yields the two corners of each edge.
     pub fn edges(self) -> impl Iterator<Item = Corners> {
         self.family().parents.iter().copied().filter(|parents| parents.len() == 2)
     }
 
-    /// The shape and nodes of the edge or face that `corners` span, if this cell has one.
+    /// Returns the shape and nodes of the edge or face that `corners` span, if this cell has one.
     pub fn side(self, corners: &[usize]) -> Option<(Shape, Vec<usize>)> {
         let richest_first: &[Shape] = match corners.len() {
             1 => &[Point],
@@ -207,12 +208,12 @@ impl Shape {
         richest_first.iter().find_map(|&side| Some((side, self.nodes_over(side, corners)?)))
     }
 
-    /// The order of nodes that turns the cell inside out.
+    /// Returns the permutation of the nodes that turns the cell inside out.
     pub fn mirror(self) -> Vec<usize> {
         self.nodes_over(self, self.family().mirror).expect("a mirror image has the same nodes")
     }
 
-    /// This shape's node for each node of `other`, once that is laid on `corners`.
+    /// Returns this shape's node for each node of `other`, when `other` is laid on `corners`.
     fn nodes_over(self, other: Shape, corners: &[usize]) -> Option<Vec<usize>> {
         let node_over = |node| {
             let wanted = other.parents(node);
@@ -224,7 +225,7 @@ impl Shape {
         (0..other.nodes()).map(node_over).collect()
     }
 
-    /// How far a reference point lies outside the cell; not positive inside.
+    /// Returns how far a reference point lies outside the cell. It is not positive inside.
     pub fn excess(self, [x, y, z]: Vec3) -> f64 {
         match self.linear() {
             Tri3 | Tet4 => (-x).max(-y).max(-z).max(x + y + z - 1.0),

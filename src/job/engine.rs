@@ -12,7 +12,7 @@ use crate::model::Model;
 
 /// Below this many unknowns in 2D and 3D, the CPU is done before the GPU has started.
 const GPU_FROM: [usize; 2] = [20_000, 10_000];
-/// A mesh file of this many bytes is likely to pass that.
+/// A mesh file of more than this many bytes is likely to have more unknowns than [`GPU_FROM`].
 const LARGE_FILE: u64 = 150_000;
 
 /// Where to solve.
@@ -28,6 +28,7 @@ pub enum Choice {
     Cpu,
 }
 
+/// The back end that was chosen for a model.
 #[derive(Clone, Copy)]
 pub enum Engine<'a> {
     Cpu,
@@ -47,7 +48,7 @@ impl Engine<'_> {
     }
 }
 
-/// Opens the GPU at most once, and only if it may be wanted.
+/// The back ends on offer. The GPU is opened at most once, and only if it may be wanted.
 pub struct Engines {
     choice: Choice,
     starting: Cell<Option<JoinHandle<Result<Cuda>>>>,
@@ -82,7 +83,7 @@ impl Engines {
         self.cuda.get_or_init(open).as_ref().map_err(Error::clone)
     }
 
-    /// Also says in a line what was chosen, and why.
+    /// Chooses the back end for a model. Returns it with a line that says what was chosen, and why.
     pub fn select<'a>(&'a self, model: &Model) -> Result<(Engine<'a>, String)> {
         let threads = rayon::current_num_threads();
         let on_cpu = |why: &str| {

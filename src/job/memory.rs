@@ -1,4 +1,4 @@
-//! What a solve will take, beyond the model that is already built.
+//! An estimate of the memory that a solve will take, beyond the model that is already built.
 
 use crate::backend::plastic_width;
 use crate::deck::Method;
@@ -8,20 +8,20 @@ use crate::tensor::components;
 
 /// The vectors of a stage, of Newton's method and of the preconditioner.
 const COMMON_VECTORS: usize = 16;
-/// Those that control of work adds.
+/// The vectors that the bordered system adds when a stage is controlled by work.
 const BORDER_VECTORS: usize = 3;
-/// Those of Anderson's acceleration.
+/// The vectors of Anderson acceleration.
 const ANDERSON_VECTORS: usize = 63;
-/// How many times the memory of Cholesky's factor is taken, as measured, once LU with its pivoting is needed too.
+/// The measured memory of the factors when LU with pivoting is needed too, as a multiple of the Cholesky factor's.
 const LU_FILL: f64 = 4.0;
-/// What any run takes on the host, for the libraries and the report.
+/// The bytes that any run takes on the host, for the libraries and the report.
 const FIXED_BYTES: f64 = 20e6;
 
-/// Bytes.
+/// The memory that a solve needs, in bytes.
 pub struct Needs {
-    /// On the back end.
+    /// The bytes on the back end: matrices, vectors and the state of the integration points.
     pub solve: f64,
-    /// On the host: states that wait to be written, the set-up of multigrid, and the factors of a direct solve.
+    /// The bytes on the host: states that wait to be written, the set-up of multigrid, and a direct solve's factors.
     pub host: f64,
 }
 
@@ -43,7 +43,7 @@ fn vectors(model: &Model) -> usize {
     COMMON_VECTORS + scratch + recycled + if settings.method == Method::InitialStiffness { ANDERSON_VECTORS } else { 0 }
 }
 
-/// The factors of a direct solve, whether it is the first choice or takes over from multigrid.
+/// Estimates the bytes of a direct solve's factors, whether it is the first choice or takes over from multigrid.
 fn factors(model: &Model) -> f64 {
     let (domain, settings, unknowns) = (&model.domain, &model.deck.solver, model.domain.unknowns() as f64);
     if !linear::may_factor(settings, domain) {

@@ -20,20 +20,22 @@ use crate::output::summary::{Hardware, Seconds, Summary, Writing};
 use crate::output::{self, Folder, Output};
 use crate::profile::{Phase, Profile};
 
+/// A model with everything that is needed to run it.
 pub struct Job<'a> {
     pub model: &'a Model,
     pub engine: Engine<'a>,
-    /// `None` writes nothing.
+    /// The output folder. With `None`, nothing is written.
     pub folder: Option<&'a Path>,
     pub resume: bool,
     pub profile: &'a Profile,
     pub interrupted: &'a AtomicBool,
-    /// When reading the deck began.
+    /// The time at which reading the deck began.
     pub started: Instant,
-    /// Is told of the user's files that had to be renamed, and the like.
+    /// Receives warnings about the folder, such as that a user's file had to be renamed.
     pub warn: &'a dyn Fn(&str),
 }
 
+/// An observer that passes each event on to the caller's listener and to the output.
 struct Relay<'a, 'scope, 'b> {
     output: Option<Output<'scope, 'b>>,
     listener: &'a mut dyn FnMut(&Event),
@@ -94,7 +96,8 @@ impl Job<'_> {
         }
     }
 
-    /// `prepared` is the time before the solve, and `earlier` the stepping done before a resume.
+    /// Makes the run's summary. `prepared` is the seconds before the solve, and `earlier` those of stepping before a
+    /// resume.
     fn summarise(&self, outcome: Outcome, prepared: f64, earlier: f64, fault: Option<&Error>) -> Summary {
         let (phase, read) = (|phase| self.profile.tally(phase).seconds, self.model.read_seconds);
         let cuda = if let Engine::Cuda(cuda) = self.engine { Some(cuda) } else { None };

@@ -17,30 +17,31 @@ pub type GroupKey = (usize, u64);
 pub struct Builder {
     pub points: Vec<Vec3>,
     node_of_tag: FxHashMap<u64, u32>,
-    /// By dimension.
+    /// The cells of each dimension.
     cells: [Cells; 4],
     tags: [Vec<u64>; 4],
     groups: BTreeMap<GroupKey, (Option<String>, Vec<u32>)>,
+    /// The index of each cell by its sorted nodes and its shape, for merging repeats.
     known: FxHashMap<Vec<u32>, u32>,
 }
 
-/// An `Err` holds the complaint; the reader knows the place.
+/// A result whose `Err` is only a message, to which the reader adds the place in the file.
 type Checked<T> = std::result::Result<T, String>;
 
 impl Builder {
-    /// The nodes' positions follow, in the same order, through `points`.
+    /// Numbers the next node. The caller adds the nodes' positions to `points` in the same order.
     pub fn add_tag(&mut self, tag: u64) -> Checked<()> {
         let earlier = self.node_of_tag.insert(tag, self.node_of_tag.len() as u32);
         earlier.map_or(Ok(()), |_| Err(format!("node {tag} is defined twice")))
     }
 
-    /// The node that the element `tag` calls `node_tag`.
+    /// Returns the index of the node that the element `tag` calls `node_tag`.
     pub fn node(&self, tag: u64, node_tag: u64) -> Checked<u32> {
         let missing = || format!("element {tag} uses node {node_tag}, which the file does not define");
         self.node_of_tag.get(&node_tag).copied().ok_or_else(missing)
     }
 
-    /// Returns the cell's index within its dimension. With `merge`, a repeat of a cell is that cell.
+    /// Adds a cell, and returns its index within its dimension. With `merge`, a repeat gets the first one's index.
     pub fn add_cell(&mut self, tag: u64, shape: Shape, nodes: &[u32], merge: bool) -> Checked<u32> {
         let cells = &mut self.cells[shape.dim()];
         let index = cells.len() as u32;

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use crate::element::Shape;
 use crate::sparse::split_by;
 
+/// The shapes and nodes of some cells, in compressed rows.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cells {
     shapes: Vec<Shape>,
@@ -19,7 +20,7 @@ impl Default for Cells {
 }
 
 impl Cells {
-    /// Calls `fill` in parallel with each cell and the room for its nodes.
+    /// Builds cells of these shapes by calling `fill` in parallel with each cell and the room for its nodes.
     pub fn from_fn(shapes: Vec<Shape>, fill: impl Fn(usize, &mut [u32]) + Sync) -> Self {
         const RUN: usize = 1024;
         let mut offsets = vec![0];
@@ -50,7 +51,7 @@ impl Cells {
         self.shapes[cell]
     }
 
-    /// Where a cell starts in the connectivity. The end of the last one is `offset(len)`.
+    /// Returns where a cell starts in the connectivity. The last one ends at `offset(len)`.
     #[inline(always)]
     pub fn offset(&self, cell: usize) -> usize {
         self.offsets[cell] as usize
@@ -71,7 +72,7 @@ impl Cells {
         &self.nodes(cell)[..self.shape(cell).corners()]
     }
 
-    /// The nodes of all cells, end to end.
+    /// Returns the nodes of all cells, end to end.
     pub fn connectivity(&self) -> &[u32] {
         &self.connectivity
     }

@@ -7,7 +7,7 @@ use super::{Cells, Members, Mesh};
 use crate::element::Shape::{self, *};
 use crate::error::Result;
 
-/// The corners around a polygon, less the edges of no length.
+/// Returns the corners around a polygon, less the edges of no length.
 fn ring(corners: impl IntoIterator<Item = u32>) -> Vec<u32> {
     let mut ring: Vec<u32> = corners.into_iter().collect();
     ring.dedup();
@@ -28,7 +28,7 @@ pub(super) fn repeats(nodes: &[u32]) -> bool {
     (1..nodes.len()).any(|a| nodes[..a].contains(&nodes[a]))
 }
 
-/// The linear shape that a cell has collapsed to, and its corners in either winding.
+/// Returns the linear shape that a cell has collapsed to, and its corners in either winding.
 fn smaller_corners(shape: Shape, nodes: &[u32]) -> Option<(Shape, Vec<u32>)> {
     let corners = &nodes[..shape.corners()];
     if shape.dim() == 2 {
@@ -51,7 +51,8 @@ fn smaller_corners(shape: Shape, nodes: &[u32]) -> Option<(Shape, Vec<u32>)> {
     }
 }
 
-/// `None` if the cell is no smaller shape, or edges that have fallen together differ in their middle nodes.
+/// Returns the shape and nodes that a cell has collapsed to. Returns `None` if it is no smaller shape, or if edges that
+/// have fallen together differ in their middle nodes.
 fn reduced(shape: Shape, nodes: &[u32]) -> Option<(Shape, Vec<u32>)> {
     let (linear, corners) = smaller_corners(shape, nodes)?;
     let smaller = match (shape, linear) {
@@ -72,7 +73,7 @@ fn reduced(shape: Shape, nodes: &[u32]) -> Option<(Shape, Vec<u32>)> {
 }
 
 impl Mesh {
-    /// Returns whether there were any. Every cell keeps its place in the list.
+    /// Replaces collapsed cells by their smaller shapes, in place. Returns whether there were any.
     pub(super) fn reduce_collapsed_cells(&mut self) -> Result<bool> {
         if !(0..self.cells.len()).into_par_iter().any(|cell| repeats(self.cells.corners(cell))) {
             return Ok(false);

@@ -5,7 +5,7 @@ use crate::element::Shape;
 use crate::error::Result;
 use crate::tensor::{Vec3, mean, norm, scaled};
 
-/// A stretch of an axis, whose cells each are `growth` times the one before.
+/// A stretch of an axis, in which each cell is `growth` times as long as the one before.
 #[derive(Clone, Debug)]
 pub struct Segment {
     pub from: f64,
@@ -15,7 +15,7 @@ pub struct Segment {
 }
 
 impl Segment {
-    /// The positions after `from`, with every cell halved `refine` times along the same grading.
+    /// Yields the grid's coordinates after `from`, with every cell halved `refine` times along the same grading.
     fn coordinates(&self, refine: u32) -> impl Iterator<Item = f64> {
         let (count, rate) = (self.cells << refine, self.growth.ln() * self.cells as f64);
         (1..=count).map(move |k| {
@@ -32,14 +32,14 @@ fn coordinates(segments: &[Segment], refine: u32) -> Vec<f64> {
 
 #[derive(Clone, Debug)]
 pub enum Generator {
-    /// Two or three axes, each of one or more segments.
+    /// A box with two or three axes, each of one or more segments.
     Box { axes: Vec<Vec<Segment>>, shape: Shape },
     /// A ring about the origin, or its first `angle` degrees from the x axis.
     Annulus { radial: Segment, around: usize, angle: f64, shape: Shape },
 }
 
 impl Generator {
-    /// How many quadrilaterals or hexahedra the grid has, before any refinement.
+    /// Returns the number of quadrilaterals or hexahedra in the grid, before any refinement.
     pub fn bricks(&self) -> f64 {
         match self {
             Self::Box { axes, .. } => {
@@ -68,7 +68,7 @@ impl Generator {
     }
 }
 
-/// The cells of one brick, by its corners: bit 0 is x, bit 1 is y, bit 2 is z.
+/// Splits one brick into cells, given by its corners: bit 0 is x, bit 1 is y, bit 2 is z.
 /// Diagonals alternate with the brick's `parity`, so that the mesh favours no direction.
 fn split(shape: Shape, parity: usize) -> Vec<Vec<usize>> {
     let cells: &[&[usize]] = match shape {

@@ -4,9 +4,10 @@ use super::cells::Cells;
 use crate::element::Shape;
 use crate::error::Error;
 
-/// Stands in a group for a node that no cell uses.
+/// The index that stands in a group for a node that no cell uses.
 pub const DETACHED: u32 = u32::MAX;
 
+/// A physical group of Gmsh, or a set or surface of Abaqus.
 #[derive(Clone, Debug)]
 pub struct Group {
     pub name: Option<String>,
@@ -14,7 +15,7 @@ pub struct Group {
     pub number: Option<u64>,
     pub dim: usize,
     pub members: Members,
-    /// For a set of nodes, how many the file lists. The members are what those nodes span.
+    /// The number of nodes that the file lists, if this is a node set. The members are what those nodes span.
     pub node_set: Option<usize>,
     /// Whether it is the cells that the file's sections give one material.
     pub is_section: bool,
@@ -32,7 +33,7 @@ pub struct BadGroup {
 #[derive(Clone, Debug)]
 pub enum Members {
     Cells(Vec<u32>),
-    /// Faces, edges or points, by their corners alone.
+    /// The members are faces, edges or points, given by their corners alone.
     Sides(Cells),
 }
 
@@ -53,7 +54,7 @@ impl Group {
         if let Members::Sides(sides) = &self.members { Some(sides) } else { None }.into_iter().flat_map(Cells::iter)
     }
 
-    /// The dimension as the file has it.
+    /// Returns the dimension as the file has it, which is 0 for a node set.
     pub fn listed_dim(&self) -> usize {
         if self.node_set.is_some() { 0 } else { self.dim }
     }

@@ -1,4 +1,4 @@
-//! What is too large to read or to make.
+//! Limits on the size of mesh files and meshes.
 
 use std::path::Path;
 
@@ -39,7 +39,7 @@ pub fn check_size(connectivity: f64) -> Result<()> {
     .remedy("use fewer cells or fewer refinements"))
 }
 
-/// As [`check_size`], and refuses a mesh that could not even be set up in the memory that is free.
+/// Refuses a mesh that fails [`check_size`], or that could not even be set up in the memory that is free.
 pub fn check_room(connectivity: f64) -> Result<()> {
     const BYTES_PER_LISTED_NODE: f64 = 80.0;
     check_size(connectivity)?;

@@ -31,18 +31,19 @@ use crate::error::Error;
 use crate::sparse::Pattern;
 use crate::tensor::{Vec3, bounds, mean, norm, sub};
 
+/// The nodes, cells and groups of a body, with what its reader noticed about the file.
 #[derive(Clone, Debug)]
 pub struct Mesh {
-    /// The file or generator, for messages.
+    /// The name of the file or generator, for messages.
     pub name: String,
     pub dim: usize,
     pub points: Vec<Vec3>,
     /// The cells of the top dimension.
     pub cells: Cells,
-    /// For each cell, its number in the file, or that of the cell it was refined from.
+    /// Each cell's number in the file, or that of the cell it was refined from.
     pub tags: Vec<u64>,
     pub groups: Vec<Group>,
-    /// Regions named after the materials of the file's sections, once [`Mesh::set_sections_aside`] has moved them here.
+    /// The regions named after the materials of the file's sections, once [`Mesh::set_sections_aside`] has run.
     pub sections: Vec<Group>,
     pub bad_groups: Vec<BadGroup>,
     /// Whether the file was saved in a way that puts no element in any group.
@@ -51,13 +52,13 @@ pub struct Mesh {
     pub lost_joints: Vec<String>,
     /// Whether some cell's Jacobian is negative at a node.
     pub has_folds: bool,
-    /// What the user should know of how the file was read.
+    /// The warnings about how the file was read.
     pub notes: Vec<String>,
     /// Whether nodes were added to a file's straight edges, which may have stood for curves.
     pub is_polygonal: bool,
 }
 
-/// The positions of a cell's nodes, on the stack.
+/// The positions of a cell's nodes, held on the stack.
 pub struct Positions([Vec3; MAX_NODES], usize);
 
 impl std::ops::Deref for Positions {
@@ -98,7 +99,8 @@ impl Mesh {
         positions
     }
 
-    /// As [`Mesh::positions`], but from `origin`: coordinates on a survey grid are huge beside a cell.
+    /// Returns the positions of `nodes` relative to `origin`, since coordinates on a survey grid are huge beside a
+    /// cell.
     #[inline(always)]
     fn positions_from(&self, origin: Vec3, nodes: &[u32]) -> Positions {
         let mut positions = Positions([[0.0; 3]; MAX_NODES], nodes.len());
@@ -113,25 +115,25 @@ impl Mesh {
         self.points.len() as u32 - 1
     }
 
-    /// The cells at each node, ascending.
+    /// Returns the cells at each node, in ascending order.
     fn node_cells(&self) -> Pattern {
         let pairs =
             self.cells.iter().zip(0..).flat_map(|((_, nodes), cell)| nodes.iter().map(move |&node| (node, cell)));
         Pattern::from_pairs(self.points.len(), self.cells.len(), pairs)
     }
 
-    /// The mean of a cell's corners.
+    /// Returns the mean of a cell's corners.
     pub fn centre(&self, cell: usize) -> Vec3 {
         mean(self.cells.corners(cell).iter().map(|&node| self.points[node as usize]))
     }
 
-    /// The diagonal of the bounding box.
+    /// Returns the length of the bounding box's diagonal.
     pub fn extent(&self) -> f64 {
         let [low, high] = bounds(self.points.iter().copied());
         norm(sub(high, low))
     }
 
-    /// The length of each of a cell's edges, from corner to corner.
+    /// Yields the length of each of a cell's edges, from corner to corner.
     pub fn edge_lengths(&self, cell: usize) -> impl Iterator<Item = f64> {
         let nodes = self.cells.nodes(cell);
         let point = move |corner: usize| self.points[nodes[corner] as usize];
@@ -142,7 +144,7 @@ impl Mesh {
         self.edge_lengths(cell).fold(f64::INFINITY, f64::min)
     }
 
-    /// Points nearer than this are in one place. It is far below the shortest edge, however wide the model is,
+    /// Returns the distance within which points coincide. It is far below the shortest edge, however wide the model is,
     /// and above the rounding of its coordinates, however far the origin is.
     pub fn tolerance(&self) -> f64 {
         let [low, high] = bounds(self.points.iter().copied());
@@ -152,12 +154,13 @@ impl Mesh {
         (1e-8 * norm(sub(high, low))).min(1e-2 * shortest).max(rounding)
     }
 
-    /// Sections only lend their names where no other group has them, and are no part of a checkpoint's mesh.
+    /// Moves the sections out of `groups`. They only lend their names where no other group has them, and are no part of
+    /// a checkpoint's mesh.
     pub fn set_sections_aside(&mut self) {
         (self.sections, self.groups) = std::mem::take(&mut self.groups).into_iter().partition(|group| group.is_section);
     }
 
-    /// The area or volume.
+    /// Returns the mesh's area in 2D, or its volume in 3D.
     pub fn measure(&self) -> f64 {
         let of_cell = |cell| -> f64 {
             let nodes = self.positions(self.cells.nodes(cell));
@@ -174,7 +177,7 @@ impl Mesh {
         counts
     }
 
-    /// As in "120 tri6, 40 quad8".
+    /// Counts the cells of each shape, as in "120 tri6, 40 quad8".
     pub fn describe_cells(&self) -> String {
         self.shape_counts()
             .iter()
@@ -183,7 +186,7 @@ impl Mesh {
             .join(", ")
     }
 
-    /// An input error that names the mesh.
+    /// Makes an input error that names the mesh.
     pub fn error(&self, message: impl std::fmt::Display) -> Error {
         Error::input(format!("{}: {message}", self.name))
     }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{Cells, DETACHED, Members, Mesh};
 use crate::tensor::{Vec3, bounds};
 
-/// Spreads 21 bits over every third place.
+/// Spreads 21 bits out to every third bit.
 fn spread(bits: u64) -> u64 {
     let steps = [
         (32, 0x001f_0000_0000_ffff),
@@ -17,7 +17,7 @@ fn spread(bits: u64) -> u64 {
     steps.iter().fold(bits, |bits, (shift, mask)| (bits | bits << shift) & mask)
 }
 
-/// The place of `point` on Morton's curve through `bounds`.
+/// Returns the Morton (Z-order) code of `point` within a box, which interleaves the bits of its three coordinates.
 fn morton(point: Vec3, [low, high]: [Vec3; 2]) -> u64 {
     let cell = |axis: usize| ((point[axis] - low[axis]) / (high[axis] - low[axis]) * f64::from((1 << 21) - 1)) as u64;
     spread(cell(0)) | spread(cell(1)) << 1 | spread(cell(2)) << 2
@@ -36,7 +36,8 @@ fn inverse(order: &[u32], len: usize) -> Vec<u32> {
 }
 
 impl Mesh {
-    /// Also drops the nodes that no cell uses, and brings the cells of each shape together.
+    /// Sorts the nodes along Morton's curve, and the cells by shape and then along it. Drops the nodes that no cell
+    /// uses.
     pub fn renumber(&mut self) {
         let mut used = vec![false; self.points.len()];
         self.cells.connectivity().iter().for_each(|&node| used[node as usize] = true);

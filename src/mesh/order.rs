@@ -1,4 +1,4 @@
-//! Raising to second order.
+//! Order elevation, which turns linear cells into quadratic ones.
 
 use super::limits::check_size;
 use super::{Cells, DETACHED, Mesh};
@@ -6,14 +6,14 @@ use crate::error::Result;
 use crate::sparse::Pattern;
 use crate::tensor::Vec3;
 
-/// The nodes at the `ends` of one of a cell's edges, the lower first.
+/// Returns the nodes at the `ends` of one of a cell's edges, the lower first.
 fn edge(nodes: &[u32], ends: &[usize]) -> (usize, u32) {
     let (a, b) = (nodes[ends[0]], nodes[ends[1]]);
     (a.min(b) as usize, a.max(b))
 }
 
 impl Mesh {
-    /// For each node, the higher ones that an edge joins it to.
+    /// Returns for each node the higher nodes that an edge joins it to.
     fn edges(&self) -> Pattern {
         let node_cells = self.node_cells();
         Pattern::from_rows(self.points.len(), self.points.len(), |node, set| {

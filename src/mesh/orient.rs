@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::tensor::dot;
 use crate::text::show_place;
 
-/// Where the Jacobian is tested: at the integration points and, with no weight, at the nodes.
+/// Returns the points at which the Jacobian is tested: the integration points and, with no weight, the nodes.
 fn test_points(shape: Shape) -> &'static Table {
     static TABLES: [OnceLock<Table>; Shape::ALL.len()] = [const { OnceLock::new() }; Shape::ALL.len()];
     TABLES[shape as usize].get_or_init(|| {
@@ -33,7 +33,7 @@ struct Orientation {
 }
 
 impl Mesh {
-    /// `None` if the cell is tangled or flat.
+    /// Returns a cell's orientation, or `None` if the cell is tangled or flat.
     fn orientation(&self, cell: usize) -> Option<Orientation> {
         let (table, listed) = (test_points(self.cells.shape(cell)), self.cells.nodes(cell));
         let nodes = self.positions_from(self.points[listed[0] as usize], listed);
@@ -57,6 +57,7 @@ impl Mesh {
         self.orientation(cell).is_none_or(|orientation| orientation.is_folded)
     }
 
+    /// Mirrors the inverted cells, warns of folded ones, and refuses tangled ones.
     pub(super) fn orient(&mut self) -> Result<()> {
         let suspects: Vec<(usize, Option<Orientation>)> = (0..self.cells.len())
             .into_par_iter()
@@ -88,7 +89,8 @@ impl Mesh {
         Ok(())
     }
 
-    /// Raising and refining bring integration points nearer to the nodes, where a cell may be folded.
+    /// Refuses a cell whose Jacobian is not positive at an integration point. Order elevation and refinement bring
+    /// those points nearer to the nodes, where a cell may be folded.
     pub fn check_integration_points(&self) -> Result<()> {
         let is_tangled = |&cell: &usize| self.orientation(cell).is_none_or(|orientation| orientation.is_inverted);
         (0..self.cells.len()).into_par_iter().find_first(is_tangled).map_or(Ok(()), |cell| {

@@ -13,7 +13,7 @@ impl Mesh {
         Self::parse(&path.display().to_string(), &read_file(path)?)
     }
 
-    /// `name` is the file's path, which any includes start from.
+    /// Parses the contents of a mesh file. `name` is the file's path, which any includes start from.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
         let is_abaqus = name.to_lowercase().ends_with(".inp");
         if !is_abaqus && gmsh::is_plain(bytes) {

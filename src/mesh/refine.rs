@@ -1,4 +1,4 @@
-//! Uniform refinement.
+//! Uniform refinement, which splits each cell into four children in 2D and eight in 3D.
 
 use rustc_hash::FxHashMap;
 
@@ -6,10 +6,11 @@ use super::{Cells, Members, Mesh};
 use crate::element::{MAX_NODES, Shape, interpolate};
 use crate::tensor::{Vec3, cross, dot, mean, norm, sub};
 
-/// Finds the node midway between some corners, so that neighbouring cells share it.
+/// The nodes that lie midway between corners, kept so that neighbouring cells share them.
 struct Midpoints {
-    /// For each node, its edges to higher nodes: (other end, midpoint). Short lists beat a hash map here.
+    /// Each node's edges to higher nodes, as (other end, midpoint). Short lists beat a hash map here.
     edges: Vec<Vec<(u32, u32)>>,
+    /// The centres of faces and cells, by their sorted corners.
     others: FxHashMap<[u32; 8], u32>,
 }
 
@@ -52,9 +53,9 @@ impl Midpoints {
 
 /// A node of a child cell.
 struct ChildNode {
-    /// For a corner, the parent's corners that it lies between; otherwise the child's own.
+    /// The corners that the node lies between: the parent's if it is a corner of the child, and otherwise the child's.
     between: Vec<usize>,
-    /// The parent's shape functions there, so that curved cells stay curved.
+    /// The parent's shape functions at the node, so that curved cells stay curved.
     values: Vec<f64>,
 }
 
@@ -63,7 +64,7 @@ type Child = Vec<ChildNode>;
 /// The two edges of a tetrahedron that each diagonal of its inner octahedron joins.
 const DIAGONALS: [[usize; 4]; 3] = [[0, 1, 2, 3], [0, 2, 1, 3], [0, 3, 1, 2]];
 
-/// The corners of each child, in the parent's reference cell.
+/// Returns the corners of each child, in the parent's reference cell.
 fn child_corners(shape: Shape, diagonal: usize) -> Vec<Vec<Vec3>> {
     let mid = |a, b| mean([shape.position(a), shape.position(b)]);
     let corners = 0..shape.corners();

@@ -9,13 +9,14 @@ use crate::sparse::Pattern;
 
 const NONE: u32 = u32::MAX;
 
-/// A face, as one of the cells that have it sees it.
+/// A face, given by one of the cells that have it and its number within that cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Face {
     pub cell: u32,
     pub local: u8,
 }
 
+/// The adjacency of a mesh's nodes, cells and faces.
 pub struct Topology {
     /// The cells at each node.
     pub node_cells: Pattern,
@@ -24,7 +25,7 @@ pub struct Topology {
 }
 
 impl Topology {
-    /// Refuses cells that overlap.
+    /// Finds the neighbours of every cell, and refuses cells that overlap.
     pub fn new(mesh: &Mesh) -> Result<Self> {
         let cells = &mesh.cells;
         let mut topology = Self { node_cells: mesh.node_cells(), neighbours: Vec::new(), boundary: Vec::new() };
@@ -40,7 +41,8 @@ impl Topology {
         Ok(topology)
     }
 
-    /// An `Err` holds a cell that lies on the same side of a shared face.
+    /// Fills `across` with the cell behind each face. An `Err` holds a cell that lies on the same side of a shared
+    /// face.
     fn find_neighbours(&self, mesh: &Mesh, cell: usize, across: &mut [u32]) -> std::result::Result<(), u32> {
         for local in 0..mesh.cells.shape(cell).faces().len() {
             let (corners, count) = Face { cell: cell as u32, local: local as u8 }.corners(mesh);
@@ -58,7 +60,7 @@ impl Topology {
         Ok(())
     }
 
-    /// The cells that have all of `nodes`.
+    /// Yields the cells that have all of `nodes`.
     pub fn cells_with<'a>(&'a self, mesh: &'a Mesh, nodes: &'a [u32]) -> impl Iterator<Item = u32> + 'a {
         let row = |node: u32| if node == DETACHED { &[][..] } else { self.node_cells.row(node as usize) };
         // Rows ascend, so one pass over two of them finds the few cells worth looking at.
@@ -69,7 +71,7 @@ impl Topology {
         })
     }
 
-    /// The faces with exactly these corners: one on the boundary, two inside.
+    /// Yields the faces with exactly these corners. There is one on the boundary, and there are two inside.
     pub fn faces_on<'a>(&'a self, mesh: &'a Mesh, corners: &'a [u32]) -> impl Iterator<Item = Face> + 'a {
         self.cells_with(mesh, corners).filter_map(move |cell| {
             let nodes = mesh.cells.nodes(cell as usize);
@@ -80,23 +82,23 @@ impl Topology {
         })
     }
 
-    /// The faces of the whole mesh that have no cell behind them.
+    /// Returns the faces of the whole mesh that have no cell behind them.
     pub fn boundary(&self) -> &[Face] {
         &self.boundary
     }
 
-    /// The faces for which `wanted` holds of their own cell and the one behind them.
+    /// Returns the faces for which `wanted` holds of their own cell and the one behind them.
     pub fn faces_where(&self, mesh: &Mesh, wanted: impl Fn(usize, Option<usize>) -> bool + Sync) -> Vec<Face> {
         let faces = (0..mesh.cells.len()).into_par_iter().flat_map_iter(|cell| Face::of_cell(mesh, cell));
         faces.filter(|&face| wanted(face.cell as usize, self.neighbour(face))).collect()
     }
 
-    /// The faces of active cells with no active cell behind them.
+    /// Returns the faces of active cells that have no active cell behind them.
     pub fn exposed(&self, mesh: &Mesh, active: &[bool]) -> Vec<Face> {
         self.faces_where(mesh, |cell, behind| active[cell] && behind.is_none_or(|behind| !active[behind]))
     }
 
-    /// The active cells of each part that hangs together through faces.
+    /// Returns the connected components of the active cells, where cells connect through faces.
     pub fn pieces(&self, mesh: &Mesh, active: &[bool]) -> Vec<Vec<usize>> {
         let mut waiting = active.to_vec();
         let mut pieces = Vec::new();
@@ -131,13 +133,13 @@ impl Face {
         mesh.cells.shape(self.cell as usize).faces()[self.local as usize]
     }
 
-    /// The corner nodes, and how many there are.
+    /// Returns the corner nodes, and how many there are.
     pub fn corners(self, mesh: &Mesh) -> ([u32; 4], usize) {
         let (nodes, local) = (mesh.cells.nodes(self.cell as usize), self.local_corners(mesh));
         (std::array::from_fn(|k| local.get(k).map_or(NONE, |&a| nodes[a])), local.len())
     }
 
-    /// The shape and all nodes, wound out of the cell.
+    /// Returns the face's shape and all its nodes, wound out of the cell.
     pub fn side(self, mesh: &Mesh) -> (Shape, Vec<u32>) {
         let cell = self.cell as usize;
         let (shape, local) = mesh.cells.shape(cell).side(self.local_corners(mesh)).expect("a face is a side");

@@ -10,13 +10,13 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::hdf::Sink;
 
-/// The bounds of a chunk, in rows.
+/// The fewest and the most rows in a chunk.
 const CHUNK_ROWS: [usize; 2] = [64, 1 << 15];
-/// More than a chunk takes in the tree that lists them.
+/// An upper bound on the bytes that a chunk takes in the B-tree that lists the chunks.
 const INDEX_BYTES: usize = 128;
-/// How many chunks are copied at a time.
+/// The number of chunks that are copied at a time.
 const COPY_CHUNKS: usize = 32;
-/// The widest row is a tensor.
+/// The most values in a row, which are those of a symmetric tensor.
 const MAX_WIDTH: usize = 6;
 /// From this many bytes on, another thread sums the values while they are written.
 const SUMMED_APART: usize = 1 << 18;
@@ -82,7 +82,7 @@ impl Arrays {
         Ok(first)
     }
 
-    /// How many rows each array has.
+    /// Returns the number of rows in each array.
     pub fn lengths(&self) -> BTreeMap<String, usize> {
         self.arrays.iter().map(|(name, array)| (name.clone(), array.rows)).collect()
     }
@@ -148,7 +148,7 @@ impl Arrays {
     }
 }
 
-/// Which side of a copy failed.
+/// The failure of a copy, by the side on which it happened.
 pub enum CopyError {
     Reading(hdf5::Error),
     Writing(hdf5::Error),

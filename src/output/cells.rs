@@ -8,6 +8,7 @@ use super::fields::View;
 use crate::element::Shape::{self, *};
 use crate::model::Domain;
 
+/// Returns VTK's number for a shape.
 fn cell_type(shape: Shape) -> u8 {
     match shape {
         Point => 1,

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::element::Shape::{Wedge15, Wedge18};
 use crate::model::Domain;
 
-/// The shape functions of a face with eight nodes, at its centre.
+/// The shape functions of a face with eight nodes, at the face's centre.
 const AT_CENTRE: [f64; 8] = [-0.25, -0.25, -0.25, -0.25, 0.5, 0.5, 0.5, 0.5];
 
 /// The points that are added to the wedges of a view. They come after the view's own.

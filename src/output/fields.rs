@@ -8,7 +8,8 @@ use crate::backend::plastic_width;
 use crate::model::{Domain, Stage};
 use crate::tensor::{Vec3, Voigt, components, padded};
 
-/// The active cells. A node stands once for each material at it, so that stress is never averaged across them.
+/// The active cells as output shows them. A node stands once for each material at it, so that stress is never averaged
+/// across materials.
 pub struct View {
     pub cells: Vec<u32>,
     /// The node and material of each point.
@@ -16,21 +17,21 @@ pub struct View {
     pub centres: Centres,
     /// The first point of each node.
     first_points: Vec<u32>,
-    /// The share of its cell's volume that each integration point stands for.
+    /// The fraction of its cell's volume that each integration point stands for.
     shares: Vec<f64>,
-    /// For each block, `[node][point]`: the weights that take values to a node.
+    /// The weights that extrapolate values to a node, indexed as `[block][node][point]`.
     recoveries: Vec<Vec<Vec<f64>>>,
 }
 
-/// Means over a cell.
+/// The fields of a cell, as means over its volume.
 #[derive(Clone, Copy, Default)]
 pub struct CellValues {
     pub stress: Voigt,
-    /// With the shears of the tensor, half the engineering ones.
+    /// The plastic strain with tensor shears, which are half the engineering ones.
     pub plastic_strain: Voigt,
     pub equivalent_plastic_strain: f64,
     pub plastic_strain_increment: f64,
-    /// The highest in the cell.
+    /// The highest state of any of the cell's points.
     pub plastic_state: u8,
 }
 
@@ -69,7 +70,7 @@ impl View {
         }
     }
 
-    /// The point that stands for `node` in `cell`.
+    /// Returns the point that stands for `node` in `cell`.
     pub fn point(&self, domain: &Domain, cell: usize, node: u32) -> usize {
         let first = self.first_points[node as usize] as usize;
         first
@@ -79,7 +80,7 @@ impl View {
                 .expect("an active cell's node")
     }
 
-    /// This and the next two give values at the `points`, then at the `centres`.
+    /// Evaluates a nodal field at the `points`, and then at the `centres`. The next two methods use the same order.
     pub fn at_points<const N: usize>(&self, of_node: impl Fn(usize) -> [f64; N] + Sync) -> Vec<[f64; N]> {
         self.centres
             .extend(self.points.par_iter().with_min_len(4096).map(|&(node, _)| of_node(node as usize)).collect())
@@ -94,7 +95,7 @@ impl View {
         self.centres.extend(points.map(|&point| self.stress_at(domain, stage, stress, point)).collect())
     }
 
-    /// The mean of what each cell of the material extrapolates to the node.
+    /// Returns the mean of the stresses that the material's active cells extrapolate to the node.
     pub fn stress_at(&self, domain: &Domain, stage: &Stage, stress: &[f64], (node, material): (u32, u32)) -> Voigt {
         let width = components(domain.dim());
         let (mut sum, mut count) = ([0.0; 6], 0.0);

@@ -12,14 +12,15 @@ use super::legacy;
 use super::names::{CHECKPOINT, PREVIOUS, RESULTS, RUN_FILES};
 use crate::error::{Error, Result};
 
-/// How the name of a draft starts.
+/// The prefix of a draft's name.
 const DRAFT: &str = ".slipline-draft-";
 
+/// An output folder that this process has locked.
 pub struct Folder {
     path: PathBuf,
     ledger: Mutex<Ledger>,
     warnings: Mutex<Vec<String>>,
-    /// The system drops the lock with the process.
+    /// The locked file. The system drops the lock with the process.
     _lock: File,
 }
 
@@ -27,7 +28,7 @@ fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// True of a link that leads nowhere too.
+/// Whether anything has this path, even a link that leads nowhere.
 fn is_there(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
@@ -77,7 +78,7 @@ impl Folder {
         locked(&self.warnings).push(warning);
     }
 
-    /// What the user has not yet been told, such as which of their files were renamed.
+    /// Returns the warnings that the user has not yet been given, such as which of their files were renamed.
     pub fn take_warnings(&self) -> Vec<String> {
         std::mem::take(&mut locked(&self.warnings))
     }
@@ -86,7 +87,7 @@ impl Folder {
         locked(&self.ledger).own(&self.path, name)
     }
 
-    /// Says what a file of ours may look like from now on. It comes before the change, which a kill may prevent.
+    /// Records what a file of ours may look like from now on. Call it before the change, which a kill may prevent.
     pub(super) fn enter(&self, name: &str, marks: impl IntoIterator<Item = Mark>) -> Result<()> {
         locked(&self.ledger).enter(name, marks).map_err(|cause| self.fault(LEDGER, cause))
     }
@@ -164,7 +165,7 @@ impl Folder {
     }
 }
 
-/// Where a file is written before it takes its name. It is cleared away unless it is published.
+/// The temporary path at which a file is written before it takes its name. It is removed unless it is published.
 pub struct Draft<'a> {
     folder: &'a Folder,
     name: &'a str,

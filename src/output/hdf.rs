@@ -7,13 +7,15 @@ use std::path::Path;
 use hdf5::{File, FileBuilder, Result};
 use rustix::io::Errno;
 
-/// How an HDF5 file starts, unless it has a user block.
+/// The first bytes of an HDF5 file, unless it has a user block.
 pub const SIGNATURE: &[u8] = b"\x89HDF\r\n\x1a\n";
-/// More than the headers, heaps and nodes of trees that one new object or one write can add.
+/// An upper bound on the bytes of headers, heaps and B-tree nodes that one new object or one write can add.
 const OVERHEAD: u64 = 1 << 15;
 
-/// No lock, so that a viewer and a run never shut each other out. The oldest layout stays readable if the process
-/// is killed. With no buffers for data, a write fails where it is made, and not when its array is closed.
+/// Returns the options for every file.
+///
+/// There is no lock, so a viewer and a run never shut each other out. The oldest layout stays readable if the
+/// process is killed. With no buffers for data, a write fails where it is made, and not when its array is closed.
 fn options() -> FileBuilder {
     hdf5::silence_errors(true);
     let mut options = File::with_options();
@@ -29,7 +31,7 @@ pub fn read_text(file: &File, name: &str) -> Result<String> {
     Ok(file.dataset(name)?.read_scalar::<hdf5::types::VarLenUnicode>()?.to_string())
 }
 
-/// The system's own words for a fault, which HDF5 buries in a long trace.
+/// Returns the system's own words for a fault, which HDF5 buries in a long trace.
 pub fn plainly(cause: &hdf5::Error) -> String {
     let cause = cause.to_string();
     cause.split_once("error message = '").and_then(|(_, rest)| rest.split('\'').next()).unwrap_or(&cause).into()
@@ -66,7 +68,7 @@ pub struct Sink {
 }
 
 impl Sink {
-    /// `user_block` bytes at the start are left to the caller.
+    /// Creates a file whose first `user_block` bytes are left to the caller.
     pub fn create(path: &Path, user_block: u64) -> Result<Self> {
         // Creating the file empties it, so the first claim only shows that there is room to start.
         let disk = fs::File::create(path).map_err(system)?;
@@ -78,7 +80,7 @@ impl Sink {
         Ok(sink)
     }
 
-    /// The file, with room for `bytes` more of data.
+    /// Claims room for `bytes` more of data, and returns the file.
     pub fn with_room(&mut self, bytes: usize) -> Result<&File> {
         let needed = self.file.size() + bytes as u64 + OVERHEAD;
         if needed > self.claimed {
@@ -93,13 +95,13 @@ impl Sink {
         Ok(&self.file)
     }
 
-    /// The file, for a change that adds nothing to it.
+    /// Returns the file, for a change that adds nothing to it.
     pub fn in_place(&mut self) -> &File {
         self.is_sound = false;
         &self.file
     }
 
-    /// After an error: whether it was a claim that failed, which leaves the library's state whole.
+    /// Whether the library's state is whole. After an error, it is so only if a claim of room was what failed.
     pub fn is_sound(&self) -> bool {
         self.is_sound
     }

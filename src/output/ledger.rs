@@ -13,20 +13,21 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::recognise;
 
 pub const LEDGER: &str = ".slipline-ledger";
-/// The ledger is rewritten in place, in one block. So a kill cannot tear it, and a full disk cannot refuse it.
+/// The size of the ledger. It is rewritten in place, in one block, so a kill cannot tear it and a full disk cannot
+/// refuse it.
 const BYTES: usize = 4096;
 /// A larger file is known by its size and date alone, since summing it would slow the run.
 const SUMMED_BYTES: u64 = 32 << 20;
-/// Nanoseconds within which a change that was begun has reached the file.
+/// A change that was begun has reached the file within this many nanoseconds.
 const CHANGE_TIME: u64 = 60_000_000_000;
 
-/// What a file of ours looks like.
+/// The fingerprint of a file that Slipline wrote.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mark {
-    /// It has this size, and either this date or this checksum.
+    /// The file has this size, and either this date or this checksum.
     Whole { bytes: u64, modified: Option<u64>, xxh3: Option<u64> },
-    /// HDF5 was adding to it, and the run may have been killed then.
+    /// HDF5 was adding to the file, and the run may have been killed then.
     Growing { since: u64 },
 }
 
@@ -52,13 +53,13 @@ impl Mark {
         Self::Growing { since: nanoseconds(SystemTime::now()) }
     }
 
-    /// The file as it is now, by its size and date.
+    /// Marks the file as it is now, by its size and date.
     pub fn dated(path: &Path) -> io::Result<Self> {
         let file = fs::metadata(path)?;
         Ok(Self::Whole { bytes: file.len(), modified: modified(&file), xxh3: None })
     }
 
-    /// The same, with the checksum of a small file, so that a copy of the folder is known too.
+    /// Marks the file by its size and date, and a small one by its checksum too, so that a copy of the folder is known.
     pub fn lasting(path: &Path) -> io::Result<Self> {
         let file = fs::metadata(path)?;
         let xxh3 = (file.len() <= SUMMED_BYTES).then(|| checksum(path)).transpose()?;
@@ -78,7 +79,7 @@ impl Mark {
     }
 }
 
-/// By its path in the folder, the marks that a file may have: that before its latest change, and that after.
+/// The marks that each file may have, by its path in the folder: that before its latest change, and that after.
 pub type Marks = BTreeMap<String, Vec<Mark>>;
 
 pub struct Ledger {
@@ -87,7 +88,7 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// `None` if the folder has none that can be read.
+    /// Reads the folder's ledger. Returns `None` if it has none that can be read.
     pub fn read(folder: &Path) -> Option<Marks> {
         let path = folder.join(LEDGER);
         fs::symlink_metadata(&path).ok().filter(|file| file.is_file() && file.len() == BYTES as u64)?;
@@ -108,7 +109,7 @@ impl Ledger {
         self.file.write_all_at(&text, 0)
     }
 
-    /// The mark of the file, if it is as we left it. A link is never ours.
+    /// Returns the mark of the file, if it is as we left it. A link is never ours.
     pub fn own(&self, folder: &Path, name: &str) -> Option<Mark> {
         let path = folder.join(name);
         let file = fs::symlink_metadata(&path).ok().filter(Metadata::is_file)?;

@@ -11,7 +11,7 @@ use super::recognise::looks_ours;
 /// A run writes its summary and report last. A file that is newer than those by more than this has been edited.
 const CLOSING: Duration = Duration::from_secs(10);
 
-/// The files of the run that is in `folder`, if one is, less those that show signs of an edit.
+/// Returns the files of the run that is in `folder`, if one is, less those that show signs of an edit.
 fn run_in(folder: &Path) -> Vec<(&'static str, Mark)> {
     let is_folder = fs::symlink_metadata(folder).is_ok_and(|folder| folder.is_dir());
     if !is_folder || !(looks_ours(folder, RESULTS) || looks_ours(folder, CHECKPOINT)) {
@@ -25,7 +25,7 @@ fn run_in(folder: &Path) -> Vec<(&'static str, Mark)> {
     names.into_iter().filter(|name| !is_later(name)).filter_map(mark).collect()
 }
 
-/// A first ledger for `folder`.
+/// Makes a first ledger for `folder`.
 pub fn marks(folder: &Path) -> Marks {
     // The folder itself may be reached through a link.
     let own = run_in(&folder.join(".")).into_iter().map(|(name, mark)| (name.into(), vec![mark]));

@@ -39,25 +39,26 @@ use crate::deck::Fields;
 use crate::error::{Error, Result};
 use crate::model::Model;
 
-/// Seconds of solving between checkpoints, for each byte of state: about twenty times the cost of writing it.
+/// The seconds of solving between checkpoints, for each byte of state. It is about twenty times the cost of writing it.
 const CHECKPOINT_PACE: f64 = 2e-8;
-/// The same, for the part of the cost that does not follow the size.
+/// The seconds of solving between checkpoints that pay for the part of the cost that does not follow the size.
 const CHECKPOINT_PAUSE: f64 = 0.02;
 /// A byte of a checkpoint's text costs as much as this many of its arrays.
 const TEXT_COST: usize = 5;
 
-/// The checkpoint of `folder`, if it has one.
+/// Reads the checkpoint of `folder`, if it has one.
 pub fn read_checkpoint(folder: &Folder, model: &Model) -> Result<Option<(Snapshot, Record)>> {
     let path = folder.file(CHECKPOINT);
     path.exists().then(|| checkpoint::read(&path, model)).transpose()
 }
 
+/// The solver's handle on the thread that writes the files.
 pub struct Output<'scope, 'a> {
     model: &'a Model,
     folder: &'a Folder,
     tasks: SyncSender<Task>,
     thread: ScopedJoinHandle<'scope, (Writer<'a>, Result<()>)>,
-    /// When the last checkpoint was asked for.
+    /// The time at which the last checkpoint was asked for.
     checkpointed: Option<Instant>,
     /// The length of the last checkpoint's text, which grows with the steps.
     text_bytes: Arc<AtomicUsize>,
@@ -75,7 +76,7 @@ impl<'scope, 'a> Output<'scope, 'a> {
         // With no queue, only the state being written and the next one take memory.
         let (tasks, queue) = sync_channel(0);
         let thread = scope.spawn(move || {
-            // Made now, while there are no steps to write.
+            // The sketch is made now, while there are no steps to write.
             let started = Instant::now();
             std::sync::LazyLock::force(&writer.sketch);
             writer.spent.report += started.elapsed().as_secs_f64();

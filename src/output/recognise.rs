@@ -46,6 +46,7 @@ fn is_report(text: &[u8]) -> bool {
         && memmem::find(text, b"<footer>Slipline ").is_some()
 }
 
+/// Whether the file `name` in `folder` has the form in which Slipline writes it.
 pub fn looks_ours(folder: &Path, name: &str) -> bool {
     let path = folder.join(name);
     let text = || fs::read(&path).unwrap_or_default();

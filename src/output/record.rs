@@ -9,7 +9,7 @@ use super::rows::Prefix;
 use super::vtkhdf::Extent;
 use crate::analysis::{Reading, Step};
 
-/// The most that the report's sketch and drawings may take together.
+/// The most bytes that the report's sketch and drawings may take together.
 pub const PICTURE_BYTES: usize = 9_000_000;
 /// With more stages than this, only the last ones get a section of the report.
 pub const MAX_SECTIONS: usize = 100;
@@ -22,12 +22,12 @@ pub type Lines = Vec<Vec<Option<Reading>>>;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Record {
     pub steps: Vec<Step>,
-    /// By stage, for the latest stages.
+    /// The readings along the lines, for each of the latest stages.
     pub lines: BTreeMap<usize, Lines>,
-    /// `lines.csv` as it was at the latest step.
+    /// The length and checksum of `lines.csv` at the latest step.
     #[serde(default)]
     pub lines_file: Option<Prefix>,
-    /// By stage, the drawing of its last step, as far back as the report can show them.
+    /// The drawing of each stage's last step, as far back as the report can show them.
     pub drawings: BTreeMap<usize, Arc<str>>,
     pub results: Extent,
 }

@@ -10,7 +10,7 @@ use super::folder::{Draft, Folder};
 use super::ledger::Mark;
 use crate::error::Result;
 
-/// The start of a file.
+/// The length and checksum of the start of a file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Prefix {
     bytes: u64,
@@ -29,12 +29,12 @@ pub struct Rows<'a> {
     file: File,
     bytes: u64,
     checksum: Xxh3Default,
-    /// Until the table is published.
+    /// The table's temporary file, until it is published.
     draft: Option<Draft<'a>>,
 }
 
 impl<'a> Rows<'a> {
-    /// An empty table, which leaves any file of that name alone until it is published.
+    /// Starts an empty table, which leaves any file of that name alone until it is published.
     pub fn draft(folder: &'a Folder, name: &'static str) -> Result<Self> {
         let draft = folder.draft(name);
         let file = File::options().create_new(true).append(true).open(&draft.path);
@@ -42,7 +42,7 @@ impl<'a> Rows<'a> {
         Ok(Self { folder, name, file, bytes: 0, checksum: Xxh3Default::new(), draft: Some(draft) })
     }
 
-    /// A draft with the start of the folder's file, if that still starts so.
+    /// Starts a draft with a copy of the start of the folder's file. Returns `None` if that no longer matches `prefix`.
     pub fn carry_on(folder: &'a Folder, name: &'static str, prefix: Prefix) -> Result<Option<Self>> {
         let Ok(older) = File::open(folder.file(name)) else { return Ok(None) };
         let (mut older, mut rows, mut buffer) =

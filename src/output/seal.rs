@@ -15,7 +15,7 @@ use super::hdf::SIGNATURE;
 /// The size of the user block.
 pub const BYTES: u64 = 512;
 pub const HEADING: &str = "Slipline checkpoint\n";
-/// Pieces of this many bytes are summed side by side.
+/// The file is summed in parallel, in pieces of this many bytes.
 const PIECE: u64 = 1 << 18;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub enum Seal {
     Broken,
 }
 
-/// The user block that the rest of the file calls for.
+/// Returns the user block that the rest of the file calls for.
 fn user_block(file: &File) -> io::Result<Vec<u8>> {
     let len = file.metadata()?.len();
     let sum = |buffer: &mut Vec<u8>, piece: u64| {

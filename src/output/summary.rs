@@ -1,4 +1,4 @@
-//! `summary.json`.
+//! `summary.json`, and the dotted paths that name its numbers.
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -11,6 +11,7 @@ use crate::tensor::{AXIS_NAMES, VOIGT_NAMES};
 
 const FORMAT: u32 = 1;
 
+/// The wall time of a run, and of each of its phases.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Seconds {
     pub total: f64,
@@ -25,7 +26,8 @@ pub struct Seconds {
 }
 
 impl Seconds {
-    /// Stepping in three parts: assembly with the stress updates, solve with the preconditioner, and the rest.
+    /// Splits the stepping time in three: assembly with the stress updates, solve with the preconditioner, and the
+    /// rest.
     pub fn split(&self) -> [f64; 3] {
         let (assembly, solve) = (self.stress_update + self.assembly, self.preconditioner + self.linear_solve);
         [assembly, solve, (self.stepping - assembly - solve).max(0.0)]
@@ -37,7 +39,7 @@ pub struct Hardware {
     pub cpu: String,
     pub threads: usize,
     pub gpu: Option<String>,
-    /// The most that was held, in bytes.
+    /// The peak memory on the host, in bytes.
     pub host_memory: Option<f64>,
     pub device_memory: Option<f64>,
 }
@@ -50,7 +52,7 @@ pub struct Writing {
     pub report: f64,
 }
 
-/// Everything that is said of a run, beside its fields.
+/// Everything that is reported of a run, apart from its fields.
 #[derive(Clone, Debug)]
 pub struct Summary {
     pub status: Status,
@@ -75,7 +77,7 @@ fn reading(reading: &Reading) -> Value {
     })
 }
 
-/// The scaled loads of a limit load at its `factor`, under the deck's own keys. With no factor they have no values.
+/// Returns the scaled loads of a limit load at `factor`, under the deck's own keys. With no factor they have no values.
 fn collapse_loads(stage: &Stage, factor: Option<f64>) -> Value {
     let mut loads = Value::Null;
     for scaled in &stage.scaled {
@@ -129,7 +131,7 @@ fn stage(model: &Model, stage: &Stage, report: &StageReport) -> Value {
     })
 }
 
-/// A stage's summary with every entry that it can have, and no values.
+/// Returns a stage's summary with every entry that it can have, and no values.
 pub fn blank_stage(model: &Model, index: usize) -> Value {
     let planned = &model.stages[index];
     let probes = vec![Some(Reading::default()); model.probes.len()];
@@ -170,7 +172,7 @@ impl Summary {
     }
 }
 
-/// The number at a dotted path. Names may hold dots themselves.
+/// Returns the number at a dotted path. Names may hold dots themselves.
 pub fn number(value: &Value, path: &str) -> Option<f64> {
     value.as_object()?.iter().find_map(|(key, inner)| match path.strip_prefix(key.as_str())? {
         "" => inner.as_f64(),
@@ -178,7 +180,7 @@ pub fn number(value: &Value, path: &str) -> Option<f64> {
     })
 }
 
-/// Of a stage that stopped short, only the share that it carried before it collapsed means anything.
+/// Whether the number at `path` means anything. Of a stage that stopped short, only the load factor at collapse does.
 pub fn is_sound(stage: &Value, path: &str) -> bool {
     match path.strip_prefix("associated.") {
         Some(_) if stage["associated"].is_object() => stage["associated"]["status"] == "completed",
@@ -186,12 +188,12 @@ pub fn is_sound(stage: &Value, path: &str) -> bool {
     }
 }
 
-/// The number at a path into a stage, if it [`is_sound`].
+/// Returns the number at a path into a stage, if it [`is_sound`].
 pub fn sound_number(stage: &Value, path: &str) -> Option<f64> {
     number(stage, path).filter(|_| is_sound(stage, path))
 }
 
-/// Every dotted path that leads to a number or to null.
+/// Lists every dotted path that leads to a number or to null.
 pub fn paths(value: &Value) -> Vec<String> {
     let below = |(key, inner): (&String, &Value)| match inner {
         Value::Number(_) | Value::Null => vec![key.clone()],
@@ -200,7 +202,7 @@ pub fn paths(value: &Value) -> Vec<String> {
     value.as_object().into_iter().flatten().flat_map(below).collect()
 }
 
-/// The paths of the numbers that sum a stage up: its factor, or else its movements and the forces that made them.
+/// Lists the paths of a stage's main results: its factor, or else its movements and the forces that made them.
 pub fn headlines(model: &Model, index: usize) -> Vec<String> {
     let (spec, axes) = (&model.stages[index].spec, &AXIS_NAMES[..model.domain.dim()]);
     let moved = spec.displacements.iter().flat_map(|(name, motions)| {

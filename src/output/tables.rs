@@ -1,4 +1,4 @@
-//! `history.csv` and `lines.csv`.
+//! The rows of `history.csv` and `lines.csv`.
 
 use super::record::Lines;
 use crate::analysis::{Reading, Step};
@@ -12,12 +12,12 @@ pub fn as_text(text: &str) -> String {
     if is_risky { format!("'{text}") } else { text.into() }
 }
 
-/// The shortest form that reads back as the same number.
+/// Writes a number in the shortest form that reads back as the same number.
 pub fn as_number(value: f64) -> String {
     format!("{:?}", value + 0.0)
 }
 
-/// One line. Text with a semicolon or tab is quoted too, since some spreadsheets split at those.
+/// Writes one line of CSV. Text with a semicolon or tab is quoted too, since some spreadsheets split at those.
 pub fn line(fields: impl IntoIterator<Item = String>) -> Vec<u8> {
     let fields: Vec<String> = fields.into_iter().collect();
     let style = if fields.iter().any(|field| field.contains([';', '\t'])) {
@@ -37,7 +37,7 @@ fn reading_columns(dim: usize) -> impl Iterator<Item = String> {
         .chain(["pore_pressure".into()])
 }
 
-/// Empty fields in absent ground.
+/// Returns the fields of one reading, which are empty in absent ground.
 fn reading_fields(reading: &Option<Reading>, dim: usize) -> Vec<String> {
     let Some(reading) = reading else { return reading_columns(dim).map(|_| String::new()).collect() };
     let values =
@@ -45,7 +45,7 @@ fn reading_fields(reading: &Option<Reading>, dim: usize) -> Vec<String> {
     values.map(|&value| as_number(value)).collect()
 }
 
-/// The groups that any stage holds. Each has columns in the history.
+/// Returns the groups that any stage holds. Each has columns of reactions in the history.
 pub fn held_groups(model: &Model) -> Vec<&str> {
     let mut seen = std::collections::HashSet::new();
     model
@@ -99,7 +99,7 @@ pub fn lines_header(model: &Model) -> Vec<u8> {
     line(header.chain(reading_columns(dim)))
 }
 
-/// The rows of one stage.
+/// Returns the rows of `lines.csv` for one stage.
 pub fn lines_rows(model: &Model, stage: usize, lines: &Lines) -> Vec<u8> {
     let (dim, mut rows) = (model.domain.dim(), Vec::new());
     for (probed, readings) in model.lines.iter().zip(lines) {

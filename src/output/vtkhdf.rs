@@ -21,11 +21,12 @@ const FORMAT: i64 = 1;
 /// How far a file had been written, which is all that is needed to go on with it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Extent {
+    /// The number of rows in each array.
     lengths: BTreeMap<String, usize>,
-    /// Of the values in those rows. Slipline 0.1 kept none.
+    /// The checksum of the values in those rows. Slipline 0.1 kept none.
     #[serde(default)]
     checksums: BTreeMap<String, u64>,
-    /// Where the latest mesh starts: its part, points, cells and connectivity.
+    /// The offsets of the latest mesh: its part, points, cells and connectivity.
     mesh: [usize; 4],
     /// The stage that the latest mesh was written for. Slipline 0.1 has other cells and points, and another name for
     /// this, so each release writes its own mesh when it carries on the other's file.
@@ -35,6 +36,7 @@ pub struct Extent {
     pub step: usize,
 }
 
+/// A results file that is open for more steps.
 pub struct Results {
     arrays: Arrays,
     extent: Extent,
@@ -71,7 +73,7 @@ impl Results {
         &self.extent
     }
 
-    /// A reader sees a step only once all of it is in the file.
+    /// Updates the number of steps, after a flush, so that a reader sees a step only once all of it is in the file.
     fn announce(&mut self) -> Result<()> {
         (self.extent.lengths, self.extent.checksums) = (self.arrays.lengths(), self.arrays.checksums());
         let (sink, steps) = (&mut self.arrays.sink, self.extent.lengths["VTKHDF/Steps/Values"] as i64);
@@ -118,7 +120,8 @@ impl Results {
             .is_none_or(|written| model.stages[written].active != model.stages[snapshot.step().stage].active)
     }
 
-    /// If the disk has no room for the whole step, the file is left as it was. Nothing may be added after an error.
+    /// Appends a step. If the disk has no room for all of it, the file is left as it was. Nothing may be added after an
+    /// error.
     pub fn add_step(&mut self, model: &Model, view: &View, snapshot: &Snapshot) -> Result<()> {
         let added = self.append_step(model, view, snapshot);
         if added.is_err() && self.arrays.sink.is_sound() {

@@ -11,7 +11,7 @@ fn rounded(value: f64, digits: usize) -> String {
     show(format!("{value:.*e}", digits - 1).parse().unwrap_or(value))
 }
 
-/// The scaled loads at a load factor, as in "pressure.strip = 384".
+/// Lists the scaled loads at a load factor, as in "pressure.strip = 384".
 fn loads_at(stage: &Stage, factor: f64, dim: usize) -> String {
     let describe = |scaled: &Scaled| {
         let value = scaled.at(factor).map(|part| rounded(part, 3));
@@ -28,7 +28,7 @@ fn movement(report: &StageReport) -> String {
     format!("the largest movement in it is {}{}", rounded(firm, 4), loose.unwrap_or_default())
 }
 
-/// The result with associated flow, where that is not the stage's own.
+/// Describes the result with associated flow, where that is not the stage's own.
 fn comparison(stage: &Stage, report: &StageReport, dim: usize) -> Option<String> {
     let found = report.associated.filter(|_| stage.compares_flow)?;
     let result = match (found.status, found.factor_of_safety, found.load_factor) {
@@ -43,7 +43,7 @@ fn comparison(stage: &Stage, report: &StageReport, dim: usize) -> Option<String>
     Some(format!("with associated flow {result}"))
 }
 
-/// The verdict, then its details, each after a semicolon.
+/// Describes a stage's result: the verdict, and then its details, each after a semicolon.
 pub fn answer(stage: &Stage, report: &StageReport, dim: usize) -> String {
     let carried = || {
         report.load_factor.map_or(String::new(), |share| format!(" at {}% of its load", (1e3 * share).floor() / 10.0))
@@ -105,13 +105,13 @@ pub fn warnings(stage: &Stage, report: &StageReport) -> impl Iterator<Item = Str
     [uplift, skin, peak, turned, rising].into_iter().flatten()
 }
 
-/// Every parameter of a material that is in effect, defaults included.
+/// Lists every parameter of a material that is in effect, defaults included.
 pub fn material(model: &Model, index: usize) -> String {
     let parameters = model.deck.materials[index].parameters.iter().map(|(key, value)| format!("{key} = {value}"));
     parameters.chain([format!("datum = {}", model.domain.materials[index].datum + 0.0)]).collect::<Vec<_>>().join(", ")
 }
 
-/// The water and the stress that the first stage starts from.
+/// Describes the water and the stress that the first stage starts from.
 pub fn ground(model: &Model) -> String {
     let water = model.deck.water.as_ref().map_or("none".into(), |water| {
         let table = water.table.as_ref().map_or("none".into(), ToString::to_string);
@@ -125,7 +125,7 @@ pub fn ground(model: &Model) -> String {
     format!("water: {water}; initial stress: {stress}")
 }
 
-/// What the stage's flow rule means for these materials. `None` for a load stage that takes them as written.
+/// Describes what the stage's flow rule means for the materials, unless it is a load stage that takes them as written.
 pub fn flow(model: &Model, stage: &Stage) -> Option<String> {
     if !stage.spec.seeks_collapse() && stage.spec.flow == Flow::NonAssociated {
         return None;
@@ -165,7 +165,7 @@ pub fn flow(model: &Model, stage: &Stage) -> Option<String> {
     })
 }
 
-/// Without the rounding error of components that cancel.
+/// Formats a force, without the rounding error of components that cancel.
 pub fn force(stage: &Stage, force: Vec3, dim: usize) -> String {
     let largest = stage.totals.iter().fold(norm(force), |largest, total| largest.max(norm(total.force)));
     show_point(&force.map(|part| if part.abs() < 1e-9 * largest { 0.0 } else { part })[..dim])

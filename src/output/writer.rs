@@ -19,11 +19,12 @@ use crate::analysis::{Snapshot, Step};
 use crate::error::{Error, Result};
 use crate::model::Model;
 
+/// A message from the solver to the output thread.
 pub enum Task {
     Step(Step),
-    /// The state of the step just sent, with whether to save its fields and a checkpoint.
+    /// The state of the step just sent, with whether to save its fields and whether to save a checkpoint.
     State(Arc<Snapshot>, [bool; 2]),
-    /// Follows the state of the stage's last step, if it had one.
+    /// The end of a stage, with its readings along lines. It follows the state of the stage's last step, if it had one.
     StageEnd(usize, Lines),
 }
 
@@ -43,7 +44,7 @@ pub struct Writer<'a> {
     history: Option<Rows<'a>>,
     lines: Option<Rows<'a>>,
     results: Option<Results>,
-    /// With the stage that it was made for.
+    /// The latest view, with the stage that it was made for.
     view: Option<(usize, Arc<View>)>,
     latest: Option<Arc<Snapshot>>,
     /// The step of the checkpoint on disk.
@@ -51,7 +52,7 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    /// `resumed` is the record of the checkpoint that the run goes on from.
+    /// Makes a writer. `resumed` is the record of the checkpoint that the run goes on from, if there is one.
     pub fn new(model: &'a Model, folder: &'a Folder, resumed: Option<Record>) -> Result<Self> {
         let (is_ours, record) = (resumed.is_some(), resumed.unwrap_or_default());
         let checkpointed = record.steps.len();
@@ -132,7 +133,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// A draft of `lines.csv` with the stages that the record has.
+    /// Makes a draft of `lines.csv` with the stages that the record has.
     fn remembered_lines(&self) -> Result<Rows<'a>> {
         let mut rows = Rows::draft(self.folder, LINES)?;
         rows.append(&tables::lines_header(self.model))?;

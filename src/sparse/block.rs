@@ -1,11 +1,12 @@
 //! Arithmetic on the small blocks of a matrix. Twin of `kernels/block.cuh`.
 
-/// `block[column][row]`.
+/// A dense N by N matrix, indexed as `block[column][row]`.
 pub type Block<const N: usize> = [[f64; N]; N];
 
-/// A pivot below this share of its diagonal entry is rounding error.
+/// A pivot below this fraction of its diagonal entry is rounding error.
 pub const SINGULAR: f64 = 1e-12;
 
+/// Views a flat array as a list of blocks.
 #[inline(always)]
 pub fn blocks<const N: usize, T>(values: &[T]) -> &[[[T; N]; N]] {
     values.as_chunks().0.as_chunks().0
@@ -16,7 +17,7 @@ pub fn blocks_mut<const N: usize, T>(values: &mut [T]) -> &mut [[[T; N]; N]] {
     values.as_chunks_mut().0.as_chunks_mut().0
 }
 
-/// `sum += left * right`.
+/// Computes `sum += left * right`.
 #[inline(always)]
 pub fn multiply_add<const N: usize>(sum: &mut Block<N>, left: &Block<N>, right: &Block<N>) {
     for j in 0..N {
@@ -35,7 +36,7 @@ pub fn product<const N: usize>(left: &Block<N>, right: &Block<N>) -> Block<N> {
     sum
 }
 
-/// The inverse by Gauss-Jordan elimination. An unknown without a positive pivot is left out:
+/// Inverts a block by Gauss-Jordan elimination. An unknown without a positive pivot is left out:
 /// its row and column of the result are zero.
 #[inline(always)]
 pub fn inverse<const N: usize>(block: &Block<N>) -> Block<N> {

@@ -16,14 +16,16 @@ macro_rules! with_block_size {
 }
 pub(crate) use with_block_size;
 
+/// A matrix in block compressed sparse row (BSR) form.
+///
 /// An unknown whose row and column are all zero is *dead*: held, or on ground that is absent.
 /// Every solver leaves dead unknowns at zero.
 #[derive(Clone, Debug)]
 pub struct BlockMatrix {
     pub pattern: Arc<Pattern>,
-    /// Unknowns per node: 2 or 3.
+    /// The size of a block, which is the number of unknowns at a node: 2 or 3.
     pub size: usize,
-    /// One block for each entry of the pattern, column by column.
+    /// The values, with one block for each entry of the pattern, each stored column by column.
     pub values: Vec<f64>,
 }
 
@@ -53,7 +55,7 @@ impl BlockMatrix {
         self.pattern.find(row, column as u32).map(|entry| self.block(entry))
     }
 
-    /// Zero for a row that has none.
+    /// Returns the diagonal block of `row`, or zero if the pattern has none there.
     pub fn diagonal<const N: usize>(&self, row: usize) -> block::Block<N> {
         self.at(row, row).map_or([[0.0; N]; N], |values| block::blocks(values)[0])
     }
@@ -66,7 +68,7 @@ impl BlockMatrix {
         })
     }
 
-    /// The row, column and value of each scalar entry, row by row.
+    /// Yields the row, column and value of each scalar entry, row by row.
     pub fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> {
         let (pattern, size) = (&self.pattern, self.size);
         (0..pattern.rows() * size).flat_map(move |row| {
@@ -78,7 +80,7 @@ impl BlockMatrix {
         })
     }
 
-    /// The same matrix with scalar entries.
+    /// Converts the matrix to compressed sparse rows of scalar entries.
     pub fn to_csr(&self) -> CsrMatrix<f64> {
         let (pattern, size) = (&self.pattern, self.size);
         let start = |row: usize| {

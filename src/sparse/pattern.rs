@@ -4,18 +4,20 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-/// Rows handed to one task. Fixed, so that nothing depends on the number of threads.
+/// The number of rows in one parallel task. It is fixed, so that nothing depends on the number of threads.
 const CHUNK: usize = 512;
 
+/// The indices of a matrix in compressed sparse row (CSR) form.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pattern {
+    /// Row `i` has the entries from `offsets[i]` up to `offsets[i + 1]`.
     pub offsets: Vec<u32>,
-    /// Ascending within each row, wherever `find` is used.
+    /// The column of each entry. [`Self::find`] needs them to ascend within each row.
     pub columns: Vec<u32>,
     pub column_count: usize,
 }
 
-/// Collects the distinct columns of one row.
+/// A set that collects the distinct columns of one row.
 pub struct RowSet {
     columns: Vec<u32>,
     seen: Vec<u64>,
@@ -37,7 +39,7 @@ impl RowSet {
 }
 
 impl Pattern {
-    /// Calls `fill` for each row, in parallel.
+    /// Builds a pattern by calling `fill` for each row, in parallel. The columns of each row are sorted.
     pub fn from_rows(rows: usize, column_count: usize, fill: impl Fn(usize, &mut RowSet) + Sync) -> Self {
         let mut offsets = vec![0; rows + 1];
         let new_set = || RowSet { columns: Vec::new(), seen: vec![0; column_count.div_ceil(64)] };
@@ -89,7 +91,8 @@ impl Pattern {
         self.columns.len()
     }
 
-    /// The traffic of one product with blocks of `size` rows and numbers `width` bytes wide, in vectors at least 4.
+    /// Returns the bytes that one matrix-vector product moves, for blocks of `size` rows whose numbers are `width`
+    /// bytes wide. The numbers in the vectors take at least 4 bytes.
     pub fn product_bytes(&self, size: usize, width: usize) -> f64 {
         (self.entries() * (size * size * width + 4)
             + self.rows() * 4
@@ -106,7 +109,7 @@ impl Pattern {
         &self.columns[self.range(row)]
     }
 
-    /// The number of the entry at `row` and `column`.
+    /// Returns the index of the entry at `row` and `column`, if there is one.
     pub fn find(&self, row: usize, column: u32) -> Option<usize> {
         self.row(row).binary_search(&column).ok().map(|slot| self.offsets[row] as usize + slot)
     }
@@ -116,7 +119,7 @@ impl Pattern {
         Self::from_pairs(self.column_count, self.rows(), pairs)
     }
 
-    /// The pattern of the product `self * other`.
+    /// Returns the pattern of the matrix product `self * other`.
     pub fn product(&self, other: &Self) -> Self {
         Self::from_rows(self.rows(), other.column_count, |row, set| {
             self.row(row).iter().for_each(|&middle| set.extend(other.row(middle as usize)));
@@ -134,7 +137,7 @@ impl Pattern {
         });
     }
 
-    /// As [`Self::for_rows`], with a run of rows for each call.
+    /// Works as [`Self::for_rows`] does, but gives each call a range of rows.
     pub fn for_row_chunks<T: Send>(
         &self,
         values: &mut [T],

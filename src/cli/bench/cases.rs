@@ -16,6 +16,7 @@ supports = { xmin = "x", xmax = "x", ymin = "y", ymax = "y", zmin = "xyz" }
 stage = [{ steps = 10, pressure.footing = 1.4e5 }]
 "#;
 
+/// These settings put a layer of rock, a thousand times as stiff, through the block.
 const LAYERS: [&str; 5] = [
     "groups.upper.box=[[0, 0, 2], [3, 3, 3]]",
     "groups.rock.box=[[0, 0, 1], [3, 3, 2]]",
@@ -24,7 +25,7 @@ const LAYERS: [&str; 5] = [
     "material.rock={ model = 'elastic', young = 1e11, poisson = 0.3 }",
 ];
 
-/// That of Vilas Boas, Devloo and Durán.
+/// The wellbore problem of Vilas Boas, Devloo and Durán.
 const WELLBORE: &str = r#"
 title = "Wellbore"
 analysis = "plane-strain"
@@ -36,12 +37,14 @@ stage = [{ pressure = { inner = 10, outer = -0.001 } }]
 solver.tolerance = 1e-8
 "#;
 
+/// The model to measure and the size of the built-in cases, as the command line and the back end set them.
 pub struct Subject<'a> {
     pub deck: Option<&'a Path>,
     pub settings: &'a [String],
     pub is_large: bool,
 }
 
+/// One whole run, with the name of the run that its time is compared with.
 pub struct Case {
     pub name: &'static str,
     pub baseline: Option<&'static str>,
@@ -53,7 +56,7 @@ fn owned(settings: &[&str]) -> Vec<String> {
 }
 
 impl Subject<'_> {
-    /// The model that the user named, or else the built-in footing.
+    /// Reads the deck that the user named, or else the built-in footing, with `more` settings.
     pub fn main(&self, more: &[String]) -> Result<Deck> {
         let settings = [self.settings, more].concat();
         match self.deck {

@@ -15,19 +15,22 @@ use crate::profile::Profile;
 
 /// Each timing is the median of this many batches.
 const BATCHES: usize = 9;
-/// The numbers in each array of the copy: far more than any cache holds.
+/// The length of each array in the timed copy, which is far more than any cache holds.
 const COPIED: usize = 1 << 26;
 
+/// The time and memory traffic of one call of a kernel.
 #[derive(Serialize)]
 pub struct Kernel {
     name: &'static str,
     seconds: f64,
     bytes: f64,
+    /// The kernel's bandwidth as a fraction of that of a plain copy.
     share_of_copy: f64,
-    /// How many times faster it is than cuSPARSE.
+    /// The kernel's speed-up over cuSPARSE.
     gain: Option<f64>,
 }
 
+/// An observer that keeps the state at the end of the latest stage.
 struct LastState<'a>(Option<Arc<Snapshot>>, &'a AtomicBool);
 
 impl Observer for LastState<'_> {
@@ -43,7 +46,7 @@ impl Observer for LastState<'_> {
     }
 }
 
-/// Seconds for each call of `work`, in batches of `calls` that each follow an untimed `prepare`.
+/// Returns the median seconds for a call of `work`, over batches of `calls` that each follow an untimed `prepare`.
 fn time<B: Backend, T>(
     backend: &B,
     calls: usize,

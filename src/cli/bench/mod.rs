@@ -36,6 +36,7 @@ pub struct Arguments {
     output: PathBuf,
 }
 
+/// The result of one whole run, as `bench.json` holds it.
 #[derive(Serialize)]
 struct Run {
     name: &'static str,
@@ -44,10 +45,10 @@ struct Run {
     newton_iterations: usize,
     linear_iterations: usize,
     stepping: f64,
-    /// With reading and set-up, and no files written.
+    /// The seconds for reading, set-up and stepping. No files are written.
     total: f64,
     baseline: Option<&'static str>,
-    /// The stepping time over that of the baseline.
+    /// The stepping time divided by that of the baseline.
     ratio: Option<f64>,
 }
 

@@ -11,30 +11,30 @@ use crate::mesh::builder::Builder;
 
 /// An element as the file has it, before any is turned the right way out.
 pub struct Cell {
-    /// `None` if it is no part of the mesh.
+    /// The element's shape, or `None` if it is no part of the mesh.
     pub shape: Option<Shape>,
-    /// Its place among those of its dimension.
+    /// The element's index among those of its dimension.
     pub index: u32,
-    /// Where its nodes start in the list of all.
+    /// The offset of the element's nodes in the assembly's connectivity.
     start: usize,
 }
 
-/// The labels of one instance, or of the file's own nodes and elements.
+/// The index of each label of one instance, or of the file's own nodes and elements.
 #[derive(Default)]
 pub struct Labels {
     pub nodes: FxHashMap<u64, u32>,
     pub cells: FxHashMap<u64, u32>,
 }
 
-/// Every instance, put in its place.
+/// The nodes and elements of every instance, in global coordinates.
 #[derive(Default)]
 pub struct Assembly {
-    /// That of the solid cells.
+    /// The dimension of the solid cells.
     pub dim: usize,
     pub builder: Builder,
     pub cells: Vec<Cell>,
     connectivity: Vec<u32>,
-    /// By the instance's name in capitals; the file's own are under the empty name.
+    /// The labels of each instance, by its name in capitals. The file's own are under the empty name.
     pub labels: FxHashMap<String, Labels>,
 }
 

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::mesh::topology::{Face, Topology};
 use crate::mesh::{BadGroup, Group, Members, Mesh};
 
-/// Sides by their corners, each once.
+/// A set of faces, edges or points, keyed by their sorted corners.
 type Sides = BTreeMap<Vec<u32>, (Shape, Vec<u32>)>;
 
 fn add(sides: &mut Sides, dim: usize, corners: Vec<u32>) {
@@ -25,7 +25,7 @@ fn add_face(sides: &mut Sides, mesh: &Mesh, face: Face) {
     add(sides, mesh.dim - 1, corners[..count].to_vec());
 }
 
-/// The sets under the names that a deck may use.
+/// Returns the sets under the names that a deck may use.
 fn offered(sets: &Sets) -> BTreeMap<(String, Kind), Resolved> {
     let mut named = BTreeMap::new();
     for ((_, kind), set) in sets.all.iter().filter(|(_, set)| !set.is_internal) {
@@ -84,7 +84,7 @@ pub fn make(mesh: &Mesh, assembly: &Assembly, sets: Sets) -> Result<(Vec<Group>,
     Ok((groups, bad))
 }
 
-/// The cells and sides of an element set or a surface.
+/// Returns the cells and sides of an element set or a surface.
 fn listed(
     mesh: &Mesh,
     topology: &Topology,
@@ -107,8 +107,8 @@ fn listed(
     (cells, sides)
 }
 
-/// What a set of nodes spans, so that it takes in the nodes that raising and refining add: whole cells,
-/// if it has nothing else, or its outer faces, the edges beyond those, and the points that are left.
+/// Returns what a set of nodes spans, so that it takes in the nodes that order elevation and refinement add. That is
+/// whole cells, if it has nothing else; or else its outer faces, the edges beyond those, and the points that are left.
 fn spanned(mesh: &Mesh, topology: &Topology, members: &[u32]) -> (Vec<u32>, Sides) {
     let has_all = |nodes: &[u32]| nodes.iter().all(|node| members.binary_search(node).is_ok());
     let around: BTreeSet<u32> =

@@ -10,7 +10,7 @@ use crate::text;
 const MAX_INCLUDE_DEPTH: usize = 16;
 const MAX_INCLUDES: usize = 1000;
 
-/// A line of a file.
+/// A file and the number of a line in it, for messages.
 #[derive(Clone)]
 pub struct Location(Rc<PathBuf>, usize);
 
@@ -21,16 +21,17 @@ impl Location {
     }
 }
 
+/// A keyword line, such as `*ELEMENT, TYPE=C3D8`.
 pub struct Keyword {
-    /// In capitals, with no spaces.
+    /// The keyword in capitals, with no spaces.
     pub name: String,
-    /// As it was written, in capitals.
+    /// The keyword in capitals, with its spaces as they were written.
     pub label: String,
     parameters: Vec<(String, String)>,
     pub at: Location,
 }
 
-/// The items of a line between commas. A quoted name may hold commas itself.
+/// Splits a line at its commas. A quoted name may hold commas itself.
 pub fn items(line: &str) -> impl Iterator<Item = &str> {
     let mut is_quoted = false;
     let splits = move |c: char| {
@@ -65,19 +66,19 @@ impl Keyword {
 
 struct OpenFile {
     text: String,
-    /// Where the next line starts.
+    /// The offset at which the next line starts.
     offset: usize,
     at: Location,
 }
 
 pub struct Lines {
-    /// The file that is being read comes last.
+    /// The stack of open files. The one that is being read comes last.
     files: Vec<OpenFile>,
     includes: usize,
     bytes: u64,
     /// The keyword that ended the last run of data.
     waiting: Option<Keyword>,
-    /// The last line read.
+    /// The location of the last line that was read.
     pub at: Location,
 }
 
@@ -101,7 +102,7 @@ impl Lines {
                 .error(format!("the includes pass the limits of {limits}"))
                 .remedy("check that no file includes itself"));
         }
-        // Beside the file that names it, or else beside the first, as Abaqus has it.
+        // The file is sought beside the one that names it, or else beside the first, as Abaqus has it.
         let paths = [&keyword.at.0, &self.files[0].at.0].map(|file| file.parent().unwrap_or(Path::new("")).join(&name));
         let path = paths.iter().find(|path| path.exists()).unwrap_or(&paths[0]);
         let bytes = read_file(path).map_err(|error| Error {
@@ -166,7 +167,7 @@ impl Lines {
         !next.starts_with('*') && (next.contains('=') || items(next).any(is_flag))
     }
 
-    /// Skips any data that is left.
+    /// Skips any data that is left, and returns the next keyword.
     pub fn keyword(&mut self) -> Result<Option<Keyword>> {
         let mut line = String::new();
         while self.data(&mut line)? {}

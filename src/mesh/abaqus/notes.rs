@@ -22,7 +22,7 @@ fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     abridged(&items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", "), 1000)
 }
 
-/// As in "4 B21, 2 SAX1"; `None` if there are none.
+/// Counts the elements of each wanted type, as in "4 B21, 2 SAX1". Returns `None` if there are none.
 fn count(blocks: &[&Elements], wanted: impl Fn(Role) -> bool) -> Option<String> {
     let mut counts = BTreeMap::<&str, usize>::new();
     for block in blocks.iter().filter(|block| wanted(block.kind.role)) {

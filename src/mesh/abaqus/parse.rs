@@ -11,11 +11,11 @@ use crate::error::Result;
 use crate::tensor::padded;
 use crate::text;
 
-/// These move or make nodes and elements, so to skip one would be to misread the mesh.
+/// These keywords move or make nodes and elements, so to skip one would be to misread the mesh.
 const GENERATORS: [&str; 8] =
     ["NGEN", "NFILL", "NCOPY", "NMAP", "ELGEN", "ELCOPY", "IMPORT", "SYMMETRICMODELGENERATION"];
 
-/// These make nodes move together, so the model is another without them.
+/// These keywords make nodes move together, so the model is a different one without them.
 const JOINTS: [&str; 14] = [
     "TIE",
     "EQUATION",
@@ -43,7 +43,7 @@ pub struct Instance {
 
 #[derive(Default)]
 pub struct Input {
-    /// By their names in capitals.
+    /// The parts, by their names in capitals.
     pub parts: FxHashMap<String, Scope>,
     pub instances: Vec<Instance>,
     pub root: Scope,
@@ -51,7 +51,7 @@ pub struct Input {
     pub joints: BTreeSet<String>,
 }
 
-/// A translation, and then a rotation about the line through two points.
+/// Reads an instance's placement: a translation, and then a rotation about the line through two points.
 fn read_placement(lines: &mut Lines) -> Result<Isometry3<f64>> {
     let (mut placement, mut line) = (Isometry3::identity(), String::new());
     while lines.data(&mut line)? {

@@ -15,10 +15,10 @@ pub enum Kind {
 }
 
 pub enum Item {
-    /// The first and last label, and the step between them.
+    /// A range of labels, as its first, its last and the step between them.
     Range([u64; 3]),
     Label(u64),
-    /// A set, or a label behind its instance's name.
+    /// The name of a set, or a label behind its instance's name.
     Name(String),
 }
 
@@ -27,31 +27,32 @@ pub struct Set {
     pub kind: Kind,
     pub name: String,
     pub instance: Option<String>,
-    /// For a surface, each has the label of a face.
+    /// The listed items. In a surface, each comes with the label of a face.
     pub items: Vec<(Item, Option<Box<str>>)>,
-    /// Made by a preprocessor for its own use.
+    /// Whether a preprocessor made the set for its own use.
     pub is_internal: bool,
-    /// What is wrong with its lines.
+    /// The first error in the set's lines.
     pub fault: Option<Error>,
     pub at: Location,
 }
 
+/// The elements under one `*ELEMENT` keyword.
 pub struct Elements {
     pub kind: Type,
-    /// For each element, its label and then its nodes.
+    /// Each element's label, followed by those of its nodes.
     pub labels: Vec<u64>,
     /// The first line that lists more nodes than the type has.
     pub surplus: Option<Location>,
     pub at: Location,
 }
 
-/// What a part, an instance or the whole file defines.
+/// The definitions within a part, an instance or the whole file.
 #[derive(Default)]
 pub struct Scope {
     pub nodes: Vec<(u64, Vec3)>,
     pub elements: Vec<Elements>,
     pub sets: Vec<Set>,
-    /// Each has the name of its material, and lists one set of elements.
+    /// The solid sections. Each has the name of its material, and lists one set of elements.
     pub sections: Vec<Set>,
 }
 
@@ -59,7 +60,7 @@ fn label(item: &str, at: &Location) -> Result<u64> {
     item.parse().map_err(|_| at.error(format!("expected a label, found `{}`", text::excerpt(item))))
 }
 
-/// An empty item is zero.
+/// Parses items as numbers. An empty item is zero.
 pub fn numbers<'a>(items: impl Iterator<Item = &'a str>, at: &Location) -> Result<Vec<f64>> {
     let number = |item: &str| if item.is_empty() { Some(0.0) } else { text::coordinate(item) };
     items
@@ -71,7 +72,7 @@ fn item(text: &str) -> Item {
     text.parse().map_or_else(|_| Item::Name(text.replace('"', "")), Item::Label)
 }
 
-/// The line of a set with `GENERATE`.
+/// Parses a line of a set that has `GENERATE`.
 fn range<'a>(listed: impl Iterator<Item = &'a str>, at: &Location) -> Result<[u64; 3]> {
     match listed.map(|text| label(text, at)).collect::<Result<Vec<_>>>()?[..] {
         [first, last] if first <= last => Ok([first, last, 1]),
@@ -126,7 +127,7 @@ impl Elements {
         Ok(())
     }
 
-    /// Each element's label, and then its nodes if it has a shape.
+    /// Yields each element's label, followed by its nodes if it has a shape.
     pub fn records(&self) -> impl Iterator<Item = &[u64]> {
         self.labels.chunks_exact(1 + self.kind.shape().map_or(0, Shape::nodes))
     }

@@ -8,28 +8,29 @@ use crate::element::MAX_FACES;
 use crate::error::{Error, Result};
 use crate::mesh::limits::MAX_CONNECTIVITY;
 
-/// A face is its cell times this, plus its number, or one of the two marks below.
+/// A face is encoded as its cell times this, plus its number or one of the two marks below.
 pub const SIDES: u32 = MAX_FACES as u32 + 2;
-/// The cell itself, as for a shell.
+/// This mark stands for the cell itself, as for a shell.
 pub const WHOLE: u32 = SIDES - 2;
-/// Whichever of the cell's faces are on the boundary.
+/// This mark stands for whichever of the cell's faces are on the boundary.
 pub const OUTER: u32 = SIDES - 1;
 /// The most labels that all sets together may list or scan.
 const MAX_WORK: usize = MAX_CONNECTIVITY / 4;
 
+/// A set or surface whose members are indices into the assembly.
 pub struct Resolved {
     pub name: String,
     pub members: Vec<u32>,
     pub is_internal: bool,
     /// The name without its instance, which also stands for the set of that name in every instance.
     pub plain: Option<String>,
-    /// Why it cannot be used.
+    /// The reason why the set cannot be used, if there is one.
     pub fault: Option<Error>,
 }
 
 #[derive(Default)]
 pub struct Sets {
-    /// By the full name in capitals.
+    /// The sets, by their full name in capitals and their kind.
     pub all: BTreeMap<(String, Kind), Resolved>,
     /// The cells of each material, by its name in capitals.
     pub sections: BTreeMap<String, Resolved>,
@@ -102,7 +103,7 @@ impl Sets {
         Ok(members)
     }
 
-    /// Sets of sets can double at every line, so their size is counted as it grows.
+    /// Counts `work` toward the limit on the size of all sets, since sets of sets can double at every line.
     fn spend(&mut self, work: usize, set: &Set) -> Result<()> {
         self.work += work;
         if self.work > MAX_WORK {
@@ -168,8 +169,8 @@ impl Sets {
     }
 }
 
-/// Abaqus numbers the faces of a solid as we do, from 1. The edges of a shell are E1 and on; CalculiX calls them S3
-/// and on, after the two sides.
+/// Returns the number or mark of the face that a surface names. Abaqus numbers the faces of a solid as we do, but from
+/// 1. The edges of a shell are E1 and on; CalculiX calls them S3 and on, after the two sides.
 fn side(assembly: &Assembly, set: &Set, cell: u32, face: &str) -> Result<u32> {
     // An element that was left out has no faces to give.
     let Some(shape) = assembly.cells[cell as usize].shape else { return Ok(WHOLE) };

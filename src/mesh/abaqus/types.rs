@@ -1,4 +1,4 @@
-//! What Abaqus' element types are, as shapes.
+//! Abaqus' element types, as shapes.
 
 use super::lines::Keyword;
 use crate::element::Shape::{self, *};
@@ -11,9 +11,9 @@ const PLANES: [&str; 19] = [
     "CPEG", "CPE", "CPS", "CAX", "CGAX", "DC2D", "DCAX", "AC2D", "M3D", "SFM3D", "R3D", "STRI", "DS", "S", "C2D",
     "ACAX", "DCC2D", "DCCAX", "SHEAR",
 ];
-/// The number after these counts nodes.
+/// The prefixes of line elements whose number counts their nodes.
 const LINES: [&str; 11] = ["T2D", "T3D", "R2D", "RAX", "DC1D", "RB3D", "RB2D", "F2D", "FAX", "AC1D", "DCC1D"];
-/// The number after these is the order.
+/// The prefixes of axisymmetric shells and membranes, whose number is their order.
 const MERIDIANS: [&str; 6] = ["SAX", "MAX", "MGAX", "SFMAX", "SFMGAX", "DSAX"];
 const LINKS: [&str; 24] = [
     "MASS", "ROTARYI", "SPRING", "DASHPOT", "CONN", "DCOUP", "GAP", "HEATCAP", "DGAP", "JOINT", "ITS", "ITT", "ISL",
@@ -21,18 +21,19 @@ const LINKS: [&str; 24] = [
 ];
 const INFINITE: [&str; 2] = ["CIN", "ACIN"];
 const JOINTS: [&str; 4] = ["COH", "GK", "INTER", "DINTER"];
-/// User elements and substructures, which a number follows.
+/// The prefixes of user elements and substructures, which a number follows.
 const FOREIGN: [&str; 3] = ["U", "VU", "Z"];
 
+/// The part that an element type plays in the model.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
-    /// A cell; or a shell, beam or the like among cells of a higher dimension.
+    /// The element is a cell, or a shell, beam or the like among cells of a higher dimension.
     Shaped(Shape),
-    /// It joins or weighs nodes, and takes no room.
+    /// The element joins or weighs nodes, and takes no room.
     Link,
-    /// It stands for the ground beyond the mesh.
+    /// The element stands for the ground beyond the mesh.
     Infinite,
-    /// It lies between solid cells or in their place, so the body is open without it.
+    /// The element lies between solid cells or in their place, so the body is open without it.
     Filler,
 }
 
@@ -54,12 +55,13 @@ impl Type {
         Ok(Self { name: excerpt(&name), role })
     }
 
-    /// `None` for a type that is left out.
+    /// Returns the type's shape, or `None` if the type is left out.
     pub fn shape(&self) -> Option<Shape> {
         if let Role::Shaped(shape) = self.role { Some(shape) } else { None }
     }
 
-    /// For a type that is left out: until it has this many nodes, a comma at the end of a line carries it on.
+    /// Returns the fewest nodes of a type that is left out. Until an element has them, a final comma continues its
+    /// line.
     pub fn least_nodes(&self) -> usize {
         match self.role {
             Role::Link => 0,
@@ -105,7 +107,7 @@ fn shape_of(name: &str, keyword: &Keyword) -> Result<Shape> {
     })
 }
 
-/// Abaqus' place for each of our nodes, where the orders differ.
+/// Returns Abaqus' index for each of our nodes, or nothing if the orders are the same.
 pub fn order(shape: Shape) -> &'static [usize] {
     match shape {
         Line3 => &[0, 2, 1],

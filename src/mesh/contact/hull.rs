@@ -12,7 +12,7 @@ use crate::tensor::{Vec3, bounds, cross, dot, mean, norm, sub};
 pub struct Hull {
     pub cell: usize,
     bounds: [Vec3; 2],
-    /// A normal for each face, and how far the cell reaches along it from its first node.
+    /// The normal of each face, and how far the cell reaches along it from its first node.
     planes: [(Vec3, f64); MAX_FACES],
 }
 
@@ -24,7 +24,7 @@ impl RTreeObject for Hull {
     }
 }
 
-/// How far a cell may reach beyond the convex hull of its corners.
+/// Returns a bound on how far a cell reaches beyond the convex hull of its corners.
 fn margin(mesh: &Mesh, cell: usize, nodes: &[Vec3]) -> f64 {
     let shape = mesh.cells.shape(cell);
     let bulge = |a: usize| norm(sub(nodes[a], mean(shape.parents(a).iter().map(|&corner| nodes[corner]))));
@@ -54,8 +54,8 @@ impl Hull {
         Self { cell, bounds, planes }
     }
 
-    /// How far the point at `offset` from `origin` lies outside the cell, in the cell's own coordinates.
-    /// `None` if it is plainly outside.
+    /// Returns how far the point at `offset` from `origin` lies outside the cell, in reference coordinates, or `None`
+    /// if it is plainly outside.
     pub fn excess(&self, mesh: &Mesh, origin: Vec3, offset: Vec3) -> Option<f64> {
         if !(0..3).all(|i| (self.bounds[0][i]..=self.bounds[1][i]).contains(&(origin[i] + offset[i]))) {
             return None;

@@ -21,7 +21,7 @@ use crate::element::{Shape, interpolate};
 use crate::error::Result;
 use crate::tensor::{Vec3, add_scaled, bounds, dot, mean, norm, sub};
 
-/// For each face of a shape: its nodes, and the shape functions at the three distances beyond its middle.
+/// The nodes of one face of a shape, and the shape functions at the three distances beyond the face's middle.
 struct FaceProbe {
     nodes: Vec<usize>,
     values: [Vec<f64>; 3],
@@ -55,7 +55,7 @@ impl Search<'_> {
         self.topology.node_cells.row(node as usize).iter().map(|&cell| cell as usize)
     }
 
-    /// A folded cell reaches over its neighbours, and has had its own warning.
+    /// Whether two neighbours meet because one is folded. Such a cell reaches over others, and has had its own warning.
     fn is_fold(&self, [cell, other]: [usize; 2]) -> bool {
         let mesh = self.mesh;
         mesh.has_folds
@@ -63,7 +63,7 @@ impl Search<'_> {
             && (mesh.is_folded(cell) || mesh.is_folded(other))
     }
 
-    /// How a node meets a cell that does not have it.
+    /// Returns the flaw, if any, with which a node meets a cell that does not have it.
     fn node_flaw(&self, node: u32, other: &Hull) -> Option<Flaw> {
         let (mesh, point) = (self.mesh, self.mesh.points[node as usize]);
         let nodes = mesh.cells.nodes(other.cell);
@@ -148,14 +148,14 @@ impl Search<'_> {
         findings
     }
 
-    /// Nodes between the corners of a face that only one of its two cells has.
+    /// Finds the nodes between the corners of a face that only one of its two cells has.
     fn unshared_middles(&self) -> Vec<Finding> {
         let mesh = self.mesh;
         let finding = |face: Face| {
             let cells = [face.cell as usize, self.topology.neighbour(face)?];
             let (corners, [own, theirs]) =
                 (mesh.cells.shape(cells[0]).corners(), cells.map(|cell| mesh.cells.nodes(cell)));
-            // Cells of one shape are compared once, and a linear neighbour is yet to be raised.
+            // Cells of one shape are compared once, and a linear neighbour is yet to be made quadratic.
             let shape = mesh.cells.shape(cells[1]);
             if shape.is_linear() || (cells[1] < cells[0] && shape == mesh.cells.shape(cells[0])) {
                 return None;
@@ -167,7 +167,8 @@ impl Search<'_> {
         cells.filter_map(|cell| Face::of_cell(mesh, cell).find_map(finding)).collect()
     }
 
-    /// A body that lies wholly within another meets none of its faces, so a point of each is sought in every cell.
+    /// Finds bodies that lie wholly within another. They meet none of its faces, so a point of each is sought in every
+    /// cell.
     fn buried_bodies(&self) -> Vec<Finding> {
         let mesh = self.mesh;
         let pieces = self.topology.pieces(mesh, &vec![true; mesh.cells.len()]);

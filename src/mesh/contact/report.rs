@@ -1,4 +1,4 @@
-//! Words for the places where cells are not joined.
+//! Messages about the places where cells are not joined.
 
 use super::flaw::{Finding, Flaw};
 use crate::error::Result;
@@ -7,7 +7,7 @@ use crate::mesh::remedies::MERGE;
 use crate::tensor::{Vec3, norm, sub};
 use crate::text::show_place;
 
-/// The two places that lie farthest apart, or nearly so, the lower first.
+/// Returns the two places that lie farthest apart, or nearly so, the lower first.
 fn ends(places: &[Vec3]) -> [Vec3; 2] {
     let farthest = |from: Vec3| {
         places.iter().copied().max_by(|&a, &b| norm(sub(a, from)).total_cmp(&norm(sub(b, from)))).unwrap_or(from)
@@ -16,14 +16,14 @@ fn ends(places: &[Vec3]) -> [Vec3; 2] {
     if one < other { [one, other] } else { [other, one] }
 }
 
-/// The first few places, as in "(0, 1), (0, 2), (0, 3) and 4 more places".
+/// Lists the first few places, as in "(0, 1), (0, 2), (0, 3) and 4 more".
 fn listed(mesh: &Mesh, places: &[Vec3]) -> String {
     const LISTED: usize = 3;
     let list = places.iter().take(LISTED).map(|place| show_place(&place[..mesh.dim])).collect::<Vec<_>>().join(", ");
     if places.len() > LISTED { format!("{list} and {} more", places.len() - LISTED) } else { list }
 }
 
-/// An error for the worst of the findings, or a warning if that is only a narrow gap.
+/// Returns an error for the worst of the findings, or a warning if that is only a narrow gap.
 pub fn verdict(mesh: &Mesh, mut findings: Vec<Finding>) -> Result<Option<String>> {
     // Two nodes in one place are one finding, though their last digits differ.
     let grain = if findings.is_empty() { 1.0 } else { mesh.tolerance() };

@@ -13,7 +13,7 @@ fn even(from: f64, to: f64, cells: usize) -> Segment {
     Segment { from, to, cells, growth: 1.0 }
 }
 
-/// From `from` to `to` in x, and from 0 to 1 across.
+/// Makes a box from `from` to `to` in x, and from 0 to 1 across.
 fn block(shape: Shape, [from, to]: [f64; 2], cells: usize, quadratic: bool) -> Mesh {
     let mut axes = vec![vec![even(0.0, 1.0, cells)]; shape.dim()];
     axes[0] = vec![even(from, to, cells)];
@@ -29,7 +29,7 @@ fn moved(mut mesh: Mesh, map: impl Fn(Vec3) -> Vec3) -> Mesh {
     mesh
 }
 
-/// Both in one mesh. Nodes in one place become one node where `joins` holds.
+/// Puts both in one mesh. Nodes in one place become one node where `joins` holds.
 fn together(mut mesh: Mesh, other: Mesh, joins: impl Fn(Vec3) -> bool) -> Mesh {
     let mut place = |&point: &Vec3| {
         let same = mesh.points.iter().position(|&own| norm(sub(own, point)) < 1e-12).filter(|_| joins(point));
@@ -43,7 +43,7 @@ fn together(mut mesh: Mesh, other: Mesh, joins: impl Fn(Vec3) -> bool) -> Mesh {
     mesh
 }
 
-/// The refusal or warning, or "sound".
+/// Returns the mesh's refusal or warning, or "sound".
 fn verdict(mesh: &Mesh) -> String {
     match mesh.check_contact(&Topology::new(mesh).unwrap()) {
         Ok(None) => "sound".into(),

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 
 const SAVE_AS: &str = "save the mesh from Gmsh as MSH 2.2 or 4.1, for example with `-format msh41`";
 
-/// Whether the file can be read as it lies. Only its names are text then, and its numbers may be binary.
+/// Whether this is an MSH file that needs no decoding. Only its names are decoded then, and its numbers may be binary.
 pub fn is_plain(bytes: &[u8]) -> bool {
     let starts_a_line = |at: usize| bytes[..at].last().is_none_or(u8::is_ascii_whitespace);
     memchr::memmem::find(bytes, b"$MeshFormat").is_some_and(starts_a_line) && bytes.contains(&b'\n')
@@ -73,7 +73,7 @@ pub fn read(name: &str, bytes: &[u8]) -> Result<Mesh> {
     Ok(mesh)
 }
 
-/// Returns the major version.
+/// Reads the `$MeshFormat` section, and returns the major version.
 fn read_format(scanner: &mut Scanner) -> Result<u8> {
     let version = match scanner.word("the version")? {
         b"2" | b"2.0" | b"2.1" | b"2.2" => 2,

@@ -1,10 +1,10 @@
-//! Whether a partitioned file holds the whole mesh.
+//! Finds out whether a partitioned file holds the whole mesh.
 
 use std::collections::BTreeSet;
 
 #[derive(Default)]
 pub struct Partitions {
-    /// How many the whole mesh is known to have.
+    /// The number of partitions that the whole mesh is known to have.
     pub count: u64,
     present: BTreeSet<u64>,
 }
@@ -18,7 +18,8 @@ impl Partitions {
         }
     }
 
-    /// Gmsh writes either all partitions to one file, or each to its own.
+    /// Returns a warning if the file holds only one of several partitions. Gmsh writes either all to one file, or each
+    /// to its own.
     pub fn warning(&self, name: &str) -> Option<String> {
         let only = self.present.first().filter(|_| self.present.len() == 1 && self.count > 1)?;
         Some(format!(

@@ -5,25 +5,27 @@ use rayon::prelude::*;
 use crate::error::{Error, Result};
 use crate::text;
 
-/// Records handed to one task, and the most bytes that each is expected to take.
+/// The number of records in one parallel task.
 const RUN: usize = 2048;
+/// The most bytes that a record is expected to take.
 const LONGEST_RECORD: usize = 1024;
 
+/// A position in an MSH file, from which lines and numbers are read.
 #[derive(Clone, Copy)]
 pub struct Scanner<'a> {
     name: &'a str,
     bytes: &'a [u8],
     at: usize,
-    /// Where the latest item began, for messages.
+    /// The offset at which the latest item began, for messages.
     mark: usize,
-    /// How the file stores numbers, if not as text.
+    /// The layout of the file's numbers, or `None` if they are text.
     pub binary: Option<Binary>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Binary {
     pub big_endian: bool,
-    /// The width of counts and tags in MSH 4.1.
+    /// The width in bytes of counts and tags in MSH 4.1.
     pub size_bytes: usize,
 }
 
@@ -46,7 +48,7 @@ impl<'a> Scanner<'a> {
         self.mark = self.at;
     }
 
-    /// The next line that is not blank, trimmed.
+    /// Reads the next line that is not blank, and trims it.
     pub fn line(&mut self) -> Option<&'a [u8]> {
         self.skip_space();
         let line = self.bytes[self.at..].split_inclusive(|&byte| byte == b'\n').next()?;
@@ -68,7 +70,7 @@ impl<'a> Scanner<'a> {
         Ok(&self.bytes[self.mark..self.at])
     }
 
-    /// A number written as text, even in a binary file.
+    /// Reads a number that is written as text, even in a binary file.
     pub fn text<T: std::str::FromStr>(&mut self, what: &str) -> Result<T> {
         self.parsed(what, |text| text.parse().ok())
     }
@@ -85,7 +87,7 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    /// The next `N` bytes, least significant first.
+    /// Reads the next `N` bytes, and returns them least significant first.
     fn raw<const N: usize>(&mut self, binary: Binary, what: &str) -> Result<[u8; N]> {
         self.mark = self.at;
         let Some(&(mut raw)) = self.bytes[self.at..].first_chunk::<N>() else {
@@ -105,7 +107,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// A count or tag.
+    /// Reads a count or a tag.
     pub fn size(&mut self, what: &str) -> Result<u64> {
         match self.binary {
             Some(binary) if binary.size_bytes == 8 => Ok(u64::from_le_bytes(self.raw(binary, what)?)),

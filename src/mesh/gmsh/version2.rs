@@ -6,7 +6,7 @@ use super::types::ElementType;
 use crate::error::Result;
 use crate::mesh::builder::Builder;
 
-/// A section's count is a line of text even in a binary file.
+/// Reads a section's count, which is a line of text even in a binary file.
 fn header(scanner: &mut Scanner, what: &str) -> Result<usize> {
     let count = scanner.text(what)?;
     scanner.end_line();

@@ -8,9 +8,10 @@ use super::types::ElementType;
 use crate::error::Result;
 use crate::mesh::builder::Builder;
 
+/// The points, curves, surfaces and volumes of the geometry, through which elements belong to physical groups.
 #[derive(Default)]
 pub struct Entities {
-    /// By dimension and number.
+    /// The entities, by dimension and number.
     all: HashMap<(usize, i64), Entity>,
     /// The numbers of the entities that hold copies of the cells around a partition.
     ghosts: HashSet<i64>,
@@ -62,7 +63,7 @@ impl Entities {
     }
 }
 
-/// Returns the number of blocks.
+/// Reads a section's header, and returns its number of blocks.
 fn header(scanner: &mut Scanner, what: &str) -> Result<usize> {
     let blocks = scanner.count("the number of blocks")?;
     scanner.count(what)?;

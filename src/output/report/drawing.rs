@@ -13,7 +13,8 @@ use crate::tensor::{AXIS_NAMES, VOIGT_NAMES, Vec3, components, norm, padded, uni
 /// The most supports, or moved nodes, that are marked for one group.
 const MARKS: usize = 120;
 
-/// `None` stands for a vertex in absent ground. With `root`, the levels crowd toward the lowest value.
+/// Quantises a field to 256 levels. `None` stands for a vertex in absent ground. With `root`, the levels follow the
+/// square root, and so crowd toward the lowest value.
 fn field(name: String, figure: usize, root: bool, values: impl Iterator<Item = Option<f64>> + Clone) -> Value {
     let (low, high) =
         values.clone().flatten().fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
@@ -27,7 +28,7 @@ fn field(name: String, figure: usize, root: bool, values: impl Iterator<Item = O
     json!({ "name": name, "figure": figure, "root": root, "range": [low, low + span.unwrap_or(0.0)], "levels": levels })
 }
 
-/// Where supports and loads act, each with its direction.
+/// Returns the points at which supports and loads act, each with its direction.
 fn marks(model: &Model, stage: &Stage) -> Value {
     let arrows = |list: &[(u32, Vec3)]| -> Vec<[Vec3; 2]> {
         // A stride prime to 6 takes every component of a node in turn.
@@ -42,6 +43,7 @@ fn marks(model: &Model, stage: &Stage) -> Value {
     json!({ "supports": supports.collect::<Vec<_>>(), "loads": loads.collect::<Vec<_>>() })
 }
 
+/// Returns the JSON from which the report's scripts draw one stage.
 pub fn drawing(model: &Model, sketch: &Sketch, view: &View, snapshot: &Snapshot) -> String {
     let (domain, stage, dim) = (&model.domain, &model.stages[snapshot.step().stage], model.domain.dim());
     let mut is_there = vec![false; sketch.vertices.len()];

@@ -21,7 +21,7 @@ fn escape(text: &str) -> String {
     html_escape::encode_quoted_attribute(&printable(text)).into_owned()
 }
 
-/// The first row is the heading. Every cell is text.
+/// Makes an HTML table of plain text, with the first row as its heading. A heading alone makes nothing.
 fn table(rows: Vec<Vec<String>>) -> String {
     let row = |(index, cells): (usize, &Vec<String>)| {
         let tag = if index == 0 { "th" } else { "td" };
@@ -171,6 +171,7 @@ fn solver_section(summary: &Summary, record: &Record) -> String {
     )
 }
 
+/// Makes the whole report.
 pub fn page(model: &Model, summary: &Summary, record: &Record, sketch: &Sketch) -> String {
     let (geometry, first) =
         (sketch.to_json(&model.domain).to_string(), summary.stages.len().saturating_sub(MAX_SECTIONS));

@@ -8,7 +8,7 @@ use crate::element::Shape;
 use crate::model::Domain;
 use crate::tensor::{Vec3, bounds, dot, mean, sub};
 
-/// Above these, neighbouring corners are merged.
+/// Neighbouring corners are merged if there would be more vertices or simplices than these limits.
 const MAX_VERTICES: usize = 48_000;
 const MAX_SIMPLICES: usize = 300_000;
 
@@ -20,6 +20,7 @@ pub struct Sketch {
     pub is_simplified: bool,
 }
 
+/// Splits a shape into triangles or tetrahedra on its corners.
 fn split(shape: Shape) -> &'static [[usize; 4]] {
     match shape.linear() {
         Shape::Tri3 => &[[0, 1, 2, 2]],
@@ -46,7 +47,7 @@ fn cluster(points: &[Vec3], nodes: &mut [u32], size: usize, visit: &mut impl FnM
     cluster(points, second, size, visit);
 }
 
-/// The node that stands for each corner, when they are merged `size` at a time.
+/// Returns the node that stands for each corner, when corners are merged `size` at a time.
 fn representatives(domain: &Domain, size: usize) -> Vec<u32> {
     let (mesh, mut corners) = (&domain.mesh, domain.spaces[domain.spaces.len() - 1].node_of_row.clone());
     let mut representatives: Vec<u32> = (0..mesh.points.len() as u32).collect();
@@ -55,7 +56,7 @@ fn representatives(domain: &Domain, size: usize) -> Vec<u32> {
         for (nodes, count) in domain.topology.boundary().iter().map(|face| face.corners(mesh)) {
             nodes[..count].iter().for_each(|&node| is_outer[node as usize] = true);
         }
-        // The outermost member leads, so that the outline stays where it is.
+        // The outermost member is chosen, so that the outline stays where it is.
         let centre = mean(bounds(mesh.points.iter().copied()));
         let rank = |node: u32| {
             (
@@ -103,7 +104,7 @@ impl Sketch {
 
     pub fn to_json(&self, domain: &Domain) -> Value {
         let ([low, high], dim) = (bounds(domain.mesh.points.iter().copied()), domain.dim());
-        // From the middle of the model, where single precision has its digits.
+        // Positions are taken from the middle of the model, where single precision has its digits.
         let middle = mean([low, high]);
         let offsets = self.vertices.iter().flat_map(|&(node, _)| sub(domain.mesh.points[node as usize], middle));
         // Each index is stored as its difference from the one before, in zigzag LEB128.
@@ -124,7 +125,7 @@ impl Sketch {
         })
     }
 
-    /// The lengths of the runs of simplices that are there and are not, in turn.
+    /// Returns the lengths of the alternating runs of active and absent simplices, starting with an active one.
     pub fn runs(&self, active: &[bool]) -> Vec<usize> {
         let runs = self.simplices.chunk_by(|a, b| active[a.1 as usize] == active[b.1 as usize]).map(<[_]>::len);
         self.simplices.first().filter(|first| !active[first.1 as usize]).map(|_| 0).into_iter().chain(runs).collect()
