@@ -1,24 +1,29 @@
-// Stress update, internal force and commit, with a thread for each integration point.
-// Twin of `src/backend/cpu/body.rs`.
-#include "kinematics.cuh"
-#include "material.cuh"
-#include "threads.cuh"
+// Stress update, internal force, tangent and commit for the cells of one law, with a thread for each integration point.
+// The host includes the law before this. Twin of `src/backend/cpu/body.rs`.
+#include "cells.cuh"
+#include "law/point.cuh"
 
-constexpr int THREADS = 128;
 constexpr int CELLS = THREADS / POINTS;
-constexpr int PLASTIC_WIDTH = COMPONENTS + 3;
 
-// The cells of one shape. Arrays over cells and points start at its first cell.
+// The cells of one block. Arrays over cells and points start at its first cell.
 struct Cells {
-    Count up;
+    Count up, law;
     const Element *element;
     const Index *connectivity;
     const double *coordinates, *increment;
-    const Material *materials;
+    // Each material takes `material_words` of them.
+    const Count *materials;
+    Count material_words;
     const Index *cell_materials;
-    const unsigned char *active;
-    unsigned char *yielding;
-    double *stress, *plastic;
+    // For each cell, twice the number of its law, and one more if it is there.
+    const unsigned char *roles;
+    // Whether each cell's tangent is anything but its constant elastic one.
+    unsigned char *varying;
+    History history;
+
+    // The kernels of another law see to the cells that are not this one's own.
+    INLINE bool is_own(Count cell) const { return cell >= 0 && roles[cell] / 2 == law; }
+    INLINE bool is_live(Count cell) const { return cell >= 0 && roles[cell] == 2 * law + 1; }
 };
 
 // A thread's integration point. Every thread of the block must make one, `live` or not.
@@ -46,14 +51,10 @@ struct Site {
         return projection.apply(projection.fit([&](int other) { return means[first_thread + other]; }), q, tensor);
     }
 
-    INLINE Update update(const Cells &cells, Count cell, bool may_yield) const {
-        const Material &material = cells.materials[cells.cell_materials[cell]];
-        Point old = {};
-        EACH(k, COMPONENTS) old.stress[k] = cells.stress[point * COMPONENTS + k];
-        if (material.hardening.count > 0)
-            old.equivalent_plastic_strain = cells.plastic[point * PLASTIC_WIDTH + COMPONENTS];
-        old.height = cells.up == 0 ? placed.position[0] : cells.up == 1 ? placed.position[1] : placed.position[2];
-        return material.update(old, placed.strain, may_yield);
+    INLINE MaterialPoint<Law, COMPONENTS> load(const Cells &cells, Count cell) const {
+        const Count *material = cells.materials + cells.cell_materials[cell] * cells.material_words;
+        double height = cells.up == 0 ? placed.position[0] : cells.up == 1 ? placed.position[1] : placed.position[2];
+        return {*reinterpret_cast<const Material<Law> *>(material), cells.history, point, height};
     }
 };
 
@@ -66,15 +67,17 @@ INLINE Count cell_of_thread(Count count) {
 KERNEL __launch_bounds__(THREADS, 4) cell_forces(Count count, Count may_yield, double *forces, const Cells cells) {
     // The force across each reference direction, and around the ring.
     __shared__ double fluxes[DIM][DIM][THREADS + 1], hoops[THREADS];
-    __shared__ bool yields[THREADS];
+    __shared__ bool varies[THREADS], is_own[THREADS];
     Count cell = cell_of_thread(count);
-    bool live = cell >= 0 && cells.active[cell];
+    bool live = cells.is_live(cell);
+    varies[threadIdx.x] = false, is_own[threadIdx.x] = cells.is_own(cell);
     Site site(cells, cell, live);
     Voigt stress = {};
-    yields[threadIdx.x] = false;
     if (live) {
-        Update update = site.update(cells, cell, may_yield);
-        stress = update.stress, yields[threadIdx.x] = update.yields;
+        auto own = site.load(cells, cell);
+        Mode mode = own.integrate(site.placed.strain, may_yield);
+        stress = own.point.stress;
+        varies[threadIdx.x] = mode != ELASTIC || own.material.traits.stiffness_depends_on_stress;
     }
     stress = site.project(cells, stress);
     EACH(k, DIM) {
@@ -85,15 +88,16 @@ KERNEL __launch_bounds__(THREADS, 4) cell_forces(Count count, Count may_yield, d
     hoops[threadIdx.x] = site.placed.weight * site.placed.curvature * stress[2];
     __syncthreads();
 
-    if (cell >= 0 && site.q == 0) {
+    if (is_own[threadIdx.x] && site.q == 0) {
         bool any = false;
-        for (int q = 0; q < POINTS; q++) any |= yields[threadIdx.x + q];
-        cells.yielding[cell] = any;
+        for (int q = 0; q < POINTS; q++) any |= varies[threadIdx.x + q];
+        cells.varying[cell] = any;
     }
     Count first_cell = Count(blockIdx.x) * CELLS;
     const Table<NODES> &table = cells.element->table;
     for (int item = threadIdx.x; item < min(Count(CELLS), count - first_cell) * NODES * DIM; item += THREADS) {
         int first = item / (NODES * DIM) * POINTS, a = item / DIM % NODES, i = item % DIM;
+        if (!is_own[first]) continue;
         double sum = 0.0;
         for (int q = 0; q < POINTS; q++) {
             EACH(k, DIM) sum += fluxes[k][i][first + q] * table.gradients[a][k][q];
@@ -103,24 +107,41 @@ KERNEL __launch_bounds__(THREADS, 4) cell_forces(Count count, Count may_yield, d
     }
 }
 
+// `order` lists the cells. `needed` learns which of them add to a dirty row.
+KERNEL __launch_bounds__(THREADS)
+    point_tangents(Count count, const Index *order, Count may_yield, double blend, const unsigned char *dirty,
+                   unsigned char *needed, PointData *scratch, const Cells cells) {
+    Count place = cell_of_thread(count), cell = place >= 0 ? Count(order[place]) : -1;
+    bool live = false;
+    if (cells.is_live(cell))
+        EACH(a, NODES) live |= dirty[cells.connectivity[cell * NODES + a]];
+    Site site(cells, cell, live);
+    int q = site.q;
+    if (cells.is_own(cell) && q == 0) needed[place] = live;
+    if (!live) return;
+    PointData &data = scratch[place];
+    EACH(k, DIM)
+        EACH(i, DIM) data.inverse[k][i][q] = site.placed.inverse[k][i];
+    data.weights[q] = site.placed.weight, data.curvatures[q] = site.placed.curvature;
+    Stiffness tangent = site.load(cells, cell).tangent(site.placed.strain, may_yield && cells.varying[cell], blend);
+    EACH(i, COMPONENTS)
+        EACH(j, COMPONENTS) data.tangent[i][j][q] = tangent[i][j];
+}
+
 KERNEL __launch_bounds__(THREADS) commit(Count count, unsigned long long *yielded, const Cells cells) {
     Count cell = cell_of_thread(count);
-    bool live = cell >= 0 && cells.active[cell], yields = false;
+    bool live = cells.is_live(cell), yields = false;
     Site site(cells, cell, live);
-    double *stress = cells.stress + site.point * COMPONENTS, *plastic = cells.plastic + site.point * PLASTIC_WIDTH;
     if (live) {
-        Update update = site.update(cells, cell, true);
-        Voigt flow = update.plastic_strain();
-        EACH(k, COMPONENTS) stress[k] = update.stress[k], plastic[k] += flow[k];
-        plastic[COMPONENTS] += plastic[COMPONENTS + 1] = equivalent_strain(flow);
-        plastic[COMPONENTS + 2] = update.mode();
-        yields = update.yields;
-    } else if (cell >= 0) {
-        EACH(k, COMPONENTS) stress[k] = 0.0;
-        EACH(k, PLASTIC_WIDTH) plastic[k] = 0.0;
+        yields = site.load(cells, cell).commit(site.placed.strain) != ELASTIC;
+    } else if (cells.is_own(cell)) {
+        const History &history = cells.history;
+        constexpr int PLASTIC_WIDTH = MaterialPoint<Law, COMPONENTS>::PLASTIC_WIDTH;
+        EACH(k, COMPONENTS) history.stress[site.point * COMPONENTS + k] = 0.0;
+        EACH(k, PLASTIC_WIDTH) history.plastic[site.point * PLASTIC_WIDTH + k] = 0.0;
+        for (int k = 0; k < history.internal_width; k++)
+            history.internal[site.point * history.internal_width + k] = 0.0;
     }
     int total = __syncthreads_count(yields);
     if (threadIdx.x == 0 && total > 0) atomicAdd(yielded, (unsigned long long)total);
 }
-
-#include "tangent.cuh"

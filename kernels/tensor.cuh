@@ -1,13 +1,14 @@
 // Vectors in space, and symmetric tensors in Voigt order. Twin of `src/tensor.rs`.
 #pragma once
 
-// The headers of the law also compile for the host, where tests compare them with Rust.
+// The laws compile for the host too.
 #ifdef __CUDACC__
 #define INLINE __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 #else
 #include <math.h>
+#include <string.h>
 #define INLINE inline
 #define UNROLL
 #define ROLLED
@@ -15,6 +16,8 @@
 
 // A loop that is unrolled, so that its arrays stay in registers.
 #define EACH(i, count) UNROLL for (int i = 0; i < (count); i++)
+
+using Count = long long;
 
 template <typename T, int N> struct Array {
     T items[N];
@@ -25,6 +28,8 @@ template <typename T, int N> struct Array {
 using Vec3 = Array<double, 3>;
 // XX, YY, ZZ, XY, YZ, XZ. Strains hold engineering shears.
 using Voigt = Array<double, 6>;
+// Row `i` holds the derivatives of stress `i` by the strains.
+using Stiffness = Array<Voigt, 6>;
 
 INLINE double dot(Vec3 a, Vec3 b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 INLINE Vec3 scaled(Vec3 a, double factor) { return {a[0] * factor, a[1] * factor, a[2] * factor}; }

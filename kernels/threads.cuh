@@ -2,7 +2,6 @@
 #pragma once
 #include "tensor.cuh"
 
-using Count = long long;
 using Index = unsigned;
 
 #define KERNEL extern "C" __global__ void

@@ -62,7 +62,7 @@ impl<B: Backend> Run<'_, B> {
         let spec = &self.current().spec;
         let highest = if control == Control::Load { HIGHEST_LOAD } else { HIGHEST_FACTOR };
         let mut materials = self.model.domain.materials.iter().zip(&self.model.deck.materials);
-        let can_fail = materials.any(|(law, spec)| !law.is_elastic() && (spec.reduce || control == Control::Load));
+        let can_fail = materials.any(|(law, spec)| law.traits.yields && (spec.reduce || control == Control::Load));
         if !can_fail || (control == Control::Strength && self.backend.norm(&self.path[1])? == 0.0) {
             return Ok(self.find_none(control, highest));
         }

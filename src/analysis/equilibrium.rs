@@ -1,11 +1,11 @@
 //! The forces out of balance in a step, and the moves that every iteration is made of.
 
 use super::tributary::Tributary;
-use crate::backend::{Backend, Body, Toward, plastic_width};
+use crate::backend::{Backend, Body, Toward};
 use crate::deck;
 use crate::error::Result;
 use crate::linear::Solver;
-use crate::material::Material;
+use crate::material::{Material, plastic_width};
 use crate::model::Domain;
 use crate::profile::{Phase, Profile};
 use crate::tensor::components;
@@ -87,7 +87,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
     }
 
     pub fn set_materials(&mut self, materials: &[Material]) -> Result<()> {
-        self.symmetric = materials.iter().all(Material::has_symmetric_tangent);
+        self.symmetric = materials.iter().all(|material| material.traits.has_symmetric_tangent);
         self.body.set_materials(materials)
     }
 

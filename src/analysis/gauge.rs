@@ -4,7 +4,7 @@
 //! pass a small mechanism by. So the step prescribes the work of distortion, Σ w s : dε, where s is the deviator of
 //! the stress and the weight w caps each cell's volume. Every mechanism does such work, even in ground with no cohesion.
 
-use crate::backend::plastic_width;
+use crate::material::plastic_width;
 use crate::model::Domain;
 use crate::tensor::{Vec3, Voigt, components, padded};
 
@@ -22,7 +22,7 @@ pub struct Gauge {
 pub fn weights(domain: &Domain, active: &[bool]) -> Vec<f64> {
     let mut volumes = vec![0.0; active.len()];
     domain.for_cells(&mut volumes, |_| 1, |_, kinematics, volume| volume[0] = kinematics.volume());
-    let may_yield = |cell: usize| active[cell] && !domain.materials[domain.cell_materials[cell] as usize].is_elastic();
+    let may_yield = |cell: usize| active[cell] && domain.material_of(cell).traits.yields;
     let mut present: Vec<f64> = (0..active.len()).filter(|&cell| may_yield(cell)).map(|cell| volumes[cell]).collect();
     if present.is_empty() {
         return vec![0.0; active.len()];

@@ -94,10 +94,10 @@ pub fn run<B: Backend>(
     let first = resume.as_ref().map_or(0, |snapshot| snapshot.progress.stages.len() - 1);
     match resume {
         Some(snapshot) => run.restore(snapshot)?,
-        None => model
-            .initial_stress
-            .iter()
-            .try_for_each(|stress| backend.upload(stress, &mut run.state.body.state().stress))?,
+        None => model.initial.iter().try_for_each(|initial| {
+            backend.upload(&initial.stress, &mut run.state.body.state().stress)?;
+            backend.upload(&initial.internal, &mut run.state.body.state().internal)
+        })?,
     }
     run.configure(&model.stages[first])?;
     let setup = started.elapsed().as_secs_f64();
@@ -155,16 +155,19 @@ impl<'a, B: Backend> Run<'a, B> {
     fn upload(&mut self, ground: &Ground) -> Result<()> {
         let state = self.state.body.state();
         self.backend.upload(&ground.displacement, &mut self.displacement)?;
-        self.backend.upload(&ground.stress, &mut state.stress)?;
-        self.backend.upload(&ground.plastic, &mut state.plastic)
+        ground
+            .history
+            .arrays()
+            .into_iter()
+            .zip(state.arrays_mut())
+            .try_for_each(|(from, to)| self.backend.upload(from, to))
     }
 
     fn download(backend: &B, displacement: &B::Vector, body: &mut B::Body<'a>) -> Result<Ground> {
         let state = body.state();
         Ok(Ground {
             displacement: backend.download(displacement)?,
-            stress: backend.download(&state.stress)?,
-            plastic: backend.download(&state.plastic)?,
+            history: state.try_map(|array| backend.download(array))?,
         })
     }
 

@@ -4,8 +4,9 @@
 //! Strains there are no longer small, and those nodes say nothing of how the ground moves.
 
 use super::Run;
-use crate::backend::{Backend, Body, plastic_width};
+use crate::backend::{Backend, Body};
 use crate::error::Result;
+use crate::material::plastic_width;
 use crate::tensor::{components, norm, padded};
 
 /// Frictional ground is loose where its equivalent plastic strain has passed this.
@@ -24,8 +25,8 @@ impl<B: Backend> Run<'_, B> {
             return Ok(furthest);
         }
         let is_loose = |&cell: &u32| {
-            let strength = domain.materials[domain.cell_materials[cell as usize] as usize].strength;
-            (strength.sin_friction > 0.0 || strength.cutoff.is_finite())
+            let traits = domain.material_of(cell as usize).traits;
+            (traits.is_frictional || traits.cracks)
                 && domain.block_of(cell as usize).points(cell as usize).any(|point| strains[point] > LOOSE)
         };
         backend.combine(&mut self.state.direction, 0.0, &[(1.0, &self.displacement), (-1.0, &self.start)])?;

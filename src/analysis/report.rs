@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::model::Stage;
+use crate::model::{History, Stage};
 use crate::tensor::{Vec3, Voigt};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -129,8 +129,7 @@ impl StageReport {
 #[derive(Clone, Debug, Default)]
 pub struct Ground {
     pub displacement: Vec<f64>,
-    pub stress: Vec<f64>,
-    pub plastic: Vec<f64>,
+    pub history: History,
 }
 
 /// Where a stage has got to.

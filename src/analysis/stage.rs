@@ -7,6 +7,7 @@ use super::newton::POLISHED;
 use super::report::{Cursor, Event, Ground, Origin, StageReport, Status, Step};
 use super::{Run, mechanism};
 use crate::backend::{Backend, Body, Toward};
+use crate::deck::InitialStress;
 use crate::error::Result;
 use crate::material::{Flow, Material};
 use crate::model::Stage;
@@ -26,10 +27,7 @@ impl<B: Backend> Run<'_, B> {
     pub(super) fn reduce_strength(&mut self, reduction: f64) -> Result<()> {
         let (model, stage) = (self.model, &self.current().spec);
         let flow_of = |spec| if self.is_comparing { Flow::Associated } else { stage.flow_of(spec) };
-        let reduce = |(law, spec): (&Material, _)| match flow_of(spec) {
-            flow if spec.reduce && reduction != 1.0 => law.reduced(reduction).under(flow),
-            flow => law.under(flow),
-        };
+        let reduce = |(law, spec): (&Material, _)| law.under(flow_of(spec), if spec.reduce { reduction } else { 1.0 });
         let materials: Vec<_> = model.domain.materials.iter().zip(&model.deck.materials).map(reduce).collect();
         self.state.set_materials(&materials)
     }
@@ -136,7 +134,11 @@ impl<B: Backend> Run<'_, B> {
         let [from, to] = &mut self.path;
         match previous {
             Some(previous) => backend.upload(&model.forces(previous, &previous.loads)?, from)?,
-            None => backend.combine(from, 0.0, &[(f64::from(u8::from(model.initial_stress.is_some())), to)])?,
+            None => backend.combine(
+                from,
+                0.0,
+                &[(f64::from(u8::from(model.deck.initial.stress != InitialStress::None)), to)],
+            )?,
         }
         backend.combine(&mut state.load, 0.0, &[(1.0, to), (-1.0, &state.imbalance), (-1.0, from)])?;
         state.body.rotate(&state.load, Toward::Unknowns, &mut state.direction)?;

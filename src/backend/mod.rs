@@ -9,9 +9,8 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use crate::material::Material;
-use crate::model::{Domain, Freedom};
+use crate::model::{Domain, Freedom, History};
 use crate::sparse::{BlockMatrix, Pattern};
-use crate::tensor::components;
 
 /// What `apply` adds its product to.
 pub enum Onto<'a, V> {
@@ -176,28 +175,6 @@ pub trait Backend: Sized {
     }
 }
 
-/// The history of the ground, for each integration point.
-pub struct State<V> {
-    pub stress: V,
-    /// The plastic strain, its equivalent, and the last step's gain in that and [`crate::material::Mode`].
-    pub plastic: V,
-}
-
-/// How many numbers [`State::plastic`] has for each point.
-pub const fn plastic_width(dim: usize) -> usize {
-    components(dim) + 3
-}
-
-impl<V> State<V> {
-    fn new<B: Backend<Vector = V>>(backend: &B, domain: &Domain) -> Result<Self> {
-        let dim = domain.dim();
-        Ok(Self {
-            stress: backend.vector(domain.points * components(dim))?,
-            plastic: backend.vector(domain.points * plastic_width(dim))?,
-        })
-    }
-}
-
 /// Which way [`Body::rotate`] goes between components along the axes and a node's own unknowns.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Toward {
@@ -217,7 +194,7 @@ pub trait Body<B: Backend> {
     fn assemble(&mut self, increment: &B::Vector, blend: f64, matrices: &mut [B::Matrix]) -> Result<()>;
     /// Returns how many points yielded. Absent ground forgets its history.
     fn commit(&mut self, increment: &B::Vector) -> Result<usize>;
-    fn state(&mut self) -> &mut State<B::Vector>;
+    fn state(&mut self) -> &mut History<B::Vector>;
 }
 
 #[cfg(test)]

@@ -1,11 +1,11 @@
 //! What a solve will take, beyond the model that is already built.
 
 use super::Engine;
-use crate::backend::plastic_width;
 use crate::deck::Method;
 use crate::error::Result;
 use crate::linear;
 use crate::machine;
+use crate::material::plastic_width;
 use crate::model::{Model, Stage};
 use crate::tensor::components;
 
@@ -30,7 +30,7 @@ pub struct Needs {
 
 fn is_symmetric(model: &Model, stage: &Stage) -> bool {
     let mut materials = model.domain.materials.iter().zip(&model.deck.materials);
-    materials.all(|(law, spec)| law.under(stage.spec.flow_of(spec)).has_symmetric_tangent())
+    materials.all(|(law, spec)| law.under(stage.spec.flow_of(spec), 1.0).traits.has_symmetric_tangent)
 }
 
 /// The most vectors that the back end holds. Each kind is kept once a stage has needed it.
@@ -64,7 +64,7 @@ pub fn needs(model: &Model) -> Needs {
         domain.spaces.iter().map(|space| (space.pattern.entries() * (12 * dim * dim + 4)) as f64).collect();
     // The levels below the last assembled one, with their transfers and half products.
     let aggregated = 2.5 * matrices[matrices.len() - 1];
-    let state = (8 * domain.points * (components(dim) + plastic_width(dim))) as f64;
+    let state = (8 * domain.points * (components(dim) + plastic_width(dim) + domain.internal_width())) as f64;
     let cells = domain.mesh.cells.connectivity().len() * (8 * dim + 8)
         + 2 * domain.spaces.iter().flat_map(|space| &space.slots).map(Vec::len).sum::<usize>();
     let vectors = 8.0 * unknowns * vectors(model) as f64;

@@ -34,7 +34,7 @@ fn solve(
     body.internal_force(&increment, true, &mut b).unwrap();
     body.assemble(&increment, 0.1, &mut solver.matrices).unwrap();
     solver.restart(recycle);
-    solver.refresh(domain.materials[0].has_symmetric_tangent()).unwrap();
+    solver.refresh(domain.materials[0].traits.has_symmetric_tangent).unwrap();
     [0.0, 1e-3].map(|change| {
         let (load, mut x) = (random.iter().map(|x| x + change * x * x).collect(), vec![f64::NAN; random.len()]);
         body.rotate(&load, Toward::Unknowns, &mut b).unwrap();

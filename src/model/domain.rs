@@ -107,7 +107,22 @@ impl Domain {
         } else {
             1.0
         };
-        self.materials[self.cell_materials[0] as usize].elasticity.shear * lengths
+        self.materials[self.cell_materials[0] as usize].traits.shear * lengths
+    }
+
+    pub fn material_of(&self, cell: usize) -> &Material {
+        &self.materials[self.cell_materials[cell] as usize]
+    }
+
+    /// The names of the state variables that the laws in use have of their own.
+    pub fn variables(&self) -> Vec<&'static str> {
+        let names = self.materials.iter().flat_map(|material| &material.law.variables);
+        names.copied().collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// The room that each point has for those. Every law starts at the beginning of it.
+    pub fn internal_width(&self) -> usize {
+        self.materials.iter().map(|material| material.law.variables.len()).max().unwrap_or(0)
     }
 
     pub fn block_of(&self, cell: usize) -> &ElementBlock {

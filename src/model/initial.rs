@@ -1,4 +1,4 @@
-//! The stress before the first stage.
+//! The state of the ground before the first stage.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -6,14 +6,23 @@ use super::body_force::PorePressure;
 use super::domain::Domain;
 use super::overburden::Overburden;
 use crate::deck::{Deck, InitialStress};
-use crate::material::{Mode, Point};
-use crate::tensor::{Voigt, components};
+use crate::element::MAX_POINTS;
+use crate::material::{Points, plastic_width};
+use crate::sparse::split_by;
+use crate::tensor::{Vec3, Voigt, components};
 
-/// Stress outside the yield surface is returned to it; the first stage then restores equilibrium.
-pub fn stress(deck: &Deck, domain: &Domain, active: &[bool], warnings: &mut Vec<String>) -> Option<Vec<f64>> {
+/// The parts of [`super::History`] that need not start from zero.
+pub struct InitialState {
+    pub stress: Vec<f64>,
+    pub internal: Vec<f64>,
+}
+
+/// Each law returns a stress outside its yield surface to it; the first stage then restores equilibrium.
+pub fn state(deck: &Deck, domain: &Domain, active: &[bool], warnings: &mut Vec<String>) -> Option<InitialState> {
+    let internal_width = domain.internal_width();
     let overburden = match deck.initial.stress {
-        InitialStress::None => return None,
-        InitialStress::Uniform(_) => None,
+        InitialStress::None if internal_width == 0 => return None,
+        InitialStress::None | InitialStress::Uniform(_) => None,
         InitialStress::K0 => {
             let water = PorePressure::new(deck, deck.water.as_ref().and_then(|water| water.table.clone()), 1.0);
             Some(Overburden::new(deck, domain, active, water))
@@ -28,35 +37,39 @@ pub fn stress(deck: &Deck, domain: &Domain, active: &[bool], warnings: &mut Vec<
     }
     let width = components(domain.dim());
     let outside: Vec<AtomicUsize> = deck.materials.iter().map(|_| AtomicUsize::new(0)).collect();
-    let mut stresses = vec![0.0; domain.points * width];
+    let stress_at = |material: usize, at: Vec3| -> Voigt {
+        match (&overburden, deck.initial.stress) {
+            (Some(overburden), _) => {
+                let (vertical, k0) = (-overburden.at(at), deck.materials[material].k0);
+                std::array::from_fn(|k| [k0 * vertical, 0.0, vertical][if k == deck.up { 2 } else { k / 3 }])
+            }
+            (None, InitialStress::Uniform(stress)) => stress,
+            _ => [0.0; 6],
+        }
+    };
+    let (mut stress, mut internal) = (vec![0.0; domain.points * width], vec![0.0; domain.points * internal_width]);
+    let counts = || (0..active.len()).map(|cell| domain.block_of(cell).element.points());
+    let mut cells: Vec<_> = split_by(&mut stress, counts().map(|count| count * width))
+        .into_iter()
+        .zip(split_by(&mut internal, counts().map(|count| count * internal_width)))
+        .collect();
     domain.for_cells(
-        &mut stresses,
-        |element| element.points() * width,
-        |cell, kinematics, stresses| {
-            let material = domain.cell_materials[cell] as usize;
-            for (stored, at) in stresses.chunks_exact_mut(width).zip(kinematics.positions).filter(|_| active[cell]) {
-                let stress: Voigt = match (&overburden, deck.initial.stress) {
-                    (Some(overburden), _) => {
-                        let vertical = -overburden.at(at);
-                        std::array::from_fn(|k| {
-                            if k == deck.up {
-                                vertical
-                            } else if k < 3 {
-                                deck.materials[material].k0 * vertical
-                            } else {
-                                0.0
-                            }
-                        })
-                    }
-                    (None, InitialStress::Uniform(stress)) => stress,
-                    _ => [0.0; 6],
-                };
-                let point = Point { stress, equivalent_plastic_strain: 0.0, height: at[deck.up] };
-                let update = domain.materials[material].update(&point, &[0.0; 6], true);
-                if update.mode() != Mode::Elastic {
-                    outside[material].fetch_add(1, Relaxed);
+        &mut cells,
+        |_| 1,
+        |cell, kinematics, own| {
+            let ((stress, internal), material) = (&mut own[0], domain.cell_materials[cell] as usize);
+            let positions = &kinematics.positions[..kinematics.element.points()];
+            if active[cell] {
+                for (stored, &at) in stress.chunks_exact_mut(width).zip(positions) {
+                    stored.copy_from_slice(&stress_at(material, at)[..width]);
                 }
-                stored.copy_from_slice(&update.stress[..width]);
+                let (dim, plastic) = (domain.dim(), &mut [0.0; MAX_POINTS * plastic_width(3)][..]);
+                let points =
+                    Points { dim, up: deck.up, positions, stress: &mut **stress, plastic, internal, internal_width };
+                let moved = domain.materials[material].initialize(points);
+                if moved > 0 {
+                    outside[material].fetch_add(moved, Relaxed);
+                }
             }
         },
     );
@@ -68,5 +81,5 @@ pub fn stress(deck: &Deck, domain: &Domain, active: &[bool], warnings: &mut Vec<
             material.name.text
         ));
     }
-    Some(stresses)
+    Some(InitialState { stress, internal })
 }

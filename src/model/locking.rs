@@ -6,14 +6,14 @@ use crate::element::{Integration, Shape};
 
 pub fn warnings(deck: &Deck, domain: &Domain) -> Vec<String> {
     let flows = || {
-        let materials = || deck.materials.iter().filter(|material| !material.law.is_elastic());
+        let materials = || deck.materials.iter().filter(|material| material.law.traits.yields);
         deck.stages.iter().flat_map(move |stage| {
             materials()
-                .map(move |material| (stage.seeks_collapse(), material.law.under(stage.flow_of(material)).strength))
+                .map(move |material| (stage.seeks_collapse(), material.law.under(stage.flow_of(material), 1.0).traits))
         })
     };
-    let dilates = flows().any(|(_, strength)| strength.sin_dilation > 0.0);
-    let flows_far = flows().any(|(seeks_collapse, strength)| seeks_collapse || strength.sin_friction == 0.0);
+    let dilates = flows().any(|(_, traits)| traits.dilates);
+    let flows_far = flows().any(|(seeks_collapse, traits)| seeks_collapse || !traits.is_frictional);
     let warning = |shape: Shape| match shape {
         Shape::Quad4 | Shape::Hex8 if dilates && deck.mesh.integration == Integration::Auto => Some(format!(
             "{} cells lock in flow that dilates, and can then overstate the strength by half or more; \

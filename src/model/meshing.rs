@@ -89,8 +89,7 @@ pub fn advise(deck: &Deck, domain: &Domain, warnings: &mut Vec<String>) {
             excerpt(&material.text)
         ));
     }
-    let may_lock =
-        deck.materials.iter().any(|m| !m.law.is_elastic() || m.law.elasticity.lame > 9.0 * m.law.elasticity.shear);
+    let may_lock = deck.materials.iter().any(|m| m.law.traits.yields || m.law.traits.lame > 9.0 * m.law.traits.shear);
     for shape in mesh.shape_counts().into_keys() {
         if matches!(shape, Shape::Tri3 | Shape::Tet4) || (shape == Shape::Wedge6 && may_lock) {
             warnings.push(format!(

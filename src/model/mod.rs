@@ -5,6 +5,7 @@ pub mod colour;
 mod domain;
 mod freedom;
 mod groups;
+mod history;
 mod initial;
 mod loads;
 mod locking;
@@ -22,6 +23,7 @@ mod stages;
 pub use domain::{Domain, ElementBlock};
 pub use freedom::Freedom;
 use groups::Groups;
+pub use history::History;
 pub use probes::{Line, Probe};
 pub use scaled::Scaled;
 pub use space::Space;
@@ -33,8 +35,8 @@ use crate::error::Result;
 pub struct Model {
     pub deck: Deck,
     pub domain: Domain,
-    /// For each integration point; `None` is no stress.
-    pub initial_stress: Option<Vec<f64>>,
+    /// The state before the first stage, if it is not all zero.
+    pub initial: Option<initial::InitialState>,
     pub stages: Vec<Stage>,
     pub probes: Vec<(String, Probe)>,
     pub lines: Vec<Line>,
@@ -74,10 +76,10 @@ impl Model {
         let groups = Groups::new(&deck, &domain.mesh, &domain.topology);
         let mut active = vec![true; domain.mesh.cells.len()];
         regions::switch(&groups, &deck.initial.inactive, &mut active, false)?;
-        let initial_stress = initial::stress(&deck, &domain, &active, &mut warnings);
+        let initial = initial::state(&deck, &domain, &active, &mut warnings);
         let stages = stages::plan(&deck, &domain, &groups, active, &mut warnings)?;
         let (probes, lines) = probes::locate(&deck, &domain)?;
-        Ok(Self { deck, domain, initial_stress, stages, probes, lines, warnings, read_seconds: 0.0 })
+        Ok(Self { deck, domain, initial, stages, probes, lines, warnings, read_seconds: 0.0 })
     }
 }
 

@@ -58,10 +58,7 @@ pub fn assign_materials(deck: &Deck, mesh: &Mesh, groups: &Groups) -> Result<(Ve
                     .fold(top, |top, &node| top.max(mesh.points[node as usize][deck.up]));
             }
         }
-        laws.push(Material {
-            datum: material.datum.unwrap_or(if top.is_finite() { top } else { 0.0 }),
-            ..material.law
-        });
+        laws.push(material.law.with_datum(material.datum.unwrap_or(if top.is_finite() { top } else { 0.0 })));
     }
     let Some(bare) = of_cell.iter().position(|&material| material == NONE) else { return Ok((laws, of_cell)) };
     let region = mesh.sections.iter().chain(&mesh.groups).find(|group| group.cells().contains(&(bare as u32)));

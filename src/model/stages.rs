@@ -160,8 +160,7 @@ impl Planner<'_> {
         let starts_weightless = previous.is_none() && deck.initial.stress != InitialStress::K0;
         let is_weakened = |cell: usize| {
             let material = &deck.materials[domain.cell_materials[cell] as usize];
-            let strength = material.law.strength;
-            active[cell] && strength.sin_dilation < strength.sin_friction && spec.flow_of(material) != Flow::Associated
+            active[cell] && material.law.traits.is_non_associated && spec.flow_of(material) != Flow::Associated
         };
         Ok(Stage {
             spec: spec.clone(),

@@ -10,10 +10,10 @@ use super::hdf::{self, Sink};
 pub use super::record::Record;
 use super::seal::{self, Seal};
 use crate::analysis::{Ground, Origin, Progress, Snapshot};
-use crate::backend::plastic_width;
 use crate::deck::entry;
 use crate::error::{Error, Result};
-use crate::model::Model;
+use crate::material::plastic_width;
+use crate::model::{History, Model};
 use crate::tensor::{components, sub};
 
 const FORMAT: i64 = 1;
@@ -66,13 +66,13 @@ fn arrays(snapshot: &Snapshot) -> [(&'static str, &Vec<f64>); 8] {
     let (ground, origin) = (&snapshot.ground, &snapshot.origin);
     [
         ("displacement", &ground.displacement),
-        ("stress", &ground.stress),
-        ("plastic", &ground.plastic),
+        ("stress", &ground.history.stress),
+        ("plastic", &ground.history.plastic),
         ("increment", &snapshot.increment),
         ("origin/force", &origin.force),
         ("origin/displacement", &origin.ground.displacement),
-        ("origin/stress", &origin.ground.stress),
-        ("origin/plastic", &origin.ground.plastic),
+        ("origin/stress", &origin.ground.history.stress),
+        ("origin/plastic", &origin.ground.history.plastic),
     ]
 }
 
@@ -137,8 +137,11 @@ pub fn read(path: &Path, model: &Model) -> Result<(Snapshot, Record)> {
     let ground = |prefix: &str, points: usize| -> Result<Ground> {
         Ok(Ground {
             displacement: array(&format!("{prefix}displacement"), domain.unknowns())?,
-            stress: array(&format!("{prefix}stress"), points * components(dim))?,
-            plastic: array(&format!("{prefix}plastic"), points * plastic_width(dim))?,
+            history: History {
+                internal: Vec::new(),
+                stress: array(&format!("{prefix}stress"), points * components(dim))?,
+                plastic: array(&format!("{prefix}plastic"), points * plastic_width(dim))?,
+            },
         })
     };
     let stage = progress

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::cells::Centres;
 use crate::analysis::Snapshot;
-use crate::backend::plastic_width;
+use crate::material::plastic_width;
 use crate::model::{Domain, Stage};
 use crate::tensor::{Vec3, Voigt, components, padded};
 
@@ -117,9 +117,9 @@ impl View {
             let mut values = CellValues::default();
             for point in domain.block_of(cell as usize).points(cell as usize) {
                 let (share, plastic) =
-                    (self.shares[point], &snapshot.ground.plastic[point * plastic_width..][..plastic_width]);
+                    (self.shares[point], &snapshot.ground.history.plastic[point * plastic_width..][..plastic_width]);
                 for k in 0..width {
-                    values.stress[k] += share * snapshot.ground.stress[point * width + k];
+                    values.stress[k] += share * snapshot.ground.history.stress[point * width + k];
                     values.plastic_strain[k] += share * plastic[k] * if k < 3 { 1.0 } else { 0.5 };
                 }
                 values.equivalent_plastic_strain += share * plastic[width];

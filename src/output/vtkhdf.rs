@@ -138,7 +138,7 @@ impl Results {
             "Point",
             "stress",
             Some(6),
-            view.point_stress(domain, stage, &snapshot.ground.stress).as_flattened(),
+            view.point_stress(domain, stage, &snapshot.ground.history.stress).as_flattened(),
         )?;
         if model.deck.water.is_some() {
             self.field(

@@ -108,7 +108,10 @@ pub fn warnings(stage: &Stage, report: &StageReport) -> impl Iterator<Item = Str
 /// Every parameter of a material that is in effect, defaults included.
 pub fn material(model: &Model, index: usize) -> String {
     let parameters = model.deck.materials[index].parameters.iter().map(|(key, value)| format!("{key} = {value}"));
-    parameters.chain([format!("datum = {}", model.domain.materials[index].datum + 0.0)]).collect::<Vec<_>>().join(", ")
+    parameters
+        .chain([format!("datum = {}", model.domain.materials[index].setting.datum + 0.0)])
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// The water and the stress that the first stage starts from.
@@ -130,15 +133,10 @@ pub fn flow(model: &Model, stage: &Stage) -> Option<String> {
     if !stage.spec.seeks_collapse() && stage.spec.flow == Flow::NonAssociated {
         return None;
     }
-    let affected = model
-        .deck
-        .materials
-        .iter()
-        .filter(|material| material.law.strength.sin_dilation < material.law.strength.sin_friction);
+    let affected = model.deck.materials.iter().filter(|material| material.law.traits.is_non_associated);
     let list = |with_shares: bool| {
         let describe = |material: &MaterialSpec| {
-            let share =
-                if stage.spec.flow_of(material) == Flow::Davis { material.law.strength.davis_share() } else { 1.0 };
+            let share = if stage.spec.flow_of(material) == Flow::Davis { material.law.traits.davis_share } else { 1.0 };
             let keeps = if with_shares { format!(" keeps {:.1}%", 100.0 * share) } else { String::new() };
             format!("`{}`{keeps}", material.name.text)
         };

@@ -1,18 +1,17 @@
-//! Element tangents, added to the matrix by colours. Twin of `kernels/tangent.cuh`.
+//! Element tangents, added to the matrix by colours. Twin of `kernels/tangent.cu`.
 
 use std::marker::PhantomData;
 
 use rayon::prelude::*;
 
-use super::body::{CpuBody, Strained, coloured_run, state_of};
+use super::body::{CpuBody, Strained, coloured_run};
 use super::vectorized;
 use crate::element::kinematics::Kinematics;
 use crate::element::{MAX_NODES, MAX_POINTS};
-use crate::material::{Point, Stiffness};
 use crate::model::{ElementBlock, Space};
 use crate::sparse::BlockMatrix;
 use crate::sparse::block::blocks_mut;
-use crate::tensor::{Vec3, Voigt, components};
+use crate::tensor::{Stiffness, Vec3, Voigt, components};
 
 /// Columns are worked on this many at a time.
 const LANES: usize = 8;
@@ -134,17 +133,17 @@ impl Job<'_> {
         let Scratch { kinematics, strained, tangents, .. } = scratch;
         kinematics.place(&domain.mesh.positions(nodes));
         let material = &body.materials[domain.cell_materials[cell] as usize];
-        if body.yielding[cell] {
-            strained.load::<N>(domain, cell, kinematics, self.increment, state_of(&body.state, self.block, cell));
+        let may_yield = body.may_yield && body.varying[cell];
+        if may_yield {
+            strained.load::<N>(nodes, kinematics, self.increment);
         }
-        for q in 0..element.points() {
-            tangents[q] = if body.yielding[cell] {
-                material.update(&strained.points[q], &strained.strains[q], true).tangent(self.blend)
-            } else {
-                let point = Point { height: kinematics.positions[q][domain.up], ..Point::default() };
-                material.update(&point, &[0.0; 6], false).tangent(0.0)
-            };
-        }
+        material.tangents(
+            &body.points(self.block, cell, kinematics),
+            may_yield,
+            self.blend,
+            &strained.strains,
+            tangents,
+        );
         for (level, (shared, space)) in self.shared.iter().zip(&domain.spaces).enumerate() {
             if level > 0 {
                 scratch.kinematics.select(&element.corner_table);

@@ -6,22 +6,25 @@ use std::sync::Arc;
 use super::device::{Buffer, Module, Word, words};
 use super::matrix::Matrix;
 use super::{Cuda, Program};
-use crate::backend::{Body, State, Toward, plastic_width};
+use crate::backend::{Backend, Body, Toward};
 use crate::element::Element;
 use crate::element::geometry::Table;
 use crate::error::Result;
-use crate::material::Material;
-use crate::model::{Domain, ElementBlock, Freedom};
+use crate::material::{Law, Material, plastic_width};
+use crate::model::{Domain, ElementBlock, Freedom, History};
 use crate::tensor::components;
 
-/// That of `kernels/stress.cu`.
+/// That of `kernels/cells.cuh`.
 const THREADS: usize = 128;
 /// Small models get this many numbers of scratch, so that they need few launches.
 const LEAST_SCRATCH: usize = 4 << 20;
 
 /// The cells of one shape.
 struct Cells {
+    /// Those of `tangent.cu`.
     kernels: Module,
+    /// For each law that the cells have, its number and its kernels of `stress.cu`.
+    laws: Vec<(usize, Module)>,
     element: Buffer<f64>,
     /// The cells, colour after colour, counted from the block's first.
     order: Buffer<u32>,
@@ -43,15 +46,19 @@ pub struct CudaBody<'a> {
     /// For each space, `row_of_node` and `node_of_row`.
     spaces: Vec<[Buffer<u32>; 2]>,
     materials: Buffer<u64>,
+    material_words: usize,
     cell_materials: Buffer<u32>,
     frames: Buffer<f64>,
     frame_of_node: Buffer<u32>,
-    state: State<Buffer<f64>>,
+    state: History<Buffer<f64>>,
     /// The cells' forces during a residual, and the points' tangents during an assembly.
     scratch: Buffer<f64>,
-    /// Flags for each cell: see the CPU's body.
-    active: Buffer<u8>,
-    yielding: Buffer<u8>,
+    /// Whether points were let yield in the last internal force.
+    may_yield: bool,
+    /// For each cell, twice the number of its law, and one more if it is there.
+    roles: Buffer<u8>,
+    /// These three are flags for each cell, as in the CPU's body.
+    varying: Buffer<u8>,
     stale: Buffer<u8>,
     needed: Buffer<u8>,
     /// For each node, whether its rows are assembled again.
@@ -72,6 +79,20 @@ fn tabulate(element: &Element) -> Vec<f64> {
     values
 }
 
+/// The materials, each padded to `words`.
+fn pack(materials: &[Material], words: usize) -> Vec<u64> {
+    let padded = |material: &Material| {
+        material.words().iter().copied().chain(std::iter::repeat(0)).take(words).collect::<Vec<_>>()
+    };
+    materials.iter().flat_map(padded).collect()
+}
+
+/// The laws that a block's cells have.
+fn laws_of(domain: &Domain, block: &ElementBlock) -> Vec<&'static Law> {
+    let has = |law: &&Law| block.cells.clone().any(|cell| domain.material_of(cell).law == *law);
+    Law::all().iter().filter(|law| domain.materials.iter().any(|material| material.law == *law)).filter(has).collect()
+}
+
 /// The numbers in the kernels' `PointData`.
 fn point_data(element: &Element) -> usize {
     let dim = element.shape.dim();
@@ -86,16 +107,21 @@ fn launch_for(cells: usize, each: usize) -> [usize; 2] {
 impl<'a> CudaBody<'a> {
     pub fn new(cuda: &'a Cuda, domain: &'a Domain) -> Result<Self> {
         let (device, mesh, dim) = (&cuda.device, &domain.mesh, domain.dim());
-        let programs = domain.blocks.iter().map(|block| Program::element(&block.element));
+        let laws: Vec<_> = domain.blocks.iter().map(|block| laws_of(domain, block)).collect();
+        let programs = domain.blocks.iter().zip(&laws).flat_map(|(block, laws)| {
+            let own = laws.iter().map(|law| Program::stress(&block.element, law));
+            own.chain([Program::tangent(&block.element)])
+        });
         let mut modules = device
             .modules(&programs.chain([Program::node(dim), Program::matrix(dim)]).collect::<Vec<_>>())?
             .into_iter();
         let mut blocks = Vec::new();
-        for ((index, block), kernels) in domain.blocks.iter().enumerate().zip(modules.by_ref()) {
+        for (index, block) in domain.blocks.iter().enumerate() {
             let colours = &domain.colours[index];
             let order: Vec<u32> = colours.iter().flatten().map(|cell| cell - block.cells.start as u32).collect();
             blocks.push(Cells {
-                kernels,
+                laws: laws[index].iter().map(|law| law.number).zip(modules.by_ref()).collect(),
+                kernels: modules.next().expect("one for each program"),
                 element: device.buffer(&tabulate(&block.element))?,
                 order: device.buffer(&order)?,
                 colour_ends: colours
@@ -111,6 +137,7 @@ impl<'a> CudaBody<'a> {
             .map(|space| Ok([device.buffer(&space.row_of_node)?, device.buffer(&space.node_of_row)?]));
         let all_points =
             domain.blocks.iter().map(|block| block.cells.len() * point_data(&block.element)).max().unwrap_or(0);
+        let material_words = domain.materials.iter().map(|material| material.words().len()).max().unwrap_or(0);
         let flags = || device.zeros(mesh.cells.len());
         Ok(Self {
             cuda,
@@ -122,14 +149,16 @@ impl<'a> CudaBody<'a> {
             connectivity: device.buffer(mesh.cells.connectivity())?,
             incidence: [device.buffer(&domain.incidence.offsets)?, device.buffer(&domain.incidence.columns)?],
             spaces: spaces.collect::<Result<_>>()?,
-            materials: device.buffer(bytemuck::cast_slice(&domain.materials))?,
+            materials: device.buffer(&pack(&domain.materials, material_words))?,
+            material_words,
             cell_materials: device.buffer(&domain.cell_materials)?,
             frames: device.zeros(0)?,
             frame_of_node: device.zeros(mesh.points.len())?,
-            state: State::new(cuda, domain)?,
+            state: History::widths(domain).try_map(|width| cuda.vector(domain.points * width))?,
             scratch: device.zeros((mesh.cells.connectivity().len() * dim).max(all_points.min(LEAST_SCRATCH)))?,
-            active: flags()?,
-            yielding: flags()?,
+            may_yield: false,
+            roles: flags()?,
+            varying: flags()?,
             stale: flags()?,
             needed: flags()?,
             dirty: device.zeros(mesh.points.len())?,
@@ -142,22 +171,41 @@ impl<'a> CudaBody<'a> {
     }
 
     /// The fields of the kernels' `Cells`.
-    fn fields(&self, index: usize, increment: &Buffer<f64>) -> [u64; 11] {
+    fn fields(&self, index: usize, law: usize, increment: &Buffer<f64>) -> [u64; 15] {
         let (block, dim) = (&self.domain.blocks[index], self.domain.dim());
-        let first = block.cells.start;
+        let (first, internal_width) = (block.cells.start, self.domain.internal_width());
         words![
             self.domain.up,
+            law,
             self.blocks[index].element,
             self.connectivity_of(block),
             self.coordinates,
             increment,
             self.materials,
+            self.material_words,
             self.cell_materials.at(first),
-            self.active.at(first),
-            self.yielding.at(first),
+            self.roles.at(first),
+            self.varying.at(first),
             self.state.stress.at(block.first_point * components(dim)),
             self.state.plastic.at(block.first_point * plastic_width(dim)),
+            self.state.internal.at(block.first_point * internal_width),
+            internal_width,
         ]
+    }
+
+    /// Launches a kernel of `stress.cu` on `count` cells of a block, once for each of its laws.
+    fn for_laws(
+        &self,
+        index: usize,
+        name: &'static str,
+        count: usize,
+        arguments: &[u64],
+        increment: &Buffer<f64>,
+    ) -> Result<()> {
+        let threads = launch_for(count, self.domain.blocks[index].element.points());
+        self.blocks[index].laws.iter().try_for_each(|(law, kernels)| {
+            self.cuda.device.launch(kernels, name, threads, arguments, &self.fields(index, *law, increment))
+        })
     }
 
     /// The fields of the kernels' `Assembly`.
@@ -173,16 +221,18 @@ impl<'a> CudaBody<'a> {
     }
 
     /// Assembles the cells at the places `batch` of a block's order, which fit in the scratch together.
-    fn assemble_batch(&self, index: usize, batch: Range<usize>, blend: f64, fields: [&[u64]; 2]) -> Result<()> {
+    fn assemble_batch(
+        &self,
+        index: usize,
+        batch: Range<usize>,
+        blend: f64,
+        increment: &Buffer<f64>,
+        fields: &[u64],
+    ) -> Result<()> {
         let (device, cells, element) = (&self.cuda.device, &self.blocks[index], &self.domain.blocks[index].element);
-        let arguments = words![batch.len(), cells.order.at(batch.start), blend, self.dirty, self.needed, self.scratch];
-        device.launch(
-            &cells.kernels,
-            "point_tangents",
-            launch_for(batch.len(), element.points()),
-            &arguments,
-            fields[0],
-        )?;
+        let (order, may_yield) = (cells.order.at(batch.start), self.may_yield);
+        let arguments = words![batch.len(), order, may_yield, blend, self.dirty, self.needed, self.scratch];
+        self.for_laws(index, "point_tangents", batch.len(), &arguments, increment)?;
         // A cell of many points has a block to itself.
         let columns = if element.points() > 9 { THREADS } else { element.shape.nodes() * element.shape.dim() };
         let mut start = batch.start;
@@ -194,7 +244,7 @@ impl<'a> CudaBody<'a> {
                 self.needed.at(skipped),
                 self.scratch.at(skipped * point_data(element))
             ];
-            device.launch(&cells.kernels, "add_tangents", launch_for(count, columns), &arguments, fields[1])?;
+            device.launch(&cells.kernels, "add_tangents", launch_for(count, columns), &arguments, fields)?;
             start = end;
         }
         Ok(())
@@ -206,12 +256,13 @@ impl Body<Cuda> for CudaBody<'_> {
         let device = &self.cuda.device;
         self.frames = device.buffer(freedom.frames.as_flattened().as_flattened())?;
         device.write(&freedom.frame_of_node, &mut self.frame_of_node)?;
-        device.write(bytemuck::cast_slice(active), &mut self.active)?;
+        let role = |cell: usize| 2 * self.domain.material_of(cell).law.number as u8 + u8::from(active[cell]);
+        device.write(&(0..active.len()).map(role).collect::<Vec<_>>(), &mut self.roles)?;
         device.write(&vec![1; active.len()], &mut self.stale)
     }
 
     fn set_materials(&mut self, materials: &[Material]) -> Result<()> {
-        self.cuda.device.write(bytemuck::cast_slice(materials), &mut self.materials)
+        self.cuda.device.write(&pack(materials, self.material_words), &mut self.materials)
     }
 
     fn rotate(&self, x: &Buffer<f64>, toward: Toward, y: &mut Buffer<f64>) -> Result<()> {
@@ -221,17 +272,11 @@ impl Body<Cuda> for CudaBody<'_> {
 
     fn internal_force(&mut self, increment: &Buffer<f64>, may_yield: bool, force: &mut Buffer<f64>) -> Result<()> {
         let (device, domain) = (&self.cuda.device, self.domain);
-        for (index, (block, cells)) in domain.blocks.iter().zip(&self.blocks).enumerate() {
-            let (count, forces) =
-                (block.cells.len(), self.scratch.at(domain.mesh.cells.offset(block.cells.start) * domain.dim()));
-            let threads = launch_for(count, block.element.points());
-            device.launch(
-                &cells.kernels,
-                "cell_forces",
-                threads,
-                &words![count, may_yield, forces],
-                &self.fields(index, increment),
-            )?;
+        self.may_yield = may_yield;
+        for (index, block) in domain.blocks.iter().enumerate() {
+            let forces = self.scratch.at(domain.mesh.cells.offset(block.cells.start) * domain.dim());
+            let count = block.cells.len();
+            self.for_laws(index, "cell_forces", count, &words![count, may_yield, forces], increment)?;
         }
         let arguments = words![force.len, self.incidence[0], self.incidence[1], self.scratch, force];
         device.launch(&self.kernels, "sum_forces", [force.len, THREADS], &arguments, &[])
@@ -240,15 +285,10 @@ impl Body<Cuda> for CudaBody<'_> {
     fn assemble(&mut self, increment: &Buffer<f64>, blend: f64, matrices: &mut [Matrix]) -> Result<()> {
         let (device, domain) = (&self.cuda.device, self.domain);
         device.clear(&mut self.dirty)?;
-        for (index, (block, cells)) in domain.blocks.iter().zip(&self.blocks).enumerate() {
-            let arguments = words![block.cells.len(), self.stale.at(block.cells.start), self.dirty];
-            device.launch(
-                &cells.kernels,
-                "mark_dirty",
-                [block.cells.len(), THREADS],
-                &arguments,
-                &self.fields(index, increment),
-            )?;
+        for (block, cells) in domain.blocks.iter().zip(&self.blocks) {
+            let (count, first, connectivity) = (block.cells.len(), block.cells.start, self.connectivity_of(block));
+            let arguments = words![count, connectivity, self.varying.at(first), self.stale.at(first), self.dirty];
+            device.launch(&cells.kernels, "mark_dirty", [count, THREADS], &arguments, &[])?;
         }
         for (matrix, [_, node_of_row]) in matrices.iter().zip(&self.spaces) {
             let arguments = words![matrix.rows(), matrix.pattern.offsets, node_of_row, self.dirty, matrix.values];
@@ -256,10 +296,10 @@ impl Body<Cuda> for CudaBody<'_> {
         }
         for (index, block) in domain.blocks.iter().enumerate() {
             let (count, capacity) = (block.cells.len(), self.scratch.len / point_data(&block.element));
-            let fields = [&self.fields(index, increment)[..], &self.assembly_fields(index, matrices)];
-            (0..count)
-                .step_by(capacity)
-                .try_for_each(|start| self.assemble_batch(index, start..count.min(start + capacity), blend, fields))?;
+            let fields = self.assembly_fields(index, matrices);
+            (0..count).step_by(capacity).try_for_each(|start| {
+                self.assemble_batch(index, start..count.min(start + capacity), blend, increment, &fields)
+            })?;
         }
         Ok(())
     }
@@ -267,20 +307,13 @@ impl Body<Cuda> for CudaBody<'_> {
     fn commit(&mut self, increment: &Buffer<f64>) -> Result<usize> {
         let device = &self.cuda.device;
         device.clear(&mut self.yielded)?;
-        for (index, (block, cells)) in self.domain.blocks.iter().zip(&self.blocks).enumerate() {
-            let threads = launch_for(block.cells.len(), block.element.points());
-            device.launch(
-                &cells.kernels,
-                "commit",
-                threads,
-                &words![block.cells.len(), self.yielded],
-                &self.fields(index, increment),
-            )?;
+        for (index, block) in self.domain.blocks.iter().enumerate() {
+            self.for_laws(index, "commit", block.cells.len(), &words![block.cells.len(), self.yielded], increment)?;
         }
         Ok(device.read(&self.yielded)?[0] as usize)
     }
 
-    fn state(&mut self) -> &mut State<Buffer<f64>> {
+    fn state(&mut self) -> &mut History<Buffer<f64>> {
         &mut self.state
     }
 }

@@ -1,60 +1,57 @@
 //! The kernels' source, and where its compiled form comes from: a cache, NVRTC, or PTX beside the program.
 
 use std::ffi::{CStr, CString};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use cudarc::nvrtc::{result, sys};
+use include_dir::{Dir, include_dir};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::installed;
 use super::versions::{Gpu, PORTABLE, Target, Version, choose_carried};
 use crate::element::{Element, Integration, Shape};
 use crate::error::{Error, Result};
+use crate::material::Law;
 
-macro_rules! sources {
-    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../../kernels/", $name)))),*] };
-}
-
-const SOURCES: &[(&str, &str)] = sources![
-    "block.cuh",
-    "elastic.cuh",
-    "hardening.cuh",
-    "kinematics.cuh",
-    "lines.cuh",
-    "material.cuh",
-    "mohr_coulomb.cuh",
-    "single.cuh",
-    "spectral.cuh",
-    "tangent.cuh",
-    "tensor.cuh",
-    "threads.cuh",
-    "matrix.cu",
-    "node.cu",
-    "stress.cu",
-    "vector.cu"
-];
+/// The name and text of every file of `kernels/`, in order.
+static SOURCES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
+    static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
+    let files = KERNELS.files().chain(KERNELS.dirs().flat_map(Dir::files));
+    let mut sources: Vec<_> = files.filter_map(|file| file.path().to_str().zip(file.contents_utf8())).collect();
+    sources.retain(|(name, _)| name.ends_with(".cu") || name.ends_with(".cuh"));
+    sources.sort();
+    sources
+});
 
 /// One file of kernels, with its constants set.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Program {
     file: &'static str,
+    /// The header of the law that it is built for.
+    law: Option<&'static str>,
     defines: Vec<(&'static str, usize)>,
 }
 
 impl Program {
     pub fn vector() -> Self {
-        Self { file: "vector.cu", defines: Vec::new() }
+        Self { file: "vector.cu", law: None, defines: Vec::new() }
     }
 
     pub fn matrix(size: usize) -> Self {
-        Self { file: "matrix.cu", defines: vec![("DIM", size)] }
+        Self { file: "matrix.cu", law: None, defines: vec![("DIM", size)] }
     }
 
     pub fn node(dim: usize) -> Self {
-        Self { file: "node.cu", defines: vec![("DIM", dim)] }
+        Self { file: "node.cu", law: None, defines: vec![("DIM", dim)] }
     }
 
-    pub fn element(element: &Element) -> Self {
+    /// Each law has kernels of its own, so none pays in registers for another.
+    pub fn stress(element: &Element, law: &Law) -> Self {
+        Self { file: "stress.cu", law: Some(law.header), ..Self::tangent(element) }
+    }
+
+    pub fn tangent(element: &Element) -> Self {
         let shape = element.shape;
         let defines = vec![
             ("DIM", shape.dim()),
@@ -64,7 +61,7 @@ impl Program {
             ("MODES", element.modes),
             ("AXISYMMETRIC", element.axisymmetric.into()),
         ];
-        Self { file: "stress.cu", defines }
+        Self { file: "tangent.cu", law: None, defines }
     }
 
     /// Every program that a deck can need.
@@ -74,9 +71,10 @@ impl Program {
             for (integration, axisymmetric) in
                 [Integration::Auto, Integration::Full].into_iter().flat_map(|rule| [(rule, false), (rule, true)])
             {
-                let program = Self::element(&Element::new(shape, integration, axisymmetric && shape.dim() == 2));
-                if !all.contains(&program) {
-                    all.push(program);
+                let element = Element::new(shape, integration, axisymmetric && shape.dim() == 2);
+                if !all.contains(&Self::tangent(&element)) {
+                    all.push(Self::tangent(&element));
+                    all.extend(Law::all().iter().map(|law| Self::stress(&element, law)));
                 }
             }
         }
@@ -85,9 +83,9 @@ impl Program {
 
     /// A name that changes with anything that goes into the code.
     fn stem(&self) -> String {
-        let mut hasher = DefaultHasher::new();
-        (self, SOURCES).hash(&mut hasher);
-        format!("{}-{:016x}", self.file.trim_end_matches(".cu"), hasher.finish())
+        let start = xxh3_64(format!("{self:?}").as_bytes());
+        let hash = SOURCES.iter().fold(start, |hash, (_, text)| xxh3_64_with_seed(text.as_bytes(), hash));
+        format!("{}-{:016x}", self.file.trim_end_matches(".cu"), hash)
     }
 
     /// The name of the portable PTX that this release of CUDA makes.
@@ -107,7 +105,8 @@ impl Program {
             "--device-as-default-execution-space".into(),
         ];
         options.extend(self.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
-        let (main, name) = (text(&format!("#include \"{}\"\n", self.file)), text("slipline.cu"));
+        let includes = self.law.iter().chain([&self.file]).map(|file| format!("#include \"{file}\"\n"));
+        let (main, name) = (text(&includes.collect::<String>()), text("slipline.cu"));
         let (get_size, get): (unsafe fn(_, _) -> _, unsafe fn(_, _) -> _) = if matches!(target, Target::Cubin(_)) {
             (sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)
         } else {
@@ -174,7 +173,7 @@ impl Program {
     pub fn load<T>(&self, gpu: Gpu, load: impl Fn(Vec<u8>) -> Result<T>) -> Result<T> {
         // Code is kept under the driver that took it, so machines that share a home do not get each other's.
         let name = format!("{}.{}.driver-{}.bin", self.stem(), Target::Cubin(gpu.capability), gpu.driver);
-        let cached = cache_folder().map(|folder| folder.join(name));
+        let cached = dirs::cache_dir().map(|folder| folder.join("slipline").join(name));
         if let Some(loaded) = cached.as_ref().and_then(|path| load(unseal(std::fs::read(path).ok()?)?).ok()) {
             return Ok(loaded);
         }
@@ -198,17 +197,8 @@ fn carried_folder() -> Option<PathBuf> {
     Some(std::env::current_exe().ok()?.with_file_name("kernels"))
 }
 
-fn cache_folder() -> Option<PathBuf> {
-    let from = |name: &str, below: &str| {
-        std::env::var_os(name).filter(|path| !path.is_empty()).map(|path| Path::new(&path).join(below))
-    };
-    from("XDG_CACHE_HOME", "slipline").or_else(|| from("HOME", ".cache/slipline"))
-}
-
 fn checksum(code: &[u8]) -> [u8; 8] {
-    let mut hasher = DefaultHasher::new();
-    code.hash(&mut hasher);
-    hasher.finish().to_le_bytes()
+    xxh3_64(code).to_le_bytes()
 }
 
 /// The driver trusts the lengths inside a file, so a damaged one must never reach it.

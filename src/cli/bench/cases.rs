@@ -73,7 +73,7 @@ impl Subject<'_> {
     }
 
     fn without_dilation(&self) -> Result<Deck> {
-        let materials = self.main(&[])?.materials.into_iter().filter(|material| !material.law.is_elastic());
+        let materials = self.main(&[])?.materials.into_iter().filter(|material| material.law.traits.is_frictional);
         self.main(
             &materials
                 .map(|material| format!("material.{}.dilation=0", toml::Value::from(material.name.text)))

@@ -86,7 +86,7 @@ pub fn measure<B: Backend>(
         domain.spaces.iter().map(|space| backend.matrix(&space.pattern, dim)).collect::<Result<Vec<_>>>()?;
     let (x, mut y, mut body) = (backend.vector_from(&snapshot.increment)?, backend.vector(len)?, backend.body(domain)?);
     body.configure(&stage.active, &stage.freedom)?;
-    backend.upload(&snapshot.ground.stress, &mut body.state().stress)?;
+    backend.upload(&snapshot.ground.history.stress, &mut body.state().stress)?;
     let residual = time_plain(backend, || body.internal_force(&x, true, &mut y))?;
     // Configuring again makes every row stale, so that the whole matrix is assembled.
     let assembly = time(

@@ -1,11 +1,15 @@
-// The exact Mohr-Coulomb return in principal stresses. Twin of `src/material/mohr_coulomb.rs`, which has the theory.
+// The exact Mohr-Coulomb return in principal stresses. With σ1 ≥ σ2 ≥ σ3, two planes bound the stress:
+//
+//     shear:    (1 + sin φ) σ1 - (1 - sin φ) σ3 ≤ 2 c cos φ
+//     cut-off:  σ1 ≤ t
+//
+// On an edge two principal stresses are equal, and the flows of the planes that meet there sum to the flow of one
+// plane with those two components averaged. So every return is a projection on one or both planes, after merging no
+// pair, the upper pair or the lower pair.
 #pragma once
-#include "elastic.cuh"
+#include "law/spectral.cuh"
 
-constexpr double SLACK = 1e-12;
-
-enum Mode { ELASTIC, FACE, EDGE, APEX, CUTOFF };
-
+// The returned principal stresses.
 struct Return {
     Vec3 stress;
     // Row `i` holds the derivatives of stress `i` by the trial stresses.
@@ -14,12 +18,14 @@ struct Return {
     Mode mode;
 };
 
+// A yield plane, normal · σ ≤ limit, and the direction in which its flow relaxes the stress.
 struct Plane {
     Vec3 normal;
     double limit, limit_by_cohesion;
     Vec3 relaxation;
 };
 
+// Averages components `edge - 1` and `edge`. Edge 0 is the face, where nothing merges.
 INLINE Vec3 merge(Vec3 v, int edge) {
     double upper = 0.5 * (v[0] + v[1]), lower = 0.5 * (v[1] + v[2]);
     return edge == 0 ? v : edge == 1 ? Vec3{upper, upper, v[2]} : Vec3{v[0], lower, lower};
@@ -49,6 +55,7 @@ INLINE bool return_to(Vec3 trial, int edge, const Plane (&planes)[2], bool on_sh
         if (multiplier * coupling[i][i] < -slack) return false;
         stress = add_scaled(stress, -multiplier, planes[i].relaxation);
     }
+    // An edge is right only where the flow alone would have carried its two stresses past each other.
     if (edge > 0 && (edge == 1 ? stress[0] - stress[1] : stress[1] - stress[2]) > slack) return false;
     stress = merge(stress, edge);
     if (stress[1] - stress[0] > slack || stress[2] - stress[1] > slack) return false;
@@ -68,8 +75,10 @@ INLINE bool return_to(Vec3 trial, int edge, const Plane (&planes)[2], bool on_sh
 }
 
 struct Strength {
+    // The cut-off is infinite where there is none.
     double cohesion, sin_friction, cos_friction, sin_dilation, cutoff;
 
+    // This test on invariants spares most elastic points their eigenvalues.
     INLINE bool surely_elastic(const Voigt &stress) const {
         double mean = (stress[0] + stress[1] + stress[2]) / 3.0, j2 = 0.0, sin = sin_friction;
         EACH(i, 3) j2 += 0.5 * (stress[i] - mean) * (stress[i] - mean) + stress[i + 3] * stress[i + 3];

@@ -1,6 +1,9 @@
-// Principal values and directions of a symmetric tensor. Twin of `src/material/spectral.rs`.
+// Principal values and directions of a symmetric tensor.
 #pragma once
-#include "tensor.cuh"
+#include "law/elasticity.cuh"
+
+// Principal stresses within this share of each other count as equal, so that rounding leaves no gap between regions.
+constexpr double SLACK = 1e-12;
 
 struct Spectrum {
     // From the most tensile down.
@@ -70,5 +73,25 @@ struct Spectrum {
         Voigt a = dyad(0, 0), b = dyad(1, 1), c = dyad(2, 2);
         EACH(k, 6) a[k] = others[0] * a[k] + others[1] * b[k] + others[2] * c[k];
         return a;
+    }
+
+    // The consistent tangent of an isotropic return from these trial stresses to `returned`.
+    // Row `i` of `by_trial` holds the derivatives of returned stress `i` by the trial ones.
+    INLINE Stiffness tangent(const Elasticity &elasticity, Vec3 returned, const Array<Vec3, 3> &by_trial) const {
+        Stiffness tangent = {};
+        EACH(p, 3) {
+            int q = (p + 1) % 3;
+            Voigt normal = dyad(p, p), shear = dyad(p, q);
+            Voigt normal_by_strain = compose(elasticity.normal_stress(by_trial[p]));
+            // A shear turns the principal axes. Its stiffness is the share of their difference that survives.
+            double gap = values[p] - values[q];
+            double survives = fabs(gap) > SLACK * (fabs(values[0]) + fabs(values[2]))
+                                  ? fmin(fmax((returned[p] - returned[q]) / gap, 0.0), 1.0)
+                                  : by_trial[p][p] - by_trial[p][q];
+            double modulus = 4.0 * elasticity.shear * survives;
+            EACH(i, 6)
+                EACH(j, 6) tangent[i][j] += normal[i] * normal_by_strain[j] + modulus * shear[i] * shear[j];
+        }
+        return tangent;
     }
 };

@@ -1,42 +1,18 @@
-// Element tangents, added to the matrix by colours. Part of `stress.cu`; twin of `src/backend/cpu/tangent.rs`.
+// Adds element tangents to the matrix by colours, whatever the law. Twin of `src/backend/cpu/tangent.rs`.
 //
-// The law needs many registers and few threads, and the sums need the opposite. So one kernel leaves each
-// point's tangent and geometry in scratch, and another, launched once for each colour, builds on that.
-
-struct PointData {
-    double tangent[COMPONENTS][COMPONENTS][POINTS];
-    double inverse[DIM][DIM][POINTS];
-    double weights[POINTS], curvatures[POINTS];
-};
+// The law needs many registers and few threads, and the sums need the opposite. So `point_tangents` of `stress.cu`
+// leaves each point's tangent and geometry in scratch, and `add_tangents`, launched once for each colour, builds on
+// that.
+#include "cells.cuh"
 
 // Marks the nodes of cells whose tangent has changed since the last assembly.
-KERNEL mark_dirty(Count count, unsigned char *stale, unsigned char *dirty, const Cells cells) {
+KERNEL mark_dirty(Count count, const Index *connectivity, const unsigned char *varying, unsigned char *stale,
+                  unsigned char *dirty) {
     Count cell = thread_number();
     if (cell >= count) return;
-    if (stale[cell] || cells.yielding[cell])
-        EACH(a, NODES) dirty[cells.connectivity[cell * NODES + a]] = 1;
-    stale[cell] = cells.yielding[cell];
-}
-
-// `order` lists the cells. `needed` learns which of them add to a dirty row.
-KERNEL __launch_bounds__(THREADS)
-    point_tangents(Count count, const Index *order, double blend, const unsigned char *dirty, unsigned char *needed,
-                   PointData *scratch, const Cells cells) {
-    Count place = cell_of_thread(count), cell = place >= 0 ? Count(order[place]) : -1;
-    bool live = false;
-    if (cell >= 0 && cells.active[cell])
-        EACH(a, NODES) live |= dirty[cells.connectivity[cell * NODES + a]];
-    Site site(cells, cell, live);
-    int q = site.q;
-    if (place >= 0 && q == 0) needed[place] = live;
-    if (!live) return;
-    PointData &data = scratch[place];
-    EACH(k, DIM)
-        EACH(i, DIM) data.inverse[k][i][q] = site.placed.inverse[k][i];
-    data.weights[q] = site.placed.weight, data.curvatures[q] = site.placed.curvature;
-    Stiffness tangent = site.update(cells, cell, cells.yielding[cell]).tangent(blend);
-    EACH(i, COMPONENTS)
-        EACH(j, COMPONENTS) data.tangent[i][j][q] = tangent[i][j];
+    if (stale[cell] || varying[cell])
+        EACH(a, NODES) dirty[connectivity[cell * NODES + a]] = 1;
+    stale[cell] = varying[cell];
 }
 
 // A thread for each column of a cell's matrix.

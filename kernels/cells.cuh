@@ -1,0 +1,13 @@
+// What the kernels of a block of solid cells share. `src/backend/cuda/body.rs` fills it in.
+#pragma once
+#include "kinematics.cuh"
+#include "threads.cuh"
+
+constexpr int THREADS = 128;
+
+// What `point_tangents` leaves of each cell for `add_tangents`.
+struct PointData {
+    double tangent[COMPONENTS][COMPONENTS][POINTS];
+    double inverse[DIM][DIM][POINTS];
+    double weights[POINTS], curvatures[POINTS];
+};

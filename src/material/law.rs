@@ -1,0 +1,94 @@
+//! What each law declares of itself. The structs that cross from C++ are twins of those in `kernels/law/law.cuh`.
+
+use std::ops::Bound;
+
+/// The most rows of a curve whose first number is above zero. It may have one more that is not.
+pub const MAX_CURVE_ROWS: usize = 16;
+
+/// How a stage treats dilation below friction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub enum Flow {
+    Davis,
+    Associated,
+    NonAssociated,
+}
+
+/// What a stage and the mesh add to a material's parameters.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub struct Setting {
+    /// The height below which gradients act.
+    pub datum: f64,
+    /// What strength is divided by.
+    pub reduction: f64,
+    pub flow: Flow,
+}
+
+/// What the solver must know of a material.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub struct Traits {
+    /// Lamé's first constant, at the datum.
+    pub lame: f64,
+    /// The shear modulus, at the datum.
+    pub shear: f64,
+    /// The default ratio of horizontal to vertical stress at rest.
+    pub k0: f64,
+    /// The share of its strength that Davis' rule leaves it.
+    pub davis_share: f64,
+    pub yields: bool,
+    pub has_symmetric_tangent: bool,
+    pub hardens: bool,
+    /// If so, its cells are assembled again in every iteration, and not only while they yield.
+    pub stiffness_depends_on_stress: bool,
+    /// Whether its strength grows with pressure.
+    pub is_frictional: bool,
+    /// Whether it has a tension cut-off.
+    pub cracks: bool,
+    pub dilates: bool,
+    /// Whether it dilates less than associated flow would, so that the flow rule of a stage matters.
+    pub is_non_associated: bool,
+}
+
+/// What it means to leave a key out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Need {
+    Required,
+    Default(f64),
+    /// The law then does without it.
+    Optional,
+}
+
+/// A key of `[material.NAME]` that a law declares.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Key {
+    pub name: &'static str,
+    pub meaning: &'static str,
+    pub range: (Bound<f64>, Bound<f64>),
+    pub need: Need,
+    /// What to tell a user whose value is out of range.
+    pub remedy: Option<&'static str>,
+    /// If the value is a curve, this says what the first number of each row is.
+    pub abscissa: Option<&'static str>,
+}
+
+/// The value of a [`Key`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum Parameter {
+    Number(f64),
+    /// Pairs whose first members rise, within [`MAX_CURVE_ROWS`].
+    Curve(Vec<[f64; 2]>),
+    /// An optional key was left out.
+    Absent,
+}
+
+/// What is wrong with a set of parameters. Without a remedy it is a warning.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Complaint {
+    /// `None` if it concerns the material as a whole.
+    pub key: Option<&'static str>,
+    /// It follows the name of the key or the material.
+    pub text: String,
+    pub remedy: Option<&'static str>,
+}

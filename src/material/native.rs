@@ -1,0 +1,301 @@
+//! The laws of `kernels/laws/`, as `kernels/law/host.cpp` hands them over.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ops::Bound;
+use std::sync::{Arc, LazyLock};
+
+use super::law::{Complaint, Flow, Key, MAX_CURVE_ROWS, Need, Parameter, Setting, Traits};
+use crate::tensor::{Stiffness, Vec3, Voigt, components};
+use crate::text::show;
+
+#[repr(C)]
+struct RawLimit {
+    kind: c_int,
+    value: f64,
+}
+
+#[repr(C)]
+struct RawKey {
+    name: *const c_char,
+    meaning: *const c_char,
+    range: [RawLimit; 2],
+    need: c_int,
+    fallback: f64,
+    remedy: *const c_char,
+    abscissa: *const c_char,
+}
+
+#[repr(C)]
+struct RawComplaint {
+    key: *const c_char,
+    text: *const c_char,
+    remedy: *const c_char,
+    value: f64,
+}
+
+#[repr(C)]
+struct RawCell {
+    history: [*mut f64; 3],
+    internal_width: usize,
+    points: usize,
+    dim: usize,
+    up: usize,
+    positions: *const Vec3,
+}
+
+#[repr(C)]
+struct Listener<'a> {
+    law: &'a mut Law,
+    key: extern "C" fn(&mut Law, &RawKey),
+    variable: extern "C" fn(&mut Law, *const c_char),
+}
+
+#[repr(C)]
+struct Functions {
+    name: *const c_char,
+    material_bytes: usize,
+    declare: unsafe extern "C" fn(*const c_void),
+    check: unsafe extern "C" fn(*const f64) -> RawComplaint,
+    prepare: unsafe extern "C" fn(*const f64, &Setting, *mut u64) -> Traits,
+    initialize: unsafe extern "C" fn(*const u64, &RawCell) -> usize,
+    stresses: unsafe extern "C" fn(*const u64, &RawCell, bool, *mut Voigt) -> usize,
+    tangents: unsafe extern "C" fn(*const u64, &RawCell, bool, f64, *const Voigt, *mut Stiffness),
+    commit: unsafe extern "C" fn(*const u64, &RawCell, *const Voigt) -> usize,
+}
+
+// SAFETY: the table is constant, and its one pointer to data is to a string literal.
+unsafe impl Sync for Functions {}
+
+// This defines `REGISTERED`: the header and the functions of each law that `build.rs` lists.
+include!(concat!(env!("OUT_DIR"), "/laws.rs"));
+
+fn literal(text: *const c_char) -> Option<&'static str> {
+    // SAFETY: every text that a law gives is null or a string literal.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_str().expect("the sources are UTF-8"))
+}
+
+/// A constitutive law.
+pub struct Law {
+    /// Its place in [`Law::all`].
+    pub number: usize,
+    /// The deck's word for it.
+    pub name: &'static str,
+    /// Its path under `kernels/`.
+    pub header: &'static str,
+    pub keys: Vec<Key>,
+    /// The names of its own state variables.
+    pub variables: Vec<&'static str>,
+    functions: &'static Functions,
+}
+
+extern "C" fn hear_key(law: &mut Law, key: &RawKey) {
+    let [low, high] = key.range.each_ref().map(|&RawLimit { kind, value }| {
+        [Bound::Unbounded, Bound::Included(value), Bound::Excluded(value)][kind as usize]
+    });
+    law.keys.push(Key {
+        name: literal(key.name).expect("a key has a name"),
+        meaning: literal(key.meaning).expect("a key has a meaning"),
+        range: (low, high),
+        need: [Need::Required, Need::Default(key.fallback), Need::Optional][key.need as usize],
+        remedy: literal(key.remedy),
+        abscissa: literal(key.abscissa),
+    });
+}
+
+extern "C" fn hear_variable(law: &mut Law, name: *const c_char) {
+    law.variables.extend(literal(name));
+}
+
+impl Law {
+    /// Every law. The first is the default.
+    pub fn all() -> &'static [Self] {
+        static LAWS: LazyLock<Vec<Law>> = LazyLock::new(|| {
+            let declared = |(number, &(header, functions)): (usize, &(_, &'static Functions))| {
+                let name = literal(functions.name).expect("a law has a name");
+                let mut law = Law { number, name, header, keys: Vec::new(), variables: Vec::new(), functions };
+                let mut listener = Listener { law: &mut law, key: hear_key, variable: hear_variable };
+                // SAFETY: the listener has the layout of its twin, and is used only during the call.
+                unsafe { (functions.declare)((&raw mut listener).cast()) };
+                law
+            };
+            REGISTERED.iter().enumerate().map(declared).collect()
+        });
+        &LAWS
+    }
+
+    /// The parameters as the C++ takes them: one number for each, or a whole `Curve`.
+    fn flatten(&self, parameters: &[Parameter]) -> Vec<f64> {
+        assert_eq!(parameters.len(), self.keys.len());
+        let flat = |(key, parameter): (&Key, &Parameter)| {
+            let mut values = match (key.abscissa, parameter) {
+                (None, Parameter::Number(value)) => return vec![*value],
+                (None, Parameter::Absent) => return vec![f64::INFINITY],
+                (Some(_), Parameter::Absent) => Vec::new(),
+                (Some(_), Parameter::Curve(rows)) if fits_curve(rows) => {
+                    [&[rows.len() as f64], rows.as_flattened()].concat()
+                }
+                _ => panic!("`{}` cannot be {parameter:?}", key.name),
+            };
+            values.resize(1 + 2 * (MAX_CURVE_ROWS + 1), 0.0);
+            values
+        };
+        self.keys.iter().zip(parameters).flat_map(flat).collect()
+    }
+
+    /// Judges parameters, one for each key, that are each within their range.
+    pub fn check(&self, parameters: &[Parameter]) -> Option<Complaint> {
+        // SAFETY: the values are as many as the law has declared.
+        let found = unsafe { (self.functions.check)(self.flatten(parameters).as_ptr()) };
+        let mut text = literal(found.text)?.replace("{}", &format!("{:.1}", found.value));
+        for (key, parameter) in self.keys.iter().zip(parameters) {
+            if let Parameter::Number(value) = parameter {
+                text = text.replace(&format!("{{{}}}", key.name), &show(*value));
+            }
+        }
+        Some(Complaint { key: literal(found.key), text, remedy: literal(found.remedy) })
+    }
+}
+
+/// Whether a law has room for these rows.
+pub fn fits_curve(rows: &[[f64; 2]]) -> bool {
+    rows.len() <= MAX_CURVE_ROWS + usize::from(rows.first().is_some_and(|row| row[0] <= 0.0))
+        && rows.is_sorted_by(|a, b| a[0] < b[0])
+}
+
+impl std::fmt::Debug for Law {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl PartialEq for Law {
+    fn eq(&self, other: &Self) -> bool {
+        self.number == other.number
+    }
+}
+
+/// How many numbers the plastic record has for each point: the plastic strain, its equivalent, and the last step's
+/// gain in that and its `plastic_state`.
+pub const fn plastic_width(dim: usize) -> usize {
+    components(dim) + 3
+}
+
+/// The integration points of one cell. `S` is a shared or a unique slice, which starts at the first of them.
+pub struct Points<'a, S> {
+    pub dim: usize,
+    /// The vertical axis.
+    pub up: usize,
+    pub positions: &'a [Vec3],
+    pub stress: S,
+    pub plastic: S,
+    /// The law's own state variables, at the start of `internal_width` numbers for each point.
+    pub internal: S,
+    pub internal_width: usize,
+}
+
+/// A law with its parameters, ready to integrate.
+#[derive(Clone, Debug)]
+pub struct Material {
+    pub law: &'static Law,
+    pub parameters: Arc<[Parameter]>,
+    pub setting: Setting,
+    pub traits: Traits,
+    /// The kernels' `Material<Law>`.
+    words: Vec<u64>,
+}
+
+impl PartialEq for Material {
+    fn eq(&self, other: &Self) -> bool {
+        (self.law, &self.parameters, self.setting) == (other.law, &other.parameters, other.setting)
+    }
+}
+
+impl Material {
+    /// The material as it is written, with its datum at zero.
+    pub fn new(law: &'static Law, parameters: Vec<Parameter>) -> Self {
+        Self::prepare(law, parameters.into(), Setting { datum: 0.0, reduction: 1.0, flow: Flow::NonAssociated })
+    }
+
+    fn prepare(law: &'static Law, parameters: Arc<[Parameter]>, setting: Setting) -> Self {
+        let mut words = vec![0; law.functions.material_bytes.div_ceil(8)];
+        // SAFETY: the values are as many as the law has declared, and the words have the room that it asks for.
+        let traits =
+            unsafe { (law.functions.prepare)(law.flatten(&parameters).as_ptr(), &setting, words.as_mut_ptr()) };
+        Self { law, parameters, setting, traits, words }
+    }
+
+    pub fn with_datum(&self, datum: f64) -> Self {
+        Self::prepare(self.law, self.parameters.clone(), Setting { datum, ..self.setting })
+    }
+
+    /// The material that stands for the written one under a flow rule, with its strength divided by `reduction`.
+    pub fn under(&self, flow: Flow, reduction: f64) -> Self {
+        Self::prepare(self.law, self.parameters.clone(), Setting { flow, reduction, ..self.setting })
+    }
+
+    /// What a kernel reads of it.
+    pub fn words(&self) -> &[u64] {
+        &self.words
+    }
+
+    /// Checks that every array has room for the points.
+    #[inline(always)]
+    fn raw<S>(&self, points: &Points<S>, arrays: [(*mut f64, usize); 3], tensors: usize) -> RawCell {
+        let &Points { dim, up, positions, internal_width, .. } = points;
+        let (count, widths) = (positions.len(), [components(dim), plastic_width(dim), internal_width]);
+        assert!((dim == 2 || dim == 3) && up < 3 && tensors >= count && internal_width >= self.law.variables.len());
+        assert!((0..3).all(|k| arrays[k].1 >= count * widths[k]));
+        let history = arrays.map(|(start, _)| start);
+        RawCell { history, internal_width, points: count, dim, up, positions: positions.as_ptr() }
+    }
+
+    #[inline(always)]
+    fn shared(&self, points: &Points<&[f64]>, tensors: usize) -> RawCell {
+        let arrays = [points.stress, points.plastic, points.internal];
+        self.raw(points, arrays.map(|array| (array.as_ptr().cast_mut(), array.len())), tensors)
+    }
+
+    fn unique(&self, points: &mut Points<&mut [f64]>, tensors: usize) -> RawCell {
+        let arrays = [&mut points.stress, &mut points.plastic, &mut points.internal];
+        let arrays = arrays.map(|array| (array.as_mut_ptr(), array.len()));
+        self.raw(points, arrays, tensors)
+    }
+
+    /// Makes the initial stress admissible, and sets the state that goes with it. Returns how many points it moved.
+    pub fn initialize(&self, mut points: Points<&mut [f64]>) -> usize {
+        // SAFETY: the lengths are checked, and the arrays are borrowed uniquely.
+        unsafe { (self.law.functions.initialize)(self.words.as_ptr(), &self.unique(&mut points, usize::MAX)) }
+    }
+
+    /// Turns strain increments into the stresses at their end. Returns how many points yield.
+    /// A point whose return fails gets a stress that is not a number.
+    #[inline(always)]
+    pub fn stresses(&self, points: &Points<&[f64]>, may_yield: bool, tensors: &mut [Voigt]) -> usize {
+        let cell = self.shared(points, tensors.len());
+        // SAFETY: the lengths are checked, and this function only reads the history.
+        unsafe { (self.law.functions.stresses)(self.words.as_ptr(), &cell, may_yield, tensors.as_mut_ptr()) }
+    }
+
+    /// Finds the consistent tangents. Where a point yields, the share `blend` of the elastic stiffness is mixed in.
+    #[inline(always)]
+    pub fn tangents(
+        &self,
+        points: &Points<&[f64]>,
+        may_yield: bool,
+        blend: f64,
+        strains: &[Voigt],
+        out: &mut [Stiffness],
+    ) {
+        let (cell, tangents) = (self.shared(points, strains.len().min(out.len())), self.law.functions.tangents);
+        // SAFETY: the lengths are checked, and this function only reads the history.
+        unsafe { tangents(self.words.as_ptr(), &cell, may_yield, blend, strains.as_ptr(), out.as_mut_ptr()) }
+    }
+
+    /// Makes the end of the strain increments history. Returns how many points yield.
+    pub fn commit(&self, mut points: Points<&mut [f64]>, strains: &[Voigt]) -> usize {
+        let cell = self.unique(&mut points, strains.len());
+        // SAFETY: the lengths are checked, and the arrays are borrowed uniquely.
+        unsafe { (self.law.functions.commit)(self.words.as_ptr(), &cell, strains.as_ptr()) }
+    }
+}
