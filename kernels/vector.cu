@@ -22,7 +22,7 @@ INLINE void store_block_sum(double value, double *sum) {
     }
 }
 
-KERNEL combine(Count len, double *y, double keep, Count count, const __grid_constant__ Terms terms) {
+KERNEL axpby(Count len, double *y, double keep, Count count, const __grid_constant__ Terms terms) {
     Count i = thread_number();
     if (i >= len) return;
     double sum = keep == 0.0 ? 0.0 : keep * y[i];
@@ -41,8 +41,8 @@ KERNEL dots(Count len, const double *right, Count parts, double *sums, const __g
     store_block_sum(sum, &sums[blockIdx.x]);
 }
 
-KERNEL advance(Count len, double *__restrict__ x, double *__restrict__ r, double step, const double *__restrict__ p,
-               const double *__restrict__ q, double *sums) {
+KERNEL cg_update(Count len, double *__restrict__ x, double *__restrict__ r, double step, const double *__restrict__ p,
+                 const double *__restrict__ q, double *sums) {
     double sum = 0.0;
 #pragma unroll 4
     for (Count i = thread_number(); i < len; i += gridDim.x * THREADS) {
@@ -54,12 +54,23 @@ KERNEL advance(Count len, double *__restrict__ x, double *__restrict__ r, double
     store_block_sum(sum, &sums[blockIdx.x]);
 }
 
-KERNEL weighted_square(Count len, const double *x, const double *weights, double *sums) {
+constexpr int MAX_PRODUCTS = 8;
+
+// Each has no `weights`, or both factors are multiplied by them.
+struct Products {
+    struct {
+        const double *x, *y, *weights;
+    } product[MAX_PRODUCTS];
+};
+
+// The blocks of one product are `parts` in a row.
+KERNEL weighted_dots(Count len, Count parts, double *sums, const __grid_constant__ Products products) {
+    auto [x, y, weights] = products.product[blockIdx.x / int(parts)];
     double sum = 0.0;
 #pragma unroll 4
-    for (Count i = thread_number(); i < len; i += gridDim.x * THREADS) {
-        double weighted = x[i] * weights[i];
-        sum += weighted * weighted;
+    for (Count i = blockIdx.x % int(parts) * THREADS + threadIdx.x; i < len; i += parts * THREADS) {
+        double weight = weights ? weights[i] : 1.0;
+        sum += (weight * x[i]) * (weight * y[i]);
     }
     store_block_sum(sum, &sums[blockIdx.x]);
 }

@@ -47,7 +47,7 @@ mod tensor;
 mod testing;
 mod text;
 
-pub use api::{Error, Model, Options, Results};
+pub use api::{Array, Error, Model, Options, Results, Stage, Stages};
 #[doc(hidden)]
 pub use cli::command_line;
 pub use job::Choice as Backend;

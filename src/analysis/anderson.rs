@@ -1,4 +1,4 @@
-//! The initial-stiffness method, with Anderson acceleration.
+//! The initial-stiffness method, with Anderson acceleration (Walker and Ni, 2011).
 //!
 //! Each iteration solves the elastic matrix for the residual, and then mixes the last few iterates so
 //! that their residuals cancel as far as they can, in the energy norm.
@@ -6,25 +6,24 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::equilibrium::Equilibrium;
-use super::newton::{Attempt, Judge, Watch};
+use super::newton::{Convergence, Direction, Limits, Monitor, Problem, Watch};
 use crate::backend::Backend;
 use crate::error::Result;
 
 const DEPTH: usize = 20;
-const MAX_ITERATIONS: usize = 5000;
-const PATIENCE: usize = 400;
+const LIMITS: Limits = Limits { iterations: 5000, stalled: 400 };
 const LINEAR_TOLERANCE: f64 = 1e-3;
 
 /// The changes from one iterate to the next.
 struct Difference<V> {
     residual: V,
-    /// Of the elastic response to the residual.
+    /// The change in the elastic response to the residual.
     response: V,
     iterate: V,
 }
 
 pub struct Anderson<B: Backend> {
-    /// One more than is in use: the last holds the iterate whose difference is not yet known.
+    /// There is one more than is in use. The last holds the iterate whose difference is not yet known.
     history: Vec<Difference<B::Vector>>,
 }
 
@@ -41,32 +40,31 @@ impl<B: Backend> Anderson<B> {
     }
 
     /// Iterates from the current increment.
-    pub fn solve(&mut self, state: &mut Equilibrium<B>, watch: Watch) -> Result<Attempt> {
-        let backend = state.backend;
-        let mut judge = Judge::new(MAX_ITERATIONS, PATIENCE);
+    pub fn solve(&mut self, problem: &mut Equilibrium<B>, watch: Watch) -> Result<Convergence> {
+        let backend = problem.backend;
+        let mut monitor = Monitor::new(LIMITS);
         let mut gram = DMatrix::zeros(DEPTH, DEPTH);
         // How many iterates have been seen since the history was last cleared.
         let (mut seen, mut least) = (0, f64::INFINITY);
-        state.evaluate(false)?;
-        state.linearise(0.0, false)?;
+        problem.linearise_elastically()?;
         loop {
-            state.evaluate(true)?;
-            if let Some(attempt) = judge.verdict(state, watch)? {
-                return Ok(attempt);
+            problem.evaluate()?;
+            if let Some(convergence) = monitor.test(problem, watch)? {
+                return Ok(convergence);
             }
-            if !state.find_direction(LINEAR_TOLERANCE)? {
-                return Ok(Attempt::Failed);
+            if problem.solve_for_direction(LINEAR_TOLERANCE)? == Direction::None {
+                return Ok(Convergence::Failed);
             }
-            if state.residual_norm > 10.0 * least {
+            if problem.residual_norm() > 10.0 * least {
                 (seen, least) = (0, f64::INFINITY);
             }
-            least = least.min(state.residual_norm);
+            least = least.min(problem.residual_norm());
             let count = seen.min(DEPTH);
             if seen > 0 {
                 let newest = (seen - 1) % DEPTH;
                 self.history.swap(newest, DEPTH);
-                backend.combine(&mut self.history[newest].residual, -1.0, &[(1.0, &state.residual)])?;
-                backend.combine(&mut self.history[newest].response, -1.0, &[(1.0, &state.direction)])?;
+                backend.axpby(&mut self.history[newest].residual, -1.0, &[(1.0, &problem.residual)])?;
+                backend.axpby(&mut self.history[newest].response, -1.0, &[(1.0, &problem.direction)])?;
                 let responses: Vec<_> = self.history[..count].iter().map(|past| &past.response).collect();
                 for (other, energy) in backend.dots(&responses, &self.history[newest].residual)?.into_iter().enumerate()
                 {
@@ -74,19 +72,19 @@ impl<B: Backend> Anderson<B> {
                 }
             }
             let (past, [current]) = self.history.split_at_mut(DEPTH) else { unreachable!("one more than the depth") };
-            backend.copy(&state.residual, &mut current.residual)?;
-            backend.copy(&state.direction, &mut current.response)?;
-            let overlaps =
-                backend.dots(&past[..count].iter().map(|past| &past.response).collect::<Vec<_>>(), &state.residual)?;
+            backend.copy(&problem.residual, &mut current.residual)?;
+            backend.copy(&problem.direction, &mut current.response)?;
+            let overlaps = backend
+                .dots(&past[..count].iter().map(|past| &past.response).collect::<Vec<_>>(), &problem.residual)?;
             let weights = mixing_weights(&gram, overlaps);
             let terms: Vec<_> = weights
                 .iter()
                 .zip(&*past)
                 .flat_map(|(weight, past)| [(-weight, &past.response), (-weight, &past.iterate)])
                 .collect();
-            backend.combine(&mut state.direction, 1.0, &terms)?;
-            backend.copy(&state.direction, &mut current.iterate)?;
-            state.advance(1.0)?;
+            backend.axpby(&mut problem.direction, 1.0, &terms)?;
+            backend.copy(&problem.direction, &mut current.iterate)?;
+            problem.advance(1.0)?;
             seen += 1;
         }
     }

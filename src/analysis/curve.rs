@@ -1,6 +1,6 @@
 //! The curve of factor against work: what it shows, and how far its next step goes.
 
-use super::report::Cursor;
+use super::snapshot::Position;
 
 /// A factor has levelled off once it gains less than this while the work doubles.
 const LEVEL: f64 = 2e-3;
@@ -43,18 +43,18 @@ pub fn settled_factor(curve: &[[f64; 2]], is_convex: bool, lowest: f64) -> Optio
     }
 }
 
-/// Whether the cursor's curve of work and factor has levelled off. Gains are measured against at least `least`.
+/// Whether the position's curve of work and factor has levelled off. Gains are measured against at least `least`.
 ///
 /// A gain that is small but still growing only means that the steps are short, and so does any gain
 /// over work that the solver's `tolerance` could hide.
 /// Where steps have been cut too short to double the work, a `convex` problem may show it by its slope alone.
-pub fn has_levelled(cursor: &Cursor, least: f64, tolerance: f64, convex: bool) -> bool {
-    let curve = &cursor.curve;
+pub fn has_levelled(position: &Position, least: f64, tolerance: f64, convex: bool) -> bool {
+    let curve = &position.curve;
     let [_, first, .., last] = curve[..] else { return false };
     let best_at = |work: f64| best_at(curve, work);
     let whole = best_at(last[0]);
     let scale = whole.abs().max(least);
-    let hidden = cursor.hidden_work.max(30.0 * tolerance * cursor.elastic_work * scale.min(1.0));
+    let hidden = position.hidden_work.max(30.0 * tolerance * position.elastic_work * scale.min(1.0));
     // The last three steps. The curve is concave, so its slope there bounds all that is to come.
     if let [_, .., from, _, _, _] = curve[..]
         && convex
@@ -70,18 +70,18 @@ pub fn has_levelled(cursor: &Cursor, least: f64, tolerance: f64, convex: bool) -
     whole - half < LEVEL * scale && whole - half <= half - quarter + tolerance * scale
 }
 
-/// The work of the step after one that did `stride` in so many `iterations`, and brought the total to `work`.
-pub fn next_stride(stride: f64, work: f64, iterations: usize) -> f64 {
+/// The work of the step after one that did `step` in so many `iterations`, and brought the total to `work`.
+pub fn next_work_step(step: f64, work: f64, iterations: usize) -> f64 {
     if iterations <= 2 {
-        8.0 * stride
+        8.0 * step
     } else if iterations <= EASY {
-        (2.0 * stride).min(work)
+        (2.0 * step).min(work)
     } else if iterations <= HARD {
         // From here on, one long step costs more than two short ones.
         // But on some meshes no step is easy, and the work must still grow geometrically.
-        (0.1 * work).clamp(stride, 2.0 * stride)
+        (0.1 * work).clamp(step, 2.0 * step)
     } else {
-        stride
+        step
     }
 }
 
@@ -91,9 +91,9 @@ mod tests {
 
     /// The steps that multiply the work by 1000, if each takes so many `iterations`.
     fn steps_to_grow(iterations: usize) -> usize {
-        let next = |&(stride, work): &(f64, f64)| {
-            let stride = next_stride(stride, work, iterations);
-            Some((stride, work + stride))
+        let next = |&(step, work): &(f64, f64)| {
+            let step = next_work_step(step, work, iterations);
+            Some((step, work + step))
         };
         std::iter::successors(Some((1.0, 1.0)), next).take_while(|&(_, work)| work < 1e3).count()
     }

@@ -34,7 +34,7 @@ pub fn measure(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64]
 
     let mut near = vec![false; mesh.points.len()];
     let sides = domain.topology.exposed(mesh, &stage.active).into_iter().map(|face| face.side(mesh));
-    for (_, nodes) in sides.filter(|side| stage.freedom.is_open(mesh, side)) {
+    for (_, nodes) in sides.filter(|side| stage.constraints.is_open(mesh, side)) {
         nodes.iter().for_each(|&node| near[node as usize] = true);
     }
     let surface: Vec<Vec3> =

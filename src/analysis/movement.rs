@@ -3,10 +3,11 @@
 //! Sand with no confinement, as beside the edge of a load, lets a few nodes run far ahead of the ground around them.
 //! Strains there are no longer small, and those nodes say nothing of how the ground moves.
 
-use super::Run;
-use crate::backend::{Backend, Body};
+use super::equilibrium::Equilibrium;
+use crate::backend::Backend;
 use crate::error::Result;
 use crate::material::plastic_width;
+use crate::model::Stage;
 use crate::tensor::{components, norm, padded};
 
 /// Frictional ground is loose where its equivalent plastic strain has passed this.
@@ -14,30 +15,31 @@ const LOOSE: f64 = 0.05;
 /// Loose nodes are left out only if they move this many times as far as any other.
 const APART: f64 = 1.5;
 
-impl<B: Backend> Run<'_, B> {
-    /// The furthest that any node but a loose one has moved in a completed load stage.
-    pub(super) fn firm_movement(&mut self) -> Result<f64> {
-        let (backend, domain, stage) = (self.backend, &self.model.domain, self.current());
-        let (dim, furthest) = (domain.dim(), self.report().last.displacement);
-        let strains = (0..domain.points).map(|point| (point * plastic_width(dim) + components(dim)) as u32);
-        let strains = backend.gather(&self.state.body.state().plastic, &strains.collect::<Vec<_>>())?;
-        if strains.iter().all(|&strain| strain <= LOOSE) {
-            return Ok(furthest);
-        }
-        let is_loose = |&cell: &u32| {
-            let traits = domain.material_of(cell as usize).traits;
-            (traits.is_frictional || traits.cracks)
-                && domain.block_of(cell as usize).points(cell as usize).any(|point| strains[point] > LOOSE)
-        };
-        backend.combine(&mut self.state.direction, 0.0, &[(1.0, &self.displacement), (-1.0, &self.start)])?;
-        let moved = backend.download(&self.state.direction)?;
-        let firm = (0..stage.present.len())
-            .filter(|&node| stage.present[node] && !domain.topology.node_cells.row(node).iter().any(is_loose))
-            .map(|node| norm(padded(&moved[node * dim..][..dim])));
-        let (count, firm) = firm.fold((0, 0.0), |(count, most): (usize, f64), moved| (count + 1, most.max(moved)));
-        let firm = stage.movement.iter().fold(firm, |most, &(_, prescribed)| most.max(norm(prescribed)));
-        // Where most of the ground has flowed, as in a soil test, that flow is the result.
-        let is_rare = 2 * dim * count > stage.unknowns;
-        Ok(if is_rare && furthest > APART * firm { firm } else { furthest })
+/// Returns the furthest that any node but a loose one has moved in a completed load stage, given the `furthest` of all.
+pub fn firm_movement<B: Backend>(problem: &mut Equilibrium<B>, stage: &Stage, furthest: f64) -> Result<f64> {
+    let (backend, domain, dim) = (problem.backend, problem.domain, problem.domain.dim());
+    // Ground that has never yielded is spared the download.
+    if backend.max_norm(&problem.solution.history.plastic, plastic_width(dim))? == 0.0 {
+        return Ok(furthest);
     }
+    let strains = (0..domain.points).map(|point| (point * plastic_width(dim) + components(dim)) as u32);
+    let strains = backend.gather(&problem.solution.history.plastic, &strains.collect::<Vec<_>>())?;
+    if strains.iter().all(|&strain| strain <= LOOSE) {
+        return Ok(furthest);
+    }
+    let is_loose = |&cell: &u32| {
+        let traits = domain.material_of(cell as usize).traits;
+        (traits.is_frictional || traits.cracks)
+            && domain.block_of(cell as usize).points(cell as usize).any(|point| strains[point] > LOOSE)
+    };
+    problem.solution.moved_in_stage(&mut problem.direction)?;
+    let moved = backend.download(&problem.direction)?;
+    let firm = (0..stage.present.len())
+        .filter(|&node| stage.present[node] && !domain.topology.node_cells.row(node).iter().any(is_loose))
+        .map(|node| norm(padded(&moved[node * dim..][..dim])));
+    let (count, firm) = firm.fold((0, 0.0), |(count, most): (usize, f64), moved| (count + 1, most.max(moved)));
+    let firm = stage.movement.iter().fold(firm, |most, &(_, prescribed)| most.max(norm(prescribed)));
+    // Where most of the ground has flowed, as in a soil test, that flow is the result.
+    let is_rare = 2 * dim * count > stage.unknowns;
+    Ok(if is_rare && furthest > APART * firm { firm } else { furthest })
 }

@@ -1,130 +1,270 @@
-//! Newton's method for one step at a fixed load.
+//! Newton's method with a line search, for any nonlinear problem r(u) = 0.
 
-use super::equilibrium::Equilibrium;
-use crate::backend::Backend;
 use crate::error::Result;
 
-/// The share of the tolerance that a polished step is brought to.
+/// A polished solution is brought to this fraction of the tolerance.
 pub const POLISHED: f64 = 0.1;
-const MAX_ITERATIONS: usize = 100;
-/// A step fails after this many iterations that do not halve the residual.
-const PATIENCE: usize = 25;
+/// A line search ends once the slope of the energy has fallen to this fraction of its start.
+const FLAT: f64 = 0.5;
+const MAX_SEARCHES: usize = 12;
+/// An iteration has stalled after this many steps that do not halve the residual.
+pub const PATIENCE: usize = 25;
 
+pub fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
+}
+
+/// A nonlinear problem at its present iterate. It keeps the iterate, the residual r and the direction d itself.
+pub trait Problem {
+    /// Finds the residual at the iterate, and returns r · d.
+    fn evaluate(&mut self) -> Result<f64>;
+    /// Returns the norm of the last residual.
+    fn residual_norm(&self) -> f64;
+    /// Returns that over what it is measured against.
+    fn relative_residual(&self) -> f64;
+    fn tolerance(&self) -> f64;
+    /// Says whether the tangent is symmetric, so that -r is the gradient of a convex energy.
+    fn is_symmetric(&self) -> bool;
+    /// Solves K d = r to a relative `tolerance`. The tangent K has the fraction `blend` of a definite matrix mixed in.
+    fn find_direction(&mut self, blend: f64, tolerance: f64) -> Result<Direction>;
+    /// Returns r · d for a direction that has just been found.
+    fn slope(&self) -> Result<f64>;
+    /// Adds `length` times the direction to the iterate.
+    fn advance(&mut self, length: f64) -> Result<()>;
+}
+
+/// What came of the search for a direction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Found,
+    /// It was found, but the problem has changed so much that earlier residuals say nothing of progress.
+    Shifted,
+    None,
+}
+
+/// How an iteration ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Attempt {
+pub enum Convergence {
     Converged,
     Failed,
     Interrupted,
 }
 
-/// Is told each iteration's number and relative residual, and answers whether to go on.
+/// This is told each iteration's number and relative residual, and answers whether to go on.
 pub type Watch<'a> = &'a mut dyn FnMut(usize, f64) -> Result<bool>;
 
-/// Ends an iteration that has converged, stalled or been interrupted.
-pub struct Judge {
+/// When an iteration gives up.
+#[derive(Clone, Copy)]
+pub struct Limits {
     pub iterations: usize,
-    limit: usize,
-    patience: usize,
-    /// The residual to beat, and when it was set.
+    /// The most iterations in a row that do not halve the residual.
+    pub stalled: usize,
+}
+
+impl Limits {
+    /// The limits for a step at a fixed load.
+    pub const FIXED_LOAD: Self = Self { iterations: 100, stalled: PATIENCE };
+}
+
+/// Ends an iteration that has converged, stalled or been interrupted.
+pub struct Monitor {
+    limits: Limits,
+    iterations: usize,
+    /// The residual to halve, and the iteration that reached it.
     record: (f64, usize),
 }
 
-impl Judge {
-    pub fn new(limit: usize, patience: usize) -> Self {
-        Self { iterations: 0, limit, patience, record: (f64::INFINITY, 0) }
+impl Monitor {
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, iterations: 0, record: (f64::INFINITY, 0) }
     }
 
-    /// Forgets the residuals so far.
-    pub fn excuse(&mut self) {
-        self.record = (f64::INFINITY, self.iterations);
-    }
-
-    /// The iterations that have been allowed since the residual last halved.
-    pub fn stalled(&self) -> usize {
-        self.iterations - self.record.1
-    }
-
-    pub fn verdict<B: Backend>(&mut self, state: &Equilibrium<B>, watch: Watch) -> Result<Option<Attempt>> {
-        let residual = state.relative_residual();
-        if state.is_converged() {
-            return Ok(Some(Attempt::Converged));
+    /// Returns `None` if the iteration is to go on.
+    pub fn test(&mut self, problem: &impl Problem, watch: Watch) -> Result<Option<Convergence>> {
+        let residual = problem.relative_residual();
+        if residual <= problem.tolerance() {
+            return Ok(Some(Convergence::Converged));
         }
         if residual < 0.5 * self.record.0 {
             self.record = (residual, self.iterations);
         }
         if !watch(self.iterations, residual)? {
-            return Ok(Some(Attempt::Interrupted));
+            return Ok(Some(Convergence::Interrupted));
         }
-        let has_failed = !residual.is_finite() || self.iterations >= self.limit.min(self.record.1 + self.patience);
+        let limit = self.limits.iterations.min(self.record.1 + self.limits.stalled);
+        let has_failed = !residual.is_finite() || self.iterations >= limit;
         self.iterations += 1;
-        Ok(has_failed.then_some(Attempt::Failed))
+        Ok(has_failed.then_some(Convergence::Failed))
     }
 }
 
-/// The share of elastic stiffness in the tangent, which alone is singular at the apex and in a mechanism.
+/// The fraction of elastic stiffness in the tangent, which alone is singular at the apex and in a mechanism.
 /// It follows the residual, and falls further while full steps are taken, as in Levenberg's method.
-pub struct Blend {
-    share_of_residual: f64,
+struct Regularisation {
+    per_residual: f64,
 }
 
-impl Blend {
-    pub fn new() -> Self {
-        Self { share_of_residual: 0.3 }
+impl Regularisation {
+    const START: Self = Self { per_residual: 0.3 };
+
+    fn blend(&self, residual: f64, symmetric: bool) -> f64 {
+        if !symmetric {
+            return (knob("SHARE", 1.0) * self.per_residual * residual.min(knob("CAP", 1e-2)))
+                .clamp(1e-8, knob("MAXB", 0.1));
+        }
+        (self.per_residual * residual.min(1e-2)).clamp(1e-8, 0.1)
     }
 
-    pub fn at(&self, residual: f64) -> f64 {
-        (self.share_of_residual * residual.min(1e-2)).clamp(1e-8, 0.1)
-    }
-
-    /// Takes in the length of a line search.
-    pub fn learn(&mut self, length: f64) {
+    /// Takes in the length that a line search found.
+    fn update(&mut self, length: f64) {
         let change = if length == 1.0 {
             0.75
         } else if length < 0.5 {
-            2.0
+            knob("GROW", 2.0)
         } else {
             1.0
         };
-        self.share_of_residual = (self.share_of_residual * change).clamp(1e-3, 1e3);
+        self.per_residual = (self.per_residual * change).clamp(1e-3, knob("TOP", 1e3));
     }
 }
 
-/// How far to reduce the linear residual: no further than Newton's method can use.
-/// While it gains little an iteration, so may the linear solve (Eisenstat and Walker's second rule).
-#[derive(Default)]
-pub struct Forcing {
-    last_residual: Option<f64>,
+/// Returns the tolerance of a linear solve: no closer than Newton's method can use.
+/// While it gains little an iteration, so may the linear solve (Eisenstat and Walker, 1996, their second choice).
+fn forcing_term(problem: &impl Problem, last_residual: Option<f64>) -> f64 {
+    let residual = problem.relative_residual();
+    let by_progress = last_residual.map_or(0.1, |last| 0.9 * (residual / last).powi(2));
+    // An unsymmetric tangent can be nearly singular, and then a close solve is wasted.
+    let loosest = if problem.is_symmetric() { 0.15 } else { 0.3 };
+    by_progress.min(loosest).max(0.5 * problem.tolerance() / residual).clamp(1e-2, 0.3)
 }
 
-impl Forcing {
-    pub fn next<B: Backend>(&mut self, state: &Equilibrium<B>) -> f64 {
-        let residual = state.relative_residual();
-        let by_progress = self.last_residual.replace(residual).map_or(0.1, |last| 0.9 * (residual / last).powi(2));
-        // An unsymmetric tangent can be nearly singular, and then a close solve is wasted.
-        let loosest = if state.is_symmetric() { 0.15 } else { 0.3 };
-        by_progress.min(loosest).max(0.5 * state.tolerance / residual).clamp(1e-2, 0.3)
-    }
-}
-
-/// Iterates from the current increment. To `polish` is to take one more iteration if it has only just converged.
-pub fn solve<B: Backend>(state: &mut Equilibrium<B>, mut polish: bool, watch: Watch) -> Result<Attempt> {
-    let (mut judge, mut blend) = (Judge::new(MAX_ITERATIONS, PATIENCE), Blend::new());
-    let mut forcing = Forcing::default();
-    state.evaluate(true)?;
+/// Iterates from an iterate that has been evaluated. To `polish` is to take one more step if it has only just converged.
+pub fn solve(problem: &mut impl Problem, limits: Limits, mut polish: bool, watch: Watch) -> Result<Convergence> {
+    let (mut monitor, mut regularisation, mut last_residual) = (Monitor::new(limits), Regularisation::START, None);
     loop {
-        let tolerance = match judge.verdict(state, watch)? {
-            Some(Attempt::Converged)
-                if state.relative_residual() > POLISHED * state.tolerance && std::mem::take(&mut polish) =>
+        let residual = problem.relative_residual();
+        let tolerance = match monitor.test(problem, watch)? {
+            Some(Convergence::Converged)
+                if residual > POLISHED * problem.tolerance() && std::mem::take(&mut polish) =>
             {
                 POLISHED
             }
-            Some(attempt) => return Ok(attempt),
-            None => forcing.next(state),
+            Some(convergence) => return Ok(convergence),
+            None => forcing_term(problem, last_residual.replace(residual)),
         };
-        state.linearise(blend.at(state.relative_residual()), true)?;
-        if !state.find_direction(tolerance)? {
-            return Ok(Attempt::Failed);
+        // A light skin slides far in each iteration, and the residual of that move alone can hide an equilibrium.
+        // Where the limits allow more patience, a stiffer tangent lets it come to rest.
+        if monitor.iterations - monitor.record.1 == PATIENCE + 1 {
+            regularisation = Regularisation::START;
         }
-        blend.learn(state.search()?);
+        let blend = regularisation.blend(residual, problem.is_symmetric());
+        match problem.find_direction(blend, tolerance)? {
+            Direction::Found => {}
+            Direction::Shifted => monitor.record = (f64::INFINITY, monitor.iterations),
+            Direction::None => return Ok(Convergence::Failed),
+        }
+        let length = line_search(problem, (monitor.iterations as f64) < knob("MONO", 0.0))?;
+        if knob("TRACE", 0.0) > 0.0 {
+            eprintln!("    {residual:.2e} blend {blend:.1e} length {length:.3}");
+        }
+        regularisation.update(length);
+    }
+}
+
+/// Moves along the direction to near the least energy, and evaluates there. Returns the length taken.
+///
+/// The slope of the energy is -r · d. An unsymmetric problem has no energy; where that product gives no descent, or is
+/// not a number, the search is on the norm of the residual.
+fn line_search(problem: &mut impl Problem, monotone: bool) -> Result<f64> {
+    let (descent, start_norm) = (problem.slope()?, problem.residual_norm());
+    let (mut low, mut high) = ((0.0, descent), (1.0, 0.0));
+    let (mut length, mut at) = (1.0, 0.0);
+    for _ in 0..MAX_SEARCHES {
+        problem.advance(length - at)?;
+        at = length;
+        let (slope, norm) = (problem.evaluate()?, problem.residual_norm());
+        let is_smaller = norm < (1.0 - 0.5 * at) * start_norm;
+        if problem.relative_residual() <= problem.tolerance() || (is_smaller && !problem.is_symmetric()) {
+            break;
+        }
+        if descent <= 0.0 || !slope.is_finite() || (monotone && !problem.is_symmetric()) {
+            if norm < start_norm || at < knob("LEAST", 0.1) {
+                break;
+            }
+            length *= 0.5;
+            continue;
+        }
+        if slope.abs() <= FLAT * descent || (at == 1.0 && slope > 0.0) {
+            break;
+        }
+        *if slope > 0.0 { &mut low } else { &mut high } = (at, slope);
+        length = low.0 + (high.0 - low.0) * (low.1 / (low.1 - high.1)).clamp(0.2, 0.8);
+    }
+    Ok(at)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A spring whose force is the arctangent of its stretch. Like a return, it fails where it is stretched too far.
+    struct Spring {
+        load: f64,
+        stretch: f64,
+        direction: f64,
+        breaks_at: f64,
+    }
+
+    impl Spring {
+        fn residual(&self) -> f64 {
+            if self.stretch.abs() < self.breaks_at { self.load - self.stretch.atan() } else { f64::NAN }
+        }
+    }
+
+    impl Problem for Spring {
+        fn evaluate(&mut self) -> Result<f64> {
+            self.slope()
+        }
+
+        fn residual_norm(&self) -> f64 {
+            self.residual().abs()
+        }
+
+        fn relative_residual(&self) -> f64 {
+            self.residual_norm() / self.load
+        }
+
+        fn tolerance(&self) -> f64 {
+            1e-10
+        }
+
+        fn is_symmetric(&self) -> bool {
+            true
+        }
+
+        fn find_direction(&mut self, blend: f64, _: f64) -> Result<Direction> {
+            self.direction = self.residual() / (blend + (1.0 - blend) / (1.0 + self.stretch.powi(2)));
+            Ok(Direction::Found)
+        }
+
+        fn slope(&self) -> Result<f64> {
+            Ok(self.residual() * self.direction)
+        }
+
+        fn advance(&mut self, length: f64) -> Result<()> {
+            self.stretch += length * self.direction;
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn the_line_search_draws_back_from_a_failed_return_and_a_step_that_needs_one_fails() {
+        let solved = |load, stretch, breaks_at| {
+            let mut spring = Spring { load, stretch, direction: 0.0, breaks_at };
+            (solve(&mut spring, Limits::FIXED_LOAD, false, &mut |_, _| Ok(true)).unwrap(), spring.stretch)
+        };
+        let (convergence, stretch) = solved(0.5, 3.5, 4.0);
+        assert!(convergence == Convergence::Converged && (stretch - 0.5f64.tan()).abs() < 1e-9);
+        assert_eq!(solved(1.5, 0.0, 4.0).0, Convergence::Failed);
     }
 }

@@ -1,162 +1,163 @@
-//! The start and end of a stage.
+//! One stage, from the state that it starts in to its report.
 
 use std::sync::Arc;
-use std::time::Instant;
 
-use super::newton::POLISHED;
-use super::report::{Cursor, Event, Ground, Origin, StageReport, Status, Step};
-use super::{Run, mechanism};
-use crate::backend::{Backend, Body, Toward};
-use crate::deck::InitialStress;
+use super::equilibrium::Equilibrium;
+use super::journal::Journal;
+use super::load_control::LoadControl;
+use super::loading::Loading;
+use super::newton::{POLISHED, Problem};
+use super::observer::Event;
+use super::report::{Comparison, StageReport, Status, Step};
+use super::snapshot::{Origin, Position, State};
+use super::{collapse, mechanism, movement, readings};
+use crate::backend::Backend;
 use crate::error::Result;
-use crate::material::{Flow, Material};
-use crate::model::Stage;
+use crate::model::{Line, Stage};
 
-impl<B: Backend> Run<'_, B> {
-    /// Sets the body and the solver up for a stage's regions, supports and kind.
-    pub(super) fn configure(&mut self, stage: &Stage) -> Result<()> {
-        let state = &mut self.state;
-        state.body.configure(&stage.active, &stage.freedom)?;
-        self.backend.combine(&mut state.increment, 0.0, &[])?;
-        state.body.internal_force(&state.increment, false, &mut state.imbalance)?;
-        state.body.assemble(&state.increment, 0.0, &mut state.solver.matrices)?;
-        state.solver.set_up(&stage.freedom, stage.spec.seeks_collapse())
+/// Solves the stage of `loading`, for which the problem is configured. A stage that is resumed goes on from its position.
+pub fn solve<'a, B: Backend>(
+    stepper: &mut LoadControl<B>,
+    problem: &mut Equilibrium<'a, B>,
+    loading: &mut Loading<'a, B>,
+    journal: &mut Journal,
+    is_resumed: bool,
+) -> Result<Status> {
+    let (model, stage, index) = (loading.model, loading.stage, loading.index);
+    loading.set_strength(problem, journal.position().reduction)?;
+    problem.criterion.is_displaced = loading.movement.is_some();
+    if is_resumed {
+        problem.backend.upload(&journal.origin.force, &mut loading.start)?;
+    } else {
+        let state = begin(problem, loading, journal)?;
+        balance(problem, loading, journal, state)?;
     }
+    let (solver, first_imbalance) = (problem.solver.describe(problem.is_symmetric()), journal.report().first_imbalance);
+    journal.tell(&Event::Stage { index, stage, solver, first_imbalance }, &problem.solution)?;
 
-    /// Gives the body the stage's materials, with their strength divided by `reduction`.
-    pub(super) fn reduce_strength(&mut self, reduction: f64) -> Result<()> {
-        let (model, stage) = (self.model, &self.current().spec);
-        let flow_of = |spec| if self.is_comparing { Flow::Associated } else { stage.flow_of(spec) };
-        let reduce = |(law, spec): (&Material, _)| law.under(flow_of(spec), if spec.reduce { reduction } else { 1.0 });
-        let materials: Vec<_> = model.domain.materials.iter().zip(&model.deck.materials).map(reduce).collect();
-        self.state.set_materials(&materials)
-    }
-
-    pub(super) fn stage(&mut self, index: usize, is_configured: bool, is_resumed: bool) -> Result<Status> {
-        let (model, stage) = (self.model, &self.model.stages[index]);
-        self.clock = (Instant::now(), self.output);
-        if !is_resumed {
-            let number = self.progress.stages.last().map_or(0, |report| report.last.number);
-            self.progress.stages.push_back_mut(StageReport::new(Step { number, stage: index, ..Step::default() }));
-            self.progress.cursor = Cursor::new(stage.spec.steps);
-            (self.converged, self.snapshot) = (None, None);
-        }
-        let is_like = |other: &Stage| {
-            Arc::ptr_eq(&stage.freedom, &other.freedom) && stage.spec.seeks_collapse() == other.spec.seeks_collapse()
+    let mut status = if stage.spec.seeks_collapse() {
+        collapse::search(stepper, problem, loading, journal)?
+    } else {
+        let status = stepper.follow_path(problem, loading, journal, 1.0)?;
+        let Position { curve, load_factor, .. } = &journal.progress.position;
+        let carried = curve.iter().fold(*load_factor, |most, point| most.max(point[1]));
+        journal.report().load_factor = Some(carried);
+        status
+    };
+    conclude(problem, stage, journal.report(), status)?;
+    let read = |line: &Line| readings::read_probes(&problem.solution, &model.domain, stage, line.probes.iter());
+    let lines = model.lines.iter().map(read).collect::<Result<Vec<_>>>()?;
+    journal.book(problem);
+    if stage.spec.compare && status != Status::Interrupted {
+        let found = if stage.compares_flow {
+            compare(stepper, problem, loading, journal)?
+        } else {
+            Comparison::of(journal.report(), status)
         };
-        if !is_configured && !is_like(&model.stages[index - 1]) {
-            self.configure(stage)?;
-        }
-        self.backend.upload(&model.forces(stage, &stage.loads)?, &mut self.path[1])?;
-        self.reduce_strength(self.progress.cursor.reduction)?;
-        if !is_resumed {
-            self.begin(index)?;
-        }
-        self.backend.upload(&self.origin.force, &mut self.path[0])?;
-        self.movement = (!stage.movement.is_empty())
-            .then(|| self.backend.vector_from(&movement(stage, model.domain.dim())))
-            .transpose()?;
-        self.state.is_displaced = self.movement.is_some();
-        let (solver, first_imbalance) =
-            (self.state.solver.describe(self.state.is_symmetric()), self.report().first_imbalance);
-        self.tell(&Event::Stage { index, stage, solver, first_imbalance })?;
-
-        let mut status = if stage.spec.seeks_collapse() { self.collapse_stage()? } else { self.load_stage()? };
-        self.conclude(status)?;
-        let lines = model.lines.iter().map(|line| self.read_probes(line.probes.iter())).collect::<Result<Vec<_>>>()?;
-        self.book();
-        if stage.spec.compare && status != Status::Interrupted && self.compare(status)? {
+        if found.status == Status::Interrupted {
             status = Status::Interrupted;
+        } else {
+            journal.report().associated = Some(found);
         }
-        self.report().status = status;
-        let report = self.report().clone();
-        self.tell(&Event::StageEnd { index, report: &report, lines: &lines })?;
-        Ok(status)
     }
-
-    /// Measures the movement of a stage that stands, or the mechanism of one that has collapsed.
-    fn conclude(&mut self, status: Status) -> Result<()> {
-        let (backend, stage, has_message) = (self.backend, self.current(), self.report().message.is_some());
-        if status == Status::Completed && !stage.spec.seeks_collapse() {
-            self.report().movement = Some(self.firm_movement()?);
-        } else if status == Status::Collapsed || (status == Status::Completed && !has_message) {
-            let (increment, stress) =
-                (backend.download(&self.last)?, backend.download(&self.state.body.state().stress)?);
-            let mechanism = mechanism::measure(&self.model.domain, stage, &increment, &stress);
-            self.report().mechanism = mechanism.filter(|mechanism| mechanism.uplift || !has_message);
-        }
-        Ok(())
-    }
-
-    /// Finds the state that the stage starts from.
-    fn begin(&mut self, index: usize) -> Result<()> {
-        let (backend, model, dim) = (self.backend, self.model, self.model.domain.dim());
-        let (stage, previous) = (&model.stages[index], index.checked_sub(1).map(|previous| &model.stages[previous]));
-        if previous.is_some_and(|previous| previous.spec.seeks_collapse()) {
-            self.upload(&self.origin.clone().ground)?;
-        }
-        let mut ground = Ground { displacement: backend.download(&self.displacement)?, ..Ground::default() };
-        for (displacement, &present) in ground.displacement.chunks_exact_mut(dim).zip(&*stage.present) {
-            if stage.spec.reset_displacement || !present {
-                displacement.fill(0.0);
-            }
-        }
-        backend.upload(&ground.displacement, &mut self.displacement)?;
-        backend.copy(&self.displacement, &mut self.start)?;
-        if stage.spec.seeks_collapse() {
-            ground = Self::download(backend, &self.displacement, &mut self.state.body)?;
-        }
-        self.balance(ground)
-    }
-
-    /// Starts the path of loads from the forces that the stress carries. The next stage may go on from `ground`.
-    pub(super) fn balance(&mut self, ground: Ground) -> Result<()> {
-        let (backend, model, stage) = (self.backend, self.model, self.current());
-        let previous = (self.progress.stages.len() - 1).checked_sub(1).map(|previous| &model.stages[previous]);
-        backend.combine(&mut self.last, 0.0, &[])?;
-        // A stress that this stage's materials cannot hold is returned first, since no smaller step would ease it.
-        let state = &mut self.state;
-        backend.combine(&mut state.increment, 0.0, &[])?;
-        state.body.commit(&state.increment)?;
-        backend.copy(&self.path[1], &mut state.load)?;
-        state.evaluate(false)?;
-        let acting =
-            self.progress.reference.max(backend.norm(&state.load)?).max(state.reaction_norm).max(state.residual_norm);
-        let first_imbalance = if acting > 0.0 { state.residual_norm / acting } else { 0.0 };
-        let is_unchanged = (state.local_residual - self.progress.leftover).abs() <= 1e-3 * self.progress.leftover;
-        if stage.spec.seeks_collapse() {
-            self.progress.cursor.inherited = 1.01 * self.progress.leftover;
-        } else if is_unchanged && stage.movement.is_empty() {
-            self.progress.cursor.inherited = 1.01 * self.progress.leftover / POLISHED;
-        }
-
-        // Where a node is held, the path starts from the load before, so that reactions are right on the way.
-        let [from, to] = &mut self.path;
-        match previous {
-            Some(previous) => backend.upload(&model.forces(previous, &previous.loads)?, from)?,
-            None => backend.combine(
-                from,
-                0.0,
-                &[(f64::from(u8::from(model.deck.initial.stress != InitialStress::None)), to)],
-            )?,
-        }
-        backend.combine(&mut state.load, 0.0, &[(1.0, to), (-1.0, &state.imbalance), (-1.0, from)])?;
-        state.body.rotate(&state.load, Toward::Unknowns, &mut state.direction)?;
-        state.body.rotate(&state.direction, Toward::Axes, &mut state.load)?;
-        backend.combine(from, 1.0, &[(1.0, &state.load)])?;
-        self.origin = Arc::new(Origin { force: backend.download(from)?, ground });
-
-        backend.copy(from, &mut state.load)?;
-        state.evaluate(false)?;
-        let reading = self.read()?;
-        let report = self.report();
-        (report.first_imbalance, report.last) = (first_imbalance, Step { number: report.last.number, ..reading });
-        Ok(())
-    }
+    journal.report().status = status;
+    let report = journal.report().clone();
+    journal.tell(&Event::StageEnd { index, report: &report, lines: &lines }, &problem.solution)?;
+    Ok(status)
 }
 
-fn movement(stage: &Stage, dim: usize) -> Vec<f64> {
-    let mut values = vec![0.0; stage.present.len() * dim];
-    stage.movement.iter().for_each(|(node, by)| values[*node as usize * dim..][..dim].copy_from_slice(&by[..dim]));
-    values
+/// Puts the solution where the stage starts. Returns as much of that state as the stage must keep.
+fn begin<B: Backend>(problem: &mut Equilibrium<B>, loading: &Loading<B>, journal: &Journal) -> Result<State> {
+    let (backend, stage, solution) = (problem.backend, loading.stage, &mut problem.solution);
+    if loading.previous_stage().is_some_and(|previous| previous.spec.seeks_collapse()) {
+        solution.upload(&journal.origin.state)?;
+    }
+    let (mut displacement, field) = (backend.download(&solution.displacement)?, problem.domain.dofs.displacement());
+    for node in (0..stage.present.len()).filter(|&node| stage.spec.reset_displacement || !stage.present[node]) {
+        displacement[field.at(node)].fill(0.0);
+    }
+    backend.upload(&displacement, &mut solution.displacement)?;
+    backend.copy(&solution.displacement, &mut solution.stage_start)?;
+    if stage.spec.seeks_collapse() { solution.download() } else { Ok(State { displacement, ..State::default() }) }
+}
+
+/// Starts the path of loads from the forces that the stress carries, and keeps those and `state` as the stage's origin.
+fn balance<B: Backend>(
+    problem: &mut Equilibrium<B>,
+    loading: &mut Loading<B>,
+    journal: &mut Journal,
+    state: State,
+) -> Result<()> {
+    let (backend, stage, progress) = (problem.backend, loading.stage, &mut journal.progress);
+    // A stress that this stage's materials cannot hold is returned first, since no smaller step would ease it.
+    backend.zero(&mut problem.increment)?;
+    problem.commit()?;
+    backend.copy(&loading.end, &mut problem.load)?;
+    problem.find_residual(false)?;
+    let norms = problem.criterion.norms;
+    let acting =
+        progress.reference.max(problem.criterion.norm(&problem.load)?).max(norms.reactions).max(norms.residual);
+    let is_unchanged = (norms.local_residual - progress.leftover).abs() <= 1e-3 * progress.leftover;
+    if stage.spec.seeks_collapse() {
+        progress.position.inherited = 1.01 * progress.leftover;
+    } else if is_unchanged && stage.movement.is_empty() {
+        progress.position.inherited = 1.01 * progress.leftover / POLISHED;
+    }
+    loading.start_in_balance(problem)?;
+    journal.origin = Arc::new(Origin { force: backend.download(&loading.start)?, state });
+
+    backend.copy(&loading.start, &mut problem.load)?;
+    problem.find_residual(false)?;
+    let (reading, report) = (readings::read(problem, loading.model, loading.index)?, journal.report());
+    report.first_imbalance = if acting > 0.0 { norms.residual / acting } else { 0.0 };
+    report.last = Step { number: report.last.number, ..reading };
+    Ok(())
+}
+
+/// Measures the movement of a stage that stands, or the mechanism of one that has collapsed.
+fn conclude<B: Backend>(
+    problem: &mut Equilibrium<B>,
+    stage: &Stage,
+    report: &mut StageReport,
+    status: Status,
+) -> Result<()> {
+    let (backend, has_message) = (problem.backend, report.message.is_some());
+    if status == Status::Completed && !stage.spec.seeks_collapse() {
+        report.movement = Some(movement::firm_movement(problem, stage, report.last.displacement)?);
+    } else if status == Status::Collapsed || (status == Status::Completed && !has_message) {
+        let solution = &problem.solution;
+        let (increment, stress) =
+            (backend.download(&solution.last_increment)?, backend.download(&solution.history.stress)?);
+        let mechanism = mechanism::measure(problem.domain, stage, &increment, &stress);
+        report.mechanism = mechanism.filter(|mechanism| mechanism.uplift || !has_message);
+    }
+    Ok(())
+}
+
+/// Searches again from the stage's origin, with associated flow. That leaves nothing behind but its result and its time.
+fn compare<'a, B: Backend>(
+    stepper: &mut LoadControl<B>,
+    problem: &mut Equilibrium<'a, B>,
+    loading: &mut Loading<'a, B>,
+    journal: &mut Journal,
+) -> Result<Comparison> {
+    journal.tell(&Event::Retry("searching again with associated flow, for comparison".into()), &problem.solution)?;
+    journal.keep_last_step(&problem.solution)?;
+    let (stage, progress, origin) = (loading.stage, journal.progress.clone(), journal.origin.clone());
+    *journal.report() = StageReport::new(Step::default());
+    *journal.position() = Position::new(stage.spec.steps);
+    (journal.is_muted, loading.is_associated) = (true, true);
+    let mut search = || {
+        problem.solution.upload(&origin.state)?;
+        loading.set_end(&stage.loads)?;
+        loading.set_strength(problem, 1.0)?;
+        balance(problem, loading, journal, State::default())?;
+        collapse::search(stepper, problem, loading, journal)
+    };
+    let status = search();
+    journal.book(problem);
+    let second = journal.report().clone();
+    (journal.is_muted, journal.progress, journal.origin) = (false, progress, origin);
+    journal.report().seconds += second.seconds;
+    Ok(Comparison::of(&second, status?))
 }

@@ -1,17 +1,21 @@
 //! Cases that can be checked by hand prove the CPU, which then proves the GPU.
 
+use std::sync::Arc;
+
 use nalgebra::{DMatrix, DVector};
 
 use super::cpu::Cpu;
 use super::*;
 use crate::element::Shape;
-use crate::model::Model;
+use crate::error::Result;
 use crate::model::tests::{SOLVED_SHAPES, analyses, unit_block};
+use crate::model::{Constraints, Model};
 use crate::noise::noise;
+use crate::sparse::{BlockMatrix, Pattern};
 use crate::tensor::Vec3;
 use crate::testing::{assert_close, assert_relative};
 
-/// A distorted block with every feature of the law, a roller, a held face and some absent ground.
+/// A distorted block with every law, every feature of Mohr-Coulomb, a roller, a held face and some absent ground.
 pub fn varied_model(shape: Shape, cells: usize, analysis: &str, integration: &str) -> Model {
     let (corner, held) =
         if shape.dim() == 3 { ("[[0.4, 0.4, 0.4], [1, 1, 1]]", "xyz") } else { ("[[0.4, 0.4], [1, 1]]", "xy") };
@@ -21,7 +25,14 @@ pub fn varied_model(shape: Shape, cells: usize, analysis: &str, integration: &st
          [material.soil]\nyoung = 2e4\npoisson = 0.3\ncohesion = 8\nfriction = 30\ndilation = 10\ntension_cutoff = 6\n\
          young_gradient = 5e3\ncohesion_gradient = 3\nhardening = [[0.002, 12]]\n[[stage]]\nremove = 'corner'"
     );
-    unit_block(shape, cells, 0.12, analysis, &rest)
+    let mut model = unit_block(shape, cells, 0.12, analysis, &rest);
+    // Half of the cells take each law in turn.
+    let domain = &mut model.domain;
+    domain.materials.extend(crate::material::tests::one_of_each_law());
+    for (cell, material) in domain.cell_materials.iter_mut().enumerate().skip(1).step_by(2) {
+        *material = (1 + cell / 2 % (domain.materials.len() - 1)) as u32;
+    }
+    model
 }
 
 /// Everything that a body computes over two steps.
@@ -31,21 +42,20 @@ pub struct Response {
     pub product: Vec<f64>,
     pub stress: Vec<f64>,
     pub plastic: Vec<f64>,
+    pub internal: Vec<f64>,
     pub yielded: usize,
 }
 
 fn configured<'a, B: Backend>(backend: &'a B, model: &'a Model) -> (B::Body<'a>, Vec<B::Matrix>) {
     let (domain, stage) = (&model.domain, &model.stages[0]);
     let mut body = backend.body(domain).unwrap();
-    body.configure(&stage.active, &stage.freedom).unwrap();
+    body.configure(&stage.active, &stage.constraints).unwrap();
     (body, domain.spaces.iter().map(|space| backend.matrix(&space.pattern, domain.dim()).unwrap()).collect())
 }
 
-fn unsupported(model: &Model) -> Arc<Freedom> {
-    Arc::new(Freedom {
-        frame_of_node: vec![0; model.domain.mesh.points.len()],
-        ..Freedom::clone(&model.stages[0].freedom)
-    })
+fn unsupported(model: &Model) -> Arc<Constraints> {
+    let (frames, nodes) = (model.stages[0].constraints.frames.clone(), model.domain.mesh.points.len());
+    Arc::new(Constraints::new(frames, vec![0; nodes], model.domain.dim()))
 }
 
 /// Random unknowns, which are large enough to yield only where `strong` holds of the node.
@@ -62,15 +72,15 @@ pub fn respond<B: Backend>(backend: &B, model: &Model) -> Result<Response> {
     let (mut body, mut matrices) = configured(backend, model);
     let vector = || backend.vector(model.domain.unknowns());
     let (mut increment, mut force, mut free, mut product) = (vector()?, vector()?, vector()?, vector()?);
-    let mut yielded = 0;
+    let (mut history, mut yielded) = (backend.history(&model.domain)?, 0);
     // The yielding moves, so that rows are assembled again, cleared and left alone.
     for axis in [0, 1] {
         let unknowns = backend.vector_from(&disturbance(model, |point| point[axis] < 0.3))?;
         body.rotate(&unknowns, Toward::Axes, &mut increment)?;
-        body.internal_force(&increment, true, &mut force)?;
-        body.assemble(&increment, 1e-3, &mut matrices)?;
-        backend.multiply(&matrices[0], &unknowns, &mut product)?;
-        yielded += body.commit(&increment)?;
+        body.internal_force(&history, &increment, true, &mut force)?;
+        body.assemble(&history, &increment, 1e-3, &mut matrices)?;
+        backend.spmv(&matrices[0], &unknowns, &mut product)?;
+        yielded += body.commit(&mut history, &increment)?;
     }
     body.rotate(&force, Toward::Unknowns, &mut free)?;
     Ok(Response {
@@ -80,8 +90,9 @@ pub fn respond<B: Backend>(backend: &B, model: &Model) -> Result<Response> {
             .map(|matrix| Ok(backend.download_matrix(matrix)?.into_owned()))
             .collect::<Result<_>>()?,
         product: backend.download(&product)?,
-        stress: backend.download(&body.state().stress)?,
-        plastic: backend.download(&body.state().plastic)?,
+        stress: backend.download(&history.stress)?,
+        plastic: backend.download(&history.plastic)?,
+        internal: backend.download(&history.internal)?,
         yielded,
     })
 }
@@ -99,13 +110,14 @@ fn the_matrix_is_the_derivative_of_the_force() {
     for (shape, analysis) in every_element() {
         let model = varied_model(shape, 2, analysis, "auto");
         let ((mut body, mut matrices), len) = (configured(&Cpu, &model), model.domain.unknowns());
+        let history = Cpu.history(&model.domain).unwrap();
         let (unknowns, direction) = (disturbance(&model, |_| true), noise(2 * len).split_off(len));
         let mut force_at = |step: f64| {
             let moved = unknowns.iter().zip(&direction).map(|(x, d)| x + step * d).collect();
             let (mut increment, mut force, mut free) = (vec![0.0; len], vec![0.0; len], vec![0.0; len]);
             body.rotate(&moved, Toward::Axes, &mut increment).unwrap();
-            body.internal_force(&increment, true, &mut force).unwrap();
-            body.assemble(&increment, 0.0, &mut matrices).unwrap();
+            body.internal_force(&history, &increment, true, &mut force).unwrap();
+            body.assemble(&history, &increment, 0.0, &mut matrices).unwrap();
             body.rotate(&force, Toward::Unknowns, &mut free).unwrap();
             DVector::from_vec(free)
         };
@@ -121,15 +133,35 @@ fn rows_that_are_left_alone_equal_rows_assembled_afresh() {
         let model = varied_model(shape, 8, analyses(shape)[0], "auto");
         let ((mut body, mut matrices), (mut fresh, mut expected)) =
             (configured(&Cpu, &model), configured(&Cpu, &model));
-        let mut force = vec![0.0; model.domain.unknowns()];
+        let (history, mut force) = (Cpu.history(&model.domain).unwrap(), vec![0.0; model.domain.unknowns()]);
         let [first, second] = [0, 1].map(|axis| disturbance(&model, |point| point[axis] < 0.2));
         for increment in [&first, &second] {
-            body.internal_force(increment, true, &mut force).unwrap();
-            body.assemble(increment, 1e-3, &mut matrices).unwrap();
+            body.internal_force(&history, increment, true, &mut force).unwrap();
+            body.assemble(&history, increment, 1e-3, &mut matrices).unwrap();
         }
-        fresh.internal_force(&second, true, &mut force).unwrap();
-        fresh.assemble(&second, 1e-3, &mut expected).unwrap();
+        fresh.internal_force(&history, &second, true, &mut force).unwrap();
+        fresh.assemble(&history, &second, 1e-3, &mut expected).unwrap();
         assert!(matrices.iter().map(|matrix| &matrix.values).eq(expected.iter().map(|matrix| &matrix.values)));
+    }
+}
+
+#[test]
+fn a_cell_whose_stiffness_depends_on_stress_is_assembled_again_though_it_is_elastic() {
+    let model = varied_model(Shape::Quad4, 3, "plane-strain", "auto");
+    let (history, still) = (Cpu.history(&model.domain).unwrap(), vec![0.0; model.domain.unknowns()]);
+    for depends in [false, true] {
+        let ((mut body, mut matrices), mut materials) = (configured(&Cpu, &model), model.domain.materials.clone());
+        materials.iter_mut().for_each(|material| material.traits.stiffness_depends_on_stress = depends);
+        body.set_materials(&materials).unwrap();
+        let mut assemble = |matrices: &mut [BlockMatrix]| {
+            body.internal_force(&history, &still, true, &mut still.clone()).unwrap();
+            body.assemble(&history, &still, 0.0, matrices).unwrap();
+        };
+        assemble(&mut matrices);
+        let first = matrices[0].values.clone();
+        matrices[0].values.fill(0.0);
+        assemble(&mut matrices);
+        assert_eq!(matrices[0].values == first, depends);
     }
 }
 
@@ -144,7 +176,7 @@ fn a_single_cell_has_no_motion_without_strain_but_the_rigid_ones() {
         let ((mut body, mut matrices), domain) = (configured(&Cpu, &model), &model.domain);
         body.configure(&Arc::new((0..domain.mesh.cells.len()).map(|cell| cell == 0).collect()), &unsupported(&model))
             .unwrap();
-        body.assemble(&vec![0.0; domain.unknowns()], 0.0, &mut matrices).unwrap();
+        body.assemble(&Cpu.history(domain).unwrap(), &vec![0.0; domain.unknowns()], 0.0, &mut matrices).unwrap();
         let rank = dense(&matrices[0]).symmetric_eigenvalues().iter().filter(|&&value| value > 1e-9).count();
         let rigid = if analysis == "axisymmetric" { 1 } else { 3 * (shape.dim() - 1) };
         assert_eq!(shape.nodes() * shape.dim() - rank, rigid, "{shape:?} {analysis}");
@@ -172,15 +204,17 @@ pub fn check_algebra<B: Backend>(backend: &B) -> Result<()> {
     let [a, b] = [noise(len), noise(2 * len).split_off(len)].map(DVector::from_vec);
     let (mut x, mut r) = (backend.vector_from(a.as_slice())?, backend.vector_from(&vec![f64::NAN; len])?);
     let (p, q) = (backend.vector_from(a.as_slice())?, backend.vector_from(b.as_slice())?);
-    backend.combine(&mut r, 0.0, &[(0.05, &p); 40])?;
-    assert_relative(&[backend.advance(&mut x, &mut r, 0.5, &p, &q)?], &[(2.0 * &a - 0.5 * &b).norm_squared()], 1e-12);
+    backend.axpby(&mut r, 0.0, &[(0.05, &p); 40])?;
+    assert_relative(&[backend.cg_update(&mut x, &mut r, 0.5, &p, &q)?], &[(2.0 * &a - 0.5 * &b).norm_squared()], 1e-12);
     assert_relative(
         &backend.dots(&[[&x; 33].as_slice(), &[&q]].concat(), &q)?[32..],
         &[1.5 * a.dot(&b), b.dot(&b)],
         1e-12,
     );
-    assert_relative(&[backend.weighted_norm(&p, &q)?], &[a.component_mul(&b).norm()], 1e-12);
-    assert_close(&[backend.longest(&backend.vector_from(&[1., 1., 3., -4., 0., 2.])?, 2)?], &[5.0], 0.0);
+    let [some_a, some_b] = [&a, &b].map(|values| values.rows(5, len - 7));
+    let products = backend.weighted_dots(&[(&p, &p, Some(&q)), (&p, &q, None)], 5..len - 2)?;
+    assert_relative(&products, &[some_a.component_mul(&some_b).norm_squared(), some_a.dot(&some_b)], 1e-12);
+    assert_close(&[backend.max_norm(&backend.vector_from(&[1., 1., 3., -4., 0., 2.])?, 2)?], &[5.0], 0.0);
     assert_close(&backend.gather(&x, &[70_000, 3])?, &[1.5 * a[70_000], 1.5 * a[3]], 1e-15);
 
     for shape in [Shape::Quad8, Shape::Tet4] {
@@ -189,7 +223,7 @@ pub fn check_algebra<B: Backend>(backend: &B) -> Result<()> {
         let (full, size, len) = (dense(&host), host.size, model.domain.unknowns());
         let mut square = backend.matrix(&Arc::new(host.pattern.product(&host.pattern)), size)?;
         let matrix = backend.upload_matrix(host)?;
-        backend.multiply_matrices(&matrix, &matrix, &mut square)?;
+        backend.spgemm(&matrix, &matrix, &mut square)?;
         assert_relative(
             dense(backend.download_matrix(&square)?.as_ref()).as_slice(),
             (&full * &full).as_slice(),
@@ -198,22 +232,22 @@ pub fn check_algebra<B: Backend>(backend: &B) -> Result<()> {
 
         let live = DVector::from_fn(len, |i, _| f64::from(u8::from(full[(i, i)] > 0.0)));
         let [u, v] = [&a, &b].map(|values| values.rows(0, len).component_mul(&live));
-        let narrowed = |values: &DVector<f64>| -> Result<B::Single> {
-            let mut single = backend.single(len)?;
+        let narrowed = |values: &DVector<f64>| -> Result<B::Vector32> {
+            let mut single = backend.vector32(len)?;
             backend.narrow(&backend.vector_from(values.as_slice())?, 1.0, &mut single).map(|()| single)
         };
-        let expect = |single: &B::Single, expected: DVector<f64>, tolerance: f64| -> Result<()> {
+        let expect = |single: &B::Vector32, expected: DVector<f64>, tolerance: f64| -> Result<()> {
             let mut wide = backend.vector(len)?;
             backend.widen(single, 1.0, &mut wide)?;
             assert_relative(&backend.download(&wide)?, expected.as_slice(), tolerance);
             Ok(())
         };
         let (mut rounded, mut inverse) =
-            (backend.single_matrix(&matrix, Storage::Rounded)?, backend.single_matrix(&matrix, Storage::Diagonal)?);
+            (backend.matrix32(&matrix, Storage::Rounded)?, backend.matrix32(&matrix, Storage::Diagonal)?);
         backend.round(&matrix, 1e-4, &mut rounded)?;
         backend.invert_diagonal(&matrix, 1e4, &mut inverse)?;
         let (scaled, mut y) = (1e-4 * &full, narrowed(&v)?);
-        backend.apply(&rounded, -2.0, &narrowed(&u)?, Onto::Itself, &mut y)?;
+        backend.spmv32(&rounded, -2.0, &narrowed(&u)?, Onto::Itself, &mut y)?;
         expect(&y, &v - 2.0 * &scaled * &u, 1e-5)?;
         let diagonal = DMatrix::from_fn(len, len, |i, j| {
             if i / size == j / size { scaled[(i, j)] + f64::from(u8::from(i == j)) * (1.0 - live[i]) } else { 0.0 }
@@ -231,9 +265,9 @@ pub fn check_algebra<B: Backend>(backend: &B) -> Result<()> {
             &u + 0.25 * (&u - 3.0 * &v) + 0.5 * diagonal.lu().solve(&(&v - &scaled * &u)).unwrap(),
             1e-4,
         )?;
-        let mut packed = backend.single_matrix(&matrix, Storage::Packed)?;
+        let mut packed = backend.matrix32(&matrix, Storage::Packed)?;
         backend.round(&matrix, 1e-4, &mut packed)?;
-        backend.apply(&packed, 1.0, &narrowed(&u)?, Onto::Zero, &mut y)?;
+        backend.spmv32(&packed, 1.0, &narrowed(&u)?, Onto::Zero, &mut y)?;
         expect(&y, &scaled * &u, 2e-4)?;
         // Lines of seven nodes in the order of their numbers, with the couplings beyond the band left out.
         let nodes = len / size;
@@ -267,13 +301,13 @@ pub fn check_packing_keeps_translations<B: Backend>(backend: &B) -> Result<()> {
         let model = varied_model(shape, 4, analyses(shape)[0], "auto");
         let ((mut body, mut matrices), len) = (configured(backend, &model), model.domain.unknowns());
         body.configure(&model.stages[0].active, &unsupported(&model))?;
-        body.assemble(&backend.vector(len)?, 0.0, &mut matrices)?;
+        body.assemble(&backend.history(&model.domain)?, &backend.vector(len)?, 0.0, &mut matrices)?;
         let largest = dense(backend.download_matrix(&matrices[0])?.as_ref()).amax();
-        let (mut packed, mut wide) = (backend.single_matrix(&matrices[0], Storage::Packed)?, backend.vector(len)?);
-        let (mut translation, mut force) = (backend.single(len)?, backend.single(len)?);
+        let (mut packed, mut wide) = (backend.matrix32(&matrices[0], Storage::Packed)?, backend.vector(len)?);
+        let (mut translation, mut force) = (backend.vector32(len)?, backend.vector32(len)?);
         backend.round(&matrices[0], 1.0 / largest, &mut packed)?;
         backend.narrow(&backend.vector_from(&vec![1.0; len])?, 1.0, &mut translation)?;
-        backend.apply(&packed, 1.0, &translation, Onto::Zero, &mut force)?;
+        backend.spmv32(&packed, 1.0, &translation, Onto::Zero, &mut force)?;
         backend.widen(&force, 1.0, &mut wide)?;
         assert_close(&backend.download(&wide)?, &vec![0.0; len], 1e-6);
     }

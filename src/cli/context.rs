@@ -108,6 +108,9 @@ impl Context {
             started,
             warn: &print::warning,
         };
-        job.run(&mut |event| progress.iter().for_each(|progress| progress.show(event)))
+        job.run(&mut |event, _| {
+            progress.iter().for_each(|progress| progress.show(event));
+            Ok(())
+        })
     }
 }

@@ -17,7 +17,10 @@ use crate::output::summary::sound_number;
 /// Solves a small model with multigrid, and compares it with its closed form.
 fn trial(engine: Engine) -> Result<()> {
     let model = Model::build(Example::named("wellbore")?.deck(&["solver.linear=cg".into()])?)?;
-    let (summary, check) = (run_quietly(&model, engine, None)?.to_json(&model), &model.deck.checks[0]);
+    let (summary, check) = (
+        run_quietly(&model, engine, None, &Default::default(), &mut |_, _| Ok(()))?.to_json(&model),
+        &model.deck.checks[0],
+    );
     match sound_number(&summary["stages"][check.stage], &check.value.text) {
         Some(value) if (check.range[0]..=check.range[1]).contains(&value) => Ok(()),
         _ => Err(Error::machine("a trial run gave a wrong answer")

@@ -1,7 +1,7 @@
 //! An estimate of the memory that a solve will take, beyond the model that is already built.
 
+use crate::analysis::linear_system;
 use crate::deck::Method;
-use crate::linear;
 use crate::material::plastic_width;
 use crate::model::{Model, Stage};
 use crate::tensor::components;
@@ -34,7 +34,7 @@ fn is_symmetric(model: &Model, stage: &Stage) -> bool {
 fn vectors(model: &Model) -> usize {
     let (settings, mut scratch, mut recycled) = (&model.deck.solver, 0, 0);
     for stage in &model.stages {
-        let [work, deflation] = linear::vectors(settings, is_symmetric(model, stage));
+        let [work, deflation] = linear_system::settings(settings).vectors(is_symmetric(model, stage));
         scratch = scratch.max(work);
         if stage.spec.seeks_collapse() {
             recycled = recycled.max(BORDER_VECTORS + deflation);
@@ -46,7 +46,7 @@ fn vectors(model: &Model) -> usize {
 /// Estimates the bytes of a direct solve's factors, whether it is the first choice or takes over from multigrid.
 fn factors(model: &Model) -> f64 {
     let (domain, settings, unknowns) = (&model.domain, &model.deck.solver, model.domain.unknowns() as f64);
-    if !linear::may_factor(settings, domain) {
+    if !linear_system::settings(settings).may_factor(&linear_system::layout(domain)) {
         return 0.0;
     }
     // Fill grows as n log n in 2D, and as n^(4/3) or a little faster in 3D.

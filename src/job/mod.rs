@@ -35,16 +35,19 @@ pub struct Job<'a> {
     pub warn: &'a dyn Fn(&str),
 }
 
+/// The caller's part in a run. It is told each event, and may fetch the last step.
+pub type Listener<'a> = &'a mut dyn FnMut(&Event, Fetch) -> Result<()>;
+
 /// An observer that passes each event on to the caller's listener and to the output.
 struct Relay<'a, 'scope, 'b> {
     output: Option<Output<'scope, 'b>>,
-    listener: &'a mut dyn FnMut(&Event),
+    listener: Listener<'a>,
     interrupted: &'a AtomicBool,
 }
 
 impl Observer for Relay<'_, '_, '_> {
     fn observe(&mut self, event: &Event, fetch: Fetch) -> Result<()> {
-        (self.listener)(event);
+        (self.listener)(event, fetch)?;
         self.output.as_mut().map_or(Ok(()), |output| output.observe(event, fetch))
     }
 
@@ -53,15 +56,20 @@ impl Observer for Relay<'_, '_, '_> {
     }
 }
 
-/// Solves with no progress, profile or interruption.
-pub fn run_quietly(model: &Model, engine: Engine, folder: Option<&Path>) -> Result<Summary> {
-    let (profile, interrupted) = (&Profile::default(), &AtomicBool::new(false));
-    let (started, warn) = (Instant::now(), &|_: &str| {});
-    Job { model, engine, folder, resume: false, profile, interrupted, started, warn }.run(&mut |_| {})
+/// Solves with no progress or profile.
+pub fn run_quietly(
+    model: &Model,
+    engine: Engine,
+    folder: Option<&Path>,
+    interrupted: &AtomicBool,
+    listener: Listener,
+) -> Result<Summary> {
+    let (profile, started, warn) = (&Profile::default(), Instant::now(), &|_: &str| {});
+    Job { model, engine, folder, resume: false, profile, interrupted, started, warn }.run(listener)
 }
 
 impl Job<'_> {
-    pub fn run(&self, listener: &mut dyn FnMut(&Event)) -> Result<Summary> {
+    pub fn run(&self, listener: Listener) -> Result<Summary> {
         self.engine.check_memory(self.model)?;
         let folder = self.folder.map(Folder::open).transpose()?;
         let resumed = folder.as_ref().filter(|_| self.resume).map(|folder| output::read_checkpoint(folder, self.model));

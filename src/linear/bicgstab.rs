@@ -1,7 +1,7 @@
-//! BiCGStab, preconditioned on the right.
+//! BiCGStab, preconditioned on the right (van der Vorst, 1992).
 
 use super::system::System;
-use crate::backend::Backend;
+use crate::backend::Vectors;
 use crate::error::Result;
 
 pub const VECTORS: usize = 6;
@@ -10,7 +10,7 @@ pub const VECTORS: usize = 6;
 const BREAKDOWN: f64 = 1e-12;
 
 /// Returns the norm of the residual.
-pub fn solve<B: Backend>(
+pub fn solve<B: Vectors>(
     system: &mut System<B>,
     work: &mut Vec<B::Vector>,
     b: &B::Vector,
@@ -32,7 +32,7 @@ pub fn solve<B: Backend>(
             if !alpha.is_finite() {
                 return Ok(residual);
             }
-            residual = backend.advance(x, r, alpha, z, v)?.sqrt();
+            residual = backend.cg_update(x, r, alpha, z, v)?.sqrt();
             if system.is_done(residual) {
                 break;
             }
@@ -43,13 +43,13 @@ pub fn solve<B: Backend>(
             if !omega.is_normal() {
                 return Ok(residual);
             }
-            residual = backend.advance(x, r, omega, z, t)?.sqrt();
+            residual = backend.cg_update(x, r, omega, z, t)?.sqrt();
             let next = backend.dot(shadow, r)?;
             if system.is_done(residual) || next.abs() < BREAKDOWN * start * residual {
                 break;
             }
             let beta = next / rho * alpha / omega;
-            backend.combine(p, beta, &[(1.0, r), (-beta * omega, v)])?;
+            backend.axpby(p, beta, &[(1.0, r), (-beta * omega, v)])?;
             rho = next;
         }
     }

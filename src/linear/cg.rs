@@ -1,14 +1,14 @@
-//! Flexible conjugate gradients, which tolerate a preconditioner in single precision.
+//! Flexible conjugate gradients, which tolerate a preconditioner in single precision (Notay, 2000).
 
 use super::deflation::Deflation;
 use super::system::System;
-use crate::backend::Backend;
+use crate::backend::Vectors;
 use crate::error::Result;
 
 pub const VECTORS: usize = 4;
 
 /// Returns the norm of the residual.
-pub fn solve<B: Backend>(
+pub fn solve<B: Vectors>(
     system: &mut System<B>,
     work: &mut Vec<B::Vector>,
     deflation: &Deflation<B>,
@@ -25,14 +25,14 @@ pub fn solve<B: Backend>(
     let mut last: Option<(f64, f64)> = None;
     while !system.is_done(square.sqrt()) {
         let descent = if system.is_plain() && deflation.is_empty() {
-            backend.combine(p, last.map_or(0.0, |(descent, _)| square / descent), &[(1.0, r)])?;
+            backend.axpby(p, last.map_or(0.0, |(descent, _)| square / descent), &[(1.0, r)])?;
             square
         } else {
             system.precondition(r, z)?;
             // The residual and q are both orthogonal to the deflated directions, so one pass of sums serves.
             let dots = backend.dots(&[vec![&*r, &*q], deflation.images()].concat(), z)?;
             let terms = [vec![(1.0, &*z)], deflation.conjugating(&dots[2..])].concat();
-            backend.combine(p, last.map_or(0.0, |(_, curvature)| -dots[1] / curvature), &terms)?;
+            backend.axpby(p, last.map_or(0.0, |(_, curvature)| -dots[1] / curvature), &terms)?;
             dots[0]
         };
         system.multiply(p, q)?;
@@ -40,7 +40,7 @@ pub fn solve<B: Backend>(
         if !(curvature > 0.0 && descent != 0.0) {
             break;
         }
-        square = backend.advance(x, r, descent / curvature, p, q)?;
+        square = backend.cg_update(x, r, descent / curvature, p, q)?;
         last = Some((descent, curvature));
     }
     Ok(square.sqrt())

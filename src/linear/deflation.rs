@@ -1,11 +1,12 @@
 //! Deflation of CG by earlier solutions.
 //!
-//! Near collapse the matrix has a few very soft modes that multigrid misses. Newton's corrections are
+//! A nearly singular matrix has a few very soft modes that multigrid misses. Earlier solutions are
 //! full of them, so CG solves exactly in their span and searches only in what is conjugate to it.
 
 use nalgebra::{DMatrix, DVector};
 
-use crate::backend::Backend;
+use super::operator::Operator;
+use crate::backend::Vectors;
 use crate::error::Result;
 
 /// More directions save few iterations, and cost a product each at every refresh.
@@ -15,7 +16,7 @@ pub const VECTORS: usize = 2 * KEPT;
 /// Directions whose share of the energy is below this repeat the others.
 const DEPENDENT: f64 = 1e-10;
 
-pub struct Deflation<B: Backend> {
+pub struct Deflation<B: Vectors> {
     len: usize,
     capacity: usize,
     /// Each direction and its product with the matrix. The first `count` are in use.
@@ -27,7 +28,7 @@ pub struct Deflation<B: Backend> {
     inverse: DMatrix<f64>,
 }
 
-impl<B: Backend> Deflation<B> {
+impl<B: Vectors> Deflation<B> {
     pub fn new(len: usize) -> Self {
         let empty = DMatrix::zeros(0, 0);
         Self { len, capacity: 0, pairs: Vec::new(), count: 0, added: 0, energies: empty.clone(), inverse: empty }
@@ -47,7 +48,7 @@ impl<B: Backend> Deflation<B> {
     }
 
     /// Replaces the oldest direction but the first. Without the `matrix`, `refresh` must come before the next solve.
-    pub fn add(&mut self, backend: &B, direction: &B::Vector, matrix: Option<&B::Matrix>) -> Result<()> {
+    pub fn add(&mut self, backend: &B, direction: &B::Vector, matrix: Option<&mut dyn Operator<B>>) -> Result<()> {
         if self.capacity == 0 {
             return Ok(());
         }
@@ -64,16 +65,16 @@ impl<B: Backend> Deflation<B> {
         Ok(())
     }
 
-    pub fn refresh(&mut self, backend: &B, matrix: &B::Matrix) -> Result<()> {
+    pub fn refresh(&mut self, backend: &B, matrix: &mut dyn Operator<B>) -> Result<()> {
         (0..self.count).try_for_each(|index| self.measure(backend, matrix, index, index + 1))?;
         self.invert();
         Ok(())
     }
 
     /// Finds the energy of one direction against the first `others`.
-    fn measure(&mut self, backend: &B, matrix: &B::Matrix, index: usize, others: usize) -> Result<()> {
+    fn measure(&mut self, backend: &B, matrix: &mut dyn Operator<B>, index: usize, others: usize) -> Result<()> {
         let [direction, image] = &mut self.pairs[index];
-        backend.multiply(matrix, direction, image)?;
+        matrix.apply(direction, image)?;
         for (other, energy) in backend.dots(&self.side(0)[..others], &self.pairs[index][1])?.into_iter().enumerate() {
             (self.energies[(index, other)], self.energies[(other, index)]) = (energy, energy);
         }
@@ -94,7 +95,7 @@ impl<B: Backend> Deflation<B> {
 
     /// `y += sign Σ weights side`.
     fn add_to(&self, backend: &B, y: &mut B::Vector, sign: f64, weights: &DVector<f64>, side: usize) -> Result<()> {
-        backend.combine(y, 1.0, &weights.iter().map(|weight| sign * weight).zip(self.side(side)).collect::<Vec<_>>())
+        backend.axpby(y, 1.0, &weights.iter().map(|weight| sign * weight).zip(self.side(side)).collect::<Vec<_>>())
     }
 
     /// Solves in the span of the directions.

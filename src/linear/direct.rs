@@ -80,16 +80,16 @@ impl Cholesky {
 }
 
 impl Direct {
-    pub fn factor(&mut self, matrix: &BlockMatrix, symmetric: bool) -> Result<()> {
+    pub fn factor(&mut self, matrix: &BlockMatrix, is_held: &[bool], symmetric: bool) -> Result<()> {
         let pattern = self.pattern.get_or_insert_with(|| {
             let (offsets, columns, _) = matrix.to_csr().disassemble();
             SymbolicSparseColMat::new_checked(offsets.len() - 1, offsets.len() - 1, offsets, None, columns)
         });
         self.values.clear();
-        // A dead unknown gets a unit diagonal.
+        // A held unknown gets a unit diagonal.
         matrix
             .entries()
-            .for_each(|(row, column, value)| self.values.push(if row == column && value == 0.0 { 1.0 } else { value }));
+            .for_each(|(row, column, value)| self.values.push(if row == column && is_held[row] { 1.0 } else { value }));
         let transpose = SparseColMatRef::new(pattern.as_ref(), &self.values);
         if symmetric && self.cholesky.is_none() {
             self.cholesky = Some(Cholesky::new(pattern.as_ref())?);

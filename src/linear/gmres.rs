@@ -1,7 +1,7 @@
-//! Flexible, restarted GMRES.
+//! Flexible, restarted GMRES (Saad, 1993).
 
 use super::system::System;
-use crate::backend::Backend;
+use crate::backend::Vectors;
 use crate::error::Result;
 
 const RESTART: usize = 50;
@@ -11,7 +11,7 @@ pub const VECTORS: usize = 2 * RESTART + 1;
 const TWO_PASSES: f64 = 1e-5;
 
 /// Returns the norm of the residual. `work` holds each basis vector followed by its preconditioned image.
-pub fn solve<B: Backend>(
+pub fn solve<B: Vectors>(
     system: &mut System<B>,
     work: &mut Vec<B::Vector>,
     b: &B::Vector,
@@ -22,7 +22,7 @@ pub fn solve<B: Backend>(
     backend.copy(b, &mut work[0])?;
     let mut residual = system.size;
     loop {
-        backend.combine(&mut work[0], 1.0 / residual, &[])?;
+        backend.scale(&mut work[0], 1.0 / residual)?;
         let mut problem = LeastSquares { columns: Vec::new(), rotations: Vec::new(), target: vec![residual] };
         for k in 0..RESTART {
             system.reserve(work, 2 * k + 3)?;
@@ -33,7 +33,7 @@ pub fn solve<B: Backend>(
             let mut column = vec![0.0; k + 2];
             for _ in 0..1 + usize::from(system.tolerance < TWO_PASSES) {
                 let dots = backend.dots(&basis, w)?;
-                backend.combine(w, 1.0, &dots.iter().map(|dot| -dot).zip(basis.iter().copied()).collect::<Vec<_>>())?;
+                backend.axpby(w, 1.0, &dots.iter().map(|dot| -dot).zip(basis.iter().copied()).collect::<Vec<_>>())?;
                 column.iter_mut().zip(dots).for_each(|(entry, dot)| *entry += dot);
             }
             let length = backend.norm(w)?;
@@ -42,9 +42,9 @@ pub fn solve<B: Backend>(
             if system.is_done(residual) {
                 break;
             }
-            backend.combine(w, 1.0 / length, &[])?;
+            backend.scale(w, 1.0 / length)?;
         }
-        backend.combine(
+        backend.axpby(
             x,
             1.0,
             &problem.solution().into_iter().zip(work.iter().skip(1).step_by(2)).collect::<Vec<_>>(),
@@ -53,7 +53,7 @@ pub fn solve<B: Backend>(
             return Ok(residual);
         }
         system.multiply(x, &mut work[0])?;
-        backend.combine(&mut work[0], -1.0, &[(1.0, b)])?;
+        backend.axpby(&mut work[0], -1.0, &[(1.0, b)])?;
         residual = backend.norm(&work[0])?;
     }
 }

@@ -7,4 +7,4 @@ pub use law::{Flow, Key, MAX_CURVE_ROWS, Need, Parameter};
 pub use native::{Law, Material, Points, fits_curve, plastic_width};
 
 #[cfg(test)]
-mod tests;
+pub mod tests;

@@ -68,6 +68,11 @@ impl Soil {
     }
 }
 
+/// Returns a material of each law, all with the same soil.
+pub fn one_of_each_law() -> Vec<Material> {
+    Law::all().iter().map(|law| Soil { law: law.name, ..soil(4.0, 30.0, 10.0, None) }.material()).collect()
+}
+
 fn rotated(principal: Vec3, turn: Vec3) -> Voigt {
     let rotation = Rotation3::new(Vector3::from(turn)).into_inner();
     let tensor = rotation * Matrix3::from_diagonal(&Vector3::from(principal)) * rotation.transpose();

@@ -42,6 +42,8 @@ pub struct Mesh {
     pub cells: Cells,
     /// Each cell's number in the file, or that of the cell it was refined from.
     pub tags: Vec<u64>,
+    /// Each cell's place before [`Mesh::renumber`], which fills this in. It lasts whatever the numbering is.
+    pub cell_ids: Vec<u32>,
     pub groups: Vec<Group>,
     /// The regions named after the materials of the file's sections, once [`Mesh::set_sections_aside`] has run.
     pub sections: Vec<Group>,
@@ -84,6 +86,7 @@ impl Mesh {
             bad_groups: Vec::new(),
             has_lost_groups: false,
             lost_joints: Vec::new(),
+            cell_ids: Vec::new(),
             has_folds: false,
             notes: Vec::new(),
             is_polygonal: false,

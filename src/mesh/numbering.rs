@@ -57,6 +57,7 @@ impl Mesh {
                 .zip(self.cells.nodes(cells[cell] as usize))
                 .for_each(|(new, &old)| *new = new_node[old as usize]);
         });
+        self.cell_ids = cells;
         for group in &mut self.groups {
             match &mut group.members {
                 Members::Cells(cells) => {

@@ -1,10 +1,10 @@
 //! The discretised ground: all that a back end needs to know.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 
+use super::block::ElementBlock;
 use super::colour::colour;
+use super::dofs::DofMap;
 use super::groups::Groups;
 use super::regions::assign_materials;
 use super::space::Space;
@@ -17,26 +17,11 @@ use crate::mesh::Mesh;
 use crate::mesh::topology::Topology;
 use crate::sparse::{Pattern, split_by};
 
-/// The cells of one shape.
-pub struct ElementBlock {
-    pub element: Element,
-    pub cells: Range<usize>,
-    pub first_point: usize,
-}
-
-impl ElementBlock {
-    /// The numbers of a cell's integration points.
-    #[inline(always)]
-    pub fn points(&self, cell: usize) -> Range<usize> {
-        let first = self.first_point + (cell - self.cells.start) * self.element.points();
-        first..first + self.element.points()
-    }
-}
-
 pub struct Domain {
     pub mesh: Mesh,
     pub topology: Topology,
     pub up: usize,
+    pub dofs: DofMap,
     pub blocks: Vec<ElementBlock>,
     /// How many integration points there are.
     pub points: usize,
@@ -78,7 +63,20 @@ impl Domain {
             rayon::join(|| rayon::join(materials, colours), || rayon::join(incidence, spaces));
         let (((materials, cell_materials), warning), spaces) = (materials?, spaces?);
         mesh.notes.extend(warning);
-        Ok(Self { mesh, topology, up: deck.up, blocks, points, materials, cell_materials, incidence, colours, spaces })
+        let dofs = DofMap::new(&[(DofMap::DISPLACEMENT, mesh.dim, mesh.points.len())]);
+        Ok(Self {
+            mesh,
+            topology,
+            up: deck.up,
+            dofs,
+            blocks,
+            points,
+            materials,
+            cell_materials,
+            incidence,
+            colours,
+            spaces,
+        })
     }
 
     /// Takes the materials of another deck for the same mesh.
@@ -93,7 +91,7 @@ impl Domain {
     }
 
     pub fn unknowns(&self) -> usize {
-        self.mesh.points.len() * self.dim()
+        self.dofs.len()
     }
 
     pub fn is_axisymmetric(&self) -> bool {

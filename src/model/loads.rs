@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::f64::consts::TAU;
 
 use super::body_force::{self, PorePressure};
+use super::constraints::Constraints;
 use super::domain::Domain;
-use super::freedom::Freedom;
 use super::groups::Groups;
 use crate::deck::{Deck, Load, Name, WaterTable};
 use crate::element::geometry::{Sample, Table};
@@ -37,12 +37,12 @@ pub struct Loads {
 }
 
 /// The ground that the loads act on.
-pub struct Ground<'a> {
+pub struct LoadTarget<'a> {
     pub deck: &'a Deck,
     pub domain: &'a Domain,
     pub groups: &'a Groups<'a>,
     pub active: &'a [bool],
-    pub freedom: &'a Freedom,
+    pub constraints: &'a Constraints,
 }
 
 pub struct NodalLoads {
@@ -81,7 +81,7 @@ impl Loads {
     }
 
     /// The mean pressure of free water on a group's faces, where no `pressure` takes its place.
-    pub fn free_water_on(&self, ground: &Ground, name: &Name) -> Result<f64> {
+    pub fn free_water_on(&self, ground: &LoadTarget, name: &Name) -> Result<f64> {
         let (water, mesh) = (self.pore_pressure(ground.deck), &ground.domain.mesh);
         let faces = pressure_faces(ground, name, &Load::Pressure(None), &mut Vec::new())?;
         let sides = faces.iter().map(|face| face.side(mesh)).collect();
@@ -90,8 +90,8 @@ impl Loads {
         Ok(total.area.filter(|&area| area > 0.0).map_or(0.0, |area| total.force[0] / area))
     }
 
-    pub fn nodal(&self, ground: &Ground) -> Result<NodalLoads> {
-        let Ground { deck, domain, groups, active, .. } = *ground;
+    pub fn nodal(&self, ground: &LoadTarget) -> Result<NodalLoads> {
+        let LoadTarget { deck, domain, groups, active, .. } = *ground;
         let mut nodal =
             NodalLoads { forces: vec![[0.0; 3]; domain.mesh.points.len()], totals: Vec::new(), notes: Vec::new() };
         let water = self.pore_pressure(deck);
@@ -134,7 +134,7 @@ impl Loads {
     }
 }
 
-fn is_wet(ground: &Ground, water: &PorePressure, face: Face) -> bool {
+fn is_wet(ground: &LoadTarget, water: &PorePressure, face: Face) -> bool {
     let (corners, count) = face.corners(&ground.domain.mesh);
     let heads = corners[..count].iter().map(|&node| water.head(ground.domain.mesh.points[node as usize]));
     let (low, high) =
@@ -142,7 +142,7 @@ fn is_wet(ground: &Ground, water: &PorePressure, face: Face) -> bool {
     high > 0.0 && high > -1e-6 * low
 }
 
-fn pressure_faces(ground: &Ground, name: &Name, load: &Load, notes: &mut Vec<String>) -> Result<Vec<Face>> {
+fn pressure_faces(ground: &LoadTarget, name: &Name, load: &Load, notes: &mut Vec<String>) -> Result<Vec<Face>> {
     let mut faces = ground.groups.faces(name, ground.active)?;
     let count = faces.len();
     faces.retain(|&face| ground.domain.topology.neighbour(face).is_none_or(|behind| !ground.active[behind]));
@@ -154,7 +154,7 @@ fn pressure_faces(ground: &Ground, name: &Name, load: &Load, notes: &mut Vec<Str
 
 /// What a user should know of a `pressure` on faces below the water table.
 fn total_under_water(
-    ground: &Ground,
+    ground: &LoadTarget,
     water: &PorePressure,
     faces: &[Face],
     name: &Name,
@@ -176,12 +176,12 @@ fn total_under_water(
 }
 
 /// Exposed faces under water. A face that is held along its normal passes the water's pressure to its support.
-fn submerged(ground: &Ground, water: &PorePressure, pressed: &BTreeSet<Face>) -> Cells {
+fn submerged(ground: &LoadTarget, water: &PorePressure, pressed: &BTreeSet<Face>) -> Cells {
     let mesh = &ground.domain.mesh;
     let faces = ground.domain.topology.exposed(mesh, ground.active).into_iter();
     let sides =
         faces.filter(|face| !pressed.contains(face) && is_wet(ground, water, *face)).map(|face| face.side(mesh));
-    sides.filter(|side| ground.freedom.is_open(mesh, side)).collect()
+    sides.filter(|side| ground.constraints.is_open(mesh, side)).collect()
 }
 
 /// Adds the consistent forces of `density` on `sides`. The total has no label yet.

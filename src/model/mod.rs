@@ -1,9 +1,11 @@
 //! A deck and its mesh, turned into everything that a solve needs. All validation ends here.
 
+mod block;
 mod body_force;
 pub mod colour;
+mod constraints;
+mod dofs;
 mod domain;
-mod freedom;
 mod groups;
 mod history;
 mod initial;
@@ -20,8 +22,10 @@ mod scaled;
 mod space;
 mod stages;
 
-pub use domain::{Domain, ElementBlock};
-pub use freedom::Freedom;
+pub use block::ElementBlock;
+pub use constraints::Constraints;
+pub use dofs::Field;
+pub use domain::Domain;
 use groups::Groups;
 pub use history::History;
 pub use probes::{Line, Probe};

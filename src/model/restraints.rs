@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::constraints::{Constraints, Frame};
 use super::domain::Domain;
-use super::freedom::{Frame, Freedom};
 use super::groups::Groups;
 use super::rollers::{extend, roller_frame, roller_normals};
 use crate::deck::{Hold, Motion, Name};
@@ -18,8 +18,8 @@ pub struct Held {
     pub components: Vec<(u32, Vec3)>,
 }
 
-pub struct Constraints {
-    pub freedom: Freedom,
+pub struct Restrained {
+    pub constraints: Constraints,
     /// The prescribed movement during the stage.
     pub movement: Vec<(u32, Vec3)>,
     pub held: Vec<Held>,
@@ -80,15 +80,9 @@ impl Restraints {
         Ok(())
     }
 
-    pub fn constraints(
-        &self,
-        domain: &Domain,
-        groups: &Groups,
-        active: &[bool],
-        present: &[bool],
-    ) -> Result<Constraints> {
+    pub fn resolve(&self, domain: &Domain, groups: &Groups, active: &[bool], present: &[bool]) -> Result<Restrained> {
         let on_axis = |node: usize| domain.is_axisymmetric() && domain.mesh.points[node][0] == 0.0;
-        let mask = |node: usize| if present[node] { u32::from(on_axis(node)) } else { Freedom::ALL_HELD };
+        let mask = |node: usize| if present[node] { u32::from(on_axis(node)) } else { Constraints::ALL_HELD };
         let mut frame_of_node: Vec<u32> = (0..present.len()).map(mask).collect();
         let mut moved: BTreeMap<u32, [Option<f64>; 3]> = BTreeMap::new();
         let mut rollers: BTreeMap<u32, Vec<Vec3>> = BTreeMap::new();
@@ -137,13 +131,13 @@ impl Restraints {
         let axis_frame = |mask: u32| {
             [0, 1, 2].map(|axis| if mask >> axis & 1 == 0 && axis < domain.dim() { AXES[axis] } else { [0.0; 3] })
         };
-        let mut frames: Vec<Frame> = (0..=Freedom::ALL_HELD).map(axis_frame).collect();
+        let mut frames: Vec<Frame> = (0..=Constraints::ALL_HELD).map(axis_frame).collect();
         for (node, normals) in rollers {
             let frame = roller_frame(&frames[frame_of_node[node as usize] as usize], &normals, movement.get_mut(&node));
             frame_of_node[node as usize] = frames.len() as u32;
             frames.push(frame);
         }
         let movement = movement.into_iter().filter(|(_, by)| *by != [0.0; 3]).collect();
-        Ok(Constraints { freedom: Freedom { frames, frame_of_node }, movement, held })
+        Ok(Restrained { constraints: Constraints::new(frames, frame_of_node, domain.dim()), movement, held })
     }
 }

@@ -2,8 +2,8 @@
 
 use nalgebra::{DMatrix, Matrix6, Vector6};
 
+use super::constraints::Constraints;
 use super::domain::Domain;
-use super::freedom::Freedom;
 use crate::error::{Error, Result};
 use crate::mesh::{MERGE, Mesh};
 use crate::tensor::{AXES, AXIS_NAMES, Vec3, bounds, cross, mean, norm, scaled, sub};
@@ -22,7 +22,7 @@ fn describe(mesh: &Mesh, cells: &[usize]) -> String {
 }
 
 /// Refuses active ground that its supports leave free to translate or rotate.
-pub fn refuse_free_motion(domain: &Domain, active: &[bool], present: &[bool], freedom: &Freedom) -> Result<()> {
+pub fn refuse_free_motion(domain: &Domain, active: &[bool], present: &[bool], constraints: &Constraints) -> Result<()> {
     let mesh = &domain.mesh;
     let mut pieces = domain.topology.pieces(mesh, active);
     let whole = pieces.len() == 1;
@@ -37,7 +37,7 @@ pub fn refuse_free_motion(domain: &Domain, active: &[bool], present: &[bool], fr
             } else {
                 piece.iter().flat_map(|&cell| mesh.cells.nodes(cell)).copied().collect()
             };
-            match free_motion(domain, &nodes, freedom, &anchored) {
+            match free_motion(domain, &nodes, constraints, &anchored) {
                 Some(motion) => _ = first_free.get_or_insert_with(|| (motion, describe(mesh, piece))),
                 None => {
                     nodes.iter().for_each(|&node| anchored[node as usize] = true);
@@ -61,10 +61,11 @@ pub fn refuse_free_motion(domain: &Domain, active: &[bool], present: &[bool], fr
     }
 }
 
-fn free_motion(domain: &Domain, nodes: &[u32], freedom: &Freedom, anchored: &[bool]) -> Option<String> {
+fn free_motion(domain: &Domain, nodes: &[u32], constraints: &Constraints, anchored: &[bool]) -> Option<String> {
     let points = &domain.mesh.points;
-    let supported =
-        || nodes.iter().map(|&node| node as usize).filter(|&node| anchored[node] || freedom.frame_of_node[node] != 0);
+    let supported = || {
+        nodes.iter().map(|&node| node as usize).filter(|&node| anchored[node] || constraints.frame_of_node[node] != 0)
+    };
     // Lever arms are measured among the supports, so that ground far from them changes nothing.
     let [low, high] = bounds(supported().map(|node| points[node]));
     let (centre, size) = (mean([low, high]), norm(sub(high, low)).max(1e-100));
@@ -72,7 +73,7 @@ fn free_motion(domain: &Domain, nodes: &[u32], freedom: &Freedom, anchored: &[bo
     let mut resistance = Matrix6::<f64>::zeros();
     for node in supported() {
         for &axis in &AXES[..domain.dim()] {
-            let held: Vec3 = if anchored[node] { axis } else { freedom.held_part(node, axis) };
+            let held: Vec3 = if anchored[node] { axis } else { constraints.held_part(node, axis) };
             let moment = cross(scaled(sub(points[node], centre), 1.0 / size), held);
             let row = Vector6::from_iterator(held.into_iter().chain(moment));
             resistance += row * row.transpose();

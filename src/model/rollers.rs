@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::constraints::Frame;
 use super::domain::Domain;
-use super::freedom::Frame;
 use super::groups::Groups;
 use crate::deck::Name;
 use crate::element::geometry::{Table, face_normal};

@@ -1,6 +1,6 @@
 //! The loads that a limit-load stage scales, in the deck's own terms.
 
-use super::loads::{Ground, Loads};
+use super::loads::{LoadTarget, Loads};
 use crate::deck::{Load, StageSpec};
 use crate::error::Result;
 use crate::tensor::Vec3;
@@ -24,7 +24,7 @@ impl Scaled {
 }
 
 /// The loads of `spec` that differ between its `ends`.
-pub fn list(spec: &StageSpec, ground: &Ground, ends: [&Loads; 2]) -> Result<Vec<Scaled>> {
+pub fn list(spec: &StageSpec, ground: &LoadTarget, ends: [&Loads; 2]) -> Result<Vec<Scaled>> {
     let number = |value: f64| [value, 0.0, 0.0];
     let mut scaled = Vec::new();
     for (name, load) in &spec.loads {

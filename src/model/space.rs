@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::domain::ElementBlock;
+use super::block::ElementBlock;
 use crate::error::Result;
 use crate::mesh::topology::Topology;
 use crate::mesh::{DETACHED, Mesh};

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::body_force::PorePressure;
+use super::constraints::Constraints;
 use super::domain::Domain;
-use super::freedom::Freedom;
 use super::groups::Groups;
-use super::loads::{self, Ground, LoadTotal, Loads};
-use super::restraints::{Constraints, Held, Restraints};
+use super::loads::{self, LoadTarget, LoadTotal, Loads};
+use super::restraints::{Held, Restrained, Restraints};
 use super::scaled::{self, Scaled};
 use super::{regions, rigid};
 use crate::deck::{Deck, InitialStress, Kind, StageSpec};
@@ -31,7 +31,7 @@ pub struct LoadCase {
 pub struct Stage {
     pub spec: StageSpec,
     pub active: Arc<Vec<bool>>,
-    pub freedom: Arc<Freedom>,
+    pub constraints: Arc<Constraints>,
     /// Whether an active cell has each node.
     pub present: Arc<[bool]>,
     /// The prescribed movement during the stage.
@@ -59,7 +59,7 @@ impl LoadCase {
             return Ok(kept.clone());
         }
         let groups = &Groups::new(deck, &domain.mesh, &domain.topology);
-        let ground = Ground { deck, domain, groups, active: &stage.active, freedom: &stage.freedom };
+        let ground = LoadTarget { deck, domain, groups, active: &stage.active, constraints: &stage.constraints };
         Ok(flatten(&self.loads.nodal(&ground)?.forces, domain.dim()))
     }
 }
@@ -125,27 +125,29 @@ impl Planner<'_> {
             .map(|node| cells_at(node).any(|&cell| self.active[cell as usize]))
             .collect();
         self.restraints.change(groups, &spec.supports, &spec.displacements)?;
-        let Constraints { freedom, movement, held } =
-            self.restraints.constraints(domain, groups, &self.active, &present)?;
-        let (active, freedom) = match previous {
-            Some(previous) if *previous.active == self.active && *previous.freedom == freedom => {
-                (previous.active.clone(), previous.freedom.clone())
+        let Restrained { constraints, movement, held } =
+            self.restraints.resolve(domain, groups, &self.active, &present)?;
+        let (active, constraints) = match previous {
+            Some(previous) if *previous.active == self.active && *previous.constraints == constraints => {
+                (previous.active.clone(), previous.constraints.clone())
             }
             _ => {
-                rigid::refuse_free_motion(domain, &self.active, &present, &freedom).map_err(|mut error| {
+                rigid::refuse_free_motion(domain, &self.active, &present, &constraints).map_err(|mut error| {
                     error.message = format!("in the stage `{}`, {}", spec.name, error.message);
                     error
                 })?;
-                (Arc::new(self.active.clone()), Arc::new(freedom))
+                (Arc::new(self.active.clone()), Arc::new(constraints))
             }
         };
 
         let weight = |loads: &Loads| (loads.gravity, loads.water_table.clone());
         let before = weight(&self.loads);
         let (base, start) = self.change_loads(spec, previous.is_none())?;
-        let ground = Ground { deck, domain, groups, active: &active, freedom: &freedom };
+        let ground = LoadTarget { deck, domain, groups, active: &active, constraints: &constraints };
         let is_alike = |previous: &&Stage| {
-            Arc::ptr_eq(&previous.freedom, &freedom) && previous.loads.loads == self.loads && spec.loads.is_empty()
+            Arc::ptr_eq(&previous.constraints, &constraints)
+                && previous.loads.loads == self.loads
+                && spec.loads.is_empty()
         };
         let (loads, totals, base, scaled) = match previous.filter(is_alike).filter(|_| spec.kind != Kind::LimitLoad) {
             Some(previous) => (previous.loads.clone(), previous.totals.clone(), None, Vec::new()),
@@ -172,7 +174,7 @@ impl Planner<'_> {
                 && deck.materials.iter().any(|material| material.unit_weight + material.unit_weight_saturated > 0.0),
             compares_flow: spec.compare && (0..active.len()).any(is_weakened),
             active,
-            freedom,
+            constraints,
             movement,
             loads,
             base,
@@ -182,7 +184,7 @@ impl Planner<'_> {
     }
 
     /// The forces and totals of the loads in force. Each that the stage names must have something to act on.
-    fn integrate(&mut self, spec: &StageSpec, ground: &Ground) -> Result<(Arc<[f64]>, Vec<LoadTotal>)> {
+    fn integrate(&mut self, spec: &StageSpec, ground: &LoadTarget) -> Result<(Arc<[f64]>, Vec<LoadTotal>)> {
         let nodal = self.loads.nodal(ground)?;
         for (name, load) in &spec.loads {
             let label = loads::label(name, load);
@@ -202,7 +204,7 @@ impl Planner<'_> {
     }
 
     /// The loads of a limit-load stage at a factor of 0, which must differ from its `full` forces.
-    fn base(&mut self, spec: &StageSpec, ground: &Ground, loads: Loads, full: &[f64]) -> Result<LoadCase> {
+    fn base(&mut self, spec: &StageSpec, ground: &LoadTarget, loads: Loads, full: &[f64]) -> Result<LoadCase> {
         let forces = flatten(&loads.nodal(ground)?.forces, self.domain.dim());
         if *forces == *full {
             return Err(spec

@@ -121,9 +121,9 @@ impl View {
             let mut values = CellValues::default();
             for point in domain.block_of(cell as usize).points(cell as usize) {
                 let (share, plastic) =
-                    (self.shares[point], &snapshot.ground.history.plastic[point * plastic_width..][..plastic_width]);
+                    (self.shares[point], &snapshot.state.history.plastic[point * plastic_width..][..plastic_width]);
                 for k in 0..width {
-                    values.stress[k] += share * snapshot.ground.history.stress[point * width + k];
+                    values.stress[k] += share * snapshot.state.history.stress[point * width + k];
                     values.plastic_strain[k] += share * plastic[k] * if k < 3 { 1.0 } else { 0.5 };
                 }
                 values.equivalent_plastic_strain += share * plastic[width];
@@ -131,6 +131,18 @@ impl View {
                 values.plastic_state = values.plastic_state.max(plastic[width + 2] as u8);
             }
             values
+        };
+        self.cells.par_iter().with_min_len(1024).map(of_cell).collect()
+    }
+
+    /// Returns the mean in each cell of a state variable of its law, or zero if that law has none of this name.
+    pub fn variable(&self, domain: &Domain, internal: &[f64], name: &str) -> Vec<[f64; 1]> {
+        let width = domain.internal_width();
+        let of_cell = |&cell: &u32| {
+            let column = domain.material_of(cell as usize).law.variables.iter().position(|own| *own == name);
+            let points = domain.block_of(cell as usize).points(cell as usize);
+            [column
+                .map_or(0.0, |column| points.map(|point| self.shares[point] * internal[point * width + column]).sum())]
         };
         self.cells.par_iter().with_min_len(1024).map(of_cell).collect()
     }

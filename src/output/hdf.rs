@@ -4,7 +4,7 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
-use hdf5::{File, FileBuilder, Result};
+use hdf5::{File, FileBuilder, H5Type, Result};
 use rustix::io::Errno;
 
 /// The first bytes of an HDF5 file, unless it has a user block.
@@ -104,6 +104,12 @@ impl Sink {
     /// Whether the library's state is whole. After an error, it is so only if a claim of room was what failed.
     pub fn is_sound(&self) -> bool {
         self.is_sound
+    }
+
+    /// Writes a whole array of rows of `width` values, or of single values if that is 1.
+    pub fn write_array<T: H5Type>(&mut self, name: &str, width: usize, values: &[T]) -> Result<()> {
+        let shape: Vec<usize> = [values.len() / width].into_iter().chain((width > 1).then_some(width)).collect();
+        self.with_room(size_of_val(values))?.new_dataset::<T>().shape(shape).create(name)?.write_raw(values)
     }
 
     pub fn write_text(&mut self, name: &str, text: &str) -> Result<()> {

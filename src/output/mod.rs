@@ -1,14 +1,15 @@
 //! The files of a run. They are written on a thread of their own, while the next step is solved.
 
 mod arrays;
-mod cells;
+pub mod cells;
 mod centres;
 mod checkpoint;
-mod fields;
+pub mod fields;
 mod folder;
 mod hdf;
 mod ledger;
 mod legacy;
+pub mod named;
 mod names;
 pub mod plot;
 mod recognise;

@@ -98,7 +98,7 @@ fn associated(stage: &Stage, found: &Comparison) -> Value {
     })
 }
 
-fn stage(model: &Model, stage: &Stage, report: &StageReport) -> Value {
+pub fn stage(model: &Model, stage: &Stage, report: &StageReport) -> Value {
     let probes = model
         .probes
         .iter()

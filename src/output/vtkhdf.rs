@@ -6,13 +6,13 @@ use std::path::Path;
 use bytemuck::Pod;
 use hdf5::types::FixedAscii;
 use hdf5::{H5Type, Result};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::arrays::{Arrays, CopyError};
 use super::cells::Cells;
-use super::fields::{CellValues, View};
+use super::fields::View;
 use super::hdf::{self, Sink};
+use super::named::{self, Location, NamedArray};
 use crate::analysis::Snapshot;
 use crate::model::Model;
 
@@ -131,36 +131,18 @@ impl Results {
     }
 
     fn append_step(&mut self, model: &Model, view: &View, snapshot: &Snapshot) -> Result<()> {
-        let (domain, step, dim) = (&model.domain, snapshot.step(), model.domain.dim());
-        let stage = &model.stages[step.stage];
+        let step = snapshot.step();
         if self.needs_mesh(model, snapshot) {
             (self.extent.mesh, self.extent.mesh_stage) = (self.add_mesh(model, view)?, Some(step.stage));
         }
-        self.field("Point", "displacement", Some(3), view.vectors(&snapshot.ground.displacement, dim).as_flattened())?;
-        self.field(
-            "Point",
-            "stress",
-            Some(6),
-            view.point_stress(domain, stage, &snapshot.ground.history.stress).as_flattened(),
-        )?;
-        if model.deck.water.is_some() {
-            self.field(
-                "Point",
-                "pore_pressure",
-                None,
-                view.at_points(|node| [stage.water.at(domain.mesh.points[node])]).as_flattened(),
-            )?;
-        }
-        self.field("Point", "displacement_increment", Some(3), view.vectors(&snapshot.increment, dim).as_flattened())?;
-        let cells = view.cell_values(domain, snapshot);
-        fn column<T: Send>(cells: &[CellValues], pick: impl Fn(&CellValues) -> T + Send + Sync) -> Vec<T> {
-            cells.par_iter().with_min_len(8192).map(pick).collect()
-        }
-        self.field("Cell", "stress", Some(6), column(&cells, |cell| cell.stress).as_flattened())?;
-        self.field("Cell", "plastic_strain", Some(6), column(&cells, |cell| cell.plastic_strain).as_flattened())?;
-        self.field("Cell", "equivalent_plastic_strain", None, &column(&cells, |cell| cell.equivalent_plastic_strain))?;
-        self.field("Cell", "plastic_strain_increment", None, &column(&cells, |cell| cell.plastic_strain_increment))?;
-        self.field("Cell", "plastic_state", None, &column(&cells, |cell| cell.plastic_state))?;
+        named::for_each(model, view, snapshot, |NamedArray { location, name, width, values, is_code }| {
+            let (kind, width) =
+                (if location == Location::Point { "Point" } else { "Cell" }, (width > 1).then_some(width));
+            if is_code {
+                return self.field(kind, name, width, &values.iter().map(|&code| code as u8).collect::<Vec<_>>());
+            }
+            self.field(kind, name, width, &values)
+        })?;
 
         let [part, points, cells, connectivity] = self.extent.mesh;
         // The materials are stored once for each mesh.

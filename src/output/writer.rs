@@ -245,7 +245,7 @@ impl<'a> Writer<'a> {
         };
         let (draft, identity) =
             (self.folder.draft(CHECKPOINT), self.identity.get_or_insert_with(|| Identity::new(self.model)));
-        let text_bytes = checkpoint::write(&draft.path, identity, snapshot, &self.record);
+        let text_bytes = checkpoint::write(&draft.path, self.model, identity, snapshot, &self.record);
         self.text_bytes.store(text_bytes.map_err(|cause| self.fault(CHECKPOINT, cause))?, Ordering::Relaxed);
         draft.publish()?;
         self.checkpointed = steps;

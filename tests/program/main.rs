@@ -6,6 +6,7 @@ mod commands;
 mod ground;
 mod input;
 mod invariance;
+mod library;
 mod meshes;
 mod references;
 mod runs;

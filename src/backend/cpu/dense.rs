@@ -1,5 +1,8 @@
 //! The solve on the coarsest level.
 
+use super::vectors::Cpu;
+use crate::backend::DenseSolves;
+use crate::error::Result;
 use faer::linalg::solvers::{PartialPivLu, Solve};
 use faer::{Col, Mat};
 
@@ -27,5 +30,23 @@ impl Dense {
         self.factors.as_ref().expect("factored before it is used").solve_in_place(&mut values);
         x.fill(0.0);
         self.live.iter().zip(values.iter()).for_each(|(&i, &value)| x[i] = value as f32);
+    }
+}
+
+impl DenseSolves for Cpu {
+    type Dense = Dense;
+
+    fn dense(&self, _like: &BlockMatrix) -> Result<Dense> {
+        Ok(Dense::default())
+    }
+
+    fn factor(&self, matrix: &BlockMatrix, scale: f64, dense: &mut Dense) -> Result<()> {
+        dense.factor(matrix, scale);
+        Ok(())
+    }
+
+    fn solve_dense(&self, dense: &Dense, b: &Vec<f32>, x: &mut Vec<f32>) -> Result<()> {
+        dense.solve(b, x);
+        Ok(())
     }
 }

@@ -1,8 +1,11 @@
 //! Banded solves along lines of nodes. Twin of `kernels/lines.cuh`.
 
+use crate::error::Result;
+use crate::sparse::with_block_size;
 use rayon::prelude::*;
 
-use crate::backend::Relaxation;
+use super::vectors::Cpu;
+use crate::backend::{LineSolves, Relaxation};
 use crate::sparse::block::{self, Block};
 use crate::sparse::{BlockMatrix, Pattern};
 
@@ -98,4 +101,29 @@ pub fn relax_lines<const N: usize>(
             previous[i] = own + step.momentum * (own - before) + step.weight * solution[place as usize * N + i];
         }
     });
+}
+
+impl LineSolves for Cpu {
+    type Lines = Lines;
+
+    fn lines(&self, lines: Pattern, size: usize) -> Result<Lines> {
+        Ok(Lines::new(lines, size))
+    }
+
+    fn factor_lines(&self, matrix: &BlockMatrix, scale: f64, lines: &mut Lines) -> Result<()> {
+        with_block_size!(matrix.size, factor_lines(matrix, scale, lines));
+        Ok(())
+    }
+
+    fn relax_lines(
+        &self,
+        lines: &mut Lines,
+        step: Relaxation,
+        residual: &Vec<f32>,
+        x: Option<&Vec<f32>>,
+        previous: &mut Vec<f32>,
+    ) -> Result<()> {
+        with_block_size!(lines.size, relax_lines(lines, step, residual, x.map(Vec::as_slice), previous));
+        Ok(())
+    }
 }

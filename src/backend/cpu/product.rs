@@ -1,10 +1,15 @@
 //! Products with block matrices.
 
+use crate::backend::Matrices;
+use crate::error::Result;
+use crate::sparse::with_block_size;
+use std::borrow::Cow;
 use std::ops::{Add, Mul};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::vectorized;
+use super::vectors::{Cpu, vectorized};
 use crate::sparse::{BlockMatrix, Pattern, block};
 
 /// About this many blocks go to one task.
@@ -62,11 +67,11 @@ pub fn for_products<const N: usize, V: Copy + Sync, T: Real + From<V>>(
     });
 }
 
-pub fn multiply<const N: usize>(matrix: &BlockMatrix, x: &[f64], y: &mut [f64]) {
+pub fn spmv<const N: usize>(matrix: &BlockMatrix, x: &[f64], y: &mut [f64]) {
     for_products::<N, _, _>(&matrix.pattern, &matrix.values, x, y, |_, product, y| *y = product);
 }
 
-pub fn multiply_matrices<const N: usize>(left: &BlockMatrix, right: &BlockMatrix, product: &mut BlockMatrix) {
+pub fn spgemm<const N: usize>(left: &BlockMatrix, right: &BlockMatrix, product: &mut BlockMatrix) {
     let (pattern, lefts, rights) =
         (&product.pattern, block::blocks::<N, _>(&left.values), block::blocks::<N, _>(&right.values));
     pattern.for_row_chunks(&mut product.values, N * N, |rows, values| {
@@ -93,4 +98,30 @@ pub fn multiply_matrices<const N: usize>(left: &BlockMatrix, right: &BlockMatrix
             },
         );
     });
+}
+
+impl Matrices for Cpu {
+    type Matrix = BlockMatrix;
+
+    fn matrix(&self, pattern: &Arc<Pattern>, size: usize) -> Result<BlockMatrix> {
+        Ok(BlockMatrix::zeros(pattern.clone(), size))
+    }
+
+    fn upload_matrix(&self, matrix: BlockMatrix) -> Result<BlockMatrix> {
+        Ok(matrix)
+    }
+
+    fn download_matrix<'a>(&self, matrix: &'a BlockMatrix) -> Result<Cow<'a, BlockMatrix>> {
+        Ok(Cow::Borrowed(matrix))
+    }
+
+    fn spmv(&self, matrix: &BlockMatrix, x: &Vec<f64>, y: &mut Vec<f64>) -> Result<()> {
+        with_block_size!(matrix.size, spmv(matrix, x, y));
+        Ok(())
+    }
+
+    fn spgemm(&self, left: &BlockMatrix, right: &BlockMatrix, product: &mut BlockMatrix) -> Result<()> {
+        with_block_size!(left.size, spgemm(left, right, product));
+        Ok(())
+    }
 }

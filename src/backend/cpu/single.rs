@@ -1,12 +1,14 @@
 //! The matrices of the multigrid cycle. Twin of `kernels/single.cuh`.
 
+use crate::error::Result;
+use crate::sparse::with_block_size;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::product::for_products;
-use super::{convert, vectorized};
-use crate::backend::{Onto, Relaxation, Storage};
+use super::vectors::{Cpu, convert, vectorized};
+use crate::backend::{Onto, Relaxation, Smoothing, Storage};
 use crate::sparse::{BlockMatrix, Pattern, block, split_by};
 
 /// The units in the largest entry of a packed row. The rest of the 16 bits is room for what the diagonal takes up.
@@ -17,7 +19,7 @@ const ROUNDER: f64 = (3u64 << 51) as f64;
 const ROWS: usize = 128;
 
 /// Has either `rounded`, or `packed` with its `units`.
-pub struct SingleMatrix {
+pub struct Matrix32 {
     pattern: Arc<Pattern>,
     pub size: usize,
     rounded: Vec<f32>,
@@ -25,7 +27,7 @@ pub struct SingleMatrix {
     units: Vec<f32>,
 }
 
-impl SingleMatrix {
+impl Matrix32 {
     pub fn new(like: &BlockMatrix, storage: Storage) -> Self {
         let (rows, size) = (like.pattern.rows(), like.size);
         let pattern =
@@ -61,7 +63,7 @@ impl SingleMatrix {
     }
 }
 
-pub fn round<const N: usize>(matrix: &BlockMatrix, scale: f64, to: &mut SingleMatrix) {
+pub fn round<const N: usize>(matrix: &BlockMatrix, scale: f64, to: &mut Matrix32) {
     if to.units.is_empty() {
         return convert(&matrix.values, &mut to.rounded, |value| (value * scale) as f32);
     }
@@ -109,7 +111,7 @@ fn pack_row<const N: usize>(values: &[f64], diagonal: Option<usize>, packed: &mu
     largest / UNITS
 }
 
-pub fn invert_diagonal<const N: usize>(matrix: &BlockMatrix, scale: f64, to: &mut SingleMatrix) {
+pub fn invert_diagonal<const N: usize>(matrix: &BlockMatrix, scale: f64, to: &mut Matrix32) {
     block::blocks_mut::<N, _>(&mut to.rounded).par_iter_mut().enumerate().with_min_len(256).for_each(
         |(row, inverse)| {
             *inverse =
@@ -118,7 +120,7 @@ pub fn invert_diagonal<const N: usize>(matrix: &BlockMatrix, scale: f64, to: &mu
     );
 }
 
-pub fn apply<const N: usize>(m: &SingleMatrix, factor: f32, x: &[f32], onto: &Onto<Vec<f32>>, y: &mut [f32]) {
+pub fn spmv32<const N: usize>(m: &Matrix32, factor: f32, x: &[f32], onto: &Onto<Vec<f32>>, y: &mut [f32]) {
     m.for_products::<N>(
         x,
         y,
@@ -135,7 +137,7 @@ pub fn apply<const N: usize>(m: &SingleMatrix, factor: f32, x: &[f32], onto: &On
 }
 
 pub fn relax<const N: usize>(
-    [matrix, inverse]: [&SingleMatrix; 2],
+    [matrix, inverse]: [&Matrix32; 2],
     step: Relaxation,
     b: &[f32],
     x: &[f32],
@@ -158,4 +160,55 @@ pub fn relax<const N: usize>(
             }
         },
     );
+}
+
+impl Smoothing for Cpu {
+    type Vector32 = Vec<f32>;
+    type Matrix32 = Matrix32;
+    type Recording = ();
+
+    fn vector32(&self, len: usize) -> Result<Vec<f32>> {
+        Ok(vec![0.0; len])
+    }
+
+    fn narrow(&self, x: &Vec<f64>, scale: f64, y: &mut Vec<f32>) -> Result<()> {
+        convert(x, y, |x| (x * scale) as f32);
+        Ok(())
+    }
+
+    fn widen(&self, x: &Vec<f32>, scale: f64, y: &mut Vec<f64>) -> Result<()> {
+        convert(x, y, |&x| f64::from(x) * scale);
+        Ok(())
+    }
+
+    fn matrix32(&self, like: &BlockMatrix, storage: Storage) -> Result<Matrix32> {
+        Ok(Matrix32::new(like, storage))
+    }
+
+    fn round(&self, matrix: &BlockMatrix, scale: f64, rounded: &mut Matrix32) -> Result<()> {
+        with_block_size!(matrix.size, round(matrix, scale, rounded));
+        Ok(())
+    }
+
+    fn invert_diagonal(&self, matrix: &BlockMatrix, scale: f64, inverse: &mut Matrix32) -> Result<()> {
+        with_block_size!(matrix.size, invert_diagonal(matrix, scale, inverse));
+        Ok(())
+    }
+
+    fn spmv32(&self, m: &Matrix32, factor: f32, x: &Vec<f32>, onto: Onto<Vec<f32>>, y: &mut Vec<f32>) -> Result<()> {
+        with_block_size!(m.size, spmv32(m, factor, x, &onto, y));
+        Ok(())
+    }
+
+    fn relax(
+        &self,
+        matrices: [&Matrix32; 2],
+        step: Relaxation,
+        b: &Vec<f32>,
+        x: &Vec<f32>,
+        previous: &mut Vec<f32>,
+    ) -> Result<()> {
+        with_block_size!(matrices[0].size, relax(matrices, step, b, x, previous));
+        Ok(())
+    }
 }

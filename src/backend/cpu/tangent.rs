@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 
 use rayon::prelude::*;
 
-use super::body::{CpuBody, Strained, coloured_run};
-use super::vectorized;
+use super::cells::{Cells, Strained, coloured_run};
+use super::vectors::vectorized;
 use crate::element::kinematics::Kinematics;
 use crate::element::{MAX_NODES, MAX_POINTS};
-use crate::model::{ElementBlock, Space};
+use crate::model::{ElementBlock, History, Space};
 use crate::sparse::BlockMatrix;
 use crate::sparse::block::blocks_mut;
 use crate::tensor::{Stiffness, Vec3, Voigt, components};
@@ -42,9 +42,22 @@ impl Shared<'_> {
     }
 }
 
-/// Rebuilds the rows of the `dirty` nodes.
-pub fn assemble(body: &CpuBody, increment: &[f64], blend: f64, dirty: &[bool], matrices: &mut [BlockMatrix]) {
-    let domain = body.domain;
+/// The state at which a tangent is taken.
+pub struct Linearisation<'a> {
+    pub history: &'a History,
+    pub increment: &'a [f64],
+    pub may_yield: bool,
+    /// Whether each cell's tangent is anything but its constant elastic one.
+    pub varying: &'a [bool],
+    /// The share of elastic stiffness that is mixed in where points yield.
+    pub blend: f64,
+    /// Whether each node's rows are assembled again.
+    pub dirty: &'a [bool],
+}
+
+/// Rebuilds the rows of the dirty nodes.
+pub fn assemble(body: &Cells, at: &Linearisation, matrices: &mut [BlockMatrix]) {
+    let (domain, dirty) = (body.domain, at.dirty);
     for (matrix, space) in matrices.iter_mut().zip(&domain.spaces) {
         space.pattern.for_rows(&mut matrix.values, matrix.size * matrix.size, |row, values| {
             if dirty[space.node_of_row[row] as usize] {
@@ -59,7 +72,7 @@ pub fn assemble(body: &CpuBody, increment: &[f64], blend: f64, dirty: &[bool], m
     };
     let shared: Vec<Shared> = matrices.iter_mut().map(share).collect();
     for (index, block) in domain.blocks.iter().enumerate() {
-        let job = Job { body, block, index, increment, blend, dirty, shared: &shared };
+        let job = Job { body, block, index, at, shared: &shared };
         for runs in &body.colours[index] {
             runs.par_iter().for_each_init(
                 || Scratch::new(block),
@@ -84,12 +97,10 @@ pub fn assemble(body: &CpuBody, increment: &[f64], blend: f64, dirty: &[bool], m
 }
 
 struct Job<'a> {
-    body: &'a CpuBody<'a>,
+    body: &'a Cells<'a>,
     block: &'a ElementBlock,
     index: usize,
-    increment: &'a [f64],
-    blend: f64,
-    dirty: &'a [bool],
+    at: &'a Linearisation<'a>,
     shared: &'a [Shared<'a>],
 }
 
@@ -127,20 +138,20 @@ impl Job<'_> {
     fn add_cell<const N: usize>(&self, cell: usize, scratch: &mut Scratch) {
         let (body, domain, element) = (self.body, self.body.domain, &self.block.element);
         let nodes = domain.mesh.cells.nodes(cell);
-        if !body.active[cell] || !nodes.iter().any(|&node| self.dirty[node as usize]) {
+        if !body.active[cell] || !nodes.iter().any(|&node| self.at.dirty[node as usize]) {
             return;
         }
         let Scratch { kinematics, strained, tangents, .. } = scratch;
         kinematics.place(&domain.mesh.positions(nodes));
-        let material = &body.materials[domain.cell_materials[cell] as usize];
-        let may_yield = body.may_yield && body.varying[cell];
+        let material = body.material(cell);
+        let may_yield = self.at.may_yield && self.at.varying[cell];
         if may_yield {
-            strained.load::<N>(nodes, kinematics, self.increment);
+            strained.load::<N>(nodes, kinematics, self.at.increment);
         }
         material.tangents(
-            &body.points(self.block, cell, kinematics),
+            &body.points(self.at.history, self.block.points(cell).start, kinematics),
             may_yield,
-            self.blend,
+            self.at.blend,
             &strained.strains,
             tangents,
         );
@@ -159,7 +170,7 @@ impl Job<'_> {
         let (kinematics, points) = (&scratch.kinematics, self.block.element.points());
         let tensors = &mut scratch.strained.strains[..points];
         for (b, &node) in nodes.iter().enumerate() {
-            let frame = self.body.freedom.frame(node as usize);
+            let frame = self.body.constraints.frame(node as usize);
             for j in 0..N {
                 let (group, lane) = ((b * N + j) / LANES, (b * N + j) % LANES);
                 for (q, strains) in scratch.stresses[group * points..][..points].iter_mut().enumerate() {
@@ -197,10 +208,10 @@ impl Job<'_> {
         /// The stress component on each pair of axes.
         const COMPONENT: [[usize; 3]; 3] = [[0, 3, 5], [3, 1, 4], [5, 4, 2]];
         let Scratch { kinematics, stresses, rows, .. } = scratch;
-        let (points, count, freedom) = (self.block.element.points(), nodes.len(), &self.body.freedom);
+        let (points, count, constraints) = (self.block.element.points(), nodes.len(), &self.body.constraints);
         let slots = &space.slots[self.index][(cell - self.block.cells.start) * count * count..];
         for (a, &node) in nodes.iter().enumerate() {
-            if !self.dirty[node as usize] {
+            if !self.at.dirty[node as usize] {
                 continue;
             }
             for group in 0..(count * N).div_ceil(LANES) {
@@ -219,8 +230,8 @@ impl Job<'_> {
                 for i in 0..N {
                     rows[i][group] = force[i];
                 }
-                if freedom.frame_of_node[node as usize] != 0 {
-                    turn::<N>(freedom.frame(node as usize), rows, group);
+                if constraints.frame_of_node[node as usize] != 0 {
+                    turn::<N>(constraints.frame(node as usize), rows, group);
                 }
             }
             let range = space.pattern.range(space.row_of_node[node as usize] as usize);

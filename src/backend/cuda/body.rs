@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use super::device::{Buffer, Module, Word, words};
 use super::matrix::Matrix;
-use super::{Cuda, Program};
-use crate::backend::{Backend, Body, Toward};
+use super::program::Program;
+use super::vectors::{Cuda, Vector};
+use crate::backend::{Body, Toward};
 use crate::element::Element;
 use crate::element::geometry::Table;
 use crate::error::Result;
 use crate::material::{Law, Material, plastic_width};
-use crate::model::{Domain, ElementBlock, Freedom, History};
+use crate::model::{Constraints, Domain, ElementBlock, History};
 use crate::tensor::components;
 
 /// That of `kernels/cells.cuh`.
@@ -19,13 +20,16 @@ const THREADS: usize = 128;
 /// Small models get this many numbers of scratch, so that they need few launches.
 const LEAST_SCRATCH: usize = 4 << 20;
 
-/// The cells of one shape.
+/// The history, and the increment of displacement since it was committed.
+type State<'a> = (&'a History<Vector>, &'a Vector);
+
+/// The cells of one block.
 struct Cells {
     /// Those of `tangent.cu`.
     kernels: Module,
     /// For each law that the cells have, its number and its kernels of `stress.cu`.
     laws: Vec<(usize, Module)>,
-    element: Buffer<f64>,
+    element: Vector,
     /// The cells, colour after colour, counted from the block's first.
     order: Buffer<u32>,
     /// The places in `order` where each colour ends.
@@ -39,7 +43,7 @@ pub struct CudaBody<'a> {
     domain: &'a Domain,
     kernels: Module,
     blocks: Vec<Cells>,
-    coordinates: Buffer<f64>,
+    coordinates: Vector,
     connectivity: Buffer<u32>,
     /// The offsets and columns of the domain's incidence.
     incidence: [Buffer<u32>; 2],
@@ -48,11 +52,10 @@ pub struct CudaBody<'a> {
     materials: Buffer<u64>,
     material_words: usize,
     cell_materials: Buffer<u32>,
-    frames: Buffer<f64>,
+    frames: Vector,
     frame_of_node: Buffer<u32>,
-    state: History<Buffer<f64>>,
     /// The cells' forces during a residual, and the points' tangents during an assembly.
-    scratch: Buffer<f64>,
+    scratch: Vector,
     /// Whether points were let yield in the last internal force.
     may_yield: bool,
     /// For each cell, twice the number of its law, and one more if it is there.
@@ -154,7 +157,6 @@ impl<'a> CudaBody<'a> {
             cell_materials: device.buffer(&domain.cell_materials)?,
             frames: device.zeros(0)?,
             frame_of_node: device.zeros(mesh.points.len())?,
-            state: History::widths(domain).try_map(|width| cuda.vector(domain.points * width))?,
             scratch: device.zeros((mesh.cells.connectivity().len() * dim).max(all_points.min(LEAST_SCRATCH)))?,
             may_yield: false,
             roles: flags()?,
@@ -171,7 +173,7 @@ impl<'a> CudaBody<'a> {
     }
 
     /// The fields of the kernels' `Cells`.
-    fn fields(&self, index: usize, law: usize, increment: &Buffer<f64>) -> [u64; 15] {
+    fn fields(&self, index: usize, law: usize, (history, increment): State) -> [u64; 15] {
         let (block, dim) = (&self.domain.blocks[index], self.domain.dim());
         let (first, internal_width) = (block.cells.start, self.domain.internal_width());
         words![
@@ -186,25 +188,18 @@ impl<'a> CudaBody<'a> {
             self.cell_materials.at(first),
             self.roles.at(first),
             self.varying.at(first),
-            self.state.stress.at(block.first_point * components(dim)),
-            self.state.plastic.at(block.first_point * plastic_width(dim)),
-            self.state.internal.at(block.first_point * internal_width),
+            history.stress.at(block.first_point * components(dim)),
+            history.plastic.at(block.first_point * plastic_width(dim)),
+            history.internal.at(block.first_point * internal_width),
             internal_width,
         ]
     }
 
     /// Launches a kernel of `stress.cu` on `count` cells of a block, once for each of its laws.
-    fn for_laws(
-        &self,
-        index: usize,
-        name: &'static str,
-        count: usize,
-        arguments: &[u64],
-        increment: &Buffer<f64>,
-    ) -> Result<()> {
+    fn for_laws(&self, index: usize, name: &'static str, count: usize, arguments: &[u64], state: State) -> Result<()> {
         let threads = launch_for(count, self.domain.blocks[index].element.points());
         self.blocks[index].laws.iter().try_for_each(|(law, kernels)| {
-            self.cuda.device.launch(kernels, name, threads, arguments, &self.fields(index, *law, increment))
+            self.cuda.device.launch(kernels, name, threads, arguments, &self.fields(index, *law, state))
         })
     }
 
@@ -226,13 +221,13 @@ impl<'a> CudaBody<'a> {
         index: usize,
         batch: Range<usize>,
         blend: f64,
-        increment: &Buffer<f64>,
+        state: State,
         fields: &[u64],
     ) -> Result<()> {
         let (device, cells, element) = (&self.cuda.device, &self.blocks[index], &self.domain.blocks[index].element);
         let (order, may_yield) = (cells.order.at(batch.start), self.may_yield);
         let arguments = words![batch.len(), order, may_yield, blend, self.dirty, self.needed, self.scratch];
-        self.for_laws(index, "point_tangents", batch.len(), &arguments, increment)?;
+        self.for_laws(index, "point_tangents", batch.len(), &arguments, state)?;
         // A cell of many points has a block to itself.
         let columns = if element.points() > 9 { THREADS } else { element.shape.nodes() * element.shape.dim() };
         let mut start = batch.start;
@@ -252,10 +247,10 @@ impl<'a> CudaBody<'a> {
 }
 
 impl Body<Cuda> for CudaBody<'_> {
-    fn configure(&mut self, active: &Arc<Vec<bool>>, freedom: &Arc<Freedom>) -> Result<()> {
+    fn configure(&mut self, active: &Arc<Vec<bool>>, constraints: &Arc<Constraints>) -> Result<()> {
         let device = &self.cuda.device;
-        self.frames = device.buffer(freedom.frames.as_flattened().as_flattened())?;
-        device.write(&freedom.frame_of_node, &mut self.frame_of_node)?;
+        self.frames = device.buffer(constraints.frames.as_flattened().as_flattened())?;
+        device.write(&constraints.frame_of_node, &mut self.frame_of_node)?;
         let role = |cell: usize| 2 * self.domain.material_of(cell).law.number as u8 + u8::from(active[cell]);
         device.write(&(0..active.len()).map(role).collect::<Vec<_>>(), &mut self.roles)?;
         device.write(&vec![1; active.len()], &mut self.stale)
@@ -265,24 +260,36 @@ impl Body<Cuda> for CudaBody<'_> {
         self.cuda.device.write(&pack(materials, self.material_words), &mut self.materials)
     }
 
-    fn rotate(&self, x: &Buffer<f64>, toward: Toward, y: &mut Buffer<f64>) -> Result<()> {
+    fn rotate(&self, x: &Vector, toward: Toward, y: &mut Vector) -> Result<()> {
         let arguments = words![y.len, self.frames, self.frame_of_node, (toward == Toward::Axes), x, y];
         self.cuda.device.launch(&self.kernels, "rotate", [y.len, THREADS], &arguments, &[])
     }
 
-    fn internal_force(&mut self, increment: &Buffer<f64>, may_yield: bool, force: &mut Buffer<f64>) -> Result<()> {
+    fn internal_force(
+        &mut self,
+        history: &History<Vector>,
+        increment: &Vector,
+        may_yield: bool,
+        force: &mut Vector,
+    ) -> Result<()> {
         let (device, domain) = (&self.cuda.device, self.domain);
         self.may_yield = may_yield;
         for (index, block) in domain.blocks.iter().enumerate() {
             let forces = self.scratch.at(domain.mesh.cells.offset(block.cells.start) * domain.dim());
             let count = block.cells.len();
-            self.for_laws(index, "cell_forces", count, &words![count, may_yield, forces], increment)?;
+            self.for_laws(index, "cell_forces", count, &words![count, may_yield, forces], (history, increment))?;
         }
         let arguments = words![force.len, self.incidence[0], self.incidence[1], self.scratch, force];
         device.launch(&self.kernels, "sum_forces", [force.len, THREADS], &arguments, &[])
     }
 
-    fn assemble(&mut self, increment: &Buffer<f64>, blend: f64, matrices: &mut [Matrix]) -> Result<()> {
+    fn assemble(
+        &mut self,
+        history: &History<Vector>,
+        increment: &Vector,
+        blend: f64,
+        matrices: &mut [Matrix],
+    ) -> Result<()> {
         let (device, domain) = (&self.cuda.device, self.domain);
         device.clear(&mut self.dirty)?;
         for (block, cells) in domain.blocks.iter().zip(&self.blocks) {
@@ -298,22 +305,24 @@ impl Body<Cuda> for CudaBody<'_> {
             let (count, capacity) = (block.cells.len(), self.scratch.len / point_data(&block.element));
             let fields = self.assembly_fields(index, matrices);
             (0..count).step_by(capacity).try_for_each(|start| {
-                self.assemble_batch(index, start..count.min(start + capacity), blend, increment, &fields)
+                self.assemble_batch(index, start..count.min(start + capacity), blend, (history, increment), &fields)
             })?;
         }
         Ok(())
     }
 
-    fn commit(&mut self, increment: &Buffer<f64>) -> Result<usize> {
+    fn commit(&mut self, history: &mut History<Vector>, increment: &Vector) -> Result<usize> {
         let device = &self.cuda.device;
         device.clear(&mut self.yielded)?;
         for (index, block) in self.domain.blocks.iter().enumerate() {
-            self.for_laws(index, "commit", block.cells.len(), &words![block.cells.len(), self.yielded], increment)?;
+            self.for_laws(
+                index,
+                "commit",
+                block.cells.len(),
+                &words![block.cells.len(), self.yielded],
+                (history, increment),
+            )?;
         }
         Ok(device.read(&self.yielded)?[0] as usize)
-    }
-
-    fn state(&mut self) -> &mut History<Buffer<f64>> {
-        &mut self.state
     }
 }

@@ -2,9 +2,10 @@
 
 use cudarc::driver::CudaGraph;
 
-use super::Cuda;
 use super::device::{Buffer, Word, words};
 use super::matrix::Matrix;
+use super::vectors::{Cuda, Vector32};
+use crate::backend::DenseSolves;
 use crate::error::Result;
 
 /// An explicit inverse, since a product needs one launch where substitution needs hundreds.
@@ -36,5 +37,21 @@ impl Dense {
 
     pub fn solve(&self, cuda: &Cuda, b: &Buffer<f32>, x: &mut Buffer<f32>) -> Result<()> {
         cuda.on_blocks(self.size, "multiply_dense", 32 * self.rows, &words![self.rows, self.copies[0], b, x], &[])
+    }
+}
+
+impl DenseSolves for Cuda {
+    type Dense = Dense;
+
+    fn dense(&self, like: &Matrix) -> Result<Dense> {
+        Dense::new(self, like)
+    }
+
+    fn factor(&self, matrix: &Matrix, scale: f64, dense: &mut Dense) -> Result<()> {
+        dense.factor(self, matrix, scale)
+    }
+
+    fn solve_dense(&self, dense: &Dense, b: &Vector32, x: &mut Vector32) -> Result<()> {
+        dense.solve(self, b, x)
     }
 }

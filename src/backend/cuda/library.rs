@@ -106,7 +106,7 @@ impl Csr {
         Ok(csr)
     }
 
-    pub fn multiply(&self, x: &Buffer<f64>, y: &mut Buffer<f64>) -> Result<()> {
+    pub fn spmv(&self, x: &Buffer<f64>, y: &mut Buffer<f64>) -> Result<()> {
         assert!(x.len + 1 == self.offsets.len && y.len == x.len);
         let ([from, to], one, zero) = (self.vectors, scalar(&1.0), scalar(&0.0));
         // SAFETY: the descriptors are alive, and both vectors have the matrix's size.

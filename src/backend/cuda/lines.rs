@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use super::device::{Word, words};
 use super::matrix::{DevicePattern, Matrix};
-use super::{Cuda, Single};
-use crate::backend::Relaxation;
+use super::vectors::{Cuda, Vector32};
+use crate::backend::{LineSolves, Relaxation};
 use crate::error::Result;
 use crate::sparse::Pattern;
 
 pub struct Lines {
     pattern: Rc<DevicePattern>,
     size: usize,
-    factors: Single,
-    solution: Single,
+    factors: Vector32,
+    solution: Vector32,
 }
 
 impl Lines {
@@ -41,13 +41,36 @@ impl Lines {
         &mut self,
         cuda: &Cuda,
         step: Relaxation,
-        residual: &Single,
-        x: Option<&Single>,
-        previous: &mut Single,
+        residual: &Vector32,
+        x: Option<&Vector32>,
+        previous: &mut Vector32,
     ) -> Result<()> {
         self.on_lines(cuda, "solve_lines", &words![residual], &[])?;
         let x = x.map_or(0, Word::word);
         let arguments = words![previous.len, step.momentum, step.weight, step.from_zero, self.solution, x, previous];
         cuda.on_blocks(self.size, "relax_lines", previous.len, &arguments, &[])
+    }
+}
+
+impl LineSolves for Cuda {
+    type Lines = Lines;
+
+    fn lines(&self, lines: Pattern, size: usize) -> Result<Lines> {
+        Lines::new(self, lines, size)
+    }
+
+    fn factor_lines(&self, matrix: &Matrix, scale: f64, lines: &mut Lines) -> Result<()> {
+        lines.factor(self, matrix, scale)
+    }
+
+    fn relax_lines(
+        &self,
+        lines: &mut Lines,
+        step: Relaxation,
+        residual: &Vector32,
+        x: Option<&Vector32>,
+        previous: &mut Vector32,
+    ) -> Result<()> {
+        lines.relax(self, step, residual, x, previous)
     }
 }

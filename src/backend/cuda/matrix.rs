@@ -1,11 +1,14 @@
 //! Matrices in double precision, and how many threads share a row.
 
+use crate::backend::{Matrices, Vectors};
+use crate::sparse::BlockMatrix;
+use std::borrow::Cow;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Cuda;
 use super::device::{Buffer, Device, Word, words};
 use super::library::Csr;
+use super::vectors::{Cuda, Vector};
 use crate::error::Result;
 use crate::sparse::Pattern;
 
@@ -52,9 +55,9 @@ impl Matrix {
         words![self.rows(), self.pattern.offsets, self.pattern.columns, self.values]
     }
 
-    pub fn multiply(&self, cuda: &Cuda, x: &Buffer<f64>, y: &mut Buffer<f64>) -> Result<()> {
+    pub fn spmv(&self, cuda: &Cuda, x: &Buffer<f64>, y: &mut Buffer<f64>) -> Result<()> {
         if let Some(csr) = &self.library {
-            return csr.multiply(x, y);
+            return csr.spmv(x, y);
         }
         let lanes = lanes(self.rows(), self.pattern.mean_row() * self.size, 6);
         cuda.on_blocks(self.size, "multiply", self.rows() * lanes, &words![lanes, x, y], &self.fields())
@@ -63,7 +66,7 @@ impl Matrix {
     pub fn set_to_product(&mut self, cuda: &Cuda, left: &Self, right: &Self) -> Result<()> {
         let (entries, factors) = (self.pattern.host.entries(), [left.fields(), right.fields(), self.fields()]);
         let lanes = lanes(entries, left.pattern.mean_row(), 32);
-        cuda.on_blocks(self.size, "multiply_matrices", entries * lanes, &words![entries, lanes], factors.as_flattened())
+        cuda.on_blocks(self.size, "spgemm", entries * lanes, &words![entries, lanes], factors.as_flattened())
     }
 
     pub fn copy_to_library(&mut self, cuda: &Cuda) -> Result<()> {
@@ -76,5 +79,39 @@ impl Matrix {
             None => self.library = Some(Csr::new(&cuda.device, self.rows() * self.size, self.values.len, expand)?),
         }
         Ok(())
+    }
+}
+
+impl Matrices for Cuda {
+    type Matrix = Matrix;
+
+    fn matrix(&self, pattern: &Arc<Pattern>, size: usize) -> Result<Matrix> {
+        let values = self.vector(pattern.entries() * size * size)?;
+        Ok(Matrix { pattern: DevicePattern::new(&self.device, pattern.clone())?, size, values, library: None })
+    }
+
+    fn upload_matrix(&self, matrix: BlockMatrix) -> Result<Matrix> {
+        let mut uploaded = self.matrix(&matrix.pattern, matrix.size)?;
+        self.upload(&matrix.values, &mut uploaded.values).map(|()| uploaded)
+    }
+
+    fn download_matrix<'a>(&self, matrix: &'a Matrix) -> Result<Cow<'a, BlockMatrix>> {
+        Ok(Cow::Owned(BlockMatrix {
+            pattern: matrix.pattern.host.clone(),
+            size: matrix.size,
+            values: self.download(&matrix.values)?,
+        }))
+    }
+
+    fn spmv(&self, matrix: &Matrix, x: &Vector, y: &mut Vector) -> Result<()> {
+        matrix.spmv(self, x, y)
+    }
+
+    fn spgemm(&self, left: &Matrix, right: &Matrix, product: &mut Matrix) -> Result<()> {
+        product.set_to_product(self, left, right)
+    }
+
+    fn use_library_product(&self, matrix: &mut Matrix) -> Result<()> {
+        matrix.copy_to_library(self)
     }
 }

@@ -1,27 +1,29 @@
 //! The matrices of the multigrid cycle: the host's side of `kernels/single.cuh`.
 
+use cudarc::driver::CudaGraph;
+
 use std::rc::Rc;
 use std::sync::Arc;
 
 use super::device::{Word, words};
 use super::matrix::{DevicePattern, Matrix, lanes};
-use super::{Cuda, Single};
-use crate::backend::{Onto, Relaxation, Storage};
+use super::vectors::{Cuda, Vector, Vector32};
+use crate::backend::{Onto, Relaxation, Smoothing, Storage};
 use crate::error::Result;
 use crate::sparse::Pattern;
 
 /// The blocks of a row that one thread takes in a product.
 const DEPTH: usize = 4;
 
-pub struct SingleMatrix {
+pub struct Matrix32 {
     pattern: Rc<DevicePattern>,
     size: usize,
     /// Where there are `units`, each of these holds two packed numbers.
-    values: Single,
-    units: Option<Single>,
+    values: Vector32,
+    units: Option<Vector32>,
 }
 
-impl SingleMatrix {
+impl Matrix32 {
     pub fn new(Cuda { device, .. }: &Cuda, like: &Matrix, storage: Storage) -> Result<Self> {
         let pattern = match storage {
             Storage::Diagonal => DevicePattern::new(device, Arc::new(Pattern::diagonal(like.rows())))?,
@@ -54,7 +56,7 @@ impl SingleMatrix {
         cuda.on_blocks(self.size, "invert_diagonal", of.rows(), &words![scale, self.values], &of.fields())
     }
 
-    pub fn apply(&self, cuda: &Cuda, factor: f32, x: &Single, onto: Onto<Single>, y: &mut Single) -> Result<()> {
+    pub fn spmv32(&self, cuda: &Cuda, factor: f32, x: &Vector32, onto: Onto<Vector32>, y: &mut Vector32) -> Result<()> {
         let onto = match onto {
             Onto::Zero => 0,
             Onto::Itself => y.word(),
@@ -68,10 +70,59 @@ impl SingleMatrix {
         cuda: &Cuda,
         inverse: &Self,
         step: Relaxation,
-        [b, x]: [&Single; 2],
-        previous: &mut Single,
+        [b, x]: [&Vector32; 2],
+        previous: &mut Vector32,
     ) -> Result<()> {
         let arguments = words![step.momentum, step.weight, step.from_zero, inverse.values, b, x, previous];
         self.on_rows(cuda, "relax", DEPTH, &arguments)
+    }
+}
+
+impl Smoothing for Cuda {
+    type Vector32 = Vector32;
+    type Matrix32 = Matrix32;
+    type Recording = Option<CudaGraph>;
+
+    fn vector32(&self, len: usize) -> Result<Vector32> {
+        self.device.zeros(len)
+    }
+
+    fn narrow(&self, x: &Vector, scale: f64, y: &mut Vector32) -> Result<()> {
+        self.on_vectors("narrow", y.len, &words![y.len, x, scale, y], &[])
+    }
+
+    fn widen(&self, x: &Vector32, scale: f64, y: &mut Vector) -> Result<()> {
+        self.on_vectors("widen", y.len, &words![y.len, x, scale, y], &[])
+    }
+
+    fn matrix32(&self, like: &Matrix, storage: Storage) -> Result<Matrix32> {
+        Matrix32::new(self, like, storage)
+    }
+
+    fn round(&self, matrix: &Matrix, scale: f64, rounded: &mut Matrix32) -> Result<()> {
+        rounded.round(self, matrix, scale)
+    }
+
+    fn invert_diagonal(&self, matrix: &Matrix, scale: f64, inverse: &mut Matrix32) -> Result<()> {
+        inverse.invert_diagonal(self, matrix, scale)
+    }
+
+    fn spmv32(&self, m: &Matrix32, factor: f32, x: &Vector32, onto: Onto<Vector32>, y: &mut Vector32) -> Result<()> {
+        m.spmv32(self, factor, x, onto, y)
+    }
+
+    fn relax(
+        &self,
+        [matrix, inverse]: [&Matrix32; 2],
+        step: Relaxation,
+        b: &Vector32,
+        x: &Vector32,
+        previous: &mut Vector32,
+    ) -> Result<()> {
+        matrix.relax(self, inverse, step, [b, x], previous)
+    }
+
+    fn replay(&self, recording: &mut Self::Recording, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.device.replay(recording, work)
     }
 }

@@ -4,6 +4,7 @@ use super::versions::{Target, Version};
 use super::*;
 use crate::backend::cpu::Cpu;
 use crate::backend::tests::{check_algebra, check_packing_keeps_translations, respond, varied_model};
+use crate::backend::{Matrices, Vectors};
 use crate::element::Shape;
 use crate::model::tests::{SOLVED_SHAPES, analyses};
 use crate::noise::noise;
@@ -24,7 +25,7 @@ fn compare(cuda: &Cuda, shape: Shape, cells: usize, analysis: &str, integration:
     assert!(expected.yielded > 0);
     assert_eq!(actual.yielded, expected.yielded);
     let parts = |response: crate::backend::tests::Response| {
-        [response.force, response.stress, response.plastic, response.product]
+        [response.force, response.stress, response.plastic, response.internal, response.product]
             .into_iter()
             .chain(response.matrices.into_iter().map(|matrix| matrix.values))
             .collect::<Vec<_>>()
@@ -69,10 +70,10 @@ fn on_a_gpu_cusparse_gives_the_same_product() {
         let host = respond(&Cpu, &varied_model(shape, 3, analyses(shape)[0], "auto")).unwrap().matrices.remove(0);
         let x = noise(host.pattern.rows() * host.size);
         let (mut expected, mut y) = (x.clone(), cuda.vector(x.len()).unwrap());
-        Cpu.multiply(&host, &x, &mut expected).unwrap();
+        Cpu.spmv(&host, &x, &mut expected).unwrap();
         let mut matrix = cuda.upload_matrix(host).unwrap();
         cuda.use_library_product(&mut matrix).unwrap();
-        cuda.multiply(&matrix, &cuda.vector_from(&x).unwrap(), &mut y).unwrap();
+        cuda.spmv(&matrix, &cuda.vector_from(&x).unwrap(), &mut y).unwrap();
         assert_relative(&cuda.download(&y).unwrap(), &expected, 1e-13);
     }
 }

@@ -1,4 +1,4 @@
-//! Single kernels, timed on the state that the model's last step leaves.
+//! Vector32 kernels, timed on the state that the model's last step leaves.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -88,24 +88,24 @@ pub fn measure<B: Backend>(
     let mut matrices =
         domain.spaces.iter().map(|space| backend.matrix(&space.pattern, dim)).collect::<Result<Vec<_>>>()?;
     let (x, mut y, mut body) = (backend.vector_from(&snapshot.increment)?, backend.vector(len)?, backend.body(domain)?);
-    body.configure(&stage.active, &stage.freedom)?;
-    backend.upload(&snapshot.ground.history.stress, &mut body.state().stress)?;
-    let residual = time_plain(backend, || body.internal_force(&x, true, &mut y))?;
+    body.configure(&stage.active, &stage.constraints)?;
+    let history = snapshot.state.history.try_map(|array| backend.vector_from(array))?;
+    let residual = time_plain(backend, || body.internal_force(&history, &x, true, &mut y))?;
     // Configuring again makes every row stale, so that the whole matrix is assembled.
     let assembly = time(
         backend,
         1,
         &mut (body, stage),
-        |(body, stage)| body.configure(&stage.active, &stage.freedom),
-        |(body, _)| body.assemble(&x, 1e-3, &mut matrices),
+        |(body, stage)| body.configure(&stage.active, &stage.constraints),
+        |(body, _)| body.assemble(&history, &x, 1e-3, &mut matrices),
     )?;
-    let product = time_plain(backend, || backend.multiply(&matrices[0], &x, &mut y))?;
-    let (mut from, mut to) = (backend.single(len)?, backend.single(len)?);
+    let product = time_plain(backend, || backend.spmv(&matrices[0], &x, &mut y))?;
+    let (mut from, mut to) = (backend.vector32(len)?, backend.vector32(len)?);
     backend.narrow(&x, 1.0, &mut from)?;
     let mut in_cycle = |name, storage| -> Result<_> {
-        let mut rounded = backend.single_matrix(&matrices[0], storage)?;
+        let mut rounded = backend.matrix32(&matrices[0], storage)?;
         backend.round(&matrices[0], 1.0 / domain.typical_stiffness(), &mut rounded)?;
-        let seconds = time_plain(backend, || backend.apply(&rounded, 1.0, &from, Onto::Zero, &mut to))?;
+        let seconds = time_plain(backend, || backend.spmv32(&rounded, 1.0, &from, Onto::Zero, &mut to))?;
         Ok((name, seconds, pattern.product_bytes(dim, storage.width())))
     };
     let mut timings = vec![
@@ -119,7 +119,7 @@ pub fn measure<B: Backend>(
     let mut library = None;
     if has_library {
         backend.use_library_product(&mut matrices[0])?;
-        let seconds = *library.insert(time_plain(backend, || backend.multiply(&matrices[0], &x, &mut y))?);
+        let seconds = *library.insert(time_plain(backend, || backend.spmv(&matrices[0], &x, &mut y))?);
         timings
             .insert(1, ("cuSPARSE CSR product, f64", seconds, (12 * pattern.entries() * dim * dim + 20 * len) as f64));
     }

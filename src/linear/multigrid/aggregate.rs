@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::prolongator::Nodes;
+use super::hierarchy::NearNullSpace;
 use crate::sparse::{BlockMatrix, Pattern};
 use crate::tensor::{dot, sub};
 
@@ -13,9 +13,9 @@ const FAR: f64 = 3.0;
 
 /// The neighbours that each live node is strongly coupled to, and itself.
 ///
-/// The matrix shows a weak coupling between soft and stiff ground. It hides the one along a flattened
+/// The matrix shows a weak coupling between soft and stiff parts. It hides the one along a flattened
 /// cell, which distance shows. With `all`, every coupling counts.
-pub fn strong_couplings(matrix: &BlockMatrix, nodes: &Nodes, all: bool) -> Pattern {
+pub fn strong_couplings(matrix: &BlockMatrix, nodes: &NearNullSpace, all: bool) -> Pattern {
     let (count, rows) = (nodes.positions.len(), nodes.rows);
     let (weak, far) = if all { (0.0, f64::INFINITY) } else { (WEAK, FAR) };
     // Between aggregates, the first block couples their translations.

@@ -7,15 +7,15 @@ use nalgebra::{DMatrix, Matrix6, Vector6};
 use rayon::prelude::*;
 
 use super::aggregate::{NONE, aggregate, strong_couplings};
-use super::host_product;
+use super::galerkin::host_product;
+use super::hierarchy::NearNullSpace;
 use super::smoother::largest_eigenvalue;
-use crate::backend::Backend;
+use crate::backend::Matrices;
 use crate::backend::cpu::Cpu;
 use crate::error::Result;
-use crate::model::{Domain, Freedom, Space};
 use crate::noise::noise;
 use crate::sparse::{BlockMatrix, Pattern, block, with_block_size};
-use crate::tensor::{AXES, Vec3, cross, dot, mean, norm, padded, scaled, sub};
+use crate::tensor::{mean, norm, sub};
 
 /// A mode that keeps less than this beside the others is one of them.
 const DEPENDENT: f64 = 1e-6;
@@ -23,42 +23,8 @@ const DEPENDENT: f64 = 1e-6;
 /// The weight of the Jacobi step, times the largest eigenvalue.
 const DAMPING: f64 = 1.5;
 
-/// The nodes of a level: those of the mesh, or aggregates.
-pub struct Nodes {
-    pub positions: Vec<Vec3>,
-    /// Block rows for each node.
-    pub rows: usize,
-    /// For each unknown, its value in each mode about the node's own position.
-    modes: Vec<[f64; 6]>,
-    /// Rotations are measured over this length.
-    extent: f64,
-}
-
-impl Nodes {
-    pub fn of_mesh(domain: &Domain, space: &Space, freedom: &Freedom) -> Self {
-        let dim = domain.dim();
-        let translations =
-            |&node: &u32| freedom.frame(node as usize)[..dim].iter().map(|direction| padded(&direction[..dim]));
-        Self {
-            positions: space.node_of_row.iter().map(|&node| domain.mesh.points[node as usize]).collect(),
-            rows: 1,
-            modes: space.node_of_row.iter().flat_map(translations).collect(),
-            extent: domain.mesh.extent(),
-        }
-    }
-
-    /// The modes of an unknown of `node`, about `centre`.
-    fn modes_about(&self, dim: usize, node: usize, unknown: usize, centre: Vec3) -> [f64; 6] {
-        let mut modes = self.modes[node * self.rows * dim + unknown];
-        let (arm, along) = (scaled(sub(self.positions[node], centre), 1.0 / self.extent), padded(&modes[..dim]));
-        let moved = if dim == 3 { AXES.map(|axis| cross(axis, arm)) } else { [cross(AXES[2], arm), arm, [0.0; 3]] };
-        (0..dim).for_each(|k| modes[dim + k] += dot(along, moved[k]));
-        modes
-    }
-}
-
-/// Also returns the nodes of the coarse level.
-pub fn build(matrix: &BlockMatrix, nodes: &Nodes) -> Result<(BlockMatrix, Nodes)> {
+/// Returns the prolongator, and the near null space of the coarse level.
+pub fn build(matrix: &BlockMatrix, nodes: &NearNullSpace) -> Result<(BlockMatrix, NearNullSpace)> {
     let mut strong = strong_couplings(matrix, nodes, false);
     let (mut of_node, mut count) = aggregate(&strong);
     if count * 2 * 10 > matrix.pattern.rows() * 8 {
@@ -87,7 +53,7 @@ pub fn build(matrix: &BlockMatrix, nodes: &Nodes) -> Result<(BlockMatrix, Nodes)
 }
 
 /// Orthonormalises the modes on each aggregate.
-fn tentative(size: usize, nodes: &Nodes, of_node: &[u32], count: usize) -> (BlockMatrix, Nodes) {
+fn tentative(size: usize, nodes: &NearNullSpace, of_node: &[u32], count: usize) -> (BlockMatrix, NearNullSpace) {
     let pairs = of_node
         .iter()
         .enumerate()
@@ -131,7 +97,7 @@ fn tentative(size: usize, nodes: &Nodes, of_node: &[u32], count: usize) -> (Bloc
     });
     let positions = factors.iter().map(|factor| factor.0).collect();
     let modes = factors.iter().flat_map(|factor| &factor.2[..width]).copied().collect();
-    (tentative, Nodes { positions, rows: 2, modes, extent: nodes.extent })
+    (tentative, NearNullSpace { positions, rows: 2, modes, ..*nodes })
 }
 
 /// Turns `product`, which is A times `tentative`, into one Jacobi step on `tentative`.
@@ -142,7 +108,7 @@ fn smooth<const N: usize>(matrix: &BlockMatrix, tentative: &BlockMatrix, product
     });
     let mut work = [noise(rows * N), vec![0.0; rows * N], vec![0.0; rows * N], vec![0.0; rows * N]];
     let largest = largest_eigenvalue(&Cpu, &mut work, |is_inverse, x, y| {
-        Cpu.multiply(if is_inverse { &inverse } else { matrix }, x, y)
+        Cpu.spmv(if is_inverse { &inverse } else { matrix }, x, y)
     })?;
     let (pattern, weight) = (&product.pattern, DAMPING / largest);
     pattern.for_rows(&mut product.values, N * N, |row, values| {
@@ -157,7 +123,7 @@ fn smooth<const N: usize>(matrix: &BlockMatrix, tentative: &BlockMatrix, product
 
 /// Keeps only the entries that strong couplings gave, since the rest would fill the coarse matrix.
 /// The least change to those makes the prolongator carry every mode as it did before.
-fn thin(smoothed: &BlockMatrix, kept: Pattern, nodes: &Nodes, coarse: &Nodes) -> BlockMatrix {
+fn thin(smoothed: &BlockMatrix, kept: Pattern, nodes: &NearNullSpace, coarse: &NearNullSpace) -> BlockMatrix {
     let size = smoothed.size;
     let mut thinned = BlockMatrix::from_fn(kept, size, |row, column, block| {
         block.copy_from_slice(smoothed.at(row, column).unwrap_or(&[0.0; 9][..size * size]))

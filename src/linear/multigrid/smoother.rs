@@ -2,37 +2,37 @@
 
 use nalgebra::DMatrix;
 
-use crate::backend::{Backend, Onto, Relaxation, Storage};
+use crate::backend::{LineSolves, Onto, Relaxation, Storage, Vectors};
 use crate::error::Result;
 use crate::noise::noise;
 
 /// Lanczos steps in an estimate of the largest eigenvalue.
 const LANCZOS_STEPS: usize = 10;
-/// The estimate is low, and the eigenvalue grows as more ground yields.
+/// The estimate is low, and the eigenvalue grows as the matrix changes.
 const MARGIN: f64 = 1.1;
 
-pub struct Smoother<B: Backend> {
-    matrix: B::SingleMatrix,
+pub struct Smoother<B: LineSolves> {
+    matrix: B::Matrix32,
     /// Divided by `largest`, so that the steps never change.
     inverse: Inverse<B>,
     /// A bound on the eigenvalues of D⁻¹ A.
     largest: f64,
     steps: Vec<Relaxation>,
-    spare: B::Single,
+    spare: B::Vector32,
     /// Where the estimate starts.
-    noise: B::Single,
+    noise: B::Vector32,
     /// Scratch for the estimate. The finest level borrows it.
     work: Vec<B::Vector>,
 }
 
 /// What stands for D⁻¹.
-enum Inverse<B: Backend> {
-    Blocks(B::SingleMatrix),
+enum Inverse<B: LineSolves> {
+    Blocks(B::Matrix32),
     /// With room for a residual.
-    Lines(B::Lines, B::Single),
+    Lines(B::Lines, B::Vector32),
 }
 
-impl<B: Backend> Inverse<B> {
+impl<B: LineSolves> Inverse<B> {
     fn refresh(&mut self, backend: &B, matrix: &B::Matrix, scale: f64) -> Result<()> {
         match self {
             Self::Blocks(blocks) => backend.invert_diagonal(matrix, scale, blocks),
@@ -41,9 +41,9 @@ impl<B: Backend> Inverse<B> {
     }
 
     /// `x = weight D⁻¹ b`.
-    fn apply(&mut self, backend: &B, weight: f32, b: &B::Single, x: &mut B::Single) -> Result<()> {
+    fn apply(&mut self, backend: &B, weight: f32, b: &B::Vector32, x: &mut B::Vector32) -> Result<()> {
         match self {
-            Self::Blocks(blocks) => backend.apply(blocks, weight, b, Onto::Zero, x),
+            Self::Blocks(blocks) => backend.spmv32(blocks, weight, b, Onto::Zero, x),
             Self::Lines(lines, _) => {
                 backend.relax_lines(lines, Relaxation { momentum: 0.0, weight, from_zero: true }, b, None, x)
             }
@@ -53,16 +53,16 @@ impl<B: Backend> Inverse<B> {
     fn relax(
         &mut self,
         backend: &B,
-        matrix: &B::SingleMatrix,
+        matrix: &B::Matrix32,
         step: Relaxation,
-        b: &B::Single,
-        x: &B::Single,
-        previous: &mut B::Single,
+        b: &B::Vector32,
+        x: &B::Vector32,
+        previous: &mut B::Vector32,
     ) -> Result<()> {
         match self {
             Self::Blocks(blocks) => backend.relax([matrix, blocks], step, b, x, previous),
             Self::Lines(lines, residual) => {
-                backend.apply(matrix, -1.0, x, Onto::Other(b), residual)?;
+                backend.spmv32(matrix, -1.0, x, Onto::Other(b), residual)?;
                 backend.relax_lines(lines, step, residual, Some(x), previous)
             }
         }
@@ -86,7 +86,7 @@ fn chebyshev(degree: usize, lowest: f64) -> Vec<Relaxation> {
     steps
 }
 
-impl<B: Backend> Smoother<B> {
+impl<B: LineSolves> Smoother<B> {
     pub fn new(
         backend: &B,
         like: &B::Matrix,
@@ -95,17 +95,17 @@ impl<B: Backend> Smoother<B> {
         is_finest: bool,
         lines: Option<B::Lines>,
     ) -> Result<Self> {
-        let mut start = backend.single(len)?;
+        let mut start = backend.vector32(len)?;
         backend.narrow(&backend.vector_from(&noise(len))?, 1.0, &mut start)?;
         Ok(Self {
-            matrix: backend.single_matrix(like, storage)?,
+            matrix: backend.matrix32(like, storage)?,
             inverse: match lines {
-                Some(lines) => Inverse::Lines(lines, backend.single(len)?),
-                None => Inverse::Blocks(backend.single_matrix(like, Storage::Diagonal)?),
+                Some(lines) => Inverse::Lines(lines, backend.vector32(len)?),
+                None => Inverse::Blocks(backend.matrix32(like, Storage::Diagonal)?),
             },
             largest: 1.0,
             steps: if is_finest { chebyshev(2, 1.0 / 8.0) } else { chebyshev(3, 1.0 / 15.0) },
-            spare: backend.single(len)?,
+            spare: backend.vector32(len)?,
             noise: start,
             work: (0..if is_finest { 0 } else { 4 }).map(|_| backend.vector(len)).collect::<Result<_>>()?,
         })
@@ -121,12 +121,12 @@ impl<B: Backend> Smoother<B> {
         &mut self,
         backend: &B,
         matrix: &B::Matrix,
-        stiffness: f64,
-        scratch: Option<(&mut [B::Vector], &mut B::Single)>,
+        scale: f64,
+        scratch: Option<(&mut [B::Vector], &mut B::Vector32)>,
     ) -> Result<()> {
-        backend.round(matrix, 1.0 / stiffness, &mut self.matrix)?;
+        backend.round(matrix, 1.0 / scale, &mut self.matrix)?;
         if let Some((borrowed, single)) = scratch {
-            self.inverse.refresh(backend, matrix, stiffness)?;
+            self.inverse.refresh(backend, matrix, scale)?;
             let work = if self.work.is_empty() { borrowed } else { &mut self.work };
             backend.widen(&self.noise, 1.0, &mut work[0])?;
             let times = |is_inverse: bool, x: &B::Vector, y: &mut B::Vector| {
@@ -134,17 +134,17 @@ impl<B: Backend> Smoother<B> {
                 if is_inverse {
                     self.inverse.apply(backend, 1.0, single, &mut self.spare)?;
                 } else {
-                    backend.apply(&self.matrix, 1.0, single, Onto::Zero, &mut self.spare)?;
+                    backend.spmv32(&self.matrix, 1.0, single, Onto::Zero, &mut self.spare)?;
                 }
                 backend.widen(&self.spare, 1.0, y)
             };
             self.largest = MARGIN * largest_eigenvalue(backend, work, times)?;
         }
-        self.inverse.refresh(backend, matrix, stiffness / self.largest)
+        self.inverse.refresh(backend, matrix, scale / self.largest)
     }
 
     /// Smooths from zero, and returns the residual.
-    pub fn before<'a>(&'a mut self, backend: &B, b: &B::Single, x: &'a mut B::Single) -> Result<&'a B::Single> {
+    pub fn before<'a>(&'a mut self, backend: &B, b: &B::Vector32, x: &'a mut B::Vector32) -> Result<&'a B::Vector32> {
         // The steps swap the two, and the last one of `after` must end in `x`.
         let (mut current, mut previous) = (&mut self.spare, x);
         self.inverse.apply(backend, self.steps[0].weight, b, current)?;
@@ -159,7 +159,7 @@ impl<B: Backend> Smoother<B> {
             )?;
             std::mem::swap(&mut current, &mut previous);
         }
-        backend.apply(&self.matrix, -1.0, current, Onto::Other(b), previous)?;
+        backend.spmv32(&self.matrix, -1.0, current, Onto::Other(b), previous)?;
         Ok(previous)
     }
 
@@ -167,9 +167,9 @@ impl<B: Backend> Smoother<B> {
     pub fn after(
         &mut self,
         backend: &B,
-        b: &B::Single,
-        x: &mut B::Single,
-        correct: impl FnOnce(&mut B::Single) -> Result<()>,
+        b: &B::Vector32,
+        x: &mut B::Vector32,
+        correct: impl FnOnce(&mut B::Vector32) -> Result<()>,
     ) -> Result<()> {
         let (mut current, mut previous) =
             if self.steps.len().is_multiple_of(2) { (x, &mut self.spare) } else { (&mut self.spare, x) };
@@ -183,7 +183,7 @@ impl<B: Backend> Smoother<B> {
 }
 
 /// Of D⁻¹ A, from below, by Lanczos' method. It starts from `work[0]`; `times` multiplies by D⁻¹ or by A.
-pub fn largest_eigenvalue<B: Backend>(
+pub fn largest_eigenvalue<B: Vectors>(
     backend: &B,
     work: &mut [B::Vector],
     mut times: impl FnMut(bool, &B::Vector, &mut B::Vector) -> Result<()>,
@@ -204,7 +204,7 @@ pub fn largest_eigenvalue<B: Backend>(
         if k > 0 {
             (tridiagonal[(k, k - 1)], tridiagonal[(k - 1, k)]) = (length, length);
         }
-        backend.combine(
+        backend.axpby(
             older,
             if k == 0 { 0.0 } else { -length / last_length },
             &[(1.0 / length, w), (-diagonal / length, v)],

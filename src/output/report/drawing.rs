@@ -66,12 +66,12 @@ pub fn drawing(model: &Model, sketch: &Sketch, view: &View, snapshot: &Snapshot)
             alike.filter_map(|cell| view.cells.binary_search(cell).ok()).map(|place| &cells[place]).collect();
         let mean = |pick: fn(&CellValues) -> f64| own.iter().map(|cell| pick(cell)).sum::<f64>() / own.len() as f64;
         let plastic = [mean(|cell| cell.equivalent_plastic_strain), mean(|cell| cell.plastic_strain_increment)];
-        Some((node as usize, view.stress_at(domain, stage, &snapshot.ground.history.stress, (node, material)), plastic))
+        Some((node as usize, view.stress_at(domain, stage, &snapshot.state.history.stress, (node, material)), plastic))
     };
     let samples: Vec<_> = sketch.vertices.par_iter().zip(&is_there).map(sample).collect();
     let nodes = || samples.iter().map(|sample| sample.as_ref().map(|sample| sample.0));
     let vector = |values: &[f64], node: usize| -> Vec3 { padded(&values[node * dim..][..dim]) };
-    let displacement = |node| vector(&snapshot.ground.displacement, node);
+    let displacement = |node| vector(&snapshot.state.displacement, node);
     let mut fields: Vec<Value> = (0..dim)
         .map(|i| {
             field(format!("displacement {}", AXIS_NAMES[i]), 0, false, nodes().map(|node| Some(displacement(node?)[i])))

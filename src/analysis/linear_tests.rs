@@ -1,9 +1,14 @@
-use super::*;
+//! The linear solvers, on the tangents of real models.
+
+use super::linear_system::{layout, set_up, settings};
 use crate::backend::cpu::Cpu;
-use crate::backend::{Body, Toward};
+use crate::backend::{Backend, Body, Toward};
+use crate::deck::{self, Linear};
+use crate::linear::{Outcome, Solver};
 use crate::model::Model;
 use crate::model::tests::build;
 use crate::noise::noise;
+use crate::profile::Profile;
 use crate::testing::assert_relative;
 
 fn block(mesh: &str, dilation: f64) -> Model {
@@ -24,15 +29,17 @@ fn solve(
     recycle: bool,
 ) -> [(Vec<f64>, Outcome); 2] {
     let (domain, stage, profile) = (&model.domain, &model.stages[0], Profile::default());
-    let settings = deck::Solver { linear: method.0, preconditioner: method.1, ..model.deck.solver };
-    let (mut body, mut solver) = (Cpu.body(domain).unwrap(), Solver::new(&Cpu, domain, settings, &profile).unwrap());
+    let settings = settings(&deck::Solver { linear: method.0, preconditioner: method.1, ..model.deck.solver });
+    let history = Cpu.history(domain).unwrap();
+    let (mut body, mut solver) =
+        (Cpu.body(domain).unwrap(), Solver::new(&Cpu, layout(domain), settings, &profile).unwrap());
     let (random, mut b) = (noise(domain.unknowns()), vec![0.0; domain.unknowns()]);
-    body.configure(&stage.active, &stage.freedom).unwrap();
-    body.assemble(&b, 0.0, &mut solver.matrices).unwrap();
-    solver.set_up(&stage.freedom, recycle).unwrap();
+    body.configure(&stage.active, &stage.constraints).unwrap();
+    body.assemble(&history, &b, 0.0, &mut solver.matrices).unwrap();
+    set_up(&mut solver, domain, &stage.constraints, recycle).unwrap();
     let increment: Vec<f64> = random.iter().map(|x| x * disturbance).collect();
-    body.internal_force(&increment, true, &mut b).unwrap();
-    body.assemble(&increment, 0.1, &mut solver.matrices).unwrap();
+    body.internal_force(&history, &increment, true, &mut b).unwrap();
+    body.assemble(&history, &increment, 0.1, &mut solver.matrices).unwrap();
     solver.restart(recycle);
     solver.refresh(domain.materials[0].traits.has_symmetric_tangent).unwrap();
     [0.0, 1e-3].map(|change| {

@@ -1,22 +1,29 @@
-//! The directions in which each node is free to move.
+//! Dirichlet conditions: which unknowns are held, and along which directions the others lie.
 
 use crate::element::Shape;
 use crate::element::geometry::face_normal;
 use crate::mesh::Mesh;
 use crate::tensor::{Vec3, dot, reject};
 
-/// The direction of each of a node's unknowns. They are orthonormal, or zero where the unknown is dead.
+/// The direction of each of a node's unknowns. They are orthonormal, or zero where the unknown is held.
 pub type Frame = [Vec3; 3];
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Freedom {
+pub struct Constraints {
     /// The first eight hold the axes named by their bits; the rest belong to rollers.
     pub frames: Vec<Frame>,
     pub frame_of_node: Vec<u32>,
+    /// Whether each unknown is held, by a support or because its ground is absent.
+    pub is_held: Vec<bool>,
 }
 
-impl Freedom {
+impl Constraints {
     pub const ALL_HELD: u32 = 7;
+
+    pub fn new(frames: Vec<Frame>, frame_of_node: Vec<u32>, dim: usize) -> Self {
+        let directions = frame_of_node.iter().flat_map(|&frame| &frames[frame as usize][..dim]);
+        Self { is_held: directions.map(|&direction| direction == [0.0; 3]).collect(), frames, frame_of_node }
+    }
 
     #[inline(always)]
     pub fn frame(&self, node: usize) -> &Frame {

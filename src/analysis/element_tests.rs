@@ -1,7 +1,8 @@
 //! The patch test and the order of convergence, for every element.
 
+use super::linear_system::{layout, set_up, settings};
 use crate::backend::cpu::Cpu;
-use crate::backend::{Backend, Body, Toward};
+use crate::backend::{Backend, Body, Toward, Vectors};
 use crate::element::Shape;
 use crate::linear::Solver;
 use crate::model::Model;
@@ -26,15 +27,17 @@ fn error(model: &Model, exact: impl Fn(Vec3) -> Vec3) -> f64 {
     let exact: Vec<f64> =
         domain.mesh.points.iter().flat_map(|&point| exact(point).into_iter().take(domain.dim())).collect();
     let (mut body, mut solver) =
-        (Cpu.body(domain).unwrap(), Solver::new(&Cpu, domain, model.deck.solver, &profile).unwrap());
+        (Cpu.body(domain).unwrap(), Solver::new(&Cpu, layout(domain), settings(&model.deck.solver), &profile).unwrap());
     let [mut force, mut residual, mut error] = [(); 3].map(|()| vec![0.0; exact.len()]);
-    body.configure(&stage.active, &stage.freedom).unwrap();
-    body.internal_force(&exact, false, &mut force).unwrap();
+    let history = Cpu.history(domain).unwrap();
+    body.configure(&stage.active, &stage.constraints).unwrap();
+    body.internal_force(&history, &exact, false, &mut force).unwrap();
     body.rotate(&force, Toward::Unknowns, &mut residual).unwrap();
-    body.assemble(&exact, 0.0, &mut solver.matrices).unwrap();
+    body.assemble(&history, &exact, 0.0, &mut solver.matrices).unwrap();
+    set_up(&mut solver, domain, &stage.constraints, false).unwrap();
     solver.refresh(true).unwrap();
     solver.solve(&residual, 0.0, &mut error).unwrap();
-    let free = stage.freedom.frame_of_node.iter().filter(|&&frame| frame == 0).count();
+    let free = stage.constraints.frame_of_node.iter().filter(|&&frame| frame == 0).count();
     Cpu.norm(&error).unwrap() / (free as f64).sqrt()
 }
 

@@ -1,0 +1,159 @@
+//! Keeps the account of an analysis, and passes it on to the observer.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::equilibrium::{Equilibrium, Iterations};
+use super::loading::Loading;
+use super::newton::Problem;
+use super::observer::{Event, Observer};
+use super::readings;
+use super::report::{StageReport, Step};
+use super::snapshot::{Origin, Position, Progress, Snapshot};
+use super::solution::Solution;
+use crate::backend::Backend;
+use crate::error::Result;
+
+pub struct Journal<'a> {
+    observer: &'a mut dyn Observer,
+    pub progress: Progress,
+    pub origin: Arc<Origin>,
+    /// While this is set, steps leave no trace outside `progress`.
+    pub is_muted: bool,
+    /// The progress at the stage's last committed step.
+    committed: Option<Progress>,
+    /// That step, once it has been fetched from the back end.
+    snapshot: Option<Arc<Snapshot>>,
+    /// The seconds spent in the observer.
+    pub output: f64,
+    /// When time was last booked to a stage, and `output` then.
+    clock: (Instant, f64),
+}
+
+impl<'a> Journal<'a> {
+    /// Opens a journal at the start of an analysis, or at the step that it is `resumed` from.
+    pub fn new(observer: &'a mut dyn Observer, resumed: Option<Snapshot>) -> Self {
+        let committed = resumed.as_ref().map(|snapshot| snapshot.progress.clone());
+        Self {
+            observer,
+            progress: committed.clone().unwrap_or_default(),
+            origin: resumed.as_ref().map(|snapshot| snapshot.origin.clone()).unwrap_or_default(),
+            is_muted: false,
+            committed,
+            snapshot: resumed.map(Arc::new),
+            output: 0.0,
+            clock: (Instant::now(), 0.0),
+        }
+    }
+
+    pub fn start_clock(&mut self) {
+        self.clock = (Instant::now(), self.output);
+    }
+
+    /// Starts the report of the next stage, which has so many `steps`.
+    pub fn open_stage(&mut self, steps: usize) {
+        let stages = &mut self.progress.stages;
+        let (number, stage) = (stages.last().map_or(0, |report| report.last.number), stages.len());
+        stages.push_back_mut(StageReport::new(Step { number, stage, ..Step::default() }));
+        self.progress.position = Position::new(steps);
+        (self.committed, self.snapshot) = (None, None);
+    }
+
+    /// Returns the report of the stage that is under way.
+    pub fn report(&mut self) -> &mut StageReport {
+        let last = self.progress.stages.len() - 1;
+        &mut self.progress.stages[last]
+    }
+
+    pub fn position(&mut self) -> &mut Position {
+        &mut self.progress.position
+    }
+
+    /// Books the time since the last call, less output, and the problem's iterations, to the stage. Returns those.
+    pub fn book<B: Backend>(&mut self, problem: &mut Equilibrium<B>) -> Iterations {
+        let (since, output) = std::mem::replace(&mut self.clock, (Instant::now(), self.output));
+        let seconds = since.elapsed().as_secs_f64() - (self.output - output);
+        let (iterations, report) = (std::mem::take(&mut problem.iterations), self.report());
+        report.seconds += seconds;
+        report.newton_iterations += iterations.newton;
+        report.linear_iterations += iterations.linear;
+        iterations
+    }
+
+    /// Commits a converged step at `factor`, takes its readings and reports it. The position must already be after it.
+    pub fn commit<B: Backend>(
+        &mut self,
+        problem: &mut Equilibrium<B>,
+        loading: &Loading<B>,
+        factor: f64,
+    ) -> Result<()> {
+        let plastic_points = problem.commit()?;
+        // The next stage does not go on from a collapse, so it takes no scale from it.
+        if !loading.stage.spec.seeks_collapse() {
+            let criterion = &problem.criterion;
+            self.progress.reference = self.progress.reference.max(criterion.reference).max(criterion.norms.reactions);
+            self.progress.leftover = criterion.norms.local_residual;
+        }
+        let work = problem.backend.dot(&loading.end, &problem.increment)?;
+        let reading = readings::read(problem, loading.model, loading.index)?;
+        let (iterations, report) = (self.book(problem), self.report());
+        let step = Step {
+            number: report.last.number + 1,
+            factor,
+            newton_iterations: iterations.newton,
+            linear_iterations: iterations.linear,
+            residual: problem.relative_residual(),
+            plastic_points,
+            work: report.last.work + work,
+            ..reading
+        };
+        (report.steps, report.last) = (report.steps + 1, step.clone());
+        if !self.is_muted {
+            (self.committed, self.snapshot) = (Some(self.progress.clone()), None);
+        }
+        self.tell(&Event::Step(&step), &problem.solution)
+    }
+
+    /// Passes an event on. The observer may fetch the last committed step, which `solution` must still hold.
+    pub fn tell<B: Backend>(&mut self, event: &Event, solution: &Solution<B>) -> Result<()> {
+        if self.is_muted {
+            return Ok(());
+        }
+        let started = Instant::now();
+        let Self { observer, committed, snapshot, origin, .. } = self;
+        let result = observer.observe(event, &mut || fetch(snapshot, committed.as_ref(), origin, solution));
+        self.output += started.elapsed().as_secs_f64();
+        result
+    }
+
+    /// Fetches the last committed step now, since the back end is about to lose it.
+    pub fn keep_last_step<B: Backend>(&mut self, solution: &Solution<B>) -> Result<()> {
+        fetch(&mut self.snapshot, self.committed.as_ref(), &self.origin, solution).map(|_| ())
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.observer.is_interrupted()
+    }
+
+    /// Returns a function that passes iterations on to the observer, and asks it whether to go on.
+    pub fn watch(&mut self) -> impl FnMut(usize, f64) -> Result<bool> {
+        |number, residual| {
+            self.observer.observe(&Event::Iteration { number, residual }, &mut || Ok(None))?;
+            Ok(!self.observer.is_interrupted())
+        }
+    }
+}
+
+/// Returns the last committed step, which is taken from the back end at most once.
+fn fetch<B: Backend>(
+    snapshot: &mut Option<Arc<Snapshot>>,
+    committed: Option<&Progress>,
+    origin: &Arc<Origin>,
+    solution: &Solution<B>,
+) -> Result<Option<Arc<Snapshot>>> {
+    if let (None, Some(progress)) = (&snapshot, committed) {
+        let (state, increment) = (solution.download()?, solution.backend.download(&solution.last_increment)?);
+        *snapshot = Some(Arc::new(Snapshot { progress: progress.clone(), state, increment, origin: origin.clone() }));
+    }
+    Ok(snapshot.clone())
+}

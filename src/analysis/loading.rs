@@ -1,0 +1,106 @@
+//! What a stage does to the ground: its path of loads, its prescribed movement and its materials.
+
+use super::equilibrium::Equilibrium;
+use super::snapshot::Progress;
+use crate::backend::{Backend, Body, Toward};
+use crate::deck::InitialStress;
+use crate::error::Result;
+use crate::material::{Flow, Material};
+use crate::model::{LoadCase, Model, Stage};
+use crate::tensor::components;
+
+/// Rounding may leave this fraction of the largest stress out of balance.
+const ROUNDING: f64 = 1e-9;
+
+pub struct Loading<'a, B: Backend> {
+    backend: &'a B,
+    pub model: &'a Model,
+    pub stage: &'a Stage,
+    /// The stage's place in the model.
+    pub index: usize,
+    /// The load is `start` at a load factor of 0, and `end` at 1. Both are along the axes.
+    pub start: B::Vector,
+    pub end: B::Vector,
+    /// The stage's prescribed movement, if it has any.
+    pub movement: Option<B::Vector>,
+    /// Whether every material takes associated flow, whatever the stage's own rule is.
+    pub is_associated: bool,
+}
+
+impl<'a, B: Backend> Loading<'a, B> {
+    /// Makes the loading of a stage. Its path ends at the stage's loads, and has yet to be given its start.
+    pub fn new(backend: &'a B, model: &'a Model, index: usize) -> Result<Self> {
+        let (stage, field) = (&model.stages[index], model.domain.dofs.displacement());
+        let movement = || {
+            let mut values = vec![0.0; model.domain.unknowns()];
+            for (node, by) in &stage.movement {
+                values[field.at(*node as usize)].copy_from_slice(&by[..field.components]);
+            }
+            backend.vector_from(&values)
+        };
+        Ok(Self {
+            backend,
+            model,
+            stage,
+            index,
+            start: backend.vector(model.domain.unknowns())?,
+            end: backend.vector_from(&model.forces(stage, &stage.loads)?)?,
+            movement: (!stage.movement.is_empty()).then(movement).transpose()?,
+            is_associated: false,
+        })
+    }
+
+    pub fn previous_stage(&self) -> Option<&'a Stage> {
+        self.index.checked_sub(1).map(|previous| &self.model.stages[previous])
+    }
+
+    pub fn set_start(&mut self, loads: &LoadCase) -> Result<()> {
+        self.backend.upload(&self.model.forces(self.stage, loads)?, &mut self.start)
+    }
+
+    pub fn set_end(&mut self, loads: &LoadCase) -> Result<()> {
+        self.backend.upload(&self.model.forces(self.stage, loads)?, &mut self.end)
+    }
+
+    /// Starts the path from the forces that the stress carries. The problem's imbalance must be that of the path's end.
+    pub fn start_in_balance(&mut self, problem: &mut Equilibrium<B>) -> Result<()> {
+        let (backend, model) = (self.backend, self.model);
+        // Where a node is held, the path starts from the load before, so that reactions are right on the way.
+        match self.previous_stage() {
+            Some(previous) => backend.upload(&model.forces(previous, &previous.loads)?, &mut self.start)?,
+            None if model.deck.initial.stress == InitialStress::None => backend.zero(&mut self.start)?,
+            None => backend.copy(&self.end, &mut self.start)?,
+        }
+        backend.axpby(&mut problem.load, 0.0, &[(1.0, &self.end), (-1.0, &problem.imbalance), (-1.0, &self.start)])?;
+        problem.body.rotate(&problem.load, Toward::Unknowns, &mut problem.direction)?;
+        problem.body.rotate(&problem.direction, Toward::Axes, &mut problem.load)?;
+        backend.axpby(&mut self.start, 1.0, &[(1.0, &problem.load)])
+    }
+
+    /// Puts the problem's load at `factor` along the path.
+    pub fn set_load(&self, problem: &mut Equilibrium<B>, factor: f64) -> Result<()> {
+        self.backend.axpby(&mut problem.load, 0.0, &[(1.0 - factor, &self.start), (factor, &self.end)])
+    }
+
+    /// Does as `set_load`, and sets what the residual is measured against for loads up to there.
+    pub fn aim_at(&self, problem: &mut Equilibrium<B>, progress: &Progress, factor: f64) -> Result<()> {
+        let backend = self.backend;
+        backend.axpby(&mut problem.load, 0.0, &[(factor, &self.end), (-factor, &self.start)])?;
+        problem.body.rotate(&problem.load, Toward::Unknowns, &mut problem.residual)?;
+        self.set_load(problem, factor)?;
+        let largest = backend.max_norm(&problem.solution.history.stress, components(self.model.domain.dim()))?;
+        let (criterion, change) = (&mut problem.criterion, &problem.residual);
+        criterion.reference = progress.reference.max(criterion.norm(change)?).max(criterion.norm(&problem.load)?);
+        criterion.local_reference = criterion.local_norm(change)?;
+        criterion.local_floor = progress.position.inherited.max(ROUNDING * largest);
+        Ok(())
+    }
+
+    /// Gives the problem the stage's materials, with their strength divided by `reduction`.
+    pub fn set_strength(&self, problem: &mut Equilibrium<B>, reduction: f64) -> Result<()> {
+        let flow_of = |spec| if self.is_associated { Flow::Associated } else { self.stage.spec.flow_of(spec) };
+        let reduce = |(law, spec): (&Material, _)| law.under(flow_of(spec), if spec.reduce { reduction } else { 1.0 });
+        let materials = self.model.domain.materials.iter().zip(&self.model.deck.materials);
+        problem.set_materials(&materials.map(reduce).collect::<Vec<_>>())
+    }
+}

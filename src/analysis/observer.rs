@@ -1,0 +1,33 @@
+//! What an analysis tells its observer while it runs.
+
+use std::sync::Arc;
+
+use super::report::{Reading, StageReport, Step};
+use super::snapshot::Snapshot;
+use crate::error::Result;
+use crate::model::Stage;
+
+pub enum Event<'a> {
+    /// A stage has begun, and `solver` names its linear solver.
+    Stage { index: usize, stage: &'a Stage, solver: String, first_imbalance: f64 },
+    /// Newton's method is about to take an iteration, from this relative residual.
+    Iteration { number: usize, residual: f64 },
+    /// A step failed, and is tried in another way.
+    Retry(String),
+    /// A step has been committed.
+    Step(&'a Step),
+    /// A stage has ended, with these readings along each of the model's lines.
+    StageEnd { index: usize, report: &'a StageReport, lines: &'a [Vec<Option<Reading>>] },
+}
+
+/// Fetches the state of the last converged step, if there has been one.
+pub type Fetch<'a> = &'a mut dyn FnMut() -> Result<Option<Arc<Snapshot>>>;
+
+pub trait Observer {
+    fn observe(&mut self, event: &Event, fetch: Fetch) -> Result<()>;
+
+    /// The analysis asks this between iterations, and stops if it is so.
+    fn is_interrupted(&self) -> bool {
+        false
+    }
+}

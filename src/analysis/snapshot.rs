@@ -1,0 +1,103 @@
+//! The state of an analysis on the host: enough to draw a step, and to go on from it.
+//!
+//! A checkpoint stores these. The aliases are the names that format 1 has.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::report::{StageReport, Step};
+use crate::model::History;
+
+/// The state of the ground.
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    /// The displacement since the last reset.
+    pub displacement: Vec<f64>,
+    pub history: History,
+}
+
+/// How far the steppers have got in a stage.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Position {
+    /// The fraction of the stage's change of load that has been carried.
+    #[serde(alias = "share")]
+    pub load_factor: f64,
+    /// The increase in that which the next step tries.
+    #[serde(alias = "stride")]
+    pub load_step: f64,
+    /// The increase that the last step made, or zero if its increment predicts nothing.
+    #[serde(alias = "last_stride")]
+    pub last_load_step: f64,
+    /// What strength is divided by.
+    pub reduction: f64,
+    /// Under control of work, this has the work and factor of the first equilibrium and of each step since.
+    pub curve: Vec<[f64; 2]>,
+    /// The work that the next step tries, or zero before the first.
+    #[serde(alias = "work_stride")]
+    pub work_step: f64,
+    /// The work of the prescribed forces over their own elastic response.
+    pub elastic_work: f64,
+    /// The attempts that have failed since the last whole step.
+    pub failures: usize,
+    /// Whether the curve's work is that of distortion, and not that of the loads.
+    #[serde(default)]
+    pub by_distortion: bool,
+    /// The work that the solver's tolerance could hide.
+    #[serde(default)]
+    pub hidden_work: f64,
+    /// The local residual that the stage inherits, and need not remove.
+    #[serde(default)]
+    pub inherited: f64,
+}
+
+impl Position {
+    /// Returns the start of a stage of so many steps.
+    pub fn new(steps: usize) -> Self {
+        Self { load_step: 1.0 / steps as f64, reduction: 1.0, ..Self::default() }
+    }
+
+    /// Turns to control of work, from an equilibrium at `factor`.
+    pub fn start_curve(&mut self, factor: f64, by_distortion: bool) {
+        (self.curve, self.work_step, self.by_distortion) = (vec![[0.0, factor]], 0.0, by_distortion);
+    }
+}
+
+/// How far an analysis has got.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Progress {
+    /// The last of these is under way. Each step keeps a copy, so the copies share what has not changed.
+    pub stages: rpds::VectorSync<StageReport>,
+    #[serde(alias = "cursor")]
+    pub position: Position,
+    /// The largest norm of loads, reactions or released forces in any load stage so far.
+    pub reference: f64,
+    /// The local residual that the last step of a load stage left.
+    #[serde(default)]
+    pub leftover: f64,
+}
+
+/// What a stage keeps from its start.
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    /// The forces that the stress carried.
+    pub force: Vec<f64>,
+    /// Only a collapse stage keeps more than the displacement, since the next stage goes on from here.
+    pub state: State,
+}
+
+/// Everything that is known after a step.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub progress: Progress,
+    pub state: State,
+    /// The displacement in the last step.
+    pub increment: Vec<f64>,
+    pub origin: Arc<Origin>,
+}
+
+impl Snapshot {
+    pub fn step(&self) -> &Step {
+        &self.progress.stages.last().expect("a snapshot follows a step").last
+    }
+}

@@ -1,0 +1,183 @@
+//! The stepper that prescribes work, that of the loads or that of distortion, and solves for the factor.
+//!
+//! At collapse the displacement runs away while the factor stands still, so a step of the factor has no
+//! solution but a step of work always has one. With associated flow each iteration minimises a convex energy.
+
+use super::bordered::{Border, Bordered, Control, HIGHEST_FACTOR};
+use super::curve::{has_levelled, next_work_step};
+use super::equilibrium::Equilibrium;
+use super::gauge;
+use super::journal::Journal;
+use super::loading::Loading;
+use super::newton::{self, Convergence, Limits, PATIENCE, Problem};
+use super::observer::Event;
+use super::snapshot::Position;
+use crate::backend::{Backend, Body, Toward};
+use crate::error::Result;
+
+const MAX_ITERATIONS: usize = 150;
+/// A convex energy keeps falling while the residual stalls, so such an attempt gets these few more iterations.
+const GRACE: usize = 15;
+/// A stage gives up after this many failed attempts within one of its steps, or in its search for a factor.
+pub const MAX_FAILURES: usize = 60;
+const MAX_CUTS: usize = 12;
+/// Steps have stalled once they are cut to this fraction of the work so far.
+const STALLED: f64 = 0.02;
+/// The steps that are tried then, as fractions of the work so far.
+const LEAPS: [f64; 5] = [0.5, 2.0, 0.15, 4.0, 1.0];
+
+/// What is asked of one step.
+#[derive(Clone, Copy)]
+pub struct WorkStep {
+    pub control: Control,
+    /// The first step of a curve does this many times the gauge's elastic work, or its plastic work so far if that is more.
+    pub first: f64,
+    /// No step does more work than this.
+    pub most: f64,
+}
+
+/// Says whether the ground is yielding at a factor that has levelled off. Gains are measured against at least `least`.
+pub fn is_at_collapse<B: Backend>(problem: &Equilibrium<B>, journal: &mut Journal, least: f64) -> bool {
+    has_levelled(journal.position(), least, problem.tolerance(), problem.is_symmetric())
+        && journal.report().last.plastic_points > 0
+}
+
+pub struct WorkControl<B: Backend> {
+    /// This is made for the first step, since many runs have none.
+    border: Option<Border<B::Vector>>,
+}
+
+impl<B: Backend> WorkControl<B> {
+    pub fn new() -> Self {
+        Self { border: None }
+    }
+
+    /// Solves for the next point of the position's curve, and adds it there. Returns its factor. The caller commits.
+    pub fn step<'a>(
+        &mut self,
+        problem: &mut Equilibrium<'a, B>,
+        loading: &Loading<'a, B>,
+        journal: &mut Journal,
+        WorkStep { control, first, most }: WorkStep,
+    ) -> Result<(Convergence, f64)> {
+        let vector = || problem.backend.vector(problem.domain.unknowns());
+        let border = match &mut self.border {
+            Some(border) => border,
+            none => none.insert(Border { gauge: vector()?, derivative: vector()?, response: vector()? }),
+        };
+        let plastic_work = set_gauge(problem, loading, journal.position(), control, border)?;
+        let (curve, by_distortion) = (journal.position().curve.clone(), journal.position().by_distortion);
+        let [work, start] = curve[curve.len() - 1];
+        let local_reference = if control == Control::Load { problem.criterion.local_reference } else { 0.0 };
+        let references = (problem.criterion.reference, local_reference);
+        // Non-associated flow can make the path turn back. No short step follows that, but a long one lands beyond it.
+        let may_leap = !problem.is_symmetric() && loading.stage.spec.seeks_collapse();
+        let (mut leaps, mut has_stalled) = (LEAPS.into_iter(), false);
+        for _ in 0..MAX_CUTS {
+            problem.solver.restart(problem.is_symmetric());
+            (problem.criterion.reference, problem.criterion.local_reference) = references;
+            let (unit_work, position) = (predict(problem, border, curve.len() > 1)?, journal.position());
+            if position.work_step == 0.0 {
+                // Ground that has flowed far is soft, and a step scaled to its elastic work would be lost in it.
+                let first = if by_distortion && control == Control::Load { first / start } else { first };
+                (position.work_step, position.elastic_work) = (first * unit_work.max(plastic_work), unit_work);
+            }
+            has_stalled |= may_leap && position.work_step < STALLED * work;
+            let step = if has_stalled { leaps.next().unwrap_or(0.0) * work } else { position.work_step }.min(most);
+            if step.is_nan() || step <= 0.0 || position.failures >= MAX_FAILURES {
+                break;
+            }
+            problem.backend.zero(&mut problem.increment)?;
+            problem.advance(step / unit_work)?;
+            let guess = match curve[..] {
+                // Toward collapse, each doubling of the work gains about half as much as the one before.
+                [.., before, _] => start + (start - before[1]).max(0.0) * (step / (work - before[0])).min(1.0) * 0.5,
+                _ => start,
+            };
+            let iterations = problem.iterations.newton;
+            let (convergence, factor) = correct(problem, loading, journal, border, control, guess)?;
+            let position = journal.position();
+            if convergence == Convergence::Failed {
+                (position.work_step, position.failures) = (0.25 * step, position.failures + 1);
+                let retry = Event::Retry("no equilibrium at this work; quartering the step".into());
+                journal.tell(&retry, &problem.solution)?;
+                continue;
+            }
+            if convergence == Convergence::Converged {
+                position.hidden_work = 30.0 * problem.criterion.resolution(&border.gauge)? * position.elastic_work;
+                position.curve.push([work + step, factor]);
+                position.work_step = next_work_step(step, work + step, problem.iterations.newton - iterations);
+            }
+            return Ok((convergence, factor));
+        }
+        Ok((Convergence::Failed, start))
+    }
+}
+
+/// Sets the forces whose work is prescribed. Returns their work over the plastic strain, if a first step needs it.
+fn set_gauge<B: Backend>(
+    problem: &Equilibrium<B>,
+    loading: &Loading<B>,
+    position: &Position,
+    control: Control,
+    border: &mut Border<B::Vector>,
+) -> Result<f64> {
+    let (backend, domain, active) = (problem.backend, problem.domain, &loading.stage.active);
+    let from = if control == Control::Load { -1.0 } else { 0.0 };
+    backend.axpby(&mut border.response, 0.0, &[(1.0, &loading.end), (from, &loading.start)])?;
+    problem.body.rotate(&border.response, Toward::Unknowns, &mut border.derivative)?;
+    if !position.by_distortion && (control == Control::Load || position.work_step > 0.0) {
+        return backend.copy(&border.derivative, &mut border.gauge).map(|()| 0.0);
+    }
+    let weights = if position.by_distortion { gauge::weights(domain, active) } else { vec![1.0; active.len()] };
+    let history = &problem.solution.history;
+    let gauge =
+        gauge::distortion(domain, &weights, &backend.download(&history.stress)?, &backend.download(&history.plastic)?);
+    if position.by_distortion {
+        backend.upload(&gauge.forces, &mut border.response)?;
+    }
+    problem.body.rotate(&border.response, Toward::Unknowns, &mut border.gauge)?;
+    Ok(gauge.plastic_work)
+}
+
+/// The predictor. It sets the direction to the last increment, or else to the elastic response to the gauge.
+/// Returns the work of that direction.
+fn predict<B: Backend>(problem: &mut Equilibrium<B>, border: &mut Border<B::Vector>, has_last: bool) -> Result<f64> {
+    let backend = problem.backend;
+    problem.body.rotate(&problem.solution.last_increment, Toward::Unknowns, &mut problem.direction)?;
+    if has_last && backend.dot(&border.gauge, &problem.direction)? > 0.0 {
+        problem.solver.recycle(&problem.direction)?;
+    } else {
+        backend.zero(&mut problem.increment)?;
+        problem.linearise_elastically()?;
+        problem.respond(&border.gauge, 1e-4, &mut border.response)?;
+        backend.copy(&border.response, &mut problem.direction)?;
+    }
+    backend.dot(&border.gauge, &problem.direction)
+}
+
+/// The corrector. It solves for the increment and the factor together, at the increment's present work.
+fn correct<'a, B: Backend>(
+    problem: &mut Equilibrium<'a, B>,
+    loading: &Loading<'a, B>,
+    journal: &mut Journal,
+    border: &mut Border<B::Vector>,
+    control: Control,
+    guess: f64,
+) -> Result<(Convergence, f64)> {
+    let limits =
+        Limits { iterations: MAX_ITERATIONS, stalled: PATIENCE + if problem.is_symmetric() { GRACE } else { 0 } };
+    let mut bordered = Bordered::new(problem, loading, border, (control, journal.position().by_distortion), guess)?;
+    let convergence = newton::solve(&mut bordered, limits, false, &mut journal.watch())?;
+    let factor = bordered.factor;
+    if convergence != Convergence::Failed
+        || control == Control::Load
+        || !(HIGHEST_FACTOR..f64::INFINITY).contains(&factor)
+    {
+        return Ok((convergence, factor));
+    }
+    // Only an equilibrium at the highest factor, at whatever work, shows that the ground stands.
+    loading.set_strength(problem, HIGHEST_FACTOR)?;
+    problem.evaluate()?;
+    Ok((newton::solve(problem, Limits::FIXED_LOAD, false, &mut journal.watch())?, HIGHEST_FACTOR))
+}

@@ -1,0 +1,66 @@
+//! A run that is taken stage by stage.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread::JoinHandle;
+
+use super::error::{Error, public};
+use super::results::{Options, Results, solve};
+use super::stage::Stage;
+use crate::analysis::Event;
+use crate::model::Model;
+
+/// The stages of a run, as they end. See [`Model::stages`](crate::Model::stages).
+///
+/// The run has a thread of its own, and keeps at most one stage ahead. Dropping this interrupts it, as Ctrl-C would.
+pub struct Stages {
+    ended: Receiver<Stage>,
+    interrupted: Arc<AtomicBool>,
+    /// The run is here until it has been waited for, and its outcome is here from then on.
+    thread: Option<JoinHandle<crate::error::Result<Results>>>,
+    outcome: Option<crate::error::Result<Results>>,
+}
+
+impl Stages {
+    pub(super) fn start(model: Arc<Model>, options: Options) -> Self {
+        let ((sender, ended), interrupted) = (sync_channel(0), Arc::new(AtomicBool::new(false)));
+        let flag = interrupted.clone();
+        let thread = std::thread::spawn(move || {
+            solve(&model, &options, &flag, &mut |event, fetch| {
+                if let Event::StageEnd { index, report, .. } = *event {
+                    // The receiver outlives this thread.
+                    _ = sender.send(Stage::new(model.clone(), index, report, fetch()?));
+                }
+                Ok(())
+            })
+        });
+        Self { ended, interrupted, thread: Some(thread), outcome: None }
+    }
+
+    /// Solves the stages that are left, and returns the results of the whole run.
+    pub fn finish(mut self) -> Result<Results, Error> {
+        self.by_ref().for_each(drop);
+        self.outcome.take().expect("the run has ended").map_err(public)
+    }
+}
+
+impl Iterator for Stages {
+    type Item = Result<Stage, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if let Ok(stage) = self.ended.recv() {
+            return Some(Ok(stage));
+        }
+        let outcome = self.thread.take()?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        self.outcome.insert(outcome).as_ref().err().map(|error| Err(public(error.clone())))
+    }
+}
+
+impl Drop for Stages {
+    fn drop(&mut self) {
+        self.interrupted.store(true, Ordering::Relaxed);
+        self.ended.iter().for_each(drop);
+        self.thread.take().map(JoinHandle::join);
+    }
+}

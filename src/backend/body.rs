@@ -1,0 +1,61 @@
+//! The part of a back end that integrates the cells.
+
+use std::sync::Arc;
+
+use super::algebra::{Algebra, Matrices};
+use crate::error::Result;
+use crate::material::Material;
+use crate::model::{Constraints, Domain, History};
+
+/// Everything that a run needs of the hardware.
+pub trait Backend: Algebra {
+    type Body<'a>: Body<Self>
+    where
+        Self: 'a;
+
+    const NAME: &str;
+
+    fn body<'a>(&'a self, domain: &'a Domain) -> Result<Self::Body<'a>>;
+
+    /// Makes the history of ground that has no stress and has never yielded.
+    fn history(&self, domain: &Domain) -> Result<History<Self::Vector>> {
+        History::widths(domain).try_map(|width| self.vector(domain.points * width))
+    }
+}
+
+/// Which way [`Body::rotate`] goes between components along the axes and a node's own unknowns.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Toward {
+    Unknowns,
+    Axes,
+}
+
+/// The cells of a domain, on a back end. An `increment` is the displacement since the last commit, along the axes.
+/// Only `commit` changes history, so a line search or a cut step needs no rollback.
+pub trait Body<B: Matrices> {
+    /// Says which cells are there, and how the nodes are held.
+    fn configure(&mut self, active: &Arc<Vec<bool>>, constraints: &Arc<Constraints>) -> Result<()>;
+    /// Replaces the domain's materials by others of the same laws.
+    fn set_materials(&mut self, materials: &[Material]) -> Result<()>;
+    /// Changes the components of a nodal vector. Those that are held become zero.
+    fn rotate(&self, x: &B::Vector, toward: Toward, y: &mut B::Vector) -> Result<()>;
+    /// Sets force = ∫ Bᵀ σ. It is not a number where a return has failed.
+    fn internal_force(
+        &mut self,
+        history: &History<B::Vector>,
+        increment: &B::Vector,
+        may_yield: bool,
+        force: &mut B::Vector,
+    ) -> Result<()>;
+    /// Assembles K = ∫ Bᵀ D B at the `increment` of the last `internal_force`, for the first of the domain's spaces.
+    /// Rows that were elastic last time and still are stay as they stand, so pass the same matrices each time.
+    fn assemble(
+        &mut self,
+        history: &History<B::Vector>,
+        increment: &B::Vector,
+        blend: f64,
+        matrices: &mut [B::Matrix],
+    ) -> Result<()>;
+    /// Takes the history to the end of the increment, and returns how many points yielded. Absent ground forgets its own.
+    fn commit(&mut self, history: &mut History<B::Vector>, increment: &B::Vector) -> Result<usize>;
+}

@@ -1,0 +1,146 @@
+//! Vectors and sums on the host's cores.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::backend::{Product, Vectors};
+use crate::error::Result;
+
+/// Entries handed to one task. Fixed, so that sums do not depend on the number of threads.
+const CHUNK: usize = 6 << 10;
+
+pub struct Cpu;
+
+/// Compiles `work` for the widest vector instructions that this processor has.
+#[inline(always)]
+pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
+    struct Inlined<F>(F);
+    impl<T, F: FnOnce() -> T> pulp::WithSimd for Inlined<F> {
+        type Output = T;
+
+        #[inline(always)]
+        fn with_simd<S: pulp::Simd>(self, _: S) -> T {
+            self.0()
+        }
+    }
+    pulp::Arch::new().dispatch(Inlined(work))
+}
+
+#[inline(always)]
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let mut lanes = [0.0; 8];
+    for (a, b) in a.iter().zip(b) {
+        for k in 0..8 {
+            lanes[k] += a[k] * b[k];
+        }
+    }
+    lanes.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
+}
+
+pub fn convert<X: Sync, Y: Send>(x: &[X], y: &mut [Y], convert: impl Fn(&X) -> Y + Sync) {
+    y.par_chunks_mut(CHUNK)
+        .zip(x.par_chunks(CHUNK))
+        .for_each(|(y, x)| y.iter_mut().zip(x).for_each(|(y, x)| *y = convert(x)));
+}
+
+impl Vectors for Cpu {
+    type Vector = Vec<f64>;
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn vector(&self, len: usize) -> Result<Vec<f64>> {
+        Ok(vec![0.0; len])
+    }
+
+    fn upload(&self, values: &[f64], vector: &mut Vec<f64>) -> Result<()> {
+        vector.copy_from_slice(values);
+        Ok(())
+    }
+
+    fn download(&self, vector: &Vec<f64>) -> Result<Vec<f64>> {
+        Ok(vector.clone())
+    }
+
+    fn gather(&self, vector: &Vec<f64>, indices: &[u32]) -> Result<Vec<f64>> {
+        Ok(indices.iter().map(|&index| vector[index as usize]).collect())
+    }
+
+    fn copy(&self, from: &Vec<f64>, to: &mut Vec<f64>) -> Result<()> {
+        convert(from, to, |&value| value);
+        Ok(())
+    }
+
+    fn axpby(&self, y: &mut Vec<f64>, keep: f64, terms: &[(f64, &Vec<f64>)]) -> Result<()> {
+        y.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, y)| {
+            vectorized(
+                #[inline(always)]
+                || {
+                    if keep != 1.0 {
+                        for y in y.iter_mut() {
+                            *y = if keep == 0.0 { 0.0 } else { *y * keep };
+                        }
+                    }
+                    for (factor, x) in terms {
+                        for (y, x) in y.iter_mut().zip(&x[chunk * CHUNK..]) {
+                            *y += factor * x;
+                        }
+                    }
+                },
+            )
+        });
+        Ok(())
+    }
+
+    fn dots(&self, left: &[&Vec<f64>], right: &Vec<f64>) -> Result<Vec<f64>> {
+        let mut parts = vec![0.0; right.len().div_ceil(CHUNK) * left.len()];
+        parts.par_chunks_mut(left.len().max(1)).zip(right.par_chunks(CHUNK)).enumerate().for_each(
+            |(chunk, (parts, right))| {
+                for (part, left) in parts.iter_mut().zip(left) {
+                    *part = vectorized(
+                        #[inline(always)]
+                        || dot(&left[chunk * CHUNK..][..right.len()], right),
+                    );
+                }
+            },
+        );
+        Ok((0..left.len()).map(|k| parts[k..].iter().step_by(left.len()).sum()).collect())
+    }
+
+    fn weighted_dots(&self, products: &[Product<Vec<f64>>], range: Range<usize>) -> Result<Vec<f64>> {
+        let of_chunk = |chunk: usize| {
+            let part = range.start + chunk * CHUNK..range.end.min(range.start + (chunk + 1) * CHUNK);
+            let sum = |(x, y, weights): &Product<Vec<f64>>| {
+                let (x, y) = (&x[part.clone()], &y[part.clone()]);
+                let weighted =
+                    |w: &Vec<f64>| x.iter().zip(y).zip(&w[part.clone()]).map(|((x, y), w)| (w * x) * (w * y)).sum();
+                weights.map_or_else(|| dot(x, y), weighted)
+            };
+            products.iter().map(sum).collect()
+        };
+        let parts: Vec<Vec<f64>> = (0..range.len().div_ceil(CHUNK)).into_par_iter().map(of_chunk).collect();
+        Ok((0..products.len()).map(|k| parts.iter().map(|part| part[k]).sum()).collect())
+    }
+
+    fn max_norm(&self, vector: &Vec<f64>, size: usize) -> Result<f64> {
+        let squares = vector.par_chunks_exact(size).with_min_len(CHUNK).map(|node| node.iter().map(|x| x * x).sum());
+        Ok(squares.reduce(|| 0.0, f64::max).sqrt())
+    }
+
+    fn cg_update(&self, x: &mut Vec<f64>, r: &mut Vec<f64>, step: f64, p: &Vec<f64>, q: &Vec<f64>) -> Result<f64> {
+        let chunks = (x.par_chunks_mut(CHUNK), r.par_chunks_mut(CHUNK), p.par_chunks(CHUNK), q.par_chunks(CHUNK));
+        let parts = chunks.into_par_iter().map(|(x, r, p, q)| {
+            for (x, p) in x.iter_mut().zip(p) {
+                *x += step * p;
+            }
+            for (r, q) in r.iter_mut().zip(q) {
+                *r -= step * q;
+            }
+            dot(r, r)
+        });
+        Ok(parts.collect::<Vec<_>>().iter().sum())
+    }
+}

@@ -1,0 +1,165 @@
+//! The open GPU, and vectors and sums on it.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use super::device::{Buffer, Device, MAX_SUMS, Module, Word, words};
+use super::program::Program;
+use crate::backend::{Product, Vectors};
+use crate::error::Result;
+
+/// These three are those of `kernels/vector.cu`.
+const THREADS: usize = 256;
+const MAX_TERMS: usize = 32;
+const MAX_PRODUCTS: usize = 8;
+
+pub type Vector = Buffer<f64>;
+pub type Vector32 = Buffer<f32>;
+
+pub struct Cuda {
+    pub name: String,
+    pub(super) device: Device,
+    vector: Module,
+    /// For blocks of 2 and of 3 rows, loaded when first used.
+    matrices: [OnceCell<Module>; 2],
+}
+
+/// How many blocks of threads share a sum over `len` entries.
+fn parts(len: usize) -> usize {
+    len.div_ceil(8 * THREADS).clamp(1, MAX_SUMS / MAX_TERMS)
+}
+
+/// The kernels' `Terms`.
+fn terms<'a>(terms: impl Iterator<Item = (f64, &'a Buffer<f64>)>, len: usize) -> [u64; 2 * MAX_TERMS] {
+    let mut fields = [0; 2 * MAX_TERMS];
+    for (field, (factor, x)) in fields.as_chunks_mut().0.iter_mut().zip(terms) {
+        assert_eq!(x.len, len);
+        *field = words![factor, x];
+    }
+    fields
+}
+
+impl Cuda {
+    pub fn open() -> Result<Self> {
+        let device = Device::open()?;
+        let vector = device.modules(&[Program::vector()])?.remove(0);
+        Ok(Self { name: device.stream.context().name()?, device, vector, matrices: Default::default() })
+    }
+
+    /// The compute capability, and where kernels that are not cached come from, in words.
+    pub fn describe(&self) -> String {
+        let gpu = self.device.gpu;
+        format!("compute capability {}, {}", gpu.capability, Program::vector().source(gpu))
+    }
+
+    pub fn free_memory(&self) -> Result<f64> {
+        Ok(self.device.free_memory()? as f64)
+    }
+
+    /// The most bytes that arrays have taken at once.
+    pub fn peak_memory(&self) -> Result<f64> {
+        self.device.peak_memory()
+    }
+
+    pub(super) fn on_vectors(&self, name: &'static str, threads: usize, arguments: &[u64], last: &[u64]) -> Result<()> {
+        self.device.launch(&self.vector, name, [threads, THREADS], arguments, last)
+    }
+
+    pub(super) fn block_kernels(&self, size: usize) -> Result<&Module> {
+        let slot = &self.matrices[size - 2];
+        if let Some(module) = slot.get() {
+            return Ok(module);
+        }
+        let loaded = self.device.modules(&[Program::matrix(size)])?.remove(0);
+        Ok(slot.get_or_init(|| loaded))
+    }
+
+    pub(super) fn on_blocks(
+        &self,
+        size: usize,
+        name: &'static str,
+        threads: usize,
+        arguments: &[u64],
+        last: &[u64],
+    ) -> Result<()> {
+        self.device.launch(self.block_kernels(size)?, name, [threads, 128], arguments, last)
+    }
+}
+
+impl Vectors for Cuda {
+    type Vector = Vector;
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(self.device.stream.synchronize()?)
+    }
+
+    fn vector(&self, len: usize) -> Result<Vector> {
+        self.device.zeros(len)
+    }
+
+    fn upload(&self, values: &[f64], vector: &mut Vector) -> Result<()> {
+        self.device.write(values, vector)
+    }
+
+    fn download(&self, vector: &Vector) -> Result<Vec<f64>> {
+        self.device.read(vector)
+    }
+
+    fn gather(&self, vector: &Vector, indices: &[u32]) -> Result<Vec<f64>> {
+        if indices.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (indices, values) = (self.device.buffer(indices)?, self.vector(indices.len())?);
+        self.on_vectors("gather", values.len, &words![values.len, vector, indices, values], &[])?;
+        self.download(&values)
+    }
+
+    fn copy(&self, from: &Vector, to: &mut Vector) -> Result<()> {
+        self.device.copy(from, to)
+    }
+
+    fn axpby(&self, y: &mut Vector, keep: f64, all: &[(f64, &Vector)]) -> Result<()> {
+        let (now, later) = all.split_at(all.len().min(MAX_TERMS));
+        self.on_vectors("axpby", y.len, &words![y.len, y, keep, now.len()], &terms(now.iter().copied(), y.len))?;
+        if later.is_empty() { Ok(()) } else { self.axpby(y, 1.0, later) }
+    }
+
+    fn dots(&self, left: &[&Vector], right: &Vector) -> Result<Vec<f64>> {
+        let (mut dots, parts) = (Vec::with_capacity(left.len()), parts(right.len));
+        for left in left.chunks(MAX_TERMS) {
+            let arguments = words![right.len, right, parts, self.device.sums_address()];
+            let terms = terms(left.iter().map(|&x| (1.0, x)), right.len);
+            self.on_vectors("dots", left.len() * parts * THREADS, &arguments, &terms)?;
+            dots.extend(self.device.sums(left.len(), parts)?);
+        }
+        Ok(dots)
+    }
+
+    fn weighted_dots(&self, products: &[Product<Vector>], range: Range<usize>) -> Result<Vec<f64>> {
+        assert!(products.len() <= MAX_PRODUCTS);
+        let (mut fields, parts) = ([0; 3 * MAX_PRODUCTS], parts(range.len()));
+        for (field, &(x, y, weights)) in fields.as_chunks_mut().0.iter_mut().zip(products) {
+            let start = |vector: &Vector| {
+                assert!(range.end <= vector.len);
+                vector.at(range.start)
+            };
+            *field = [start(x), start(y), weights.map_or(0, start)];
+        }
+        let arguments = words![range.len(), parts, self.device.sums_address()];
+        self.on_vectors("weighted_dots", products.len() * parts * THREADS, &arguments, &fields)?;
+        self.device.sums(products.len(), parts)
+    }
+
+    fn max_norm(&self, vector: &Vector, size: usize) -> Result<f64> {
+        let (nodes, parts) = (vector.len / size, parts(vector.len));
+        let arguments = words![nodes, size, vector, self.device.sums_address()];
+        self.on_vectors("largest_square", parts * THREADS, &arguments, &[])?;
+        Ok(self.device.sums(parts, 1)?.into_iter().fold(0.0, f64::max).sqrt())
+    }
+
+    fn cg_update(&self, x: &mut Vector, r: &mut Vector, step: f64, p: &Vector, q: &Vector) -> Result<f64> {
+        let arguments = words![x.len, x, r, step, p, q, self.device.sums_address()];
+        self.on_vectors("cg_update", parts(x.len) * THREADS, &arguments, &[])?;
+        Ok(self.device.sums(1, parts(x.len))?[0])
+    }
+}

@@ -1,0 +1,211 @@
+//! Solves with a matrix whose values change: by iteration, directly, or by the one after the other.
+
+use super::deflation::Deflation;
+use super::direct::Direct;
+use super::jacobi::Jacobi;
+use super::multigrid::{Hierarchy, Multigrid};
+use super::operator::{Operator, Outcome, Preconditioner};
+use super::settings::{Layout, Method, Preconditioning, RESCUE_LIMITS, Settings};
+use super::system::{self, System};
+use super::{bicgstab, cg, gmres};
+use crate::backend::Algebra;
+use crate::error::Result;
+use crate::profile::{Phase, Profile};
+
+/// Multigrid that needs more iterations than this has met a matrix that Newton's method should not trust.
+const MULTIGRID_LIMIT: usize = 400;
+const PLAIN_LIMIT: usize = 50_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Route {
+    Direct,
+    Iterative,
+    /// Multigrid has done so badly since the last restart that the direct solve has taken over.
+    Rescued,
+}
+
+pub struct Solver<'a, B: Algebra> {
+    backend: &'a B,
+    profile: &'a Profile,
+    settings: Settings,
+    layout: Layout,
+    /// The matrix and, for multigrid, the coarser ones of the layout. Their owner fills them in.
+    pub matrices: Vec<B::Matrix>,
+    /// Whether each unknown is held. Its row and column are zero, and every solve leaves it at zero.
+    is_held: Vec<bool>,
+    direct: Direct,
+    route: Route,
+    preconditioner: Option<Box<dyn Preconditioner<B> + 'a>>,
+    /// Scratch that grows to what the method needs.
+    work: Vec<B::Vector>,
+    symmetric: bool,
+    deflation: Deflation<B>,
+}
+
+impl<'a, B: Algebra> Solver<'a, B> {
+    pub fn new(backend: &'a B, layout: Layout, settings: Settings, profile: &'a Profile) -> Result<Self> {
+        let is_direct =
+            settings.method == Method::Direct || (settings.is_free_to_choose() && layout.is_within(B::DIRECT_LIMITS));
+        let patterns =
+            if !is_direct && settings.has_multigrid() { &layout.patterns[..] } else { &layout.patterns[..1] };
+        Ok(Self {
+            backend,
+            profile,
+            settings,
+            matrices: patterns.iter().map(|pattern| backend.matrix(pattern, layout.block)).collect::<Result<_>>()?,
+            is_held: Vec::new(),
+            direct: Direct::default(),
+            route: if is_direct { Route::Direct } else { Route::Iterative },
+            preconditioner: None,
+            work: Vec::new(),
+            symmetric: true,
+            deflation: Deflation::new(layout.unknowns()),
+            layout,
+        })
+    }
+
+    /// Builds the preconditioner for a new set of held unknowns, from matrices that are positive definite on the rest.
+    /// `scale` is a typical diagonal entry. The `hierarchy` is made only if multigrid needs it.
+    pub fn set_up<'h>(
+        &mut self,
+        is_held: &[bool],
+        scale: f64,
+        hierarchy: impl FnOnce() -> Hierarchy<'h>,
+    ) -> Result<()> {
+        // The old one goes first, so that the two never take memory together.
+        (self.preconditioner, self.is_held) = (None, is_held.to_vec());
+        let (backend, len) = (self.backend, self.layout.unknowns());
+        if self.route == Route::Direct {
+            return Ok(());
+        }
+        self.preconditioner = match self.settings.preconditioning.unwrap_or(Preconditioning::Multigrid) {
+            Preconditioning::None => None,
+            Preconditioning::Jacobi => Some(Box::new(Jacobi::new(backend, &self.matrices[0], len, scale)?)),
+            Preconditioning::Multigrid => {
+                Some(Box::new(Multigrid::new(backend, &self.layout, &self.matrices, hierarchy(), scale)?))
+            }
+        };
+        system::reserve(backend, &mut self.work, 4, len)
+    }
+
+    /// Takes in the matrices' new values.
+    pub fn refresh(&mut self, symmetric: bool) -> Result<()> {
+        self.symmetric = symmetric;
+        let (backend, profile) = (self.backend, self.profile);
+        let work = || {
+            if self.route != Route::Iterative {
+                return self.factor();
+            }
+            if self.settings.library_product {
+                backend.use_library_product(&mut self.matrices[0])?;
+            }
+            self.deflation.refresh(backend, &mut |x: &_, y: &mut _| backend.spmv(&self.matrices[0], x, y))?;
+            self.preconditioner.iter_mut().try_for_each(|own| own.refresh(backend, &self.matrices, &mut self.work))
+        };
+        profile.time(Phase::Preconditioner, 0.0, || backend.synchronize(), work)
+    }
+
+    fn factor(&mut self) -> Result<()> {
+        self.direct.factor(self.backend.download_matrix(&self.matrices[0])?.as_ref(), &self.is_held, self.symmetric)
+    }
+
+    fn solve_directly(&mut self, b: &B::Vector, x: &mut B::Vector) -> Result<Outcome> {
+        let solution = self.direct.solve(self.backend.download(b)?);
+        self.backend.upload(&solution, x)?;
+        Ok(Outcome { iterations: 1, residual: if solution.iter().all(|x| x.is_finite()) { 0.0 } else { f64::NAN } })
+    }
+
+    /// Forgets all earlier solves, so that what follows repeats exactly in a resumed run.
+    /// With `recycle`, CG is deflated by the solutions that are found from here on.
+    pub fn restart(&mut self, recycle: bool) {
+        if self.route == Route::Rescued {
+            self.route = Route::Iterative;
+        }
+        self.deflation.restart(recycle && self.route == Route::Iterative);
+        self.preconditioner.iter_mut().for_each(|own| own.restart());
+    }
+
+    /// Offers a vector that later solutions may resemble.
+    pub fn recycle(&mut self, vector: &B::Vector) -> Result<()> {
+        self.deflation.add(self.backend, vector, None)
+    }
+
+    /// Names the method for a matrix that is `symmetric` or not.
+    pub fn describe(&self, symmetric: bool) -> String {
+        let preconditioner = match self.settings.preconditioning {
+            _ if self.route == Route::Direct => return "a sparse direct solve".into(),
+            None | Some(Preconditioning::Multigrid) => "multigrid",
+            Some(Preconditioning::Jacobi) => "Jacobi",
+            Some(Preconditioning::None) => "plain",
+        };
+        let method = match self.settings.method_for(symmetric) {
+            Method::Bicgstab => "BiCGStab",
+            Method::Gmres => "GMRES",
+            _ => "CG",
+        };
+        format!("{preconditioner} {method}")
+    }
+
+    /// Solves from a zero start until the residual is `tolerance` times `b`, or gets as near as it can.
+    pub fn solve(&mut self, b: &B::Vector, tolerance: f64, x: &mut B::Vector) -> Result<Outcome> {
+        let (backend, profile) = (self.backend, self.profile);
+        let work = || {
+            if self.route != Route::Iterative {
+                return self.solve_directly(b, x);
+            }
+            let outcome = self.iterate(b, tolerance, x)?;
+            if !self.needs_rescue(outcome, tolerance) {
+                return Ok(outcome);
+            }
+            self.route = Route::Rescued;
+            self.factor()?;
+            Ok(Outcome { iterations: outcome.iterations + 1, ..self.solve_directly(b, x)? })
+        };
+        profile.time(Phase::LinearSolve, 0.0, || backend.synchronize(), work)
+    }
+
+    fn iterate(&mut self, b: &B::Vector, tolerance: f64, x: &mut B::Vector) -> Result<Outcome> {
+        let (backend, profile, matrix) = (self.backend, self.profile, &self.matrices[0]);
+        backend.zero(x)?;
+        let size = backend.norm(b)?;
+        if size == 0.0 {
+            return Ok(Outcome { iterations: 0, residual: 0.0 });
+        }
+        let (wait, bytes) = (|| backend.synchronize(), self.layout.patterns[0].product_bytes(self.layout.block, 8));
+        let mut product = |x: &_, y: &mut _| profile.time(Phase::Product, bytes, wait, || backend.spmv(matrix, x, y));
+        let mut precondition = self.preconditioner.as_mut().map(|own| {
+            move |r: &_, z: &mut _| match own.traffic() {
+                Some(bytes) => profile.time(Phase::Cycle, bytes, wait, || own.apply(backend, r, size, z)),
+                None => own.apply(backend, r, size, z),
+            }
+        });
+        let mut system = System {
+            backend,
+            len: self.layout.unknowns(),
+            operator: &mut product,
+            preconditioner: precondition.as_mut().map(|own| own as &mut dyn Operator<B>),
+            size,
+            tolerance,
+            iterations: 0,
+            max_iterations: if self.settings.has_multigrid() { MULTIGRID_LIMIT } else { PLAIN_LIMIT },
+        };
+        let method = self.settings.method_for(self.symmetric);
+        let residual = match method {
+            Method::Bicgstab => bicgstab::solve(&mut system, &mut self.work, b, x),
+            Method::Gmres => gmres::solve(&mut system, &mut self.work, b, x),
+            _ => cg::solve(&mut system, &mut self.work, &self.deflation, b, x),
+        }?;
+        let outcome = Outcome { iterations: system.iterations, residual: residual / size };
+        if method == Method::Cg && outcome.iterations > 0 {
+            self.deflation.add(backend, x, Some(&mut product))?;
+        }
+        self.preconditioner.iter_mut().for_each(|own| own.review(outcome, tolerance));
+        Ok(outcome)
+    }
+
+    /// Multigrid gives way where it fails, and also where it is the dearer unless the settings ask for iteration.
+    fn needs_rescue(&self, outcome: Outcome, tolerance: f64) -> bool {
+        let is_dear = outcome.iterations >= B::DIRECT_COST && self.settings.is_free_to_choose();
+        self.settings.has_multigrid() && self.layout.is_within(RESCUE_LIMITS) && (outcome.misses(tolerance) || is_dear)
+    }
+}

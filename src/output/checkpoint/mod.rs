@@ -1,0 +1,131 @@
+//! `checkpoint.h5`: the state after one step, its mesh, and what had been written by then.
+
+mod changes;
+mod format1;
+mod format2;
+mod mesh;
+mod source;
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use mesh::Outline;
+use serde::{Deserialize, Serialize};
+use source::{Refusal, Source};
+
+use super::hdf::{self, Sink};
+use super::record::Record;
+use super::seal::{self, Seal};
+use crate::analysis::{Progress, Snapshot};
+use crate::error::{Error, Result};
+use crate::model::Model;
+
+const FORMAT: i64 = 2;
+
+/// The mesh, as each format describes it.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Mesh {
+    Fingerprint(u64),
+    Stored(Outline),
+}
+
+/// The text of a checkpoint.
+#[derive(Serialize, Deserialize)]
+struct Contents<'a> {
+    mesh: Cow<'a, Mesh>,
+    deck: Cow<'a, str>,
+    progress: Cow<'a, Progress>,
+    record: Cow<'a, Record>,
+    /// Whether the file was written with a checksum, which format 1 need not have.
+    #[serde(default)]
+    is_sealed: bool,
+}
+
+/// What every checkpoint of a run says of its model.
+pub struct Identity {
+    mesh: Mesh,
+    deck: String,
+}
+
+impl Identity {
+    pub fn new(model: &Model) -> Self {
+        let deck = toml::to_string(&model.deck.resolved).unwrap_or_default();
+        Self { mesh: Mesh::Stored(Outline::new(&model.domain)), deck }
+    }
+}
+
+/// Returns the length of its text.
+pub fn write(
+    path: &Path,
+    model: &Model,
+    identity: &Identity,
+    snapshot: &Snapshot,
+    record: &Record,
+) -> hdf5::Result<usize> {
+    let mut sink = Sink::create(path, seal::BYTES)?;
+    sink.with_room(0)?.new_attr::<i64>().create("format")?.write_scalar(&FORMAT)?;
+    let contents = Contents {
+        mesh: Cow::Borrowed(&identity.mesh),
+        deck: Cow::Borrowed(&identity.deck),
+        progress: Cow::Borrowed(&snapshot.progress),
+        record: Cow::Borrowed(record),
+        is_sealed: true,
+    };
+    let text = serde_json::to_string(&contents).expect("plain data");
+    sink.write_text("contents", &text)?;
+    mesh::write(&mut sink, &model.domain)?;
+    format2::write(&mut sink, &model.domain, snapshot)?;
+    sink.flush()?;
+    drop(sink);
+    seal::apply(path).map_err(|cause| cause.to_string())?;
+    Ok(text.len())
+}
+
+/// Reads any format. It refuses a checkpoint that is damaged, or belongs to another model.
+pub fn read(path: &Path, model: &Model) -> Result<(Snapshot, Record)> {
+    let refuse = |why: &dyn std::fmt::Display| Error::input(format!("cannot resume from {}: {why}", path.display()));
+    let explain = |refusal| match refusal {
+        Refusal::Damaged(how) => {
+            refuse(&format!("it is damaged ({how})")).remedy("run without --resume to start afresh")
+        }
+        Refusal::Changed(what) => refuse(&what).remedy("undo the change, or run without --resume to start afresh"),
+    };
+    let damaged = |cause: hdf5::Error| explain(Refusal::damaged(cause));
+    let seal = seal::inspect(path).map_err(|cause| refuse(&cause).remedy("check that the file can be read"))?;
+    if seal == Seal::Broken {
+        return Err(explain(Refusal::damaged("it does not match its checksum")));
+    }
+    let file = hdf::open(path).map_err(damaged)?;
+    if file.attr("format").and_then(|format| format.read_scalar::<i64>()).map_err(damaged)? > FORMAT {
+        return Err(refuse(&"a newer Slipline wrote it").remedy("upgrade Slipline"));
+    }
+    restore(&Source(file), seal, model).map_err(explain)
+}
+
+fn restore(source: &Source, seal: Seal, model: &Model) -> std::result::Result<(Snapshot, Record), Refusal> {
+    let text = hdf::read_text(&source.0, "contents").map_err(Refusal::damaged)?;
+    let Contents { mesh, deck, progress, record, is_sealed } = serde_json::from_str(&text).map_err(Refusal::damaged)?;
+    if is_sealed && seal == Seal::Absent {
+        return Err(Refusal::damaged("it has lost its checksum"));
+    }
+    let rows = match &*mesh {
+        Mesh::Stored(outline) => Some(outline.locate(source, &model.domain)?),
+        Mesh::Fingerprint(stored) if *stored == format1::fingerprint(model) => None,
+        Mesh::Fingerprint(_) => return Err(Refusal::other_mesh()),
+    };
+    let (deck, progress) = (toml::from_str(&deck).map_err(Refusal::damaged)?, progress.into_owned());
+    if let Some(key) = changes::first_change(&deck, &model.deck.resolved, progress.stages.len()) {
+        return Err(Refusal::Changed(format!("`{key}` has changed, and the saved steps depend on it")));
+    }
+    let stage = progress.stages.len().checked_sub(1).and_then(|index| model.stages.get(index));
+    let has_origin = stage.ok_or_else(|| Refusal::damaged("it has no stage"))?.spec.seeks_collapse();
+    let snapshot = match rows {
+        Some(rows) => format2::Reader { source, domain: &model.domain, rows }.snapshot(progress, has_origin),
+        None => format1::snapshot(source, model, progress, has_origin),
+    };
+    Ok((snapshot?, record.into_owned()))
+}
+
+#[cfg(test)]
+mod tests;

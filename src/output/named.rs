@@ -1,0 +1,61 @@
+//! The arrays of a step under their names, as the results and the Rust interface both give them.
+
+use rayon::prelude::*;
+
+use super::fields::{CellValues, View};
+use crate::analysis::Snapshot;
+use crate::model::Model;
+
+/// What an array has a row for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    Point,
+    Cell,
+}
+
+pub struct NamedArray {
+    pub location: Location,
+    pub name: &'static str,
+    /// The number of values in each row.
+    pub width: usize,
+    pub values: Vec<f64>,
+    /// Whether the values are small whole numbers that stand for categories.
+    pub is_code: bool,
+}
+
+fn named<const N: usize>(location: Location, name: &'static str, rows: Vec<[f64; N]>) -> NamedArray {
+    NamedArray { location, name, width: N, values: rows.into_flattened(), is_code: false }
+}
+
+fn column<const N: usize>(cells: &[CellValues], name: &'static str, pick: fn(&CellValues) -> [f64; N]) -> NamedArray {
+    named(Location::Cell, name, cells.par_iter().with_min_len(8192).map(pick).collect())
+}
+
+/// Hands each array of a step to `visit`. They are made one at a time, so that only one takes memory.
+pub fn for_each<E>(
+    model: &Model,
+    view: &View,
+    snapshot: &Snapshot,
+    mut visit: impl FnMut(NamedArray) -> Result<(), E>,
+) -> Result<(), E> {
+    let (domain, stage, state) = (&model.domain, &model.stages[snapshot.step().stage], &snapshot.state);
+    visit(named(Location::Point, "displacement", view.vectors(&state.displacement, domain.dim())))?;
+    visit(named(Location::Point, "stress", view.point_stress(domain, stage, &state.history.stress)))?;
+    if model.deck.water.is_some() {
+        visit(named(
+            Location::Point,
+            "pore_pressure",
+            view.at_points(|node| [stage.water.at(domain.mesh.points[node])]),
+        ))?;
+    }
+    visit(named(Location::Point, "displacement_increment", view.vectors(&snapshot.increment, domain.dim())))?;
+    let cells = view.cell_values(domain, snapshot);
+    visit(column(&cells, "stress", |cell| cell.stress))?;
+    visit(column(&cells, "plastic_strain", |cell| cell.plastic_strain))?;
+    visit(column(&cells, "equivalent_plastic_strain", |cell| [cell.equivalent_plastic_strain]))?;
+    visit(column(&cells, "plastic_strain_increment", |cell| [cell.plastic_strain_increment]))?;
+    visit(NamedArray { is_code: true, ..column(&cells, "plastic_state", |cell| [cell.plastic_state.into()]) })?;
+    let mut variables = domain.variables().into_iter();
+    variables
+        .try_for_each(|name| visit(named(Location::Cell, name, view.variable(domain, &state.history.internal, name))))
+}
