@@ -7,6 +7,7 @@ use std::{env, fs};
 const LAWS: &[&str] = &[
     "mohr_coulomb", //
     "elastic",
+    "drucker_prager",
 ];
 
 /// Compiles each law, and returns the Rust that lists them.

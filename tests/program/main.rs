@@ -6,6 +6,7 @@ mod commands;
 mod ground;
 mod input;
 mod invariance;
+mod laws;
 mod library;
 mod meshes;
 mod references;

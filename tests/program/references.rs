@@ -18,6 +18,7 @@ fn inputs(names: &str) -> Vec<String> {
 #[test]
 fn the_closed_forms_are_met() {
     verify(&inputs("wellbore triaxial triaxial-initial-stress column cavity-axisymmetric cavity-3d prandtl cox"), &[]);
+    verify(&inputs("prandtl-drucker-prager"), &[]);
     verify(&inputs("salencon salencon-dilating salencon-edge salencon-edge-dilating"), &[]);
 }
 
