@@ -5,7 +5,7 @@ use super::bordered::Control;
 use super::equilibrium::Equilibrium;
 use super::journal::Journal;
 use super::loading::Loading;
-use super::newton::{self, Convergence, Limits, Problem, knob};
+use super::newton::{self, Convergence, Limits, Problem};
 use super::observer::Event;
 use super::report::Status;
 use super::work_control::{MAX_FAILURES, WorkControl, WorkStep, is_at_collapse};
@@ -19,6 +19,11 @@ use crate::text::show;
 const SHORTEST: f64 = 1e-4;
 /// Below this fraction of a whole step, the ground is asked by control of work whether it can carry more.
 const SUSPECT: f64 = 0.3;
+/// Ground flows widely once this fraction of its points yield.
+const WIDE_FLOW: f64 = 0.3;
+/// Each attempt has a number of further steps that it takes in, whether it extrapolates, and its most iterations.
+/// An elastic start does not amplify the last step's unevenness, and a longer step smooths it away.
+const QUICK_ATTEMPTS: [(f64, bool, usize); 4] = [(0.0, true, 10), (0.0, false, 12), (1.0, false, 20), (3.0, false, 20)];
 /// Strength reduction looks for no factor below this.
 pub const LOWEST_FACTOR: f64 = 0.01;
 
@@ -67,21 +72,16 @@ impl<B: Backend> LoadControl<B> {
                 continue;
             }
             let reach = from.load_factor + from.load_step;
-            let target = if reach > goal - 1e-6 * whole { goal } else { reach };
+            let next = if reach > goal - 1e-6 * whole { goal } else { reach };
+            let (convergence, target) = self.step_by_load(problem, loading, journal, next)?;
             let step = target - from.load_factor;
-            // The predictor scales the last increment, which carries the prescribed movement with it.
-            let ratio =
-                if from.last_load_step > 0.0 { step / from.last_load_step } else { 0.0 };
-            problem.backend.axpby(&mut problem.increment, 0.0, &[(ratio, &problem.solution.last_increment)])?;
-            let convergence = self.solve_at(problem, loading, journal, target, if ratio > 0.0 { 0.0 } else { step })?;
-            let is_hard = problem.iterations.newton as f64 > knob("HARD", 1e9) && loading.movement.is_some() && !problem.is_symmetric();
             let position = journal.position();
             let retry = match convergence {
                 Convergence::Interrupted => return Ok(Status::Interrupted),
                 Convergence::Converged => {
-                    (position.load_factor, position.last_load_step) = (target, if is_hard { 0.0 } else { step });
+                    (position.load_factor, position.last_load_step) = (target, step);
                     position.load_step = whole.min(2.0 * from.load_step);
-                    position.failures = if target == goal { 0 } else { from.failures };
+                    position.failures = if target >= goal { 0 } else { from.failures };
                     journal.commit(problem, loading, reported(target))?;
                     continue;
                 }
@@ -90,11 +90,6 @@ impl<B: Backend> LoadControl<B> {
                     (position.reduction, position.last_load_step) = (reduction, 0.0);
                     loading.set_strength(problem, reduction)?;
                     format!("no equilibrium yet; trying from a factor of {}", show(reduction))
-                }
-                // With non-associated flow, extrapolation amplifies any unevenness until the ground forms a shear band.
-                Convergence::Failed if ratio > 0.0 && (from.failures as f64) < knob("AGAIN", 1.0) && loading.movement.is_some() && !problem.is_symmetric() => {
-                    (position.last_load_step, position.failures) = (0.0, from.failures + 1);
-                    format!("no equilibrium at {} of the load; trying from the elastic response", show(target))
                 }
                 Convergence::Failed if step < SHORTEST * whole || from.failures >= MAX_FAILURES => {
                     return Ok(Status::NotConverged);
@@ -117,6 +112,41 @@ impl<B: Backend> LoadControl<B> {
         Ok(Status::Completed)
     }
 
+    /// Solves for the step to the load factor `next`, and returns the one that it aimed at in the end. The caller commits.
+    ///
+    /// Ground that flows widely without associated dilation has many equilibria. A slow iteration strays to one with a
+    /// shear band, which follows the mesh. So under a prescribed movement, quick ones are tried first.
+    fn step_by_load(
+        &mut self,
+        problem: &mut Equilibrium<B>,
+        loading: &Loading<B>,
+        journal: &mut Journal,
+        next: f64,
+    ) -> Result<(Convergence, f64)> {
+        let (from, last_step) = (journal.position().load_factor, journal.position().last_load_step);
+        let (whole, report) = (1.0 / loading.stage.spec.steps as f64, journal.report());
+        let flows_widely = report.last.plastic_points as f64 > WIDE_FLOW * problem.domain.points as f64;
+        let is_unstable = flows_widely && loading.movement.is_some() && !problem.is_symmetric();
+        let is_wary = is_unstable && report.unstable_from.is_none() && self.anderson.is_none();
+        let mut attempt = |journal: &mut Journal, target: f64, extrapolates: bool, limits: Limits| {
+            // The last increment carries the prescribed movement with it.
+            let ratio = if extrapolates && last_step > 0.0 { (target - from) / last_step } else { 0.0 };
+            problem.backend.axpby(&mut problem.increment, 0.0, &[(ratio, &problem.solution.last_increment)])?;
+            self.solve_at(problem, loading, journal, target, if ratio > 0.0 { 0.0 } else { target - from }, limits)
+        };
+        if is_wary {
+            for (skipped, extrapolates, iterations) in QUICK_ATTEMPTS {
+                let target = Some(next + skipped * whole).filter(|&target| target < 1.0 - 1e-9).unwrap_or(1.0);
+                match attempt(journal, target, extrapolates, Limits { iterations, ..Limits::FIXED_LOAD })? {
+                    Convergence::Failed => {}
+                    convergence => return Ok((convergence, target)),
+                }
+            }
+            journal.report().unstable_from = Some(from);
+        }
+        Ok((attempt(journal, next, true, Limits::FIXED_LOAD)?, next))
+    }
+
     /// Solves at a load `factor` from the present increment, after adding `moved` times the prescribed movement to it.
     fn solve_at(
         &mut self,
@@ -125,6 +155,7 @@ impl<B: Backend> LoadControl<B> {
         journal: &mut Journal,
         factor: f64,
         moved: f64,
+        limits: Limits,
     ) -> Result<Convergence> {
         loading.aim_at(problem, &journal.progress, factor)?;
         problem.solver.restart(false);
@@ -143,7 +174,7 @@ impl<B: Backend> LoadControl<B> {
             return anderson.solve(problem, &mut journal.watch());
         }
         problem.evaluate()?;
-        newton::solve(problem, Limits::FIXED_LOAD, factor == 1.0, &mut journal.watch())
+        newton::solve(problem, limits, factor == 1.0, &mut journal.watch())
     }
 
     /// Takes one step under control of work, and returns its load factor. The caller commits.
@@ -161,7 +192,7 @@ impl<B: Backend> LoadControl<B> {
         let (mut convergence, reached) = self.by_work.step(problem, loading, journal, step)?;
         if convergence == Convergence::Converged && reached >= goal {
             problem.backend.scale(&mut problem.increment, (goal - from) / (reached - from))?;
-            convergence = self.solve_at(problem, loading, journal, goal, 0.0)?;
+            convergence = self.solve_at(problem, loading, journal, goal, 0.0, Limits::FIXED_LOAD)?;
         }
         let (factor, position) = (reached.min(goal), journal.position());
         if convergence == Convergence::Converged {

@@ -10,10 +10,6 @@ const MAX_SEARCHES: usize = 12;
 /// An iteration has stalled after this many steps that do not halve the residual.
 pub const PATIENCE: usize = 25;
 
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
-}
-
 /// A nonlinear problem at its present iterate. It keeps the iterate, the residual r and the direction d itself.
 pub trait Problem {
     /// Finds the residual at the iterate, and returns r · d.
@@ -108,11 +104,8 @@ impl Regularisation {
     const START: Self = Self { per_residual: 0.3 };
 
     fn blend(&self, residual: f64, symmetric: bool) -> f64 {
-        if !symmetric {
-            return (knob("SHARE", 1.0) * self.per_residual * residual.min(knob("CAP", 1e-2)))
-                .clamp(1e-8, knob("MAXB", 0.1));
-        }
-        (self.per_residual * residual.min(1e-2)).clamp(1e-8, 0.1)
+        // An unsymmetric tangent can be indefinite, and then a bold step far from equilibrium starts a shear band.
+        (self.per_residual * residual.min(if symmetric { 1e-2 } else { 1e-1 })).clamp(1e-8, 0.1)
     }
 
     /// Takes in the length that a line search found.
@@ -120,11 +113,11 @@ impl Regularisation {
         let change = if length == 1.0 {
             0.75
         } else if length < 0.5 {
-            knob("GROW", 2.0)
+            2.0
         } else {
             1.0
         };
-        self.per_residual = (self.per_residual * change).clamp(1e-3, knob("TOP", 1e3));
+        self.per_residual = (self.per_residual * change).clamp(1e-3, 1e3);
     }
 }
 
@@ -163,11 +156,7 @@ pub fn solve(problem: &mut impl Problem, limits: Limits, mut polish: bool, watch
             Direction::Shifted => monitor.record = (f64::INFINITY, monitor.iterations),
             Direction::None => return Ok(Convergence::Failed),
         }
-        let length = line_search(problem, (monitor.iterations as f64) < knob("MONO", 0.0))?;
-        if knob("TRACE", 0.0) > 0.0 {
-            eprintln!("    {residual:.2e} blend {blend:.1e} length {length:.3}");
-        }
-        regularisation.update(length);
+        regularisation.update(line_search(problem)?);
     }
 }
 
@@ -175,7 +164,7 @@ pub fn solve(problem: &mut impl Problem, limits: Limits, mut polish: bool, watch
 ///
 /// The slope of the energy is -r · d. An unsymmetric problem has no energy; where that product gives no descent, or is
 /// not a number, the search is on the norm of the residual.
-fn line_search(problem: &mut impl Problem, monotone: bool) -> Result<f64> {
+fn line_search(problem: &mut impl Problem) -> Result<f64> {
     let (descent, start_norm) = (problem.slope()?, problem.residual_norm());
     let (mut low, mut high) = ((0.0, descent), (1.0, 0.0));
     let (mut length, mut at) = (1.0, 0.0);
@@ -187,8 +176,8 @@ fn line_search(problem: &mut impl Problem, monotone: bool) -> Result<f64> {
         if problem.relative_residual() <= problem.tolerance() || (is_smaller && !problem.is_symmetric()) {
             break;
         }
-        if descent <= 0.0 || !slope.is_finite() || (monotone && !problem.is_symmetric()) {
-            if norm < start_norm || at < knob("LEAST", 0.1) {
+        if descent <= 0.0 || !slope.is_finite() {
+            if norm < start_norm || at < 0.1 {
                 break;
             }
             length *= 0.5;

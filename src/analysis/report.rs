@@ -87,6 +87,9 @@ pub struct StageReport {
     /// Whether non-associated flow left no equilibrium beyond the peak of the curve.
     #[serde(default)]
     pub turned_back: bool,
+    /// The fraction of a prescribed movement from which non-associated flow left no smooth path.
+    #[serde(default)]
+    pub unstable_from: Option<f64>,
     #[serde(default)]
     pub associated: Option<Comparison>,
     /// The furthest that any node but a loose one has moved, in a load stage that was completed.
@@ -112,6 +115,7 @@ impl StageReport {
             mechanism: None,
             peak: None,
             turned_back: false,
+            unstable_from: None,
             associated: None,
             movement: None,
             message: None,

@@ -102,7 +102,14 @@ pub fn warnings(stage: &Stage, report: &StageReport) -> impl Iterator<Item = Str
              beyond; it may carry a little more, so compare flow = \"davis\""
         )
     });
-    [uplift, skin, peak, turned, rising].into_iter().flatten()
+    let banded = report.unstable_from.map(|from| {
+        format!(
+            "from {}% of the movement of `{name}`, dilation below friction makes the ground unstable; it may form shear \
+             bands, and its reactions then depend on the mesh and the steps, so compare flow = \"associated\"",
+            (100.0 * from).round()
+        )
+    });
+    [uplift, skin, peak, turned, banded, rising].into_iter().flatten()
 }
 
 /// Lists every parameter of a material that is in effect, defaults included.

@@ -217,3 +217,24 @@ fn ten_thousand_stages_fit_in_a_gibibyte() {
     let mut shell = Command::new("sh");
     Ran::from(shell.args(["-c", &check]).current_dir(site.path("")).output().unwrap()).exits(0).says("stage-10000");
 }
+
+#[test]
+fn a_wall_that_retreats_from_sand_with_no_dilation_feels_rankines_thrust() {
+    let site = Site::with(
+        "analysis = 'plane-strain'
+         mesh.box = { from = [0, -4], to = [16, 0], cells = [16, 8], growth = [1.1, 1], shape = 'tri' }
+         supports = { xmin = 'x', xmax = 'x', ymin = 'y' }
+         initial.stress = 'k0'
+         stage = [{ displacement.xmin.x = -0.02 }]",
+    );
+    for (friction, cohesion, steps) in
+        [(40.0, 0.0, 20), (45.0, 0.0, 1), (40.0, 1.0, 1), (45.0, 1.0, 20), (40.0, 1.0, 10)]
+    {
+        let sand = format!(
+            "material.sand={{ young = 2e4, poisson = 0.3, cohesion = {cohesion}, friction = {friction}, unit_weight = 18 }}"
+        );
+        let (stages, root) =
+            (site.solve(&[&sand, &format!("stage.1.steps={steps}")]), f64::to_radians(45.0 - friction / 2.0).tan());
+        near(number(&stages[0], "reactions.xmin.x"), 144.0 * root * root - 8.0 * cohesion * root, 5e-3);
+    }
+}
