@@ -99,7 +99,7 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Bench(arguments) => bench::bench(&arguments),
         Command::Example { name } => example::example(name.as_deref()),
         Command::Sweep(arguments) => sweep::sweep(&arguments),
-        Command::Schema => print::verbatim(crate::deck::SCHEMA).map(|()| 0),
+        Command::Schema => print::verbatim(&format!("{:#}\n", crate::deck::SCHEMA.as_value())).map(|()| 0),
         Command::Doctor => doctor::doctor(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,8 +1,10 @@
-//! Typed reading of the tree, with errors that name the key.
+//! A value of the tree with its path, and the errors that name it.
 
 use std::ops::{Bound, RangeBounds, RangeInclusive};
+use std::rc::Rc;
 
 use super::node::{Name, Node, Value};
+use super::schema::Rules;
 use crate::error::{Error, Place, Result};
 use crate::tensor::{Vec3, padded};
 use crate::text::{abridged, show};
@@ -15,25 +17,42 @@ const LONGEST_KEY: usize = 100;
 
 /// A value, with the dotted path that leads to it.
 #[derive(Clone)]
-pub struct Field<'a> {
+pub struct Field {
     pub path: String,
-    pub node: &'a Node,
+    /// The dimension of the deck's analysis.
+    pub dim: usize,
+    /// What the schema says of this value.
+    pub rules: Rules,
+    node: Rc<Node>,
 }
 
 /// A table whose keys are all known.
-pub struct Table<'a> {
-    pub field: Field<'a>,
-    entries: Vec<(Name, Field<'a>)>,
+pub struct Table {
+    pub field: Field,
+    entries: Vec<(Name, Field)>,
 }
 
-impl<'a> Field<'a> {
-    pub fn place(&self) -> &'a Place {
+impl Field {
+    pub fn root(node: Rc<Node>, dim: usize, rules: Rules) -> Self {
+        Self { path: String::new(), dim, rules, node }
+    }
+
+    pub fn value(&self) -> &Value {
+        &self.node.value
+    }
+
+    pub fn place(&self) -> &Place {
         &self.node.place
     }
 
     /// An error that reads "`path` `complaint`".
     pub fn error(&self, complaint: impl std::fmt::Display) -> Error {
         self.place().error(format!("`{}` {complaint}", self.path))
+    }
+
+    /// Refuses a key that means nothing here, rather than ignoring it.
+    pub fn unwanted(&self, why: &str) -> Error {
+        self.error(why).remedy("remove the key")
     }
 
     fn expected(&self, what: &str) -> Error {
@@ -47,9 +66,10 @@ impl<'a> Field<'a> {
         }
     }
 
-    fn child(&self, key: &str, node: &'a Node) -> Self {
+    fn child(&self, key: &str, node: &Rc<Node>, rules: Rules) -> Self {
         let key = abridged(key, LONGEST_KEY);
-        Self { path: if self.path.is_empty() { key } else { format!("{}.{key}", self.path) }, node }
+        let path = if self.path.is_empty() { key } else { format!("{}.{key}", self.path) };
+        Self { path, dim: self.dim, rules, node: node.clone() }
     }
 
     pub fn flag(&self) -> Result<bool> {
@@ -91,11 +111,15 @@ impl<'a> Field<'a> {
     }
 
     pub fn count(&self, range: RangeInclusive<usize>) -> Result<usize> {
-        let number = self.within(*range.start() as f64..=*range.end() as f64)?;
+        self.whole(*range.start() as f64..=*range.end() as f64)
+    }
+
+    pub fn whole(&self, range: impl RangeBounds<f64>) -> Result<usize> {
+        let number = self.within(range)?;
         if number.fract() == 0.0 { Ok(number as usize) } else { Err(self.expected("a whole number")) }
     }
 
-    pub fn text(&self) -> Result<&'a str> {
+    pub fn text(&self) -> Result<&str> {
         if let Value::Text(text) = &self.node.value { Ok(text) } else { Err(self.error("must be text in quotes")) }
     }
 
@@ -126,12 +150,22 @@ impl<'a> Field<'a> {
 
     pub fn list(&self) -> Result<Vec<Self>> {
         let Value::List(items) = &self.node.value else { return Err(self.expected("a list in square brackets")) };
-        Ok(items.iter().enumerate().map(|(i, node)| self.child(&(i + 1).to_string(), node)).collect())
+        let rules = self.rules.item();
+        Ok(items.iter().enumerate().map(|(i, node)| self.child(&(i + 1).to_string(), node, rules)).collect())
     }
 
     /// The items of a list, or a lone value as a list of one.
     pub fn items(&self) -> Vec<Self> {
-        self.list().unwrap_or_else(|_| vec![self.clone()])
+        self.list().unwrap_or_else(|_| vec![self.as_item()])
+    }
+
+    fn as_item(&self) -> Self {
+        Self { rules: self.rules.item(), ..self.clone() }
+    }
+
+    /// A list of `length` items, or a lone value that serves for all of them.
+    pub fn spread(&self, length: usize, what: &str) -> Result<Vec<Self>> {
+        if self.is_list() { self.list_of(length, what) } else { Ok(vec![self.as_item(); length]) }
     }
 
     pub fn names(&self) -> Result<Vec<Name>> {
@@ -169,10 +203,11 @@ impl<'a> Field<'a> {
     /// The entries of a table whose keys the user chooses.
     pub fn entries(&self) -> Result<Vec<(Name, Self)>> {
         let Value::Table(entries) = &self.node.value else { return Err(self.expected("a table of keys and values")) };
-        Ok(entries.iter().map(|(name, node)| (name.clone(), self.child(&name.text, node))).collect())
+        let child = |name: &Name, node| self.child(&name.text, node, self.rules.entry(&name.text));
+        Ok(entries.iter().map(|(name, node)| (name.clone(), child(name, node))).collect())
     }
 
-    pub fn table(&self, known: &[&str]) -> Result<Table<'a>> {
+    pub fn table(&self, known: &[&str]) -> Result<Table> {
         let mut entries = self.entries()?;
         for i in 0..entries.len() {
             entries[i].0.text.make_ascii_lowercase();
@@ -188,28 +223,22 @@ impl<'a> Field<'a> {
     }
 }
 
-impl<'a> Table<'a> {
-    pub fn get(&self, key: &str) -> Option<&Field<'a>> {
+impl Table {
+    pub fn get(&self, key: &str) -> Option<&Field> {
         self.entries.iter().find(|(name, _)| name.text == key).map(|(_, field)| field)
     }
 
-    pub fn need(&self, key: &str) -> Result<&Field<'a>> {
+    pub fn need(&self, key: &str) -> Result<&Field> {
         self.get(key).ok_or_else(|| {
             let owner = if self.field.path.is_empty() { "the deck".into() } else { format!("`{}`", self.field.path) };
-            self.field
-                .place()
-                .error(format!("{owner} needs the key `{key}`"))
-                .remedy(format!("add `{key}`; it has no default"))
+            let plain = format!("add `{key}`; it has no default");
+            let remedy = self.field.rules.entry(key).if_missing().unwrap_or(&plain);
+            self.field.place().error(format!("{owner} needs the key `{key}`")).remedy(remedy)
         })
     }
 
-    pub fn read<T>(&self, key: &str, read: impl FnOnce(&Field<'a>) -> Result<T>) -> Result<Option<T>> {
+    pub fn read<T>(&self, key: &str, read: impl FnOnce(&Field) -> Result<T>) -> Result<Option<T>> {
         self.get(key).map(read).transpose()
-    }
-
-    /// Reads each entry of the table under `key`, if there is one.
-    pub fn each<T>(&self, key: &str, mut read: impl FnMut(Name, &Field<'a>) -> Result<T>) -> Result<Vec<T>> {
-        self.read(key, Field::entries)?.into_iter().flatten().map(|(name, field)| read(name, &field)).collect()
     }
 
     /// Refuses keys that mean nothing here, rather than ignoring them.

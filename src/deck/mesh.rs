@@ -1,15 +1,101 @@
 //! `[mesh]`: a file or a generator, and what is done to it.
 
-use std::ops::Bound::{Excluded, Included};
+use std::ops::Bound::{Excluded, Unbounded};
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_inline_default::serde_inline_default;
+
 use super::field::Field;
+use super::schema::one_of;
+use super::values::{Placed, Vector, words};
 use crate::element::{Integration, Shape};
 use crate::error::{Place, Result};
 use crate::mesh::generate::{Generator, Segment};
 
 const MAX_REFINE: usize = 10;
 const MAX_CELLS: usize = 10_000_000;
+
+/// The first shape of each dimension is its default.
+const PLANE_SHAPES: [(&str, Shape); 2] = [("quad", Shape::Quad4), ("tri", Shape::Tri3)];
+const SOLID_SHAPES: [(&str, Shape); 3] = [("hex", Shape::Hex8), ("tet", Shape::Tet4), ("wedge", Shape::Wedge6)];
+
+words!(Integration, [("auto", Integration::Auto), ("full", Integration::Full)]);
+
+#[serde_inline_default]
+#[derive(Deserialize, JsonSchema)]
+pub struct MeshKeys {
+    /// A Gmsh or Abaqus file, relative to the deck.
+    file: Option<Placed<String>>,
+    /// A generated rectangle or block.
+    r#box: Option<Placed<BoxKeys>>,
+    /// A generated ring about the origin.
+    annulus: Option<Placed<AnnulusKeys>>,
+    /// 2 raises linear cells; 1 keeps them.
+    #[serde_inline_default(2)]
+    #[schemars(range(min = 1, max = 2))]
+    order: usize,
+    /// Uniform refinements; each halves every edge.
+    #[serde(default)]
+    #[schemars(range(max = MAX_REFINE))]
+    refine: u32,
+    /// "auto" guards against locking; "full" is the plain element.
+    #[serde_inline_default(Integration::Auto)]
+    integration: Integration,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct BoxKeys {
+    /// The lowest corner.
+    from: Vector,
+    /// The highest corner.
+    to: Vector,
+    /// The number of cells, for each axis and for each stretch. One number serves all.
+    #[schemars(with = "Vec<Vec<Cells>>")]
+    cells: Field,
+    /// The ratio of each cell to the one before, for each axis and for each stretch. One number serves all.
+    #[schemars(with = "Option<Vec<Vec<Growth>>>")]
+    growth: Option<Field>,
+    /// For each axis, where one stretch ends and the next begins.
+    #[schemars(with = "Option<Vec<Vec<f64>>>", length(min = 2, max = 3))]
+    breaks: Option<Field>,
+    /// The shape of the cells: by default "quad" in 2D and "hex" in 3D.
+    #[schemars(with = "Option<String>", extend("enum" = one_of(&[&PLANE_SHAPES[..], &SOLID_SHAPES].concat())))]
+    shape: Option<Field>,
+}
+
+#[serde_inline_default]
+#[derive(Deserialize, JsonSchema)]
+struct AnnulusKeys {
+    /// The inner radius.
+    #[schemars(extend("exclusiveMinimum" = 0))]
+    inner: f64,
+    /// The outer radius.
+    #[schemars(with = "f64", extend("exclusiveMinimum" = 0))]
+    outer: Field,
+    /// The number of cells around the ring: at least one for each 120 degrees.
+    #[schemars(with = "Cells")]
+    around: Field,
+    /// The number of cells from the inner radius to the outer.
+    across: Cells,
+    /// The ratio of each ring of cells to the one before. By default all have cells of one shape.
+    #[schemars(with = "Option<Growth>")]
+    growth: Option<Field>,
+    /// The degrees that are kept, from the x axis.
+    #[serde_inline_default(360.0)]
+    #[schemars(range(max = 360), extend("exclusiveMinimum" = 0))]
+    angle: f64,
+    /// The shape of the cells: "quad" by default.
+    #[schemars(with = "Option<String>", extend("enum" = one_of(&PLANE_SHAPES)))]
+    shape: Option<Field>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Cells(#[schemars(range(min = 1, max = MAX_CELLS))] usize);
+
+#[derive(Deserialize, JsonSchema)]
+struct Growth(#[schemars(extend("exclusiveMinimum" = 0))] f64);
 
 #[derive(Clone, Debug)]
 pub enum MeshSource {
@@ -30,102 +116,71 @@ pub struct MeshSpec {
 }
 
 impl MeshSpec {
-    pub fn read(field: &Field, dim: usize, folder: &Path) -> Result<Self> {
-        let table = field.table(&["file", "box", "annulus", "order", "refine", "integration"])?;
-        let (source, from) = match (table.get("file"), table.get("box"), table.get("annulus")) {
-            (Some(file), None, None) => (MeshSource::File(folder.join(file.text()?.replace('\\', "/"))), file),
-            (None, Some(block), None) => (MeshSource::Generator(read_box(block, dim)?), block),
-            (None, None, Some(ring)) => (MeshSource::Generator(read_annulus(ring)?), ring),
+    /// A file's path starts from `folder`.
+    pub(super) fn new(Placed { value: keys, field }: Placed<MeshKeys>, folder: &Path) -> Result<Self> {
+        let (source, from) = match (keys.file, keys.r#box, keys.annulus) {
+            (Some(file), None, None) => (MeshSource::File(folder.join(file.value.replace('\\', "/"))), file.field),
+            (None, Some(block), None) => (MeshSource::Generator(block.value.generator(&block.field)?), block.field),
+            (None, None, Some(ring)) => (MeshSource::Generator(ring.value.generator()?), ring.field),
             _ => return Err(field.error("needs exactly one of `file`, `box` and `annulus`")),
         };
-        let rules = [("auto", Integration::Auto), ("full", Integration::Full)];
-        Ok(Self {
-            source,
-            place: from.place().clone(),
-            raise: table.read("order", |order| order.count(1..=2))? != Some(1),
-            refine: table.read("refine", |refine| refine.count(0..=MAX_REFINE))?.unwrap_or(0) as u32,
-            integration: table.read("integration", |rule| rule.choice(&rules))?.unwrap_or(Integration::Auto),
-        })
+        let place = from.place().clone();
+        Ok(Self { source, place, raise: keys.order == 2, refine: keys.refine, integration: keys.integration })
     }
 }
 
-fn read_shape(field: Option<&Field>, dim: usize) -> Result<Shape> {
-    let shapes: &[_] = match dim {
-        2 => &[("quad", Shape::Quad4), ("tri", Shape::Tri3)],
-        _ => &[("hex", Shape::Hex8), ("tet", Shape::Tet4), ("wedge", Shape::Wedge6)],
-    };
-    field.map_or(Ok(shapes[0].1), |field| field.choice(shapes))
+impl BoxKeys {
+    fn generator(&self, field: &Field) -> Result<Generator> {
+        let per_axis = |key: &Field| key.spread(field.dim, "entries, one for each axis");
+        let cells = per_axis(&self.cells)?;
+        let growth = self.growth.as_ref().map(per_axis).transpose()?;
+        let breaks = self.breaks.as_ref().map(|key| key.list_of(field.dim, "lists, one for each axis")).transpose()?;
+        let segments = |axis: usize| -> Result<Vec<Segment>> {
+            let inner: Vec<f64> = breaks.as_ref().map_or(Ok(Vec::new()), |breaks| breaks[axis].read())?;
+            let ends = [vec![self.from.0[axis]], inner, vec![self.to.0[axis]]].concat();
+            if !ends.is_sorted_by(|a, b| a < b) {
+                return Err(field.error("must rise from `from` through any `breaks` to `to`, along every axis"));
+            }
+            let count = ends.len() - 1;
+            let per_segment =
+                |axes: &Vec<Field>| axes[axis].spread(count, "entries, one for each stretch between breaks");
+            let (cells, growth) = (per_segment(&cells)?, growth.as_ref().map(per_segment).transpose()?);
+            let segment = |k: usize| {
+                let Cells(cells) = cells[k].read()?;
+                let growth = growth.as_ref().map_or(Ok(1.0), |growth| read_growth(&growth[k], cells))?;
+                Ok(Segment { from: ends[k], to: ends[k + 1], cells, growth })
+            };
+            (0..count).map(segment).collect()
+        };
+        let axes = (0..field.dim).map(segments).collect::<Result<_>>()?;
+        let shapes: &[_] = if field.dim == 2 { &PLANE_SHAPES } else { &SOLID_SHAPES };
+        Ok(Generator::Box { axes, shape: read_shape(&self.shape, shapes)? })
+    }
+}
+
+impl AnnulusKeys {
+    fn generator(&self) -> Result<Generator> {
+        let Self { inner: from, across: Cells(cells), angle, .. } = *self;
+        let to = self.outer.within((Excluded(from), Unbounded))?;
+        let around = self.around.count((angle / 120.0).ceil() as usize..=MAX_CELLS)?;
+        let similar = (to / from).powf(1.0 / cells as f64);
+        let growth = self.growth.as_ref().map_or(Ok(similar), |growth| read_growth(growth, cells))?;
+        let shape = read_shape(&self.shape, &PLANE_SHAPES)?;
+        Ok(Generator::Annulus { radial: Segment { from, to, cells, growth }, around, angle, shape })
+    }
+}
+
+fn read_shape(field: &Option<Field>, shapes: &[(&str, Shape)]) -> Result<Shape> {
+    field.as_ref().map_or(Ok(shapes[0].1), |field| field.choice(shapes))
 }
 
 /// Refuses a growth that would make the first and last cell differ beyond any use.
 fn read_growth(field: &Field, cells: usize) -> Result<f64> {
-    let growth = field.positive()?;
+    let Growth(growth) = field.read()?;
     if (growth.ln() * (cells - 1) as f64).abs() > 1e9f64.ln() {
         return Err(field
             .error("makes the largest cell over 1e9 times the smallest")
             .remedy("growth is the ratio of one cell to the one before: bring it nearer to 1"));
     }
     Ok(growth)
-}
-
-fn read_box(field: &Field, dim: usize) -> Result<Generator> {
-    let table = field.table(&["from", "to", "cells", "growth", "breaks", "shape"])?;
-    let (from, to) = (table.need("from")?.vector(dim)?, table.need("to")?.vector(dim)?);
-    let per_axis = |field: &_| {
-        if Field::is_list(field) {
-            field.list_of(dim, "entries, one for each axis")
-        } else {
-            Ok(vec![field.clone(); dim])
-        }
-    };
-    let cells = per_axis(table.need("cells")?)?;
-    let growth = table.read("growth", per_axis)?;
-    let breaks = table.read("breaks", |breaks| breaks.list_of(dim, "lists, one for each axis"))?;
-    let read_axis = |axis: usize| -> Result<Vec<Segment>> {
-        let inner = breaks.as_ref().map(|breaks| breaks[axis].items()).unwrap_or_default();
-        let mut ends = vec![from[axis]];
-        inner.iter().try_for_each(|at| at.number().map(|at| ends.push(at)))?;
-        ends.push(to[axis]);
-        if !ends.is_sorted_by(|a, b| a < b) {
-            return Err(field.error("must rise from `from` through any `breaks` to `to`, along every axis"));
-        }
-        let count = ends.len() - 1;
-        let per_segment = |field: &_| {
-            if Field::is_list(field) {
-                field.list_of(count, "entries, one for each stretch between breaks")
-            } else {
-                Ok(vec![field.clone(); count])
-            }
-        };
-        let (cells, growth) =
-            (per_segment(&cells[axis])?, growth.as_ref().map(|growth| per_segment(&growth[axis])).transpose()?);
-        let segment = |k: usize| {
-            let cells = cells[k].count(1..=MAX_CELLS)?;
-            let growth = growth.as_ref().map_or(Ok(1.0), |growth| read_growth(&growth[k], cells))?;
-            Ok(Segment { from: ends[k], to: ends[k + 1], cells, growth })
-        };
-        (0..count).map(segment).collect()
-    };
-    Ok(Generator::Box {
-        axes: (0..dim).map(read_axis).collect::<Result<_>>()?,
-        shape: read_shape(table.get("shape"), dim)?,
-    })
-}
-
-fn read_annulus(field: &Field) -> Result<Generator> {
-    let table = field.table(&["inner", "outer", "around", "across", "growth", "angle", "shape"])?;
-    let from = table.need("inner")?.positive()?;
-    let to = table.need("outer")?.within((Excluded(from), std::ops::Bound::Unbounded))?;
-    let angle = table.read("angle", |angle| angle.within((Excluded(0.0), Included(360.0))))?.unwrap_or(360.0);
-    let around = table.need("around")?.count((angle / 120.0).ceil() as usize..=MAX_CELLS)?;
-    let cells = table.need("across")?.count(1..=MAX_CELLS)?;
-    // By default every ring has cells of the same shape.
-    let growth =
-        table.read("growth", |growth| read_growth(growth, cells))?.unwrap_or((to / from).powf(1.0 / cells as f64));
-    Ok(Generator::Annulus {
-        radial: Segment { from, to, cells, growth },
-        around,
-        angle,
-        shape: read_shape(table.get("shape"), 2)?,
-    })
 }

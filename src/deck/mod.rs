@@ -1,63 +1,114 @@
 //! The deck: what the user wrote, typed and checked as far as is possible without the mesh.
+//!
+//! Each table is a type that derives `Deserialize` and `JsonSchema`, with [`DeckKeys`] at the top. A key is one field,
+//! whose doc comment, range and default go into the schema; the reader enforces that range. Where keys depend on each
+//! other, a type named `...Keys` holds them as written, and is then checked and turned into what the solver uses.
 
+mod analysis;
+mod boundary;
 mod field;
 mod ground;
 mod material;
 mod mesh;
 mod node;
+mod positions;
+mod reader;
+mod schema;
 mod settings;
 mod stage;
+mod values;
 
 use std::io::Read;
 use std::path::Path;
+use std::rc::Rc;
+use std::sync::LazyLock;
 
-use field::{Field, Table};
+use analysis::AXES;
+pub use analysis::{ANALYSES, Analysis};
+pub use boundary::{Hold, Load, Motion};
+use field::Field;
+use ground::{Drainage, WaterKeys};
 pub use ground::{Initial, InitialStress, Water, WaterTable};
 pub use material::MaterialSpec;
+use mesh::MeshKeys;
 pub use mesh::{MeshSource, MeshSpec};
 pub use node::Name;
 use node::Node;
+pub use positions::LineSpec;
+use positions::{GroupKeys, LineKeys};
+use schema::{Rules, one_of};
+use schemars::{JsonSchema, Schema};
+use serde::Deserialize;
 pub use settings::{Check, Fields, Linear, Method, Preconditioner, Solver, Spmv};
-pub use stage::{FLOWS, Hold, KINDS, Kind, Load, Motion, StageSpec};
+use settings::{CheckKeys, OutputKeys};
+use stage::StageKeys;
+pub use stage::{FLOWS, KINDS, Kind, StageSpec};
+pub use values::word;
+use values::{Named, Placed, Vector};
 
 use crate::error::{Error, Place, Result};
 use crate::tensor::Vec3;
 use crate::text;
 
-/// The JSON Schema, for editors.
-pub const SCHEMA: &str = include_str!("schema.json");
+/// The JSON Schema, for editors and for the reader.
+pub static SCHEMA: LazyLock<Schema> = LazyLock::new(schema::derive::<DeckKeys>);
 
 const FORMAT: usize = 1;
 const MAX_BYTES: u64 = 16 << 20;
 const MAX_STAGES: usize = 10_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Analysis {
-    PlaneStrain,
-    Axisymmetric,
-    Solid,
-}
-
-pub const ANALYSES: [(&str, Analysis); 3] =
-    [("plane-strain", Analysis::PlaneStrain), ("axisymmetric", Analysis::Axisymmetric), ("3d", Analysis::Solid)];
-
-impl Analysis {
-    pub fn dim(self) -> usize {
-        if self == Self::Solid { 3 } else { 2 }
-    }
-}
-
-/// The word that a deck uses for `value`.
-pub fn word<T: PartialEq>(choices: &[(&'static str, T)], value: T) -> &'static str {
-    choices.iter().find(|choice| choice.1 == value).expect("every choice has a word").0
-}
-
-/// Evenly spaced probes.
-#[derive(Clone, Debug)]
-pub struct LineSpec {
-    pub name: Name,
-    pub ends: [Vec3; 2],
-    pub points: usize,
+/// A model for Slipline. Units are any consistent set, angles are degrees, and tension is positive.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(title = "Slipline deck")]
+struct DeckKeys {
+    /// The version of the deck format.
+    #[serde(rename = "format")]
+    #[schemars(range(min = 1, max = FORMAT))]
+    _format: Option<usize>,
+    /// Heads the report. By default it is the file's name.
+    title: Option<String>,
+    /// The kind of model. In an axisymmetric one, x is the radius.
+    analysis: Placed<Analysis>,
+    /// The vertical axis: y in 2D and z in 3D by default.
+    #[schemars(with = "Option<String>", extend("enum" = one_of(&AXES)))]
+    up: Option<Field>,
+    /// The mesh: one of `file`, `box` and `annulus`, and what is done to it.
+    mesh: Placed<MeshKeys>,
+    /// Groups by position.
+    #[serde(default)]
+    groups: Named<GroupKeys>,
+    /// The materials, by name.
+    material: Named<Field>,
+    /// What each group holds.
+    #[serde(default)]
+    supports: Named<Hold>,
+    /// Hydrostatic ground water.
+    water: Option<WaterKeys>,
+    #[serde(rename = "drainage")]
+    #[schemars(skip)]
+    _drainage: Option<Drainage>,
+    /// The ground before the first stage.
+    #[serde(default)]
+    initial: Initial,
+    /// The stages, in order.
+    #[schemars(length(min = 1, max = MAX_STAGES))]
+    #[schemars(extend("x-if-missing" = "add a [[stage]]; an empty one applies gravity"))]
+    stage: Vec<Placed<StageKeys>>,
+    /// Points that are read at every step.
+    #[serde(default)]
+    probes: Named<Vector>,
+    /// Lines of evenly spaced points that are read at the end of each stage.
+    #[serde(default)]
+    lines: Named<LineKeys>,
+    /// The defaults suit every model; the other choices are for comparison.
+    #[serde(default)]
+    solver: Solver,
+    /// What a run writes.
+    #[serde(default)]
+    output: OutputKeys,
+    /// What `slipline verify` expects of the results.
+    #[serde(default)]
+    check: Vec<Placed<CheckKeys>>,
 }
 
 #[derive(Clone, Debug)]
@@ -85,11 +136,6 @@ pub struct Deck {
     /// The deck with every `--set` applied.
     pub resolved: toml::Value,
 }
-
-const KEYS: [&str; 17] = [
-    "format", "title", "analysis", "up", "mesh", "groups", "material", "supports", "water", "drainage", "initial",
-    "stage", "probes", "lines", "solver", "output", "check",
-];
 
 impl Deck {
     pub fn read(path: &Path, settings: &[String]) -> Result<Self> {
@@ -121,38 +167,43 @@ impl Deck {
         Error::refuse_nulls(path.display(), &text)?;
         let mut root = Node::parse(&path.display().to_string(), text)?;
         settings.iter().try_for_each(|setting| root.set(setting))?;
-        let root = Field { path: String::new(), node: &root };
+        let resolved = root.to_toml();
+        // The dimension gives every vector its length. A bad `analysis` is refused before any vector is read.
+        let analysis = entry(&resolved, "analysis").and_then(toml::Value::as_str).unwrap_or_default();
+        let dim = if analysis.eq_ignore_ascii_case(word(&ANALYSES, Analysis::Solid)) { 3 } else { 2 };
+        let root = Field::root(Rc::new(root), dim, Rules::of(&SCHEMA));
         check_format(&root)?;
-        let table = root.table(&KEYS)?;
-        table.forbid(&["drainage"], "is reserved: every analysis is drained")?;
-        let analysis = table.need("analysis")?.choice(&ANALYSES)?;
-        let dim = analysis.dim();
-        let axes = [("x", 0), ("y", 1), ("z", 2)];
-        let vertical = if analysis == Analysis::Axisymmetric { &axes[1..2] } else { &axes[..dim] };
+        Self::new(root.read()?, path, resolved)
+    }
+
+    fn new(keys: DeckKeys, path: &Path, resolved: toml::Value) -> Result<Self> {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let water = table.read("water", Water::read)?;
-        let stages = read_stages(&table, analysis, water.is_some())?;
-        let checks = table.get("check").map(Field::items).unwrap_or_default();
-        table.need("material")?;
+        let analysis = keys.analysis.value;
+        let stages = StageSpec::all(keys.stage, analysis, keys.water.is_some())?;
         Ok(Self {
-            title: table.read("title", Field::text)?.unwrap_or(&name).into(),
+            title: keys.title.unwrap_or_else(|| name.clone()),
             name,
             analysis,
-            analysis_place: table.need("analysis")?.place().clone(),
-            up: table.read("up", |up| up.choice(vertical))?.unwrap_or(dim - 1),
-            mesh: MeshSpec::read(table.need("mesh")?, dim, path.parent().unwrap_or(Path::new("")))?,
-            boxes: table.each("groups", |name, group| Ok((name, read_box(group, dim)?)))?,
-            materials: table.each("material", MaterialSpec::read)?,
-            supports: table.each("supports", |name, hold| Ok((name, Hold::read(hold, dim)?)))?,
-            water,
-            initial: table.read("initial", |initial| Initial::read(initial, dim))?.unwrap_or_default(),
-            probes: table.each("probes", |name, at| Ok((name, at.vector(dim)?)))?,
-            lines: table.each("lines", |name, line| read_line(name, line, dim))?,
-            solver: table.read("solver", Solver::read)?.unwrap_or_default(),
-            fields: table.read("output", Fields::read)?.unwrap_or_default(),
-            checks: checks.iter().map(|check| Check::read(check, &stages)).collect::<Result<_>>()?,
+            analysis_place: keys.analysis.field.place().clone(),
+            up: analysis.vertical(keys.up)?,
+            mesh: MeshSpec::new(keys.mesh, path.parent().unwrap_or(Path::new("")))?,
+            boxes: keys.groups.map(GroupKeys::bounds),
+            materials: keys
+                .material
+                .0
+                .into_iter()
+                .map(|(name, field)| MaterialSpec::read(name, &field))
+                .collect::<Result<_>>()?,
+            supports: keys.supports.0,
+            water: keys.water.map(Water::from),
+            initial: keys.initial,
+            probes: keys.probes.map(|point| point.0),
+            lines: keys.lines.0.into_iter().map(LineSpec::from).collect(),
+            solver: keys.solver,
+            fields: keys.output.fields,
+            checks: keys.check.into_iter().map(|check| Check::new(check, &stages)).collect::<Result<_>>()?,
             stages,
-            resolved: root.node.to_toml(),
+            resolved,
         })
     }
 }
@@ -170,34 +221,6 @@ fn check_format(root: &Field) -> Result<()> {
             .remedy("upgrade Slipline")),
         _ => Ok(()),
     }
-}
-
-fn read_stages(table: &Table, analysis: Analysis, wet: bool) -> Result<Vec<StageSpec>> {
-    let list = table.need("stage").map_err(|error| error.remedy("add a [[stage]]; an empty one applies gravity"))?;
-    let fields = list.items();
-    if !(1..=MAX_STAGES).contains(&fields.len()) {
-        return Err(list.error(format!("must have from 1 to {MAX_STAGES} entries")));
-    }
-    let mut names = std::collections::HashSet::new();
-    let read = |(index, field): (usize, &Field)| {
-        let stage = StageSpec::read(field, index + 1, analysis, wet)?;
-        if !names.insert(stage.name.clone()) {
-            return Err(field.error(format!("has the name `{}` of an earlier stage", stage.name)).remedy("rename one"));
-        }
-        Ok(stage)
-    };
-    fields.iter().enumerate().map(read).collect()
-}
-
-fn read_box(group: &Field, dim: usize) -> Result<[Vec3; 2]> {
-    let corners = group.table(&["box"])?.need("box")?.list_of(2, "opposite corners")?;
-    Ok(crate::tensor::bounds([corners[0].vector(dim)?, corners[1].vector(dim)?]))
-}
-
-fn read_line(name: Name, line: &Field, dim: usize) -> Result<LineSpec> {
-    let table = line.table(&["from", "to", "points"])?;
-    let ends = [table.need("from")?.vector(dim)?, table.need("to")?.vector(dim)?];
-    Ok(LineSpec { name, ends, points: table.read("points", |points| points.count(2..=10_000))?.unwrap_or(101) })
 }
 
 #[cfg(test)]

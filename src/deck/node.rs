@@ -1,5 +1,6 @@
 //! TOML as a tree in which every key and value knows where it was written.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use toml::Spanned;
@@ -24,8 +25,8 @@ pub enum Value {
     Bool(bool),
     Number(f64),
     Text(String),
-    List(Vec<Node>),
-    Table(Vec<(Name, Node)>),
+    List(Vec<Rc<Node>>),
+    Table(Vec<(Name, Rc<Node>)>),
 }
 
 impl Node {
@@ -60,7 +61,7 @@ impl Node {
             let (key, rest) = entries.pop().ok_or_else(malformed)?;
             let listed = node.place.span.is_empty() && ["stage", "check"].contains(&key.text.as_str());
             node = node.child(key, listed)?;
-            keys = rest;
+            keys = Rc::unwrap_or_clone(rest);
         }
         *node = value;
         Ok(())
@@ -78,10 +79,10 @@ impl Node {
                 let found =
                     exact.or_else(|| entries.iter().position(|(name, _)| name.text.eq_ignore_ascii_case(&key.text)));
                 let index = found.unwrap_or_else(|| {
-                    entries.push((key, fresh));
+                    entries.push((key, fresh.into()));
                     entries.len() - 1
                 });
-                Ok(&mut entries[index].1)
+                Ok(Rc::make_mut(&mut entries[index].1))
             }
             Value::List(items) => {
                 let number = key.text.parse().ok().filter(|number| (1..=items.len() + 1).contains(number));
@@ -90,9 +91,9 @@ impl Node {
                     key.place.error(message).remedy("entries are counted from 1, as in stage.1.steps=20")
                 })?;
                 if number > items.len() {
-                    items.push(fresh);
+                    items.push(fresh.into());
                 }
-                Ok(&mut items[number - 1])
+                Ok(Rc::make_mut(&mut items[number - 1]))
             }
             _ => Err(key
                 .place
@@ -107,7 +108,7 @@ impl Node {
             Value::Number(value) if value.fract() == 0.0 && value.abs() < 1e15 => (*value as i64).into(),
             Value::Number(value) => (*value).into(),
             Value::Text(text) => text.as_str().into(),
-            Value::List(items) => toml::Value::Array(items.iter().map(Self::to_toml).collect()),
+            Value::List(items) => toml::Value::Array(items.iter().map(|item| item.to_toml()).collect()),
             Value::Table(entries) => {
                 toml::Value::Table(entries.iter().map(|(name, node)| (name.text.clone(), node.to_toml())).collect())
             }
@@ -131,13 +132,13 @@ fn convert(value: &Spanned<DeValue>, source: &Arc<Source>, shift: usize) -> Resu
             return Err(place.error("a deck holds no dates").remedy("put quotes around it if it is text"));
         }
         DeValue::Array(items) => {
-            Value::List(items.iter().map(|item| convert(item, source, shift)).collect::<Result<_>>()?)
+            Value::List(items.iter().map(|item| convert(item, source, shift).map(Rc::new)).collect::<Result<_>>()?)
         }
         DeValue::Table(table) => {
             let entry = |(key, value): (&Spanned<std::borrow::Cow<str>>, _)| {
                 Ok((
                     Name { text: key.get_ref().to_string(), place: place_of(key.span()) },
-                    convert(value, source, shift)?,
+                    Rc::new(convert(value, source, shift)?),
                 ))
             };
             Value::Table(table.iter().map(entry).collect::<Result<_>>()?)

@@ -1,17 +1,24 @@
 //! `[solver]`, `[output]` and `[[check]]`.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_inline_default::serde_inline_default;
+
 use super::field::Field;
 use super::node::Name;
 use super::stage::StageSpec;
+use super::values::Placed;
 use crate::error::Result;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum Method {
     Newton,
     InitialStiffness,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum Linear {
     Auto,
     Cg,
@@ -20,71 +27,50 @@ pub enum Linear {
     Direct,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum Preconditioner {
     Multigrid,
     Jacobi,
     None,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum Spmv {
     Blocked,
     Cusparse,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[serde_inline_default]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 pub struct Solver {
+    /// The iteration of a load stage. A collapse stage always uses Newton's method.
+    #[serde_inline_default(Method::Newton)]
     pub method: Method,
+    /// The tolerance on the force residual.
+    #[serde_inline_default(1e-6)]
+    #[schemars(range(min = 1e-14, max = 0.1))]
     pub tolerance: f64,
+    /// The linear solver.
+    #[serde_inline_default(Linear::Auto)]
     pub linear: Linear,
-    /// `None` is multigrid, unless the model is small enough for a direct solve.
+    /// Without one it is multigrid, unless the model is small enough for a direct solve.
     pub preconditioner: Option<Preconditioner>,
+    /// The GPU's product of a sparse matrix and a vector.
+    #[serde_inline_default(Spmv::Blocked)]
     pub spmv: Spmv,
 }
 
 impl Default for Solver {
     fn default() -> Self {
-        Self {
-            method: Method::Newton,
-            tolerance: 1e-6,
-            linear: Linear::Auto,
-            preconditioner: None,
-            spmv: Spmv::Blocked,
-        }
-    }
-}
-
-impl Solver {
-    pub fn read(field: &Field) -> Result<Self> {
-        let table = field.table(&["method", "tolerance", "linear", "preconditioner", "spmv"])?;
-        let methods = [("newton", Method::Newton), ("initial-stiffness", Method::InitialStiffness)];
-        let linear = [
-            ("auto", Linear::Auto),
-            ("cg", Linear::Cg),
-            ("bicgstab", Linear::Bicgstab),
-            ("gmres", Linear::Gmres),
-            ("direct", Linear::Direct),
-        ];
-        let preconditioners = [
-            ("multigrid", Preconditioner::Multigrid),
-            ("jacobi", Preconditioner::Jacobi),
-            ("none", Preconditioner::None),
-        ];
-        let products = [("blocked", Spmv::Blocked), ("cusparse", Spmv::Cusparse)];
-        let default = Self::default();
-        Ok(Self {
-            method: table.read("method", |field| field.choice(&methods))?.unwrap_or(default.method),
-            tolerance: table.read("tolerance", |field| field.within(1e-14..=0.1))?.unwrap_or(default.tolerance),
-            linear: table.read("linear", |field| field.choice(&linear))?.unwrap_or(default.linear),
-            preconditioner: table.read("preconditioner", |field| field.choice(&preconditioners))?,
-            spmv: table.read("spmv", |field| field.choice(&products))?.unwrap_or(default.spmv),
-        })
+        serde_json::from_str("{}").expect("every key has a default")
     }
 }
 
 /// When fields are saved.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum Fields {
     #[default]
     Steps,
@@ -92,11 +78,30 @@ pub enum Fields {
     None,
 }
 
-impl Fields {
-    pub fn read(output: &Field) -> Result<Self> {
-        let choices = [("steps", Self::Steps), ("stages", Self::Stages), ("none", Self::None)];
-        Ok(output.table(&["fields"])?.read("fields", |field| field.choice(&choices))?.unwrap_or_default())
-    }
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct OutputKeys {
+    /// When fields are saved.
+    pub fields: Fields,
+}
+
+/// A check has either `expect` with `within`, or `between`.
+#[derive(Deserialize, JsonSchema)]
+pub struct CheckKeys {
+    /// The name or number of a stage: the last by default.
+    #[schemars(with = "Option<Name>", extend("minimum" = 1))]
+    stage: Option<Field>,
+    /// A path into that stage of summary.json.
+    value: Name,
+    /// The expected value.
+    expect: Option<f64>,
+    /// The error that is allowed, relative to `expect`.
+    #[schemars(range(min = 0))]
+    within: Option<f64>,
+    /// The lowest and highest value that pass.
+    between: Option<Placed<[f64; 2]>>,
+    /// Where the expected value comes from.
+    source: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -111,32 +116,22 @@ pub struct Check {
 }
 
 impl Check {
-    pub fn read(field: &Field, stages: &[StageSpec]) -> Result<Self> {
-        let table = field.table(&["stage", "value", "expect", "within", "between", "source"])?;
-        let find_stage = |field: &Field| {
-            let Ok(name) = field.text() else { return Ok(field.count(1..=stages.len())? - 1) };
-            let names: Vec<&str> = stages.iter().map(|stage| stage.name.as_str()).collect();
-            let unknown = || field.error(format!("names the unknown stage `{name}`")).suggest(name, &names);
-            names.iter().position(|&known| known == name).ok_or_else(unknown)
-        };
-        let expect = table.read("expect", Field::number)?;
-        let range = match (expect, table.get("within"), table.get("between")) {
-            (Some(expect), Some(within), None) => {
-                let margin = within.not_negative()? * expect.abs();
-                [expect - margin, expect + margin]
-            }
-            (_, None, Some(between)) => match between.vector(2)? {
-                [low, high, _] if low <= high => [low, high],
-                _ => return Err(between.error("must give the lower limit first")),
-            },
+    pub(super) fn new(Placed { value: keys, field }: Placed<CheckKeys>, stages: &[StageSpec]) -> Result<Self> {
+        let range = match (keys.expect, keys.within, keys.between) {
+            (Some(expect), Some(within), None) => [expect - within * expect.abs(), expect + within * expect.abs()],
+            (_, None, Some(between)) if between.value.is_sorted() => between.value,
+            (_, None, Some(between)) => return Err(between.field.error("must give the lower limit first")),
             _ => return Err(field.error("needs either `expect` with `within`, or `between`")),
         };
-        Ok(Self {
-            stage: table.read("stage", find_stage)?.unwrap_or(stages.len() - 1),
-            value: table.need("value")?.name()?,
-            expect,
-            range,
-            source: table.read("source", Field::text)?.unwrap_or_default().into(),
-        })
+        let stage = keys.stage.map_or(Ok(stages.len() - 1), |stage| find_stage(&stage, stages))?;
+        Ok(Self { stage, value: keys.value, expect: keys.expect, range, source: keys.source.unwrap_or_default() })
     }
+}
+
+/// The index of the stage that `field` names or numbers.
+fn find_stage(field: &Field, stages: &[StageSpec]) -> Result<usize> {
+    let Ok(name) = field.text() else { return Ok(field.count(1..=stages.len())? - 1) };
+    let names: Vec<&str> = stages.iter().map(|stage| stage.name.as_str()).collect();
+    let unknown = || field.error(format!("names the unknown stage `{name}`")).suggest(name, &names);
+    names.iter().position(|&known| known == name).ok_or_else(unknown)
 }

@@ -1,13 +1,20 @@
-//! `[[stage]]` and `[supports]`.
+//! `[[stage]]`.
 
-use super::Analysis;
-use super::field::{Field, Table};
+use std::collections::HashSet;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_inline_default::serde_inline_default;
+
+use super::analysis::Analysis;
+use super::boundary::{Displacement, Hold, Load, Motion};
 use super::ground::WaterTable;
 use super::material::MaterialSpec;
 use super::node::Name;
+use super::values::{Named, OrNone, Placed, Vector, words};
 use crate::error::{Place, Result};
 use crate::material::Flow;
-use crate::tensor::{AXIS_NAMES, Vec3};
+use crate::tensor::Vec3;
 
 const MAX_STEPS: usize = 100_000;
 
@@ -23,68 +30,66 @@ pub const KINDS: [(&str, Kind); 3] =
 pub const FLOWS: [(&str, Flow); 3] =
     [("davis", Flow::Davis), ("associated", Flow::Associated), ("non-associated", Flow::NonAssociated)];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Hold {
-    Axes([bool; 3]),
-    /// A roller: held along the normal of its faces.
-    Normal,
-}
+words!(Kind, KINDS);
+words!(Flow, FLOWS);
 
-impl Hold {
-    pub const FREE: Self = Self::Axes([false; 3]);
-
-    pub fn read(field: &Field, dim: usize) -> Result<Self> {
-        let remedy =
-            format!("name the held axes, as in \"x\" or \"{}\"; or write \"normal\" or \"free\"", &"xyz"[..dim]);
-        let text = field.text().map_err(|error| error.remedy(&remedy))?.to_ascii_lowercase();
-        let axes = [0, 1, 2].map(|axis| axis < dim && text.contains(AXIS_NAMES[axis]));
-        match text.as_str() {
-            "normal" => Ok(Self::Normal),
-            "free" | "" => Ok(Self::FREE),
-            _ if axes.iter().filter(|&&held| held).count() == text.len() => Ok(Self::Axes(axes)),
-            _ => Err(field.error(format!("cannot be \"{text}\"")).remedy(remedy)),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Load {
-    /// `None` takes the pressure away, and leaves the face to any free water.
-    Pressure(Option<f64>),
-    /// A pressure on top of any free water.
-    Surcharge(f64),
-    Traction(Vec3),
-    Force(Vec3),
-}
-
-impl Load {
-    /// The stage's key for this kind of load.
-    pub fn key(&self) -> &'static str {
-        match self {
-            Self::Pressure(_) => "pressure",
-            Self::Surcharge(_) => "surcharge",
-            Self::Traction(_) => "traction",
-            Self::Force(_) => "force",
-        }
-    }
-
-    pub fn is_zero(&self) -> bool {
-        matches!(
-            self,
-            Self::Pressure(None | Some(0.0))
-                | Self::Surcharge(0.0)
-                | Self::Traction([0.0, 0.0, 0.0])
-                | Self::Force([0.0, 0.0, 0.0])
-        )
-    }
-}
-
-/// What a stage says about one component of a group.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Motion {
-    Unchanged,
-    Free,
-    By(f64),
+/// A stage goes from the forces that the current stress carries to its own loads.
+#[serde_inline_default]
+#[derive(Deserialize, JsonSchema)]
+pub struct StageKeys {
+    /// The stage's name in the results: stage-1 and so on by default.
+    name: Option<String>,
+    /// Whether the stage applies its loads, scales them to collapse, or finds a factor of safety.
+    #[serde_inline_default(Kind::Load)]
+    kind: Kind,
+    /// The number of equal steps; one that fails is cut.
+    #[serde_inline_default(1)]
+    #[schemars(range(min = 1, max = MAX_STEPS))]
+    steps: usize,
+    /// Regions that are taken away.
+    #[serde(default)]
+    remove: Vec<Name>,
+    /// Regions that are added, free of stress.
+    #[serde(default)]
+    add: Vec<Name>,
+    /// Sets displacements to zero at the start; no stress changes.
+    #[serde(default)]
+    reset_displacement: bool,
+    /// A height, a line of [position, height] pairs, or "none".
+    water_table: Option<Placed<OrNone<WaterTable>>>,
+    /// Changes to the supports; "free" releases a group.
+    #[serde(default)]
+    supports: Named<Hold>,
+    /// The total pressure on each group at the end of the stage; positive pushes.
+    #[serde(default)]
+    pressure: Named<OrNone<f64>>,
+    /// A pressure on each group, on top of any free water.
+    #[serde(default)]
+    surcharge: Named<OrNone<f64>>,
+    /// The force on each unit of a group's area.
+    #[serde(default)]
+    traction: Named<Vector>,
+    /// The total force on each group.
+    #[serde(default)]
+    force: Named<Vector>,
+    /// The movement of each group during the stage.
+    #[serde(default)]
+    displacement: Named<Displacement>,
+    /// Multiplies unit weights: 1 until a stage changes it.
+    #[schemars(range(min = 0))]
+    gravity: Option<f64>,
+    /// A static body force, in units of gravity.
+    seismic: Option<Placed<Vector>>,
+    /// How dilation below friction is treated: by default Davis' rule, or in a load stage as written.
+    flow: Option<Flow>,
+    /// Whether a collapse stage also finds its factor with associated flow, as it does by default.
+    compare: Option<Placed<bool>>,
+    /// A collapse stage stops when its full loads have done this work.
+    #[schemars(extend("exclusiveMinimum" = 0))]
+    until_work: Option<Placed<f64>>,
+    /// A collapse stage stops when a node has moved this far.
+    #[schemars(extend("exclusiveMinimum" = 0))]
+    until_displacement: Option<Placed<f64>>,
 }
 
 #[derive(Clone, Debug)]
@@ -111,28 +116,6 @@ pub struct StageSpec {
     pub until_displacement: Option<f64>,
 }
 
-const KEYS: [&str; 19] = [
-    "name",
-    "kind",
-    "steps",
-    "remove",
-    "add",
-    "reset_displacement",
-    "water_table",
-    "supports",
-    "pressure",
-    "surcharge",
-    "traction",
-    "force",
-    "displacement",
-    "gravity",
-    "seismic",
-    "flow",
-    "compare",
-    "until_work",
-    "until_displacement",
-];
-
 impl StageSpec {
     pub fn seeks_collapse(&self) -> bool {
         self.kind != Kind::Load
@@ -144,77 +127,78 @@ impl StageSpec {
         if is_spared { Flow::Associated } else { self.flow }
     }
 
-    pub fn read(field: &Field, number: usize, analysis: Analysis, wet: bool) -> Result<Self> {
-        let (table, dim) = (field.table(&KEYS)?, analysis.dim());
-        let kind = table.read("kind", |kind| kind.choice(&KINDS))?.unwrap_or(Kind::Load);
-        if kind == Kind::Load {
-            table.forbid(
-                &["compare", "until_work", "until_displacement"],
-                "belongs to a limit-load or strength-reduction stage",
-            )?;
-        }
-        if let Some(level) = table.get("water_table").filter(|_| !wet) {
-            return Err(level.error("needs the unit weight of water").remedy("add a [water] table with `unit_weight`"));
-        }
-        let stage = Self {
-            name: table.read("name", Field::text)?.map_or_else(|| format!("stage-{number}"), String::from),
-            place: field.place().clone(),
-            kind,
-            steps: table.read("steps", |steps| steps.count(1..=MAX_STEPS))?.unwrap_or(1),
-            remove: table.read("remove", Field::names)?.unwrap_or_default(),
-            add: table.read("add", Field::names)?.unwrap_or_default(),
-            reset_displacement: table.read("reset_displacement", Field::flag)?.unwrap_or(false),
-            water_table: table.read("water_table", WaterTable::read)?,
-            supports: table.each("supports", |name, hold| Ok((name, Hold::read(hold, dim)?)))?,
-            loads: read_loads(&table, dim)?,
-            displacements: table.each("displacement", |name, motion| Ok((name, read_motion(motion, dim)?)))?,
-            gravity: table.read("gravity", Field::not_negative)?,
-            seismic: table.read("seismic", |seismic| seismic.vector(dim))?,
-            flow: (table.read("flow", |flow| flow.choice(&FLOWS))?).unwrap_or(if kind == Kind::Load {
-                Flow::NonAssociated
-            } else {
-                Flow::Davis
-            }),
-            compare: table.read("compare", Field::flag)?.unwrap_or(kind != Kind::Load),
-            until_work: table.read("until_work", Field::positive)?,
-            until_displacement: table.read("until_displacement", Field::positive)?,
-        };
-        if analysis == Analysis::Axisymmetric && stage.seismic.is_some_and(|seismic| seismic[0] != 0.0) {
-            return Err(table
-                .need("seismic")?
-                .error("cannot be horizontal in an axisymmetric model")
-                .remedy("use a 3D model"));
-        }
-        if kind == Kind::LimitLoad && stage.loads.is_empty() && stage.gravity.is_none() && stage.seismic.is_none() {
-            return Err(field.error("is a limit-load stage with no load to scale").remedy(
-                "write a load in this stage, or `gravity = 1` to raise gravity; \
+    /// `wet` is whether the deck has a `[water]` table.
+    pub(super) fn all(stages: Vec<Placed<StageKeys>>, analysis: Analysis, wet: bool) -> Result<Vec<Self>> {
+        let mut names = HashSet::new();
+        let build = |(Placed { value: keys, field }, number): (Placed<StageKeys>, usize)| {
+            keys.check(analysis, wet)?;
+            let stage = Self::new(keys, number, field.place());
+            if stage.kind == Kind::LimitLoad && !stage.has_loads() {
+                return Err(field.error("is a limit-load stage with no load to scale").remedy(
+                    "write a load in this stage, or `gravity = 1` to raise gravity; \
                     a rigid footing is a load stage with a displacement",
-            ));
+                ));
+            }
+            if !names.insert(stage.name.clone()) {
+                let complaint = format!("has the name `{}` of an earlier stage", stage.name);
+                return Err(field.error(complaint).remedy("rename one"));
+            }
+            Ok(stage)
+        };
+        stages.into_iter().zip(1..).map(build).collect()
+    }
+
+    fn new(keys: StageKeys, number: usize, place: &Place) -> Self {
+        let seeks_collapse = keys.kind != Kind::Load;
+        let loads = [
+            keys.pressure.map(|pressure| Load::Pressure(pressure.0)),
+            keys.surcharge.map(|pressure| Load::Surcharge(pressure.0.unwrap_or(0.0))),
+            keys.traction.map(|vector| Load::Traction(vector.0)),
+            keys.force.map(|vector| Load::Force(vector.0)),
+        ];
+        Self {
+            name: keys.name.unwrap_or_else(|| format!("stage-{number}")),
+            place: place.clone(),
+            kind: keys.kind,
+            steps: keys.steps,
+            remove: keys.remove,
+            add: keys.add,
+            reset_displacement: keys.reset_displacement,
+            water_table: keys.water_table.map(|table| table.value.0),
+            supports: keys.supports.0,
+            loads: loads.concat(),
+            displacements: keys.displacement.map(|displacement| displacement.0),
+            gravity: keys.gravity,
+            seismic: keys.seismic.map(|seismic| seismic.value.0),
+            flow: keys.flow.unwrap_or(if seeks_collapse { Flow::Davis } else { Flow::NonAssociated }),
+            compare: keys.compare.map_or(seeks_collapse, |compare| compare.value),
+            until_work: keys.until_work.map(|work| work.value),
+            until_displacement: keys.until_displacement.map(|displacement| displacement.value),
         }
-        Ok(stage)
+    }
+
+    fn has_loads(&self) -> bool {
+        !self.loads.is_empty() || self.gravity.is_some() || self.seismic.is_some()
     }
 }
 
-fn read_loads(table: &Table, dim: usize) -> Result<Vec<(Name, Load)>> {
-    let pressure = |field: &Field| if field.is("none") { Ok(None) } else { field.number().map(Some) };
-    let mut loads = table.each("pressure", |name, field| Ok((name, Load::Pressure(pressure(field)?))))?;
-    loads.extend(table.each("surcharge", |name, field| Ok((name, Load::Surcharge(pressure(field)?.unwrap_or(0.0)))))?);
-    loads.extend(table.each("traction", |name, field| Ok((name, Load::Traction(field.vector(dim)?))))?);
-    loads.extend(table.each("force", |name, field| Ok((name, Load::Force(field.vector(dim)?))))?);
-    Ok(loads)
-}
-
-fn read_motion(field: &Field, dim: usize) -> Result<[Motion; 3]> {
-    if field.is("free") {
-        return Ok([Motion::Free; 3]);
-    }
-    let table =
-        field.table(&AXIS_NAMES[..dim]).map_err(|error| error.or_remedy("write it as { y = -0.1 }, or as \"free\""))?;
-    let mut motions = [Motion::Unchanged; 3];
-    for (motion, axis) in motions.iter_mut().zip(AXIS_NAMES) {
-        if let Some(component) = table.get(axis) {
-            *motion = if component.is("free") { Motion::Free } else { Motion::By(component.number()?) };
+impl StageKeys {
+    /// Refuses keys that do not suit this kind of stage, or the rest of the deck.
+    fn check(&self, analysis: Analysis, wet: bool) -> Result<()> {
+        if self.kind == Kind::Load {
+            let why = "belongs to a limit-load or strength-reduction stage";
+            Placed::forbid(&self.compare, why)?;
+            Placed::forbid(&self.until_work, why)?;
+            Placed::forbid(&self.until_displacement, why)?;
+        }
+        if let Some(Placed { field, .. }) = self.water_table.as_ref().filter(|_| !wet) {
+            return Err(field.error("needs the unit weight of water").remedy("add a [water] table with `unit_weight`"));
+        }
+        match &self.seismic {
+            Some(Placed { value, field }) if analysis == Analysis::Axisymmetric && value.0[0] != 0.0 => {
+                Err(field.error("cannot be horizontal in an axisymmetric model").remedy("use a 3D model"))
+            }
+            _ => Ok(()),
         }
     }
-    Ok(motions)
 }

@@ -125,8 +125,8 @@ fn tables<'a>(schema: &'a Value, path: &str, found: &mut Vec<(String, &'a serde_
 
 #[test]
 fn the_schema_and_the_manual_have_the_keys_that_the_reader_knows() {
-    let (schema, mut found) = (serde_json::from_str(SCHEMA).unwrap(), Vec::new());
-    tables(&schema, "", &mut found);
+    let (schema, mut found) = (SCHEMA.as_value(), Vec::new());
+    tables(schema, "", &mut found);
     assert!(found.len() > 10);
     for (path, properties) in found {
         let setting = format!("{path}qqq=1");
