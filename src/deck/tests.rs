@@ -148,3 +148,94 @@ fn the_schema_and_the_manual_have_the_keys_that_the_reader_knows() {
         }
     }
 }
+
+#[test]
+fn the_reader_keeps_to_each_limit_of_the_schema() {
+    let mut found = Vec::new();
+    tables(SCHEMA.as_value(), "", &mut found);
+    let mut tried = 0;
+    for (path, properties) in found {
+        // These give each table its required keys.
+        let context = match path.as_str() {
+            "mesh.box." => "mesh={ box = { from = [0, 0], to = [1, 1], cells = 1 } }",
+            "mesh.annulus." => "mesh={ annulus = { inner = 1, outer = 2, around = 4, across = 1 } }",
+            "lines.soil." => "lines.soil={ from = [0, 0], to = [1, 1] }",
+            "check.1." => "check.1={ value = 'steps', expect = 1, within = 1 }",
+            _ => "stage.1.kind=strength-reduction",
+        };
+        // The keys of other laws than the deck's are refused whatever their value.
+        let is_foreign = |key: &str| {
+            path.starts_with("material")
+                && law::key_names().contains(&key)
+                && law::Model::default().0.keys.iter().all(|own| own.name != key)
+        };
+        let numbers = properties.iter().filter(|(_, rules)| rules["type"] == "number" || rules["type"] == "integer");
+        for (key, rules) in numbers.filter(|(key, _)| !is_foreign(key)) {
+            for (keyword, beyond) in
+                [("minimum", -1.0), ("maximum", 1.0), ("exclusiveMinimum", 0.0), ("exclusiveMaximum", 0.0)]
+            {
+                let Some(limit) = rules[keyword].as_f64() else { continue };
+                let complaint = complaint(parse(DECK, &[context, &format!("{path}{key}={}", limit + beyond)]));
+                assert!(complaint.starts_with(&format!("--set:1: `{path}{key}` is ")), "{complaint}");
+                tried += 1;
+            }
+        }
+    }
+    assert!(tried > 30, "{tried}");
+}
+
+#[test]
+fn every_key_of_the_schema_is_described_and_none_may_be_null() {
+    let mut found = Vec::new();
+    tables(SCHEMA.as_value(), "", &mut found);
+    for (path, properties) in found {
+        // A key that laws differ about is described for each of them.
+        for (key, rules) in properties.iter().filter(|(_, rules)| **rules != serde_json::json!({})) {
+            assert!(rules["description"].is_string(), "{path}{key}");
+        }
+    }
+    let text = SCHEMA.as_value().to_string();
+    assert!(!text.contains("\"null\"") && !text.contains(":null") && !text.contains(",null"));
+}
+
+#[test]
+fn a_lone_value_is_a_list_of_one_and_keeps_its_place() {
+    let deck = parse(&DECK.replace("[[stage]]", "[stage]\nremove = 7"), &[]).unwrap();
+    let Name { text, place } = &deck.stages[0].remove[0];
+    assert_eq!((deck.stages.len(), text.as_str(), &place.source.text[place.span.clone()]), (1, "7", "7"));
+    assert!(complaint(parse(DECK, &["stage={ steps = 0 }"])).contains("`stage.steps` is 0, but must be at least 1"));
+}
+
+#[test]
+fn the_analysis_decides_the_axes_and_is_checked_before_them() {
+    let solid = ["stage.1.displacement.top.z=1", "initial.stress.xz=2", "probes.a=[1, 2, 3]"];
+    for (setting, expected) in solid.iter().zip(["unknown key", "unknown key", "list of 2 numbers"]) {
+        assert!(complaint(parse(DECK, &[setting])).contains(expected), "{setting}");
+    }
+    let deck = parse(&DECK.replace("plane-strain", "3D"), &solid).unwrap();
+    assert_eq!(deck.stages[0].displacements[0].1, [Motion::Unchanged, Motion::Unchanged, Motion::By(1.0)]);
+    assert_eq!(deck.initial.stress, InitialStress::Uniform([0.0, 0.0, 0.0, 0.0, 0.0, 2.0]));
+    assert!(complaint(parse(&DECK.replace("plane-strain", "3-d"), &solid)).contains("did you mean `3d`?"));
+    assert!(complaint(parse(&DECK.replace("analysis", "#"), &solid)).contains("needs the key `analysis`"));
+}
+
+#[test]
+fn a_missing_stage_has_a_remedy_of_its_own() {
+    assert!(complaint(parse(DECK.split_once("[[stage]]").unwrap().0, &[])).contains("add a [[stage]]"));
+    assert!(complaint(parse(DECK, &["stage=[]"])).contains("must have from 1 to 10000 entries"));
+}
+
+#[test]
+fn the_schema_gives_each_model_the_keys_of_its_law() {
+    let material = &SCHEMA.as_value()["properties"]["material"]["additionalProperties"];
+    let rule = |model: &str| {
+        let mut rules = material["allOf"].as_array().unwrap().iter();
+        rules.find(|rule| rule["if"]["properties"]["model"]["const"] == model).unwrap()
+    };
+    let (plastic, elastic) = (rule("mohr-coulomb"), rule("elastic"));
+    assert!(plastic["if"]["required"].is_null() && elastic["if"]["required"][0] == "model");
+    assert_eq!(plastic["then"]["required"], serde_json::json!(["young", "poisson", "cohesion", "friction"]));
+    assert_eq!(plastic["then"]["properties"]["friction"]["exclusiveMaximum"], 90.0);
+    assert_eq!(plastic["then"]["properties"]["dilation"]["default"], 0.0);
+    assert_eq!(elastic["then"]["properties"]["friction"], false);
+}
