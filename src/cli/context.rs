@@ -8,7 +8,7 @@ use std::time::Instant;
 use clap::Args;
 
 use super::progress::Progress;
-use super::{Settings, describe, print};
+use super::{describe, print};
 use crate::deck::Deck;
 use crate::error::{Error, Result};
 use crate::job::{Choice, Engine, Engines, Job};
@@ -16,9 +16,16 @@ use crate::model::Model;
 use crate::output::summary::Summary;
 use crate::profile::Profile;
 
+#[derive(Args, Clone, Default)]
+pub struct Settings {
+    /// Change a key of the deck, as in material.soil.friction=25 or stage.1.steps=20; repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+}
+
 /// The flags of every command that solves.
 #[derive(Args, Clone)]
-pub struct Solving {
+pub struct SolveOptions {
     /// Where to solve
     #[arg(long, value_enum, default_value_t)]
     pub backend: Choice,
@@ -32,14 +39,14 @@ pub struct Solving {
     quiet: bool,
 }
 
-/// What a command that solves works with.
+/// The back ends and the interrupt flag, which all runs of one command share.
 pub struct Context {
     pub engines: Engines,
     pub interrupted: Arc<AtomicBool>,
     pub quiet: bool,
 }
 
-impl Solving {
+impl SolveOptions {
     /// Runs `work` inside the thread pool, where handing out a task wakes no other thread.
     pub fn start(&self, work: impl FnOnce(&Context) -> Result<u8> + Send) -> Result<u8> {
         let failed = |cause: &dyn std::fmt::Display| {
@@ -49,7 +56,7 @@ impl Solving {
         for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
             signal_hook::flag::register(signal, interrupted.clone()).map_err(|cause| failed(&cause))?;
         }
-        // Caught, so that passing a limit on file size is an error of the write and not the end of the process.
+        // This is caught, so that passing a limit on file size is an error of the write and not the end of the process.
         #[cfg(unix)]
         signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default()).map_err(|cause| failed(&cause))?;
         let pool = |threads: usize| rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20);
@@ -61,7 +68,7 @@ impl Solving {
     }
 }
 
-/// How one model is to be solved.
+/// The options for the solve of one model.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub folder: Option<&'a Path>,
@@ -73,11 +80,13 @@ pub struct Request<'a> {
 }
 
 impl Context {
+    /// Builds the deck's model, and starts the GPU meanwhile if the model is likely to need it.
     pub fn build(&self, deck: Deck) -> Result<Model> {
         self.engines.anticipate(&deck);
         Model::build(deck)
     }
 
+    /// Chooses a back end, reports the choice, and solves the model on it.
     pub fn solve(&self, model: &Model, request: Request) -> Result<Summary> {
         let (engine, choice) = self.engines.select(model)?;
         if !self.quiet {

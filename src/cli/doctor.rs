@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::FAILED;
+use super::exit::FAILED;
 use super::print::say;
 use crate::backend::cuda::{Cuda, OLDEST_DRIVER, Program, installed};
 use crate::error::{Error, Result};
@@ -51,7 +51,7 @@ pub fn doctor() -> Result<u8> {
     Ok(if cpu.is_ok() { 0 } else { FAILED })
 }
 
-/// What was found of CUDA, and the driver that each part needs.
+/// Describes the parts of CUDA that were found, and the driver that each needs.
 fn libraries() -> [String; 4] {
     let driver = match installed::driver() {
         Ok(version) => format!("for CUDA {version}"),

@@ -9,12 +9,13 @@ use crate::error::{Error, Result};
 /// A longer line is not quoted in an error.
 const QUOTED_LINE: usize = 400;
 
-/// Keeps every offset, since control characters and their stand-in are one byte each.
-fn tame(text: &str) -> String {
+/// Replaces control characters by spaces of the same length in bytes, so that every offset still holds.
+fn sanitise(text: &str) -> String {
     text.replace(|c: char| c.is_ascii_control() && !matches!(c, '\n' | '\t'), " ")
         .replace(|c: char| c.is_control() && !c.is_ascii(), "  ")
 }
 
+/// Writes text to standard output unchanged.
 pub fn verbatim(text: &str) -> Result<()> {
     match std::io::stdout().write_all(text.as_bytes()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
@@ -24,20 +25,21 @@ pub fn verbatim(text: &str) -> Result<()> {
     }
 }
 
-/// A result, on standard output.
+/// Prints a line of results on standard output.
 pub fn say(text: impl AsRef<str>) -> Result<()> {
-    verbatim(&(tame(text.as_ref()) + "\n"))
+    verbatim(&(sanitise(text.as_ref()) + "\n"))
 }
 
-/// Progress or a warning, on standard error.
+/// Prints a line of progress or a warning on standard error.
 pub fn note(text: impl AsRef<str>) {
-    let _ = std::io::stderr().write_all((tame(text.as_ref()) + "\n").as_bytes());
+    let _ = std::io::stderr().write_all((sanitise(text.as_ref()) + "\n").as_bytes());
 }
 
 pub fn warning(text: &str) {
     note(format!("warning: {text}"));
 }
 
+/// Prints an error with its remedy, and quotes the line of the deck that it points to.
 pub fn error(error: &Error) {
     let is_short = |text: &str, at: usize| {
         text.get(..at).is_some_and(|before| {
@@ -54,11 +56,11 @@ pub fn error(error: &Error) {
         return error.remedy.iter().for_each(|remedy| note(format!("  help: {remedy}")));
     };
     let line = place.source.text[place.span.start..].lines().next().map_or(0, str::len);
-    let mut diagnostic = MietteDiagnostic::new(tame(&error.to_string()))
+    let mut diagnostic = MietteDiagnostic::new(sanitise(&error.to_string()))
         .with_label(LabeledSpan::underline((place.span.start, place.span.len().min(line))));
-    diagnostic.help = error.remedy.as_deref().map(tame);
-    let report =
-        Report::new(diagnostic).with_source_code(NamedSource::new(tame(&place.source.name), tame(&place.source.text)));
+    diagnostic.help = error.remedy.as_deref().map(sanitise);
+    let report = Report::new(diagnostic)
+        .with_source_code(NamedSource::new(sanitise(&place.source.name), sanitise(&place.source.text)));
     let has_colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let mut theme = if has_colour { GraphicalTheme::unicode() } else { GraphicalTheme::none() };
     theme.characters.error = "error:".into();
@@ -70,7 +72,7 @@ pub fn error(error: &Error) {
     let _ = std::io::stderr().write_all(text.trim_start_matches(' ').as_bytes());
 }
 
-/// Rows in aligned columns.
+/// Lays rows out in aligned columns.
 pub fn table(rows: &[Vec<String>]) -> String {
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
     let widths: Vec<usize> = (0..columns)
@@ -87,7 +89,7 @@ pub fn table(rows: &[Vec<String>]) -> String {
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-/// The same for Markdown, with the first row as the heading.
+/// Lays rows out as a Markdown table, with the first row as its heading.
 pub fn markdown(rows: &[Vec<String>]) -> String {
     let escape = |cell: &String| {
         cell.chars().fold(String::new(), |mut text, c| {
@@ -101,7 +103,7 @@ pub fn markdown(rows: &[Vec<String>]) -> String {
     lines.join("\n")
 }
 
-/// A row of a table, from anything that prints.
+/// Makes a row of a table from any values that print.
 macro_rules! row {
     ($($cell:expr),* $(,)?) => { vec![$($cell.to_string()),*] };
 }

@@ -1,13 +1,13 @@
-//! `slipline sweep`.
+//! `slipline sweep`, which runs a deck over ranges of values and tabulates the results.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
 
-use super::context::Request;
+use super::context::{Context, Request, SolveOptions};
+use super::exit::{INTERRUPTED, STOPPED_SHORT};
 use super::print::{self, say, table};
-use super::{Context, INTERRUPTED, STOPPED_SHORT, Solving};
 use crate::analysis::Status;
 use crate::deck::Deck;
 use crate::error::{Error, Result};
@@ -32,13 +32,13 @@ pub struct Arguments {
     #[arg(long, value_name = "[STAGE:]PATH")]
     value: Vec<String>,
     #[command(flatten)]
-    solving: Solving,
+    solving: SolveOptions,
     /// The folder for sweep.csv and sweep.svg [default: output/<deck name>-sweep]
     #[arg(long, value_name = "DIR")]
     output: Option<PathBuf>,
 }
 
-/// A key, and its values as `--set` would take them.
+/// Parses one `--vary` into its key and its values, each as `--set` would take it.
 fn parse_vary(text: &str) -> Result<(&str, Vec<String>)> {
     let malformed = || {
         Error::input(format!("cannot read `--vary {text}`"))
@@ -65,17 +65,17 @@ fn parse_vary(text: &str) -> Result<(&str, Vec<String>)> {
     Ok((key, values.split(splits).map(|value| value.trim().into()).collect()))
 }
 
-/// One run: the varied values, how it ended, and what was read.
+/// One run of the sweep: its varied values, how it ended, and its results.
 struct Row<'a> {
     choice: Vec<&'a str>,
     status: String,
     values: Vec<Option<f64>>,
-    /// Why values are missing.
+    /// The reason why some results are missing, if any are.
     note: String,
 }
 
-/// A column of the table.
-struct Wanted {
+/// A column of results, which holds the number at `path` in the summary of `stage`.
+struct Column {
     heading: String,
     stage: usize,
     path: String,
@@ -102,7 +102,7 @@ pub fn sweep(arguments: &Arguments) -> Result<u8> {
     let keys: Vec<&str> = varied.iter().map(|(key, _)| *key).collect();
     arguments.solving.start(|context| {
         let mut model = context.build(decks[0].clone())?;
-        let wanted = wanted_values(&model, &arguments.value)?;
+        let wanted = columns(&model, &arguments.value)?;
         // Left to choose, the plot shows the movement that leaves loose nodes out.
         let plotted = if arguments.value.is_empty() && wanted[0].path == "displacement" { wanted.len() - 1 } else { 0 };
         let (folder, mut rows, mut warned, count) = (Folder::open(&path)?, Vec::new(), Vec::new(), decks.len());
@@ -135,7 +135,8 @@ fn as_cell(text: &str) -> String {
     if text.parse::<f64>().is_ok_and(f64::is_finite) { text.into() } else { tables::as_text(text) }
 }
 
-fn wanted_values(model: &Model, asked: &[String]) -> Result<Vec<Wanted>> {
+/// Returns the columns that `--value` asks for, or else the last stage's main results.
+fn columns(model: &Model, asked: &[String]) -> Result<Vec<Column>> {
     let last = model.stages.len() - 1;
     let read = |text: &String| {
         // Names may hold colons themselves, so the text is matched against the names that there are.
@@ -146,7 +147,7 @@ fn wanted_values(model: &Model, asked: &[String]) -> Result<Vec<Wanted>> {
         let known = |stage: usize| paths(&blank_stage(model, stage));
         match (readings.iter().find(|(stage, path)| known(*stage).iter().any(|own| own == path)), text.split_once(':'))
         {
-            (Some(&(stage, path)), _) => Ok(Wanted { heading: text.clone(), stage, path: path.into() }),
+            (Some(&(stage, path)), _) => Ok(Column { heading: text.clone(), stage, path: path.into() }),
             (None, Some((name, _))) if readings.len() == 1 && !name.contains('.') => {
                 let names: Vec<&str> = model.stages.iter().map(|stage| stage.spec.name.as_str()).collect();
                 Err(Error::input(format!("`--value` names the unknown stage `{}`", excerpt(name)))
@@ -163,12 +164,12 @@ fn wanted_values(model: &Model, asked: &[String]) -> Result<Vec<Wanted>> {
     if asked.is_empty() { headlines(model, last).iter().map(read).collect() } else { asked.iter().map(read).collect() }
 }
 
-/// `None` if it was interrupted.
+/// Solves one combination of values. Returns `None` if the run was interrupted.
 fn solve<'a>(
     context: &Context,
     model: &Model,
     choice: Vec<&'a str>,
-    wanted: &[Wanted],
+    wanted: &[Column],
     warned: &mut Vec<String>,
 ) -> Result<Option<Row<'a>>> {
     let request =
@@ -199,8 +200,8 @@ fn solve<'a>(
     }))
 }
 
-/// The table has a last column of notes only if some value is missing.
-fn cells(keys: &[&str], wanted: &[Wanted], rows: &[Row], number: fn(f64) -> String) -> Vec<Vec<String>> {
+/// Returns the table's cells. It has a last column of notes only if some result is missing.
+fn cells(keys: &[&str], wanted: &[Column], rows: &[Row], number: fn(f64) -> String) -> Vec<Vec<String>> {
     let has_notes = rows.iter().any(|row| !row.note.is_empty());
     let headings = keys.iter().copied().chain(["status"]).chain(wanted.iter().map(|value| value.heading.as_str()));
     let row = |row: &Row| {
@@ -212,7 +213,7 @@ fn cells(keys: &[&str], wanted: &[Wanted], rows: &[Row], number: fn(f64) -> Stri
     [headings].into_iter().chain(rows.iter().map(row)).collect()
 }
 
-/// One column against the first key, with a line for each choice of the others.
+/// Plots one column against the first key, with a line for each combination of the other keys.
 fn plot(keys: &[&str], value: &str, column: usize, rows: &[Row]) -> String {
     let number = |row: &Row| row.choice[0].parse::<f64>().ok().filter(|value| value.is_finite());
     let is_numeric = rows.iter().all(|row| number(row).is_some());

@@ -3,15 +3,16 @@
 use std::cell::{Cell, OnceCell};
 use std::thread::JoinHandle;
 
-use super::memory;
+use super::memory::{self, Needs};
 use crate::backend::cuda::Cuda;
 use crate::deck::{Deck, MeshSource};
 use crate::error::{Error, Result};
+use crate::machine::{check_memory, free_memory};
 use crate::model::Model;
 
 /// Below this many unknowns in 2D and 3D, the CPU is done before the GPU has started.
 const GPU_FROM: [usize; 2] = [20_000, 10_000];
-/// A mesh file of this many bytes is likely to pass that.
+/// A mesh file of more than this many bytes is likely to have more unknowns than [`GPU_FROM`].
 const LARGE_FILE: u64 = 150_000;
 
 /// Where to solve.
@@ -27,13 +28,27 @@ pub enum Choice {
     Cpu,
 }
 
+/// The back end that was chosen for a model.
 #[derive(Clone, Copy)]
 pub enum Engine<'a> {
     Cpu,
     Cuda(&'a Cuda),
 }
 
-/// Opens the GPU at most once, and only if it may be wanted.
+impl Engine<'_> {
+    /// Refuses a model whose solve on this back end would need more memory than is free.
+    pub fn check_memory(self, model: &Model) -> Result<()> {
+        let Needs { solve, host } = memory::needs(model);
+        match self {
+            Self::Cpu => check_memory("host", solve + host, free_memory()),
+            Self::Cuda(cuda) => {
+                check_memory("device", solve, cuda.free_memory()?).and(check_memory("host", host, free_memory()))
+            }
+        }
+    }
+}
+
+/// The back ends on offer. The GPU is opened at most once, and only if it may be wanted.
 pub struct Engines {
     choice: Choice,
     starting: Cell<Option<JoinHandle<Result<Cuda>>>>,
@@ -68,7 +83,7 @@ impl Engines {
         self.cuda.get_or_init(open).as_ref().map_err(Error::clone)
     }
 
-    /// Also says in a line what was chosen, and why.
+    /// Chooses the back end for a model. Returns it with a line that says what was chosen, and why.
     pub fn select<'a>(&'a self, model: &Model) -> Result<(Engine<'a>, String)> {
         let threads = rayon::current_num_threads();
         let on_cpu = |why: &str| {
@@ -82,12 +97,10 @@ impl Engines {
             Choice::Auto if model.domain.unknowns() < threshold => {
                 on_cpu(&format!("a GPU gains nothing below {threshold} unknowns"))
             }
-            Choice::Auto => {
-                match self.cuda().and_then(|cuda| memory::check(model, Engine::Cuda(cuda)).map(|()| cuda)) {
-                    Ok(cuda) => on_gpu(cuda, "the model is large enough to gain"),
-                    Err(error) => on_cpu(&format!("no usable GPU: {error}")),
-                }
-            }
+            Choice::Auto => match self.cuda().and_then(|cuda| Engine::Cuda(cuda).check_memory(model).map(|()| cuda)) {
+                Ok(cuda) => on_gpu(cuda, "the model is large enough to gain"),
+                Err(error) => on_cpu(&format!("no usable GPU: {error}")),
+            },
         }
     }
 }

@@ -1,36 +1,33 @@
-//! What a solve will take, beyond the model that is already built.
+//! An estimate of the memory that a solve will take, beyond the model that is already built.
 
-use super::Engine;
-use crate::backend::plastic_width;
 use crate::deck::Method;
-use crate::error::Result;
 use crate::linear;
-use crate::machine;
+use crate::material::plastic_width;
 use crate::model::{Model, Stage};
 use crate::tensor::components;
 
 /// The vectors of a stage, of Newton's method and of the preconditioner.
 const COMMON_VECTORS: usize = 16;
-/// Those that control of work adds.
+/// The vectors that the bordered system adds when a stage is controlled by work.
 const BORDER_VECTORS: usize = 3;
-/// Those of Anderson's acceleration.
+/// The vectors of Anderson acceleration.
 const ANDERSON_VECTORS: usize = 63;
-/// How many times the memory of Cholesky's factor is taken, as measured, once LU with its pivoting is needed too.
+/// The measured memory of the factors when LU with pivoting is needed too, as a multiple of the Cholesky factor's.
 const LU_FILL: f64 = 4.0;
-/// What any run takes on the host, for the libraries and the report.
+/// The bytes that any run takes on the host, for the libraries and the report.
 const FIXED_BYTES: f64 = 20e6;
 
-/// Bytes.
+/// The memory that a solve needs, in bytes.
 pub struct Needs {
-    /// On the back end.
+    /// The bytes on the back end: matrices, vectors and the state of the integration points.
     pub solve: f64,
-    /// On the host: states that wait to be written, the set-up of multigrid, and the factors of a direct solve.
+    /// The bytes on the host: states that wait to be written, the set-up of multigrid, and a direct solve's factors.
     pub host: f64,
 }
 
 fn is_symmetric(model: &Model, stage: &Stage) -> bool {
     let mut materials = model.domain.materials.iter().zip(&model.deck.materials);
-    materials.all(|(law, spec)| law.under(stage.spec.flow_of(spec)).has_symmetric_tangent())
+    materials.all(|(law, spec)| law.under(stage.spec.flow_of(spec), 1.0).traits.has_symmetric_tangent)
 }
 
 /// The most vectors that the back end holds. Each kind is kept once a stage has needed it.
@@ -46,7 +43,7 @@ fn vectors(model: &Model) -> usize {
     COMMON_VECTORS + scratch + recycled + if settings.method == Method::InitialStiffness { ANDERSON_VECTORS } else { 0 }
 }
 
-/// The factors of a direct solve, whether it is the first choice or takes over from multigrid.
+/// Estimates the bytes of a direct solve's factors, whether it is the first choice or takes over from multigrid.
 fn factors(model: &Model) -> f64 {
     let (domain, settings, unknowns) = (&model.domain, &model.deck.solver, model.domain.unknowns() as f64);
     if !linear::may_factor(settings, domain) {
@@ -64,24 +61,12 @@ pub fn needs(model: &Model) -> Needs {
         domain.spaces.iter().map(|space| (space.pattern.entries() * (12 * dim * dim + 4)) as f64).collect();
     // The levels below the last assembled one, with their transfers and half products.
     let aggregated = 2.5 * matrices[matrices.len() - 1];
-    let state = (8 * domain.points * (components(dim) + plastic_width(dim))) as f64;
+    let state = (8 * domain.points * (components(dim) + plastic_width(dim) + domain.internal_width())) as f64;
     let cells = domain.mesh.cells.connectivity().len() * (8 * dim + 8)
         + 2 * domain.spaces.iter().flat_map(|space| &space.slots).map(Vec::len).sum::<usize>();
     let vectors = 8.0 * unknowns * vectors(model) as f64;
     Needs {
         solve: matrices.iter().sum::<f64>() + aggregated + state + cells as f64 + vectors,
         host: FIXED_BYTES + factors(model) + aggregated.max(3.0 * (state + 40.0 * unknowns)),
-    }
-}
-
-pub fn check(model: &Model, engine: Engine) -> Result<()> {
-    let Needs { solve, host } = needs(model);
-    match engine {
-        Engine::Cpu => machine::check_memory("host", solve + host, machine::free_memory()),
-        Engine::Cuda(cuda) => machine::check_memory("device", solve, cuda.free_memory()?).and(machine::check_memory(
-            "host",
-            host,
-            machine::free_memory(),
-        )),
     }
 }

@@ -8,26 +8,19 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::ledger::{LEDGER, Ledger, Mark};
-use super::released;
+use super::legacy;
+use super::names::{CHECKPOINT, PREVIOUS, RESULTS, RUN_FILES};
 use crate::error::{Error, Result};
 
-pub const RESULTS: &str = "results.vtkhdf";
-pub const CHECKPOINT: &str = "checkpoint.h5";
-pub const HISTORY: &str = "history.csv";
-pub const LINES: &str = "lines.csv";
-pub const SUMMARY: &str = "summary.json";
-pub const REPORT: &str = "report.html";
-pub const PREVIOUS: &str = "previous";
-/// The checkpoint is moved first, so that it is never found without its results.
-pub const RUN_FILES: [&str; 6] = [CHECKPOINT, SUMMARY, REPORT, LINES, HISTORY, RESULTS];
-/// How the name of a draft starts.
+/// The prefix of a draft's name.
 const DRAFT: &str = ".slipline-draft-";
 
+/// An output folder that this process has locked.
 pub struct Folder {
     path: PathBuf,
     ledger: Mutex<Ledger>,
     warnings: Mutex<Vec<String>>,
-    /// The system drops the lock with the process.
+    /// The locked file. The system drops the lock with the process.
     _lock: File,
 }
 
@@ -35,7 +28,7 @@ fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// True of a link that leads nowhere too.
+/// Whether anything has this path, even a link that leads nowhere.
 fn is_there(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
@@ -69,7 +62,7 @@ impl Folder {
         let (marks, own) = (Ledger::read(path), path.join(LEDGER));
         let is_foreign = marks.is_none() && own.symlink_metadata().is_ok_and(|file| file.len() > 0);
         let warnings = is_foreign.then(|| keep(&own)).into_iter().collect::<Result<Vec<_>>>()?;
-        let ledger = Ledger::open(path, marks.unwrap_or_else(|| released::marks(path))).map_err(fault)?;
+        let ledger = Ledger::open(path, marks.unwrap_or_else(|| legacy::marks(path))).map_err(fault)?;
         Ok(Self { path: path.into(), ledger: ledger.into(), warnings: warnings.into(), _lock: lock })
     }
 
@@ -85,7 +78,7 @@ impl Folder {
         locked(&self.warnings).push(warning);
     }
 
-    /// What the user has not yet been told, such as which of their files were renamed.
+    /// Returns the warnings that the user has not yet been given, such as which of their files were renamed.
     pub fn take_warnings(&self) -> Vec<String> {
         std::mem::take(&mut locked(&self.warnings))
     }
@@ -94,7 +87,7 @@ impl Folder {
         locked(&self.ledger).own(&self.path, name)
     }
 
-    /// Says what a file of ours may look like from now on. It comes before the change, which a kill may prevent.
+    /// Records what a file of ours may look like from now on. Call it before the change, which a kill may prevent.
     pub(super) fn enter(&self, name: &str, marks: impl IntoIterator<Item = Mark>) -> Result<()> {
         locked(&self.ledger).enter(name, marks).map_err(|cause| self.fault(LEDGER, cause))
     }
@@ -172,7 +165,7 @@ impl Folder {
     }
 }
 
-/// Where a file is written before it takes its name. It is cleared away unless it is published.
+/// The temporary path at which a file is written before it takes its name. It is removed unless it is published.
 pub struct Draft<'a> {
     folder: &'a Folder,
     name: &'a str,

@@ -9,7 +9,7 @@ use hdf5::{H5Type, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::arrays::{Arrays, Uncopied};
+use super::arrays::{Arrays, CopyError};
 use super::cells::Cells;
 use super::fields::{CellValues, View};
 use super::hdf::{self, Sink};
@@ -21,11 +21,12 @@ const FORMAT: i64 = 1;
 /// How far a file had been written, which is all that is needed to go on with it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Extent {
+    /// The number of rows in each array.
     lengths: BTreeMap<String, usize>,
-    /// Of the values in those rows. Slipline 0.1 kept none.
+    /// The checksum of the values in those rows. Slipline 0.1 kept none.
     #[serde(default)]
     checksums: BTreeMap<String, u64>,
-    /// Where the latest mesh starts: its part, points, cells and connectivity.
+    /// The offsets of the latest mesh: its part, points, cells and connectivity.
     mesh: [usize; 4],
     /// The stage that the latest mesh was written for. Slipline 0.1 has other cells and points, and another name for
     /// this, so each release writes its own mesh when it carries on the other's file.
@@ -35,6 +36,7 @@ pub struct Extent {
     pub step: usize,
 }
 
+/// A results file that is open for more steps.
 pub struct Results {
     arrays: Arrays,
     extent: Extent,
@@ -56,22 +58,22 @@ impl Results {
     }
 
     /// Takes over the steps of an older file, as far as `extent`.
-    pub fn adopt(&mut self, older: &Path, extent: &Extent) -> std::result::Result<(), Uncopied> {
-        let older = hdf::open(older).map_err(Uncopied::Reading)?;
+    pub fn adopt(&mut self, older: &Path, extent: &Extent) -> std::result::Result<(), CopyError> {
+        let older = hdf::open(older).map_err(CopyError::Reading)?;
         extent.lengths.iter().try_for_each(|(name, &rows)| self.arrays.copy(&older, name, rows))?;
         let found = self.arrays.checksums();
         if let Some((name, _)) = extent.checksums.iter().find(|(name, sum)| found.get(*name) != Some(sum)) {
-            return Err(Uncopied::Reading(format!("`{name}` does not match its checksum").into()));
+            return Err(CopyError::Reading(format!("`{name}` does not match its checksum").into()));
         }
         self.extent = extent.clone();
-        self.announce().map_err(Uncopied::Writing)
+        self.announce().map_err(CopyError::Writing)
     }
 
     pub fn extent(&self) -> &Extent {
         &self.extent
     }
 
-    /// A reader sees a step only once all of it is in the file.
+    /// Updates the number of steps, after a flush, so that a reader sees a step only once all of it is in the file.
     fn announce(&mut self) -> Result<()> {
         (self.extent.lengths, self.extent.checksums) = (self.arrays.lengths(), self.arrays.checksums());
         let (sink, steps) = (&mut self.arrays.sink, self.extent.lengths["VTKHDF/Steps/Values"] as i64);
@@ -118,7 +120,8 @@ impl Results {
             .is_none_or(|written| model.stages[written].active != model.stages[snapshot.step().stage].active)
     }
 
-    /// If the disk has no room for the whole step, the file is left as it was. Nothing may be added after an error.
+    /// Appends a step. If the disk has no room for all of it, the file is left as it was. Nothing may be added after an
+    /// error.
     pub fn add_step(&mut self, model: &Model, view: &View, snapshot: &Snapshot) -> Result<()> {
         let added = self.append_step(model, view, snapshot);
         if added.is_err() && self.arrays.sink.is_sound() {
@@ -138,7 +141,7 @@ impl Results {
             "Point",
             "stress",
             Some(6),
-            view.point_stress(domain, stage, &snapshot.ground.stress).as_flattened(),
+            view.point_stress(domain, stage, &snapshot.ground.history.stress).as_flattened(),
         )?;
         if model.deck.water.is_some() {
             self.field(

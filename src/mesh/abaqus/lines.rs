@@ -4,33 +4,34 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::error::{Error, Result};
-use crate::mesh::{MAX_FILE_BYTES, read_file};
+use crate::mesh::limits::{MAX_FILE_BYTES, read_file};
 use crate::text;
 
 const MAX_INCLUDE_DEPTH: usize = 16;
 const MAX_INCLUDES: usize = 1000;
 
-/// A line of a file.
+/// A file and the number of a line in it, for messages.
 #[derive(Clone)]
-pub struct At(Rc<PathBuf>, usize);
+pub struct Location(Rc<PathBuf>, usize);
 
-impl At {
+impl Location {
     pub fn error(&self, message: impl std::fmt::Display) -> Error {
         Error::input(format!("{}:{}: {message}", self.0.display(), self.1))
             .remedy("mend that line, or export the mesh again")
     }
 }
 
+/// A keyword line, such as `*ELEMENT, TYPE=C3D8`.
 pub struct Keyword {
-    /// In capitals, with no spaces.
+    /// The keyword in capitals, with no spaces.
     pub name: String,
-    /// As it was written, in capitals.
+    /// The keyword in capitals, with its spaces as they were written.
     pub label: String,
     parameters: Vec<(String, String)>,
-    pub at: At,
+    pub at: Location,
 }
 
-/// The items of a line between commas. A quoted name may hold commas itself.
+/// Splits a line at its commas. A quoted name may hold commas itself.
 pub fn items(line: &str) -> impl Iterator<Item = &str> {
     let mut is_quoted = false;
     let splits = move |c: char| {
@@ -41,7 +42,7 @@ pub fn items(line: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Keyword {
-    fn parse(line: &str, at: At) -> Self {
+    fn parse(line: &str, at: Location) -> Self {
         let squeeze = |text: &str| text.split_whitespace().collect::<String>().to_uppercase();
         let mut items = items(line);
         let label = items.next().unwrap_or_default().to_uppercase();
@@ -63,29 +64,29 @@ impl Keyword {
     }
 }
 
-struct Open {
+struct OpenFile {
     text: String,
-    /// Where the next line starts.
+    /// The offset at which the next line starts.
     offset: usize,
-    at: At,
+    at: Location,
 }
 
 pub struct Lines {
-    /// The file that is being read comes last.
-    files: Vec<Open>,
+    /// The stack of open files. The one that is being read comes last.
+    files: Vec<OpenFile>,
     includes: usize,
     bytes: u64,
     /// The keyword that ended the last run of data.
     waiting: Option<Keyword>,
-    /// The last line read.
-    pub at: At,
+    /// The location of the last line that was read.
+    pub at: Location,
 }
 
 impl Lines {
     pub fn new(path: &Path, text: String) -> Self {
-        let at = At(Rc::new(path.into()), 0);
+        let at = Location(Rc::new(path.into()), 0);
         let bytes = text.len() as u64;
-        let files = vec![Open { text, offset: 0, at: at.clone() }];
+        let files = vec![OpenFile { text, offset: 0, at: at.clone() }];
         Self { files, includes: 0, bytes, waiting: None, at }
     }
 
@@ -101,7 +102,7 @@ impl Lines {
                 .error(format!("the includes pass the limits of {limits}"))
                 .remedy("check that no file includes itself"));
         }
-        // Beside the file that names it, or else beside the first, as Abaqus has it.
+        // The file is sought beside the one that names it, or else beside the first, as Abaqus has it.
         let paths = [&keyword.at.0, &self.files[0].at.0].map(|file| file.parent().unwrap_or(Path::new("")).join(&name));
         let path = paths.iter().find(|path| path.exists()).unwrap_or(&paths[0]);
         let bytes = read_file(path).map_err(|error| Error {
@@ -112,7 +113,7 @@ impl Lines {
         self.bytes += bytes.len() as u64;
         let text = text::decode(&bytes);
         Error::refuse_nulls(path.display(), &text)?;
-        self.files.push(Open { text, offset: 0, at: At(Rc::new(path.clone()), 0) });
+        self.files.push(OpenFile { text, offset: 0, at: Location(Rc::new(path.clone()), 0) });
         Ok(())
     }
 
@@ -166,7 +167,7 @@ impl Lines {
         !next.starts_with('*') && (next.contains('=') || items(next).any(is_flag))
     }
 
-    /// Skips any data that is left.
+    /// Skips any data that is left, and returns the next keyword.
     pub fn keyword(&mut self) -> Result<Option<Keyword>> {
         let mut line = String::new();
         while self.data(&mut line)? {}

@@ -3,11 +3,13 @@
 //! In a sound mesh, a node of the boundary lies in no cell but its own, and the point just outside a boundary face
 //! lies in none. Both are judged in the cells' own coordinates, so the size of the model and its origin play no part.
 
+mod flaw;
 mod hull;
 mod report;
 
 use std::sync::LazyLock;
 
+use flaw::{DEEP, Finding, Flaw, NARROW, ROUNDING, SLIVER, TOUCHING};
 use hull::Hull;
 use rayon::prelude::*;
 use rstar::{AABB, RTree, RTreeObject};
@@ -19,55 +21,23 @@ use crate::element::{Shape, interpolate};
 use crate::error::Result;
 use crate::tensor::{Vec3, add_scaled, bounds, dot, mean, norm, sub};
 
-/// Distances beyond a face, as shares of the way from its cell's centre to it.
-/// Within the first, cells touch. The second is a narrow gap, and the third the most that parts a curve from its chord.
-const TOUCHING: f64 = 1e-4;
-const NARROW: f64 = 1e-2;
-const SLIVER: f64 = 0.5;
-
-/// The rounding of a cell's own coordinates.
-const ROUNDING: f64 = 1e-9;
-/// A point this far inside a cell, in its own coordinates, is not merely on its face.
-const DEEP: f64 = 1e-2;
-
-/// In the order in which they are reported: the first best explains the others.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Flaw {
-    Overlap,
-    /// A node lies on the face or edge of a cell that does not have it.
-    Hanging,
-    /// Two nodes are in one place.
-    Doubled,
-    /// Faces lie against each other, but are not the same face.
-    Unmatched,
-    /// No fault for certain: the gap may be meant.
-    NarrowGap,
-}
-
-struct Finding {
-    flaw: Flaw,
-    /// The cell that has the point, and the one that it touches.
-    cells: [usize; 2],
-    at: Vec3,
-}
-
-/// For each face of a shape: its nodes, and the shape functions at the three distances beyond its middle.
-struct Reach {
+/// The nodes of one face of a shape, and the shape functions at the three distances beyond the face's middle.
+struct FaceProbe {
     nodes: Vec<usize>,
     values: [Vec<f64>; 3],
 }
 
-static REACHES: LazyLock<[Vec<Reach>; Shape::ALL.len()]> = LazyLock::new(|| {
+static FACE_PROBES: LazyLock<[Vec<FaceProbe>; Shape::ALL.len()]> = LazyLock::new(|| {
     Shape::ALL.map(|shape| {
-        let reach = |corners: &&[usize]| {
+        let probe = |corners: &&[usize]| {
             let middle = mean(corners.iter().map(|&corner| shape.position(corner)));
             let beyond = |share| shape.values(add_scaled(middle, share, sub(middle, shape.centre())));
-            Reach {
+            FaceProbe {
                 nodes: shape.side(corners).expect("a face is a side").1,
                 values: [TOUCHING, NARROW, SLIVER].map(beyond),
             }
         };
-        shape.faces().iter().map(reach).collect()
+        shape.faces().iter().map(probe).collect()
     })
 });
 
@@ -77,15 +47,15 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn reach(&self, face: Face) -> &'static Reach {
-        &REACHES[self.mesh.cells.shape(face.cell as usize) as usize][face.local as usize]
+    fn probe(&self, face: Face) -> &'static FaceProbe {
+        &FACE_PROBES[self.mesh.cells.shape(face.cell as usize) as usize][face.local as usize]
     }
 
     fn cells_at(&self, node: u32) -> impl Iterator<Item = usize> {
         self.topology.node_cells.row(node as usize).iter().map(|&cell| cell as usize)
     }
 
-    /// A folded cell reaches over its neighbours, and has had its own warning.
+    /// Whether two neighbours meet because one is folded. Such a cell reaches over others, and has had its own warning.
     fn is_fold(&self, [cell, other]: [usize; 2]) -> bool {
         let mesh = self.mesh;
         mesh.has_folds
@@ -93,7 +63,7 @@ impl Search<'_> {
             && (mesh.is_folded(cell) || mesh.is_folded(other))
     }
 
-    /// How a node meets a cell that does not have it.
+    /// Returns the flaw, if any, with which a node meets a cell that does not have it.
     fn node_flaw(&self, node: u32, other: &Hull) -> Option<Flaw> {
         let (mesh, point) = (self.mesh, self.mesh.points[node as usize]);
         let nodes = mesh.cells.nodes(other.cell);
@@ -135,7 +105,7 @@ impl Search<'_> {
         let (corners, count) = face.corners(mesh);
         let origin = mesh.points[corners[0] as usize];
         let nodes = mesh.positions_from(origin, mesh.cells.nodes(cell));
-        let beyond = self.reach(face).values.each_ref().map(|values| interpolate(values, &nodes));
+        let beyond = self.probe(face).values.each_ref().map(|values| interpolate(values, &nodes));
         let place = |offset: Vec3| add_scaled(origin, 1.0, offset);
         let points = corners[..count].iter().map(|&node| mesh.points[node as usize]);
         let [low, high] = bounds(points.chain(beyond.map(place)));
@@ -178,26 +148,27 @@ impl Search<'_> {
         findings
     }
 
-    /// Nodes between the corners of a face that only one of its two cells has.
+    /// Finds the nodes between the corners of a face that only one of its two cells has.
     fn unshared_middles(&self) -> Vec<Finding> {
         let mesh = self.mesh;
         let finding = |face: Face| {
             let cells = [face.cell as usize, self.topology.neighbour(face)?];
             let (corners, [own, theirs]) =
                 (mesh.cells.shape(cells[0]).corners(), cells.map(|cell| mesh.cells.nodes(cell)));
-            // Cells of one shape are compared once, and a linear neighbour is yet to be raised.
+            // Cells of one shape are compared once, and a linear neighbour is yet to be made quadratic.
             let shape = mesh.cells.shape(cells[1]);
             if shape.is_linear() || (cells[1] < cells[0] && shape == mesh.cells.shape(cells[0])) {
                 return None;
             }
-            let lone = self.reach(face).nodes.iter().find(|&&a| a >= corners && !theirs.contains(&own[a]))?;
+            let lone = self.probe(face).nodes.iter().find(|&&a| a >= corners && !theirs.contains(&own[a]))?;
             Some(Finding { flaw: Flaw::Hanging, cells, at: mesh.points[own[*lone] as usize] })
         };
         let cells = (0..mesh.cells.len()).into_par_iter().filter(|&cell| !mesh.cells.shape(cell).is_linear());
         cells.filter_map(|cell| Face::of_cell(mesh, cell).find_map(finding)).collect()
     }
 
-    /// A body that lies wholly within another meets none of its faces, so a point of each is sought in every cell.
+    /// Finds bodies that lie wholly within another. They meet none of its faces, so a point of each is sought in every
+    /// cell.
     fn buried_bodies(&self) -> Vec<Finding> {
         let mesh = self.mesh;
         let pieces = self.topology.pieces(mesh, &vec![true; mesh.cells.len()]);

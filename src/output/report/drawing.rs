@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::Sketch;
+use super::sketch::Sketch;
 use crate::analysis::Snapshot;
 use crate::model::{Model, Stage};
 use crate::output::fields::{CellValues, View};
@@ -13,7 +13,8 @@ use crate::tensor::{AXIS_NAMES, VOIGT_NAMES, Vec3, components, norm, padded, uni
 /// The most supports, or moved nodes, that are marked for one group.
 const MARKS: usize = 120;
 
-/// `None` stands for a vertex in absent ground. With `root`, the levels crowd toward the lowest value.
+/// Quantises a field to 256 levels. `None` stands for a vertex in absent ground. With `root`, the levels follow the
+/// square root, and so crowd toward the lowest value.
 fn field(name: String, figure: usize, root: bool, values: impl Iterator<Item = Option<f64>> + Clone) -> Value {
     let (low, high) =
         values.clone().flatten().fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
@@ -27,7 +28,7 @@ fn field(name: String, figure: usize, root: bool, values: impl Iterator<Item = O
     json!({ "name": name, "figure": figure, "root": root, "range": [low, low + span.unwrap_or(0.0)], "levels": levels })
 }
 
-/// Where supports and loads act, each with its direction.
+/// Returns the points at which supports and loads act, each with its direction.
 fn marks(model: &Model, stage: &Stage) -> Value {
     let arrows = |list: &[(u32, Vec3)]| -> Vec<[Vec3; 2]> {
         // A stride prime to 6 takes every component of a node in turn.
@@ -42,6 +43,7 @@ fn marks(model: &Model, stage: &Stage) -> Value {
     json!({ "supports": supports.collect::<Vec<_>>(), "loads": loads.collect::<Vec<_>>() })
 }
 
+/// Returns the JSON from which the report's scripts draw one stage.
 pub fn drawing(model: &Model, sketch: &Sketch, view: &View, snapshot: &Snapshot) -> String {
     let (domain, stage, dim) = (&model.domain, &model.stages[snapshot.step().stage], model.domain.dim());
     let mut is_there = vec![false; sketch.vertices.len()];
@@ -64,7 +66,7 @@ pub fn drawing(model: &Model, sketch: &Sketch, view: &View, snapshot: &Snapshot)
             alike.filter_map(|cell| view.cells.binary_search(cell).ok()).map(|place| &cells[place]).collect();
         let mean = |pick: fn(&CellValues) -> f64| own.iter().map(|cell| pick(cell)).sum::<f64>() / own.len() as f64;
         let plastic = [mean(|cell| cell.equivalent_plastic_strain), mean(|cell| cell.plastic_strain_increment)];
-        Some((node as usize, view.stress_at(domain, stage, &snapshot.ground.stress, (node, material)), plastic))
+        Some((node as usize, view.stress_at(domain, stage, &snapshot.ground.history.stress, (node, material)), plastic))
     };
     let samples: Vec<_> = sketch.vertices.par_iter().zip(&is_there).map(sample).collect();
     let nodes = || samples.iter().map(|sample| sample.as_ref().map(|sample| sample.0));

@@ -1,13 +1,14 @@
 //! The mesh as the report draws it: triangles or tetrahedra on its corners, and few enough for one page.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use integer_encoding::VarIntWriter;
 use serde_json::{Value, json};
 
 use crate::element::Shape;
 use crate::model::Domain;
 use crate::tensor::{Vec3, bounds, dot, mean, sub};
 
-/// Above these, neighbouring corners are merged.
+/// Neighbouring corners are merged if there would be more vertices or simplices than these limits.
 const MAX_VERTICES: usize = 48_000;
 const MAX_SIMPLICES: usize = 300_000;
 
@@ -19,6 +20,7 @@ pub struct Sketch {
     pub is_simplified: bool,
 }
 
+/// Splits a shape into triangles or tetrahedra on its corners.
 fn split(shape: Shape) -> &'static [[usize; 4]] {
     match shape.linear() {
         Shape::Tri3 => &[[0, 1, 2, 2]],
@@ -45,16 +47,16 @@ fn cluster(points: &[Vec3], nodes: &mut [u32], size: usize, visit: &mut impl FnM
     cluster(points, second, size, visit);
 }
 
-/// The node that stands for each corner, when they are merged `size` at a time.
-fn leaders(domain: &Domain, size: usize) -> Vec<u32> {
+/// Returns the node that stands for each corner, when corners are merged `size` at a time.
+fn representatives(domain: &Domain, size: usize) -> Vec<u32> {
     let (mesh, mut corners) = (&domain.mesh, domain.spaces[domain.spaces.len() - 1].node_of_row.clone());
-    let mut leaders: Vec<u32> = (0..mesh.points.len() as u32).collect();
+    let mut representatives: Vec<u32> = (0..mesh.points.len() as u32).collect();
     if size > 1 {
         let mut is_outer = vec![false; mesh.points.len()];
         for (nodes, count) in domain.topology.boundary().iter().map(|face| face.corners(mesh)) {
             nodes[..count].iter().for_each(|&node| is_outer[node as usize] = true);
         }
-        // The outermost member leads, so that the outline stays where it is.
+        // The outermost member is chosen, so that the outline stays where it is.
         let centre = mean(bounds(mesh.points.iter().copied()));
         let rank = |node: u32| {
             (
@@ -63,11 +65,11 @@ fn leaders(domain: &Domain, size: usize) -> Vec<u32> {
             )
         };
         cluster(&mesh.points, &mut corners, size, &mut |members| {
-            let leader = members.iter().copied().max_by_key(|&node| rank(node)).expect("a cluster has members");
-            members.iter().for_each(|&node| leaders[node as usize] = leader);
+            let representative = members.iter().copied().max_by_key(|&node| rank(node)).expect("a cluster has members");
+            members.iter().for_each(|&node| representatives[node as usize] = representative);
         });
     }
-    leaders
+    representatives
 }
 
 impl Sketch {
@@ -79,12 +81,12 @@ impl Sketch {
             .len()
             .div_ceil(MAX_VERTICES)
             .max(whole.div_ceil(MAX_SIMPLICES));
-        let leaders = leaders(domain, size);
+        let representatives = representatives(domain, size);
         let mut sketch = Self { vertices: Vec::new(), simplices: Vec::new(), is_simplified: size > 1 };
         let mut known = rustc_hash::FxHashMap::default();
         for cell in 0..cells.len() {
             for corners in split(cells.shape(cell)) {
-                let nodes = corners.map(|a| leaders[cells.nodes(cell)[a] as usize]);
+                let nodes = corners.map(|a| representatives[cells.nodes(cell)[a] as usize]);
                 if (1..=dim).all(|k| !nodes[..k].contains(&nodes[k])) {
                     let vertex = |node| {
                         *known.entry((node, domain.cell_materials[cell])).or_insert_with_key(|&vertex| {
@@ -102,19 +104,14 @@ impl Sketch {
 
     pub fn to_json(&self, domain: &Domain) -> Value {
         let ([low, high], dim) = (bounds(domain.mesh.points.iter().copied()), domain.dim());
-        // From the middle of the model, where single precision has its digits.
+        // Positions are taken from the middle of the model, where single precision has its digits.
         let middle = mean([low, high]);
         let offsets = self.vertices.iter().flat_map(|&(node, _)| sub(domain.mesh.points[node as usize], middle));
-        // Each index is stored as its distance from the one before, in as few bytes as that takes.
+        // Each index is stored as its difference from the one before, in zigzag LEB128.
         let (mut indices, mut before) = (Vec::new(), 0);
         for &index in self.simplices.iter().flat_map(|(vertices, _)| &vertices[..=dim]) {
             let step = index as i32 - std::mem::replace(&mut before, index as i32);
-            let mut bits = (step << 1 ^ step >> 31) as u32;
-            while bits > 127 {
-                indices.push(bits as u8 | 128);
-                bits >>= 7;
-            }
-            indices.push(bits as u8);
+            indices.write_varint(step).expect("memory takes any number");
         }
         json!({
             "dim": dim,
@@ -128,7 +125,7 @@ impl Sketch {
         })
     }
 
-    /// The lengths of the runs of simplices that are there and are not, in turn.
+    /// Returns the lengths of the alternating runs of active and absent simplices, starting with an active one.
     pub fn runs(&self, active: &[bool]) -> Vec<usize> {
         let runs = self.simplices.chunk_by(|a, b| active[a.1 as usize] == active[b.1 as usize]).map(<[_]>::len);
         self.simplices.first().filter(|first| !active[first.1 as usize]).map(|_| 0).into_iter().chain(runs).collect()

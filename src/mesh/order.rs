@@ -1,18 +1,19 @@
-//! Raising to second order.
+//! Order elevation, which turns linear cells into quadratic ones.
 
-use super::{Cells, DETACHED, Mesh, check_size};
+use super::limits::check_size;
+use super::{Cells, DETACHED, Mesh};
 use crate::error::Result;
 use crate::sparse::Pattern;
 use crate::tensor::Vec3;
 
-/// The nodes at the `ends` of one of a cell's edges, the lower first.
+/// Returns the nodes at the `ends` of one of a cell's edges, the lower first.
 fn edge(nodes: &[u32], ends: &[usize]) -> (usize, u32) {
     let (a, b) = (nodes[ends[0]], nodes[ends[1]]);
     (a.min(b) as usize, a.max(b))
 }
 
 impl Mesh {
-    /// For each node, the higher ones that an edge joins it to.
+    /// Returns for each node the higher nodes that an edge joins it to.
     fn edges(&self) -> Pattern {
         let node_cells = self.node_cells();
         Pattern::from_rows(self.points.len(), self.points.len(), |node, set| {
@@ -24,8 +25,8 @@ impl Mesh {
     }
 
     /// Gives linear cells a node on every edge, where `midpoint` puts it.
-    pub fn raise(&mut self, midpoint: impl Fn(Vec3, Vec3) -> Vec3) -> Result<()> {
-        check_size(self.cells.iter().map(|(shape, _)| shape.raised().nodes() as f64).sum())?;
+    pub fn elevate_order(&mut self, midpoint: impl Fn(Vec3, Vec3) -> Vec3) -> Result<()> {
+        check_size(self.cells.iter().map(|(shape, _)| shape.quadratic().nodes() as f64).sum())?;
         if self.cells.iter().all(|(shape, _)| !shape.is_linear()) {
             return Ok(());
         }
@@ -44,7 +45,7 @@ impl Mesh {
                 }
             }
         }
-        self.cells = Cells::from_fn(self.cells.iter().map(|(shape, _)| shape.raised()).collect(), |cell, nodes| {
+        self.cells = Cells::from_fn(self.cells.iter().map(|(shape, _)| shape.quadratic()).collect(), |cell, nodes| {
             let (shape, old) = (self.cells.shape(cell), self.cells.nodes(cell));
             nodes[..old.len()].copy_from_slice(old);
             (old.len()..nodes.len()).for_each(|a| nodes[a] = middles[entry(edge(old, shape.parents(a)))]);
