@@ -102,14 +102,6 @@ impl Field {
         )))
     }
 
-    pub fn positive(&self) -> Result<f64> {
-        self.within((Bound::Excluded(0.0), Bound::Unbounded))
-    }
-
-    pub fn not_negative(&self) -> Result<f64> {
-        self.within(0.0..)
-    }
-
     pub fn count(&self, range: RangeInclusive<usize>) -> Result<usize> {
         self.whole(*range.start() as f64..=*range.end() as f64)
     }
@@ -168,10 +160,6 @@ impl Field {
         if self.is_list() { self.list_of(length, what) } else { Ok(vec![self.as_item(); length]) }
     }
 
-    pub fn names(&self) -> Result<Vec<Name>> {
-        self.items().iter().map(Self::name).collect()
-    }
-
     pub fn list_of(&self, length: usize, what: &str) -> Result<Vec<Self>> {
         let complaint = format!("must be a list of {length} {what}");
         match self.list() {
@@ -207,6 +195,15 @@ impl Field {
         Ok(entries.iter().map(|(name, node)| (name.clone(), child(name, node))).collect())
     }
 
+    /// This table, less `keys`.
+    pub fn without(&self, keys: &[&str]) -> Self {
+        let mut node = Node::clone(&self.node);
+        if let Value::Table(entries) = &mut node.value {
+            entries.retain(|(name, _)| !keys.iter().any(|key| name.text.eq_ignore_ascii_case(key)));
+        }
+        Self { node: node.into(), ..self.clone() }
+    }
+
     pub fn table(&self, known: &[&str]) -> Result<Table> {
         let mut entries = self.entries()?;
         for i in 0..entries.len() {
@@ -235,14 +232,5 @@ impl Table {
             let remedy = self.field.rules.entry(key).if_missing().unwrap_or(&plain);
             self.field.place().error(format!("{owner} needs the key `{key}`")).remedy(remedy)
         })
-    }
-
-    pub fn read<T>(&self, key: &str, read: impl FnOnce(&Field) -> Result<T>) -> Result<Option<T>> {
-        self.get(key).map(read).transpose()
-    }
-
-    /// Refuses keys that mean nothing here, rather than ignoring them.
-    pub fn forbid(&self, keys: &[&str], why: &str) -> Result<()> {
-        keys.iter().find_map(|key| self.get(key)).map_or(Ok(()), |field| Err(field.error(why).remedy("remove the key")))
     }
 }

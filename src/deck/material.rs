@@ -1,13 +1,60 @@
-//! `[material.NAME]`.
+//! `[material.NAME]`: the keys that every material has, and those of its law.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_inline_default::serde_inline_default;
 
 use super::field::{Field, Table};
+use super::law::{self, Model};
 use super::node::Name;
+use super::reader::by_hand;
 use crate::error::Result;
-use crate::material::{Key, Law, MAX_CURVE_ROWS, Material, Need, Parameter, fits_curve};
+use crate::material::{Material, Parameter};
 use crate::text::show;
 
-/// The keys that every material has, whatever its law.
-const KEYS: [&str; 7] = ["regions", "model", "unit_weight", "unit_weight_saturated", "k0", "datum", "reduce"];
+/// A material. Its `model` decides which keys of stiffness and strength it takes.
+#[serde_inline_default]
+#[derive(Deserialize, JsonSchema)]
+struct CommonKeys {
+    /// The groups that it covers: by default the one of its own name.
+    regions: Option<Vec<Name>>,
+    /// The constitutive law.
+    #[serde(default)]
+    model: Model,
+    /// The weight of a unit volume above the water table.
+    #[serde(default)]
+    #[schemars(range(min = 0))]
+    unit_weight: f64,
+    /// The weight of a unit volume below the water table: `unit_weight` by default.
+    #[schemars(range(min = 0))]
+    unit_weight_saturated: Option<f64>,
+    /// Horizontal over vertical stress at rest. The law gives its default.
+    #[schemars(range(min = 0))]
+    k0: Option<f64>,
+    /// The height below which the gradients act: by default the top of the material.
+    datum: Option<f64>,
+    /// false keeps its whole strength in a strength reduction.
+    #[serde_inline_default(true)]
+    reduce: bool,
+}
+
+pub struct MaterialKeys {
+    common: CommonKeys,
+    /// Every key, among them those of the law.
+    table: Table,
+}
+
+impl MaterialKeys {
+    fn read(field: &Field) -> Result<Self> {
+        if !field.is_table() {
+            return Err(field.error("is not a material").remedy("give each material a name, as in [material.clay]"));
+        }
+        let table = field.table(&field.rules.keys())?;
+        Ok(Self { common: field.without(&law::key_names()).read()?, table })
+    }
+}
+
+by_hand!(MaterialKeys, MaterialKeys::read, |generator| law::add_keys(CommonKeys::json_schema(generator)));
 
 #[derive(Clone, Debug)]
 pub struct MaterialSpec {
@@ -27,54 +74,22 @@ pub struct MaterialSpec {
 }
 
 impl MaterialSpec {
-    pub fn read(name: Name, field: &Field) -> Result<Self> {
-        if !field.is_table() {
-            return Err(field.error("is not a material").remedy("give each material a name, as in [material.clay]"));
-        }
-        let mut known = KEYS.to_vec();
-        for key in Law::all().iter().flat_map(|law| &law.keys) {
-            known.extend((!known.contains(&key.name)).then_some(key.name));
-        }
-        let table = field.table(&known)?;
-        let models: Vec<_> = Law::all().iter().map(|law| (law.name, law)).collect();
-        let model = table.read("model", |model| model.choice(&models))?.unwrap_or(&Law::all()[0]);
-        let values = model.keys.iter().map(|key| read_parameter(&table, key)).collect::<Result<Vec<_>>>()?;
-        known.retain(|name| !KEYS.contains(name) && model.keys.iter().all(|key| key.name != *name));
-        let article = if model.name.starts_with(['a', 'e', 'i', 'o', 'u']) { "an" } else { "a" };
-        table.forbid(&known, &format!("has no meaning in {article} {} material", model.name))?;
-        let mut warning = None;
-        if let Some(complaint) = model.check(&values) {
-            let error = complaint.key.and_then(|key| table.get(key)).unwrap_or(field).error(complaint.text);
-            match complaint.remedy {
-                Some(remedy) => return Err(error.remedy(remedy)),
-                None => warning = Some(error.message),
-            }
-        }
+    pub(super) fn new((name, MaterialKeys { common, table }): (Name, MaterialKeys)) -> Result<Self> {
+        let CommonKeys { regions, model: Model(model), unit_weight, unit_weight_saturated, k0, datum, reduce } = common;
+        let (values, warning) = law::read_parameters(model, &table)?;
         let mut parameters = vec![("model", model.name.into())];
         parameters.extend(model.keys.iter().zip(&values).map(|(key, value)| (key.name, written(value))));
         let law = Material::new(model, values);
-        let unit_weight = table.read("unit_weight", Field::not_negative)?.unwrap_or(0.0);
-        let unit_weight_saturated = table.read("unit_weight_saturated", Field::not_negative)?.unwrap_or(unit_weight);
-        let k0 = table.read("k0", Field::not_negative)?.unwrap_or(law.traits.k0);
-        let reduce = table.read("reduce", Field::flag)?.unwrap_or(true);
+        let unit_weight_saturated = unit_weight_saturated.unwrap_or(unit_weight);
+        let k0 = k0.unwrap_or(law.traits.k0);
         parameters.extend([
             ("unit_weight", exact(unit_weight)),
             ("unit_weight_saturated", exact(unit_weight_saturated)),
             ("k0", show(k0)),
         ]);
         parameters.extend(law.traits.yields.then(|| ("reduce", reduce.to_string())));
-        Ok(Self {
-            regions: table.read("regions", Field::names)?.unwrap_or_else(|| vec![name.clone()]),
-            name,
-            law,
-            datum: table.read("datum", Field::number)?,
-            unit_weight,
-            unit_weight_saturated,
-            k0,
-            reduce,
-            parameters,
-            warning,
-        })
+        let regions = regions.unwrap_or_else(|| vec![name.clone()]);
+        Ok(Self { name, regions, law, datum, unit_weight, unit_weight_saturated, k0, reduce, parameters, warning })
     }
 }
 
@@ -89,21 +104,4 @@ fn written(parameter: &Parameter) -> String {
         Parameter::Curve(rows) => format!("{rows:?}"),
         Parameter::Absent => "none".into(),
     }
-}
-
-fn read_parameter(table: &Table, key: &Key) -> Result<Parameter> {
-    let field = match (table.get(key.name), key.need) {
-        (None, Need::Default(value)) => return Ok(Parameter::Number(value)),
-        (None, Need::Optional) => return Ok(Parameter::Absent),
-        _ => table.need(key.name)?,
-    };
-    let Some(abscissa) = key.abscissa else {
-        let advise = |error: crate::error::Error| key.remedy.into_iter().fold(error, |error, it| error.or_remedy(it));
-        return field.within(key.range).map(Parameter::Number).map_err(advise);
-    };
-    let rows = field.curve(abscissa)?;
-    if !fits_curve(&rows) {
-        return Err(field.error(format!("has more than {MAX_CURVE_ROWS} rows")).remedy("thin the table out"));
-    }
-    Ok(Parameter::Curve(rows))
 }

@@ -8,6 +8,7 @@ mod analysis;
 mod boundary;
 mod field;
 mod ground;
+mod law;
 mod material;
 mod mesh;
 mod node;
@@ -29,6 +30,7 @@ pub use boundary::{Hold, Load, Motion};
 use field::Field;
 use ground::{Drainage, WaterKeys};
 pub use ground::{Initial, InitialStress, Water, WaterTable};
+use material::MaterialKeys;
 pub use material::MaterialSpec;
 use mesh::MeshKeys;
 pub use mesh::{MeshSource, MeshSpec};
@@ -78,7 +80,7 @@ struct DeckKeys {
     #[serde(default)]
     groups: Named<GroupKeys>,
     /// The materials, by name.
-    material: Named<Field>,
+    material: Named<MaterialKeys>,
     /// What each group holds.
     #[serde(default)]
     supports: Named<Hold>,
@@ -188,12 +190,7 @@ impl Deck {
             up: analysis.vertical(keys.up)?,
             mesh: MeshSpec::new(keys.mesh, path.parent().unwrap_or(Path::new("")))?,
             boxes: keys.groups.map(GroupKeys::bounds),
-            materials: keys
-                .material
-                .0
-                .into_iter()
-                .map(|(name, field)| MaterialSpec::read(name, &field))
-                .collect::<Result<_>>()?,
+            materials: keys.material.0.into_iter().map(MaterialSpec::new).collect::<Result<_>>()?,
             supports: keys.supports.0,
             water: keys.water.map(Water::from),
             initial: keys.initial,

@@ -23,7 +23,7 @@ fn fit_to_reader(schema: &mut Schema) {
     remove_null(keywords);
     // The width of a Rust number is nothing to a deck.
     keywords.shift_remove("format");
-    if keywords.contains_key("properties") {
+    if keywords.contains_key("properties") && keywords.contains_key("type") {
         keywords.insert("additionalProperties".into(), false.into());
     }
     // A lone value stands for a list of one. A list of tables is left plain, so that editors complete its keys.
@@ -99,6 +99,11 @@ impl Rules {
     pub fn entry(self, key: &str) -> Self {
         let declared = self.keyword("properties").get(key.to_ascii_lowercase());
         Self(declared.unwrap_or_else(|| self.keyword("additionalProperties")))
+    }
+
+    /// The declared keys of a table.
+    pub fn keys(self) -> Vec<&'static str> {
+        self.keyword("properties").as_object().into_iter().flat_map(Map::keys).map(String::as_str).collect()
     }
 
     pub fn range(self) -> (Bound<f64>, Bound<f64>) {
