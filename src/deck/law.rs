@@ -78,9 +78,11 @@ fn read_parameter(key: &Key, table: &Table) -> Result<Parameter> {
 pub fn add_keys(mut material: Schema) -> Schema {
     let properties = material.get_mut("properties").and_then(Value::as_object_mut).expect("a material is a table");
     for key in all_keys() {
-        // Where laws differ about a key, only the rule for each model describes it.
-        let agreed = all_keys().all(|other| other.name != key.name || other == key);
-        properties.insert(key.name.into(), if agreed { key_schema(key) } else { json!({}) });
+        // What laws differ about is left to the rule for each model.
+        let namesakes: Vec<_> = all_keys().filter(|other| other.name == key.name).map(key_schema).collect();
+        let mut agreed = namesakes[0].as_object().cloned().unwrap_or_default();
+        agreed.retain(|keyword, value| namesakes.iter().all(|other| other[keyword] == *value));
+        properties.insert(key.name.into(), agreed.into());
     }
     material.insert("allOf".into(), Law::all().iter().map(model_rule).collect());
     material

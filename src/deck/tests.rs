@@ -189,8 +189,8 @@ fn every_key_of_the_schema_is_described_and_none_may_be_null() {
     let mut found = Vec::new();
     tables(SCHEMA.as_value(), "", &mut found);
     for (path, properties) in found {
-        // A key that laws differ about is described for each of them.
-        for (key, rules) in properties.iter().filter(|(_, rules)| **rules != serde_json::json!({})) {
+        // The key of a law is described in the rule for its model.
+        for (key, rules) in properties.iter().filter(|(key, _)| !law::key_names().contains(&key.as_str())) {
             assert!(rules["description"].is_string(), "{path}{key}");
         }
     }
@@ -238,4 +238,5 @@ fn the_schema_gives_each_model_the_keys_of_its_law() {
     assert_eq!(plastic["then"]["properties"]["friction"]["exclusiveMaximum"], 90.0);
     assert_eq!(plastic["then"]["properties"]["dilation"]["default"], 0.0);
     assert_eq!(elastic["then"]["properties"]["friction"], false);
+    assert!(elastic["then"]["properties"]["young"]["description"].is_string());
 }
