@@ -3,6 +3,10 @@
 //! Each table is a type that derives `Deserialize` and `JsonSchema`, with [`DeckKeys`] at the top. A key is one field,
 //! whose doc comment, range and default go into the schema; the reader enforces that range. Where keys depend on each
 //! other, a type named `...Keys` holds them as written, and is then checked and turned into what the solver uses.
+//!
+//! The reader also heeds two keywords of its own in the schema: `x-only-3d` makes a key unknown in a plane model, and
+//! `x-if-missing` is the remedy for leaving a required key out. Serde's `flatten` and `untagged` lose the places of
+//! values, so a value with several forms uses `by_hand!` in their stead.
 
 mod analysis;
 mod boundary;

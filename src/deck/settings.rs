@@ -92,6 +92,7 @@ pub struct CheckKeys {
     #[schemars(with = "Option<Name>", extend("minimum" = 1))]
     stage: Option<Field>,
     /// A path into that stage of summary.json.
+    #[schemars(with = "String")]
     value: Name,
     /// The expected value.
     expect: Option<f64>,
