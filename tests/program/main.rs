@@ -6,6 +6,8 @@ mod commands;
 mod ground;
 mod input;
 mod invariance;
+mod laws;
+mod library;
 mod meshes;
 mod references;
 mod runs;
