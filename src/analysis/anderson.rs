@@ -11,7 +11,7 @@ use crate::backend::Backend;
 use crate::error::Result;
 
 const DEPTH: usize = 20;
-const LIMITS: Limits = Limits { iterations: 5000, stalled: 400 };
+const LIMITS: Limits = Limits { iterations: 5000, stalled: 400, ..Limits::FIXED_LOAD };
 const LINEAR_TOLERANCE: f64 = 1e-3;
 
 /// The changes from one iterate to the next.

@@ -19,6 +19,8 @@ use crate::text::show;
 const SHORTEST: f64 = 1e-4;
 /// Below this fraction of a whole step, the ground is asked by control of work whether it can carry more.
 const SUSPECT: f64 = 0.3;
+/// Where a bold first iteration could start a shear band, the regularisation follows the residual up to this one.
+const CAUTIOUS: f64 = 0.1;
 /// Ground flows widely once this fraction of its points yield.
 const WIDE_FLOW: f64 = 0.3;
 /// Each attempt has a number of further steps that it takes in, whether it extrapolates, and its most iterations.
@@ -115,7 +117,7 @@ impl<B: Backend> LoadControl<B> {
     /// Solves for the step to the load factor `next`, and returns the one that it aimed at in the end. The caller commits.
     ///
     /// Ground that flows widely without associated dilation has many equilibria. A slow iteration strays to one with a
-    /// shear band, which follows the mesh. So under a prescribed movement, quick ones are tried first.
+    /// shear band, which follows the mesh. So under a prescribed movement the iteration starts cautiously, and quick ones are tried first.
     fn step_by_load(
         &mut self,
         problem: &mut Equilibrium<B>,
@@ -126,8 +128,10 @@ impl<B: Backend> LoadControl<B> {
         let (from, last_step) = (journal.position().load_factor, journal.position().last_load_step);
         let (whole, report) = (1.0 / loading.stage.spec.steps as f64, journal.report());
         let flows_widely = report.last.plastic_points as f64 > WIDE_FLOW * problem.domain.points as f64;
-        let is_unstable = flows_widely && loading.movement.is_some() && !problem.is_symmetric();
-        let is_wary = is_unstable && report.unstable_from.is_none() && self.anderson.is_none();
+        let may_band = loading.movement.is_some() && !problem.is_symmetric();
+        let is_wary = may_band && flows_widely && report.unstable_from.is_none() && self.anderson.is_none();
+        let limits =
+            if may_band { Limits { damped_residual: CAUTIOUS, ..Limits::FIXED_LOAD } } else { Limits::FIXED_LOAD };
         let mut attempt = |journal: &mut Journal, target: f64, extrapolates: bool, limits: Limits| {
             // The last increment carries the prescribed movement with it.
             let ratio = if extrapolates && last_step > 0.0 { (target - from) / last_step } else { 0.0 };
@@ -137,14 +141,14 @@ impl<B: Backend> LoadControl<B> {
         if is_wary {
             for (skipped, extrapolates, iterations) in QUICK_ATTEMPTS {
                 let target = Some(next + skipped * whole).filter(|&target| target < 1.0 - 1e-9).unwrap_or(1.0);
-                match attempt(journal, target, extrapolates, Limits { iterations, ..Limits::FIXED_LOAD })? {
+                match attempt(journal, target, extrapolates, Limits { iterations, ..limits })? {
                     Convergence::Failed => {}
                     convergence => return Ok((convergence, target)),
                 }
             }
             journal.report().unstable_from = Some(from);
         }
-        Ok((attempt(journal, next, true, Limits::FIXED_LOAD)?, next))
+        Ok((attempt(journal, next, true, limits)?, next))
     }
 
     /// Solves at a load `factor` from the present increment, after adding `moved` times the prescribed movement to it.

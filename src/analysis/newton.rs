@@ -49,17 +49,19 @@ pub enum Convergence {
 /// This is told each iteration's number and relative residual, and answers whether to go on.
 pub type Watch<'a> = &'a mut dyn FnMut(usize, f64) -> Result<bool>;
 
-/// When an iteration gives up.
+/// When an iteration gives up, and how boldly it starts.
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub iterations: usize,
     /// The most iterations in a row that do not halve the residual.
     pub stalled: usize,
+    /// The regularisation grows with the relative residual up to this one.
+    pub damped_residual: f64,
 }
 
 impl Limits {
     /// The limits for a step at a fixed load.
-    pub const FIXED_LOAD: Self = Self { iterations: 100, stalled: PATIENCE };
+    pub const FIXED_LOAD: Self = Self { iterations: 100, stalled: PATIENCE, damped_residual: 1e-2 };
 }
 
 /// Ends an iteration that has converged, stalled or been interrupted.
@@ -103,9 +105,8 @@ struct Regularisation {
 impl Regularisation {
     const START: Self = Self { per_residual: 0.3 };
 
-    fn blend(&self, residual: f64, symmetric: bool) -> f64 {
-        // An unsymmetric tangent can be indefinite, and then a bold step far from equilibrium starts a shear band.
-        (self.per_residual * residual.min(if symmetric { 1e-2 } else { 1e-1 })).clamp(1e-8, 0.1)
+    fn blend(&self, residual: f64, limits: Limits) -> f64 {
+        (self.per_residual * residual.min(limits.damped_residual)).clamp(1e-8, 0.1)
     }
 
     /// Takes in the length that a line search found.
@@ -150,7 +151,7 @@ pub fn solve(problem: &mut impl Problem, limits: Limits, mut polish: bool, watch
         if monitor.iterations - monitor.record.1 == PATIENCE + 1 {
             regularisation = Regularisation::START;
         }
-        let blend = regularisation.blend(residual, problem.is_symmetric());
+        let blend = regularisation.blend(residual, limits);
         match problem.find_direction(blend, tolerance)? {
             Direction::Found => {}
             Direction::Shifted => monitor.record = (f64::INFINITY, monitor.iterations),

@@ -165,8 +165,8 @@ fn correct<'a, B: Backend>(
     control: Control,
     guess: f64,
 ) -> Result<(Convergence, f64)> {
-    let limits =
-        Limits { iterations: MAX_ITERATIONS, stalled: PATIENCE + if problem.is_symmetric() { GRACE } else { 0 } };
+    let stalled = PATIENCE + if problem.is_symmetric() { GRACE } else { 0 };
+    let limits = Limits { iterations: MAX_ITERATIONS, stalled, ..Limits::FIXED_LOAD };
     let mut bordered = Bordered::new(problem, loading, border, (control, journal.position().by_distortion), guess)?;
     let convergence = newton::solve(&mut bordered, limits, false, &mut journal.watch())?;
     let factor = bordered.factor;

@@ -82,20 +82,40 @@ fn resume_accepts_added_stages_and_refuses_a_change_to_what_was_solved() {
     resume("title=x").exits(2).says("damaged");
 }
 
-/// Every later release must go on from the files that the first one stored.
-#[test]
-fn the_stored_sample_of_format_1_resumes() {
+/// Resumes a sample of `tests/data` with one more stage. Returns its site, and that of the same run made afresh.
+fn resumed_sample(sample: &str) -> [Site; 2] {
     let (site, whole) = (Site::new(), Site::new());
     for file in ["a.toml", "output/a/checkpoint.h5", "output/a/results.vtkhdf"] {
-        site.write(
-            file,
-            std::fs::read(own(&format!("tests/data/format-1/{}", file.trim_start_matches("output/a/")))).unwrap(),
-        );
+        let name = file.trim_start_matches("output/a/");
+        site.write(file, std::fs::read(own(&format!("tests/data/{sample}/{name}"))).unwrap());
     }
     whole.write("a.toml", site.read("a.toml"));
     let added = "stage.3.pressure.ymax=60";
     assert!(!site.slipline(&["run", "a.toml", "--resume", "--set", added]).exits(0).err.contains("step 1 "));
-    let expected = whole.solve(&[added]);
+    whole.run(&[added]).exits(0);
+    [site, whole]
+}
+
+#[test]
+fn stored_samples_of_each_format_go_on_from_a_collapse_stage() {
+    for sample in ["format-1/collapse", "format-2"] {
+        let [resumed, whole] = resumed_sample(sample).map(|site| site.summary()["stages"].clone());
+        for path in ["factor_of_safety", "associated.factor_of_safety"] {
+            near(number(&resumed[1], path), number(&whole[1], path), 3e-3);
+        }
+        near(
+            number(&resumed[2], "probes.floor.displacement.y"),
+            number(&whole[2], "probes.floor.displacement.y"),
+            1e-5,
+        );
+    }
+}
+
+/// Every later release must go on from the files that the first one stored.
+#[test]
+fn the_stored_sample_of_format_1_resumes() {
+    let [site, whole] = resumed_sample("format-1");
+    let expected = whole.summary()["stages"].as_array().unwrap().clone();
     let stages = site.summary()["stages"].as_array().unwrap().clone();
     assert_eq!(stages.len(), expected.len());
     for (stage, expected) in stages.iter().zip(&expected) {
