@@ -64,7 +64,7 @@ struct Factors {
 };
 
 // A group of threads for each entry of the product.
-KERNEL multiply_matrices(Count entries, Count lanes, const Factors factors) {
+KERNEL spgemm(Count entries, Count lanes, const Factors factors) {
     const Matrix &left = factors.left, &right = factors.right, &product = factors.product;
     Group group(lanes);
     Block<DIM> sum = {};

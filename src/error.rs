@@ -18,12 +18,12 @@ pub struct Source {
 
 /// A stretch of a [`Source`].
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct Location {
     pub source: Arc<Source>,
     pub span: Range<usize>,
 }
 
-impl Place {
+impl Location {
     /// An input error that points here.
     pub fn error(&self, message: impl Into<String>) -> Error {
         Error::input(message).at(self)
@@ -42,7 +42,7 @@ pub enum Fault {
 pub struct Error {
     pub fault: Fault,
     pub message: String,
-    pub place: Option<Place>,
+    pub place: Option<Location>,
     pub remedy: Option<String>,
 }
 
@@ -77,7 +77,7 @@ impl Error {
     }
 
     /// Points at `place`, unless the error already points somewhere.
-    pub fn at(mut self, place: &Place) -> Self {
+    pub fn at(mut self, place: &Location) -> Self {
         self.place.get_or_insert_with(|| place.clone());
         self
     }
@@ -121,7 +121,7 @@ impl Error {
 
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(Place { source, span }) = &self.place {
+        if let Some(Location { source, span }) = &self.place {
             let line = source.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1;
             write!(f, "{}:{line}: ", source.name)?;
         }

@@ -7,7 +7,10 @@ struct Dual {
     double value;
     Voigt by_strain;
 
-    INLINE Dual(double value = 0.0, Voigt by_strain = {}) : value(value), by_strain(by_strain) {}
+    // NVRTC 13.0 aborts on a default argument in braces, so each form is written out.
+    INLINE Dual() : Dual(0.0) {}
+    INLINE Dual(double constant) : value(constant), by_strain() {}
+    INLINE Dual(double value, const Voigt &by_strain) : value(value), by_strain(by_strain) {}
 };
 
 // Returns a function of `a` and `b`, from its value and its derivatives by them.

@@ -6,7 +6,7 @@
 
 // The gain in cohesion against equivalent plastic strain: linear from zero to the first row, and level after the last.
 struct Hardening {
-    int count = 0;
+    Count count = 0;
     double rows[16][2] = {};
 
     Hardening(const Curve &cohesions, double start, double divisor) {

@@ -18,8 +18,6 @@ use crate::text::show;
 const HIGHEST_LOAD: f64 = 1e9;
 /// The first step of a strength reduction, as a fraction of the loads' work so far, or of their elastic work if more.
 const FIRST_WORK: f64 = 0.01;
-/// The same, where the work is that of distortion.
-const FIRST_DISTORTION: f64 = 0.1;
 const MAX_STEPS: usize = 500;
 /// Returns what is said of ground that collapses before the search for its factor begins.
 fn early_collapse(control: Control, flow: Flow) -> String {
@@ -73,7 +71,6 @@ fn follow_curve<'a, B: Backend>(
     let (model, spec) = (loading.model, &loading.stage.spec);
     let (lowest, highest, first) = match control {
         Control::Load => (LEAST_LOAD, HIGHEST_LOAD, 1.0),
-        Control::Strength if journal.position().by_distortion => (LOWEST_FACTOR, HIGHEST_FACTOR, FIRST_DISTORTION),
         Control::Strength => (LOWEST_FACTOR, HIGHEST_FACTOR, FIRST_WORK),
     };
     let mut materials = model.domain.materials.iter().zip(&model.deck.materials);

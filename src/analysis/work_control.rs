@@ -20,6 +20,10 @@ const MAX_ITERATIONS: usize = 150;
 const GRACE: usize = 15;
 /// A stage gives up after this many failed attempts within one of its steps, or in its search for a factor.
 pub const MAX_FAILURES: usize = 60;
+/// After this many, it turns from the work of distortion to that of the loads.
+const MAX_DISTORTION_FAILURES: usize = 10;
+/// The first step of a strength reduction is this many times as long by distortion, which idle ground has no part in.
+const DISTORTION_LEAD: f64 = 10.0;
 const MAX_CUTS: usize = 12;
 /// Steps have stalled once they are cut to this fraction of the work so far.
 const STALLED: f64 = 0.02;
@@ -74,12 +78,22 @@ impl<B: Backend> WorkControl<B> {
         let may_leap = !problem.is_symmetric() && loading.stage.spec.seeks_collapse();
         let (mut leaps, mut has_stalled) = (LEAPS.into_iter(), false);
         for _ in 0..MAX_CUTS {
+            // Ground that dilates far more than it shears hardly distorts. The work of the loads always has a solution.
+            if by_distortion && problem.is_symmetric() && journal.position().failures >= MAX_DISTORTION_FAILURES {
+                journal.position().start_curve(start, false);
+                (problem.criterion.reference, problem.criterion.local_reference) = references;
+                return self.step(problem, loading, journal, WorkStep { control, first, most: f64::INFINITY });
+            }
             problem.solver.restart(problem.is_symmetric());
             (problem.criterion.reference, problem.criterion.local_reference) = references;
             let (unit_work, position) = (predict(problem, border, curve.len() > 1)?, journal.position());
             if position.work_step == 0.0 {
                 // Ground that has flowed far is soft, and a step scaled to its elastic work would be lost in it.
-                let first = if by_distortion && control == Control::Load { first / start } else { first };
+                let first = match (by_distortion, control) {
+                    (true, Control::Load) => first / start,
+                    (true, Control::Strength) => DISTORTION_LEAD * first,
+                    (false, _) => first,
+                };
                 (position.work_step, position.elastic_work) = (first * unit_work.max(plastic_work), unit_work);
             }
             has_stalled |= may_leap && position.work_step < STALLED * work;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::node::{Name, Node, Value};
 use super::schema::Rules;
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, Location, Result};
 use crate::tensor::{Vec3, padded};
 use crate::text::{abridged, show};
 
@@ -41,7 +41,7 @@ impl Field {
         &self.node.value
     }
 
-    pub fn place(&self) -> &Place {
+    pub fn place(&self) -> &Location {
         &self.node.place
     }
 

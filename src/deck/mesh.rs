@@ -11,7 +11,7 @@ use super::field::Field;
 use super::schema::one_of;
 use super::values::{Placed, Vector, words};
 use crate::element::{Integration, Shape};
-use crate::error::{Place, Result};
+use crate::error::{Location, Result};
 use crate::mesh::generate::{Generator, Segment};
 
 const MAX_REFINE: usize = 10;
@@ -108,7 +108,7 @@ pub enum MeshSource {
 #[derive(Clone, Debug)]
 pub struct MeshSpec {
     pub source: MeshSource,
-    pub place: Place,
+    pub place: Location,
     /// Whether linear cells become quadratic.
     pub raise: bool,
     pub refine: u32,

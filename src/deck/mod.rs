@@ -52,7 +52,7 @@ pub use stage::{FLOWS, KINDS, Kind, StageSpec};
 pub use values::word;
 use values::{Named, Placed, Vector};
 
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, Location, Result};
 use crate::tensor::Vec3;
 use crate::text;
 
@@ -123,7 +123,7 @@ pub struct Deck {
     pub name: String,
     pub title: String,
     pub analysis: Analysis,
-    pub analysis_place: Place,
+    pub analysis_place: Location,
     /// The vertical axis.
     pub up: usize,
     pub mesh: MeshSpec,

@@ -6,18 +6,18 @@ use std::sync::Arc;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::error::{Error, Place, Result, Source};
+use crate::error::{Error, Location, Result, Source};
 
 #[derive(Clone, Debug)]
 pub struct Name {
     pub text: String,
-    pub place: Place,
+    pub place: Location,
 }
 
 #[derive(Clone, Debug)]
 pub struct Node {
     pub value: Value,
-    pub place: Place,
+    pub place: Location,
 }
 
 #[derive(Clone, Debug)]
@@ -40,7 +40,7 @@ impl Node {
     /// Applies one `--set KEY=VALUE`.
     pub fn set(&mut self, setting: &str) -> Result<()> {
         let source = Arc::new(Source { name: "--set".into(), text: setting.into() });
-        let place = |span| Place { source: source.clone(), span };
+        let place = |span| Location { source: source.clone(), span };
         let malformed = || {
             place(0..setting.len())
                 .error("--set takes KEY=VALUE")
@@ -118,7 +118,7 @@ impl Node {
 
 fn convert(value: &Spanned<DeValue>, source: &Arc<Source>, shift: usize) -> Result<Node> {
     let place_of =
-        |span: std::ops::Range<usize>| Place { source: source.clone(), span: span.start + shift..span.end + shift };
+        |span: std::ops::Range<usize>| Location { source: source.clone(), span: span.start + shift..span.end + shift };
     let place = place_of(value.span());
     let too_large = || place.error("this number is too large").remedy("write it with an exponent, as in 1e20");
     let value = match value.get_ref() {
@@ -189,5 +189,5 @@ fn syntax_error(source: &Arc<Source>, cause: &toml::de::Error) -> Error {
     } else {
         "a deck is TOML: text needs quotes, a number needs digits on both sides of its point, and a key stands once"
     };
-    Place { source: source.clone(), span }.error(cause.message()).remedy(remedy)
+    Location { source: source.clone(), span }.error(cause.message()).remedy(remedy)
 }

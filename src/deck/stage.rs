@@ -12,7 +12,7 @@ use super::ground::WaterTable;
 use super::material::MaterialSpec;
 use super::node::Name;
 use super::values::{Named, OrNone, Placed, Vector, words};
-use crate::error::{Place, Result};
+use crate::error::{Location, Result};
 use crate::material::Flow;
 use crate::tensor::Vec3;
 
@@ -95,7 +95,7 @@ pub struct StageKeys {
 #[derive(Clone, Debug)]
 pub struct StageSpec {
     pub name: String,
-    pub place: Place,
+    pub place: Location,
     pub kind: Kind,
     pub steps: usize,
     pub remove: Vec<Name>,
@@ -148,7 +148,7 @@ impl StageSpec {
         stages.into_iter().zip(1..).map(build).collect()
     }
 
-    fn new(keys: StageKeys, number: usize, place: &Place) -> Self {
+    fn new(keys: StageKeys, number: usize, place: &Location) -> Self {
         let seeks_collapse = keys.kind != Kind::Load;
         let loads = [
             keys.pressure.map(|pressure| Load::Pressure(pressure.0)),

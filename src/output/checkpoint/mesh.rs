@@ -41,7 +41,7 @@ pub struct Rows {
 
 fn blocks(domain: &Domain) -> Vec<Block> {
     let blocks = domain.blocks.iter().map(|block| Block {
-        shape: block.element.shape.name().into(),
+        shape: block.element.shape.name(),
         cells: block.cells.len(),
         points: block.element.points(),
         volumetric_modes: block.element.modes,
