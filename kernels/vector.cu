@@ -75,13 +75,13 @@ KERNEL weighted_dots(Count len, Count parts, double *sums, const __grid_constant
     store_block_sum(sum, &sums[blockIdx.x]);
 }
 
-// Over the nodes, of their `size` components.
-KERNEL largest_square(Count nodes, Count size, const double *x, double *squares) {
+// Finds the largest sum of squares that the columns from `first` to `end` have in any row of `size` entries.
+KERNEL largest_square(Count nodes, Count size, Count first, Count end, const double *x, double *squares) {
     __shared__ double of_thread[THREADS];
     double largest = 0.0;
     for (Count node = thread_number(); node < nodes; node += gridDim.x * THREADS) {
         double square = 0.0;
-        for (Count i = node * size; i < (node + 1) * size; i++) square += x[i] * x[i];
+        for (Count i = node * size + first; i < node * size + end; i++) square += x[i] * x[i];
         largest = fmax(largest, square);
     }
     of_thread[threadIdx.x] = largest;

@@ -18,15 +18,12 @@ const APART: f64 = 1.5;
 /// Returns the furthest that any node but a loose one has moved in a completed load stage, given the `furthest` of all.
 pub fn firm_movement<B: Backend>(problem: &mut Equilibrium<B>, stage: &Stage, furthest: f64) -> Result<f64> {
     let (backend, domain, dim) = (problem.backend, problem.domain, problem.domain.dim());
-    // Ground that has never yielded is spared the download.
-    if backend.max_norm(&problem.solution.history.plastic, plastic_width(dim))? == 0.0 {
+    let (plastic, width, column) = (&problem.solution.history.plastic, plastic_width(dim), components(dim));
+    if backend.max_norm_of(plastic, width, column..column + 1)? <= LOOSE {
         return Ok(furthest);
     }
-    let strains = (0..domain.points).map(|point| (point * plastic_width(dim) + components(dim)) as u32);
-    let strains = backend.gather(&problem.solution.history.plastic, &strains.collect::<Vec<_>>())?;
-    if strains.iter().all(|&strain| strain <= LOOSE) {
-        return Ok(furthest);
-    }
+    let strains = backend
+        .gather(plastic, &(0..domain.points).map(|point| (point * width + column) as u32).collect::<Vec<_>>())?;
     let is_loose = |&cell: &u32| {
         let traits = domain.material_of(cell as usize).traits;
         (traits.is_frictional || traits.cracks)

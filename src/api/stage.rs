@@ -7,7 +7,7 @@ use crate::analysis::{Snapshot, StageReport};
 use crate::model::Model;
 use crate::output::cells::Cells;
 use crate::output::fields::View;
-use crate::output::named::{self, Location, NamedArray};
+use crate::output::named::{self, Association, NamedArray};
 use crate::output::summary;
 
 /// Numbers in rows of equal length.
@@ -89,16 +89,16 @@ impl Stage {
 
     /// Returns an array on the points, such as `"displacement"` or `"stress"`, if the stage has it.
     pub fn point_array(&self, name: &str) -> Option<Array<'_>> {
-        self.array(Location::Point, name)
+        self.array(Association::Point, name)
     }
 
     /// Returns an array on the cells, such as `"equivalent_plastic_strain"`, if the stage has it.
     pub fn cell_array(&self, name: &str) -> Option<Array<'_>> {
-        self.array(Location::Cell, name)
+        self.array(Association::Cell, name)
     }
 
-    fn array(&self, location: Location, name: &str) -> Option<Array<'_>> {
-        let found = self.grid().arrays.iter().find(|array| array.location == location && array.name == name)?;
+    fn array(&self, association: Association, name: &str) -> Option<Array<'_>> {
+        let found = self.grid().arrays.iter().find(|array| array.association == association && array.name == name)?;
         Some(Array { values: &found.values, width: found.width })
     }
 

@@ -31,8 +31,8 @@ pub trait Vectors: Sized {
     fn dots(&self, left: &[&Self::Vector], right: &Self::Vector) -> Result<Vec<f64>>;
     /// Returns up to eight products over the same `range` of entries, for the cost of one wait.
     fn weighted_dots(&self, products: &[Product<Self::Vector>], range: Range<usize>) -> Result<Vec<f64>>;
-    /// Returns the greatest length of any of the vector's groups of `size` entries.
-    fn max_norm(&self, vector: &Self::Vector, size: usize) -> Result<f64>;
+    /// Returns the greatest length that these `columns` have in any of the vector's rows of `size` entries.
+    fn max_norm_of(&self, vector: &Self::Vector, size: usize, columns: Range<usize>) -> Result<f64>;
     /// Sets x += α p and r -= α q, and returns the new r · r.
     fn cg_update(
         &self,
@@ -47,6 +47,11 @@ pub trait Vectors: Sized {
         let mut vector = self.vector(values.len())?;
         self.upload(values, &mut vector)?;
         Ok(vector)
+    }
+
+    /// Returns the greatest length of any row of `size` entries.
+    fn max_norm(&self, vector: &Self::Vector, size: usize) -> Result<f64> {
+        self.max_norm_of(vector, size, 0..size)
     }
 
     fn zero(&self, y: &mut Self::Vector) -> Result<()> {

@@ -106,6 +106,14 @@ fn every_element() -> impl Iterator<Item = (Shape, &'static str)> {
 }
 
 #[test]
+fn the_models_that_the_gpu_is_compared_on_yield_and_have_state_of_their_own() {
+    for (shape, analysis) in every_element() {
+        let response = respond(&Cpu, &varied_model(shape, 4, analysis, "auto")).unwrap();
+        assert!(response.yielded > 0 && response.internal.iter().any(|&value| value != 0.0), "{shape:?} {analysis}");
+    }
+}
+
+#[test]
 fn the_matrix_is_the_derivative_of_the_force() {
     for (shape, analysis) in every_element() {
         let model = varied_model(shape, 2, analysis, "auto");
@@ -215,6 +223,7 @@ pub fn check_algebra<B: Backend>(backend: &B) -> Result<()> {
     let products = backend.weighted_dots(&[(&p, &p, Some(&q)), (&p, &q, None)], 5..len - 2)?;
     assert_relative(&products, &[some_a.component_mul(&some_b).norm_squared(), some_a.dot(&some_b)], 1e-12);
     assert_close(&[backend.max_norm(&backend.vector_from(&[1., 1., 3., -4., 0., 2.])?, 2)?], &[5.0], 0.0);
+    assert_close(&[backend.max_norm_of(&backend.vector_from(&[9., 1., 3., -4., 0., 2.])?, 2, 1..2)?], &[4.0], 0.0);
     assert_close(&backend.gather(&x, &[70_000, 3])?, &[1.5 * a[70_000], 1.5 * a[3]], 1e-15);
 
     for shape in [Shape::Quad8, Shape::Tet4] {

@@ -8,13 +8,13 @@ use crate::model::Model;
 
 /// What an array has a row for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Location {
+pub enum Association {
     Point,
     Cell,
 }
 
 pub struct NamedArray {
-    pub location: Location,
+    pub association: Association,
     pub name: &'static str,
     /// The number of values in each row.
     pub width: usize,
@@ -23,12 +23,12 @@ pub struct NamedArray {
     pub is_code: bool,
 }
 
-fn named<const N: usize>(location: Location, name: &'static str, rows: Vec<[f64; N]>) -> NamedArray {
-    NamedArray { location, name, width: N, values: rows.into_flattened(), is_code: false }
+fn named<const N: usize>(association: Association, name: &'static str, rows: Vec<[f64; N]>) -> NamedArray {
+    NamedArray { association, name, width: N, values: rows.into_flattened(), is_code: false }
 }
 
 fn column<const N: usize>(cells: &[CellValues], name: &'static str, pick: fn(&CellValues) -> [f64; N]) -> NamedArray {
-    named(Location::Cell, name, cells.par_iter().with_min_len(8192).map(pick).collect())
+    named(Association::Cell, name, cells.par_iter().with_min_len(8192).map(pick).collect())
 }
 
 /// Hands each array of a step to `visit`. They are made one at a time, so that only one takes memory.
@@ -39,16 +39,16 @@ pub fn for_each<E>(
     mut visit: impl FnMut(NamedArray) -> Result<(), E>,
 ) -> Result<(), E> {
     let (domain, stage, state) = (&model.domain, &model.stages[snapshot.step().stage], &snapshot.state);
-    visit(named(Location::Point, "displacement", view.vectors(&state.displacement, domain.dim())))?;
-    visit(named(Location::Point, "stress", view.point_stress(domain, stage, &state.history.stress)))?;
+    visit(named(Association::Point, "displacement", view.vectors(&state.displacement, domain.dim())))?;
+    visit(named(Association::Point, "stress", view.point_stress(domain, stage, &state.history.stress)))?;
     if model.deck.water.is_some() {
         visit(named(
-            Location::Point,
+            Association::Point,
             "pore_pressure",
             view.at_points(|node| [stage.water.at(domain.mesh.points[node])]),
         ))?;
     }
-    visit(named(Location::Point, "displacement_increment", view.vectors(&snapshot.increment, domain.dim())))?;
+    visit(named(Association::Point, "displacement_increment", view.vectors(&snapshot.increment, domain.dim())))?;
     let cells = view.cell_values(domain, snapshot);
     visit(column(&cells, "stress", |cell| cell.stress))?;
     visit(column(&cells, "plastic_strain", |cell| cell.plastic_strain))?;
@@ -56,6 +56,7 @@ pub fn for_each<E>(
     visit(column(&cells, "plastic_strain_increment", |cell| [cell.plastic_strain_increment]))?;
     visit(NamedArray { is_code: true, ..column(&cells, "plastic_state", |cell| [cell.plastic_state.into()]) })?;
     let mut variables = domain.variables().into_iter();
-    variables
-        .try_for_each(|name| visit(named(Location::Cell, name, view.variable(domain, &state.history.internal, name))))
+    variables.try_for_each(|name| {
+        visit(named(Association::Cell, name, view.variable(domain, &state.history.internal, name)))
+    })
 }

@@ -12,7 +12,7 @@ use super::arrays::{Arrays, CopyError};
 use super::cells::Cells;
 use super::fields::View;
 use super::hdf::{self, Sink};
-use super::named::{self, Location, NamedArray};
+use super::named::{self, Association, NamedArray};
 use crate::analysis::Snapshot;
 use crate::model::Model;
 
@@ -135,9 +135,9 @@ impl Results {
         if self.needs_mesh(model, snapshot) {
             (self.extent.mesh, self.extent.mesh_stage) = (self.add_mesh(model, view)?, Some(step.stage));
         }
-        named::for_each(model, view, snapshot, |NamedArray { location, name, width, values, is_code }| {
+        named::for_each(model, view, snapshot, |NamedArray { association, name, width, values, is_code }| {
             let (kind, width) =
-                (if location == Location::Point { "Point" } else { "Cell" }, (width > 1).then_some(width));
+                (if association == Association::Point { "Point" } else { "Cell" }, (width > 1).then_some(width));
             if is_code {
                 return self.field(kind, name, width, &values.iter().map(|&code| code as u8).collect::<Vec<_>>());
             }

@@ -125,8 +125,11 @@ impl Vectors for Cpu {
         Ok((0..products.len()).map(|k| parts.iter().map(|part| part[k]).sum()).collect())
     }
 
-    fn max_norm(&self, vector: &Vec<f64>, size: usize) -> Result<f64> {
-        let squares = vector.par_chunks_exact(size).with_min_len(CHUNK).map(|node| node.iter().map(|x| x * x).sum());
+    fn max_norm_of(&self, vector: &Vec<f64>, size: usize, columns: Range<usize>) -> Result<f64> {
+        let squares = vector
+            .par_chunks_exact(size)
+            .with_min_len(CHUNK)
+            .map(|row| row[columns.clone()].iter().map(|x| x * x).sum());
         Ok(squares.reduce(|| 0.0, f64::max).sqrt())
     }
 

@@ -43,7 +43,7 @@ fn on_a_gpu_every_element_agrees_with_the_cpu_and_repeats_bit_for_bit() {
     cuda.device.modules(&Program::all()).unwrap();
     for shape in SOLVED_SHAPES {
         for analysis in analyses(shape) {
-            ["auto", "full"].iter().for_each(|integration| compare(&cuda, shape, 3, analysis, integration));
+            ["auto", "full"].iter().for_each(|integration| compare(&cuda, shape, 4, analysis, integration));
         }
     }
 }

@@ -150,9 +150,10 @@ impl Vectors for Cuda {
         self.device.sums(products.len(), parts)
     }
 
-    fn max_norm(&self, vector: &Vector, size: usize) -> Result<f64> {
+    fn max_norm_of(&self, vector: &Vector, size: usize, columns: Range<usize>) -> Result<f64> {
+        assert!(columns.end <= size);
         let (nodes, parts) = (vector.len / size, parts(vector.len));
-        let arguments = words![nodes, size, vector, self.device.sums_address()];
+        let arguments = words![nodes, size, columns.start, columns.end, vector, self.device.sums_address()];
         self.on_vectors("largest_square", parts * THREADS, &arguments, &[])?;
         Ok(self.device.sums(parts, 1)?.into_iter().fold(0.0, f64::max).sqrt())
     }
