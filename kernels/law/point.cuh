@@ -8,7 +8,7 @@ template <typename Law> struct Material {
     Law law;
 };
 
-// The committed history of consecutive points; see `State` in `src/backend/body.rs`.
+// The committed history of consecutive points; see `History` in `src/model/history.rs`.
 struct History {
     double *stress, *plastic, *internal;
     // The numbers that `internal` has for each point.

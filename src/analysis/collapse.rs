@@ -7,7 +7,7 @@ use super::journal::Journal;
 use super::load_control::{LOWEST_FACTOR, LoadControl};
 use super::loading::Loading;
 use super::newton::{Convergence, Problem};
-use super::report::{Status, Step};
+use super::report::Status;
 use super::work_control::{WorkControl, WorkStep, is_at_collapse};
 use crate::backend::Backend;
 use crate::error::Result;
@@ -94,10 +94,12 @@ fn follow_curve<'a, B: Backend>(
         if curve.len() > MAX_STEPS {
             return Ok(Status::NotConverged);
         }
-        let most = work_left(problem, loading, &curve, &last)?;
+        let work_left = spec.until_work.map(|limit| limit - last.work);
+        // The step goes a little past the displacement, since the node that has moved furthest may change.
+        let displacement_left = spec.until_displacement.map(|limit| 1.001 * limit - last.displacement);
         let load_factor = if control == Control::Load { curve[curve.len() - 1][1].max(LEAST_LOAD) } else { 1.0 };
         loading.aim_at(problem, &journal.progress, load_factor)?;
-        match stepper.step(problem, loading, journal, WorkStep { control, first, most })? {
+        match stepper.step(problem, loading, journal, WorkStep { control, first, work_left, displacement_left })? {
             (Convergence::Converged, factor) if factor >= highest => {
                 return Ok(report_no_collapse(journal, control, highest));
             }
@@ -130,26 +132,4 @@ fn report_no_collapse(journal: &mut Journal, control: Control, highest: f64) -> 
     report.load_factor = (control == Control::Strength).then_some(1.0);
     report.message = Some(format!("no collapse was found up to a factor of {}", show(highest)));
     Status::Completed
-}
-
-/// Returns the prescribed work that would just reach the stage's limits, if the ground goes on as in its `last` step.
-fn work_left<B: Backend>(
-    problem: &Equilibrium<B>,
-    loading: &Loading<B>,
-    curve: &[[f64; 2]],
-    last: &Step,
-) -> Result<f64> {
-    let (backend, spec, increment) = (problem.backend, &loading.stage.spec, &problem.solution.last_increment);
-    let (mut by_work, mut by_displacement) = (1.0, f64::INFINITY);
-    if let [.., before, now] = curve {
-        by_displacement = (now[0] - before[0]) / backend.max_norm(increment, problem.domain.dim())?;
-        by_work = (now[0] - before[0]) / backend.dot(&loading.end, increment)?.abs();
-    }
-    // The step goes a little past the displacement, since the node that has moved furthest may change.
-    let limits = [
-        (spec.until_work, last.work, by_work),
-        (spec.until_displacement.map(|limit| 1.001 * limit), last.displacement, by_displacement),
-    ];
-    let left = limits.iter().filter_map(|(limit, done, rate)| Some((limit.as_ref()? - done) * rate));
-    Ok(left.fold(f64::INFINITY, f64::min))
 }

@@ -54,10 +54,9 @@ impl<B: Backend> LoadControl<B> {
     ) -> Result<Status> {
         let spec = &loading.stage.spec;
         let (whole, reduces) = (1.0 / spec.steps as f64, spec.kind == Kind::StrengthReduction);
-        let mut may_control_work = loading.movement.is_none();
         while journal.position().load_factor < 1.0 {
             let from = journal.position().clone();
-            let goal = ((from.load_factor / whole + 1e-9).floor() + 1.0) / spec.steps as f64;
+            let goal = ((from.load_factor.max(from.last_goal) / whole + 1e-9).floor() + 1.0) / spec.steps as f64;
             let reported = |factor: f64| if reduces { from.reduction } else { scale * factor };
             if journal.is_interrupted() {
                 return Ok(Status::Interrupted);
@@ -69,7 +68,10 @@ impl<B: Backend> LoadControl<B> {
                 match self.step_by_work(problem, loading, journal, goal)? {
                     (Convergence::Converged, factor) => journal.commit(problem, loading, reported(factor))?,
                     (Convergence::Interrupted, _) => return Ok(Status::Interrupted),
-                    (Convergence::Failed, _) => (journal.position().curve, may_control_work) = (Vec::new(), false),
+                    (Convergence::Failed, _) => {
+                        let position = journal.position();
+                        (position.curve, position.work_has_failed) = (Vec::new(), true);
+                    }
                 }
                 continue;
             }
@@ -83,7 +85,9 @@ impl<B: Backend> LoadControl<B> {
                 Convergence::Converged => {
                     (position.load_factor, position.last_load_step) = (target, step);
                     position.load_step = whole.min(2.0 * from.load_step);
-                    position.failures = if target >= goal { 0 } else { from.failures };
+                    if target >= goal {
+                        (position.last_goal, position.failures) = (target, 0);
+                    }
                     journal.commit(problem, loading, reported(target))?;
                     continue;
                 }
@@ -101,11 +105,12 @@ impl<B: Backend> LoadControl<B> {
                     // The work of distortion needs a stress to start from.
                     let (by_distortion, has_stress) = (loading.stage.changes_weight, from.load_factor > 0.0);
                     let is_ready = !by_distortion || has_stress || step < 0.01 * whole;
-                    let by_work = may_control_work && 0.5 * step < SUSPECT * whole && is_ready;
+                    let by_work =
+                        loading.movement.is_none() && !from.work_has_failed && 0.5 * step < SUSPECT * whole && is_ready;
                     if by_work {
                         position.start_curve(from.load_factor, by_distortion && has_stress);
                     }
-                    let how = if by_work { "prescribing the work of the loads instead" } else { "halving the step" };
+                    let how = if by_work { "prescribing the work instead" } else { "halving the step" };
                     format!("no equilibrium at {} of the load; {how}", show(target))
                 }
             };
@@ -192,7 +197,7 @@ impl<B: Backend> LoadControl<B> {
     ) -> Result<(Convergence, f64)> {
         let (from, first) = (journal.position().load_factor, journal.position().load_step);
         loading.aim_at(problem, &journal.progress, goal)?;
-        let step = WorkStep { control: Control::Load, first, most: f64::INFINITY };
+        let step = WorkStep { control: Control::Load, first, work_left: None, displacement_left: None };
         let (mut convergence, reached) = self.by_work.step(problem, loading, journal, step)?;
         if convergence == Convergence::Converged && reached >= goal {
             problem.backend.scale(&mut problem.increment, (goal - from) / (reached - from))?;
@@ -202,7 +207,7 @@ impl<B: Backend> LoadControl<B> {
         if convergence == Convergence::Converged {
             (position.load_factor, position.last_load_step) = (factor, (factor - from).max(0.0));
             if reached >= goal {
-                (position.curve, position.failures) = (Vec::new(), 0);
+                (position.curve, position.last_goal, position.failures) = (Vec::new(), goal, 0);
                 position.load_step = 1.0 / loading.stage.spec.steps as f64;
             }
         }

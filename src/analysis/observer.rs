@@ -20,7 +20,7 @@ pub enum Event<'a> {
     StageEnd { index: usize, report: &'a StageReport, lines: &'a [Vec<Option<Reading>>] },
 }
 
-/// Fetches the state of the last converged step, if there has been one.
+/// Fetches the state of this stage's last converged step, if it has had one.
 pub type Fetch<'a> = &'a mut dyn FnMut() -> Result<Option<Arc<Snapshot>>>;
 
 pub trait Observer {

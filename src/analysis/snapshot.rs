@@ -29,6 +29,12 @@ pub struct Position {
     /// The increase that the last step made, or zero if its increment predicts nothing.
     #[serde(alias = "last_stride")]
     pub last_load_step: f64,
+    /// The end of the last whole step. Under control of work the load factor may fall below it again.
+    #[serde(default)]
+    pub last_goal: f64,
+    /// Whether control of work has failed on the way to the stage's loads, so that it is not tried again.
+    #[serde(default)]
+    pub work_has_failed: bool,
     /// What strength is divided by.
     pub reduction: f64,
     /// Under control of work, this has the work and factor of the first equilibrium and of each step since.
@@ -38,7 +44,7 @@ pub struct Position {
     pub work_step: f64,
     /// The work of the prescribed forces over their own elastic response.
     pub elastic_work: f64,
-    /// The attempts that have failed since the last whole step.
+    /// The attempts that have failed since the last whole step, or in the search for a factor.
     pub failures: usize,
     /// Whether the curve's work is that of distortion, and not that of the loads.
     #[serde(default)]

@@ -36,8 +36,10 @@ pub struct WorkStep {
     pub control: Control,
     /// The first step of a curve does this many times the gauge's elastic work, or its plastic work so far if that is more.
     pub first: f64,
-    /// No step does more work than this.
-    pub most: f64,
+    /// How much more work the stage's full loads may do, if there is a limit.
+    pub work_left: Option<f64>,
+    /// How much further any node may move, if there is a limit.
+    pub displacement_left: Option<f64>,
 }
 
 /// Says whether the ground is yielding at a factor that has levelled off. Gains are measured against at least `least`.
@@ -62,8 +64,9 @@ impl<B: Backend> WorkControl<B> {
         problem: &mut Equilibrium<'a, B>,
         loading: &Loading<'a, B>,
         journal: &mut Journal,
-        WorkStep { control, first, most }: WorkStep,
+        request: WorkStep,
     ) -> Result<(Convergence, f64)> {
+        let WorkStep { control, first, .. } = request;
         let vector = || problem.backend.vector(problem.domain.unknowns());
         let border = match &mut self.border {
             Some(border) => border,
@@ -82,7 +85,7 @@ impl<B: Backend> WorkControl<B> {
             if by_distortion && problem.is_symmetric() && journal.position().failures >= MAX_DISTORTION_FAILURES {
                 journal.position().start_curve(start, false);
                 (problem.criterion.reference, problem.criterion.local_reference) = references;
-                return self.step(problem, loading, journal, WorkStep { control, first, most: f64::INFINITY });
+                return self.step(problem, loading, journal, request);
             }
             problem.solver.restart(problem.is_symmetric());
             (problem.criterion.reference, problem.criterion.local_reference) = references;
@@ -97,6 +100,7 @@ impl<B: Backend> WorkControl<B> {
                 (position.work_step, position.elastic_work) = (first * unit_work.max(plastic_work), unit_work);
             }
             has_stalled |= may_leap && position.work_step < STALLED * work;
+            let most = unit_work * longest_move(problem, loading, request)?;
             let step = if has_stalled { leaps.next().unwrap_or(0.0) * work } else { position.work_step }.min(most);
             if step.is_nan() || step <= 0.0 || position.failures >= MAX_FAILURES {
                 break;
@@ -168,6 +172,19 @@ fn predict<B: Backend>(problem: &mut Equilibrium<B>, border: &mut Border<B::Vect
         backend.copy(&border.response, &mut problem.direction)?;
     }
     backend.dot(&border.gauge, &problem.direction)
+}
+
+/// Returns the multiple of the predictor's direction that would just reach the limits of a `request`.
+fn longest_move<B: Backend>(problem: &mut Equilibrium<B>, loading: &Loading<B>, request: WorkStep) -> Result<f64> {
+    let (backend, mut longest) = (problem.backend, f64::INFINITY);
+    problem.body.rotate(&problem.direction, Toward::Axes, &mut problem.increment)?;
+    if let Some(left) = request.work_left {
+        longest = left / backend.dot(&loading.end, &problem.increment)?.abs();
+    }
+    if let Some(left) = request.displacement_left {
+        longest = longest.min(left / backend.max_norm(&problem.increment, problem.domain.dim())?);
+    }
+    Ok(longest)
 }
 
 /// The corrector. It solves for the increment and the factor together, at the increment's present work.

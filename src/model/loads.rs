@@ -68,10 +68,10 @@ impl PartialEq for Loads {
 impl Loads {
     /// Takes out the load of the same kind on the same group, if there is one.
     pub fn take(&mut self, groups: &Groups, name: &Name, load: &Load) -> Result<Option<Load>> {
-        let canonical = groups.canonical(name)?;
+        let canonical = groups.names.canonical(name)?;
         let same = |(known, other): &(Name, Load)| {
             std::mem::discriminant(other) == std::mem::discriminant(load)
-                && groups.canonical(known).is_ok_and(|known| known == canonical)
+                && groups.names.canonical(known).is_ok_and(|known| known == canonical)
         };
         Ok(self.on_groups.iter().position(same).map(|index| self.on_groups.remove(index).1))
     }

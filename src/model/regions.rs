@@ -33,7 +33,7 @@ pub fn assign_materials(deck: &Deck, mesh: &Mesh, groups: &Groups) -> Result<(Ve
         let mut top = f64::NEG_INFINITY;
         let implied = has_implied_region(material);
         let everywhere = [Name { text: "all".into(), place: material.name.place.clone() }];
-        let lone = lone_material(deck, mesh).is_some_and(|name| !groups.has_beside_sections(name));
+        let lone = lone_material(deck, mesh).is_some_and(|name| !groups.names.has_beside_sections(name));
         for region in if lone { &everywhere } else { &material.regions[..] } {
             let hint = |error: Error| {
                 let choices = error.remedy.clone().unwrap_or_default();

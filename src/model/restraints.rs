@@ -39,8 +39,9 @@ pub struct Restraints(Vec<Restraint>);
 
 impl Restraints {
     fn entry(&mut self, groups: &Groups, name: &Name) -> Result<&mut Restraint> {
-        let canonical = groups.canonical(name)?;
-        let found = self.0.iter().position(|known| groups.canonical(&known.name).is_ok_and(|known| known == canonical));
+        let canonical = groups.names.canonical(name)?;
+        let found =
+            self.0.iter().position(|known| groups.names.canonical(&known.name).is_ok_and(|known| known == canonical));
         let index = found.unwrap_or_else(|| {
             self.0.push(Restraint {
                 name: name.clone(),

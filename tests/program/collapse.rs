@@ -122,6 +122,10 @@ fn a_stage_stops_at_the_work_or_displacement_that_it_is_given() {
         0.2,
         0.05,
     );
+    // These limits lie within the first step, and the full load is eleven times the scaled one.
+    let stages = "stage=[{ pressure.footing = 10 }, { kind = 'limit-load', pressure.footing = 11 }]";
+    near(number(&site.solve(&[stages, "stage.2.until_work=1e-4"])[1], "work"), 1e-4, 1e-3);
+    near(number(&site.solve(&[stages, "stage.2.until_displacement=1e-6"])[1], "displacement"), 1e-6, 2e-3);
 }
 
 #[test]

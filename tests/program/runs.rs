@@ -71,10 +71,12 @@ fn resume_accepts_added_stages_and_refuses_a_change_to_what_was_solved() {
         ("material.soil.young=3e4", "`material`"),
         ("stage.1.steps=5", "`stage.1`"),
         ("groups.footing.box=[[0, 0], [2, 0]]", "`groups.footing`"),
+        ("groups.YMIN.box=[[0, -4], [3, -4]]", "`groups.YMIN`"),
     ] {
         resume(setting).exits(2).says(complaint);
     }
     assert_eq!(site.read("output/a/history.csv"), before);
+    resume("groups.centre.box=[[0, 0], [2, 0]]").exits(0);
     assert!(!resume("stage.2.pressure.footing=50").exits(0).says("step 5").err.contains("step 4"));
     whole.run(&["stage.2.pressure.footing=50"]).exits(0);
     assert_eq!(site.read("output/a/history.csv"), whole.read("output/a/history.csv"));

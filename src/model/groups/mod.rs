@@ -2,7 +2,7 @@
 
 mod names;
 
-use names::Selection;
+use names::{Names, Selection};
 use rayon::prelude::*;
 
 use crate::deck::{Deck, Name};
@@ -15,18 +15,13 @@ use crate::tensor::Vec3;
 pub struct Groups<'a> {
     mesh: &'a Mesh,
     topology: &'a Topology,
-    known: Vec<(String, Selection<'a>)>,
-    /// Where the names of sections start in `known`.
-    first_section: usize,
+    pub names: Names<'a>,
     tolerance: f64,
 }
 
 impl<'a> Groups<'a> {
     pub fn new(deck: &Deck, mesh: &'a Mesh, topology: &'a Topology) -> Self {
-        let mut known = names::known(deck, mesh);
-        let first_section = known.len();
-        names::add_sections(mesh, &mut known);
-        Self { mesh, topology, known, first_section, tolerance: mesh.tolerance() }
+        Self { mesh, topology, names: Names::new(deck, mesh), tolerance: mesh.tolerance() }
     }
 
     fn inside(&self, [low, high]: &[Vec3; 2], nodes: &[u32]) -> bool {
@@ -45,7 +40,7 @@ impl<'a> Groups<'a> {
 
     pub fn cells(&self, name: &Name) -> Result<Vec<u32>> {
         let all = 0..self.mesh.cells.len() as u32;
-        let cells: Vec<u32> = match self.find_for(name, true)? {
+        let cells: Vec<u32> = match self.names.find_for(name, true)? {
             Selection::All => all.collect(),
             Selection::Box(corners) => all
                 .into_par_iter()
@@ -61,14 +56,14 @@ impl<'a> Groups<'a> {
             ),
             Selection::Outer(_) => Vec::new(),
         };
-        if cells.is_empty() { Err(self.lacks(name, "cells")) } else { Ok(cells) }
+        if cells.is_empty() { Err(self.names.lacks(name, "cells")) } else { Ok(cells) }
     }
 
     /// The group's faces as active cells see them: a face with ground on both sides comes twice.
     /// A region stands for the faces that its absence lays bare.
     pub fn faces(&self, name: &Name, active: &[bool]) -> Result<Vec<Face>> {
         let (mesh, topology) = (self.mesh, self.topology);
-        let mut faces = match self.find(name)? {
+        let mut faces = match self.names.find(name)? {
             Selection::Box(corners) => self.faces_inside(corners, &topology.exposed(mesh, active)),
             Selection::Outer(corners) => self.faces_inside(corners, topology.boundary()),
             Selection::Mesh(groups) if groups.iter().any(|group| group.dim + 1 == mesh.dim) => {
@@ -93,8 +88,8 @@ impl<'a> Groups<'a> {
                 distinct(faces)
             }
             _ => {
-                self.find_for(name, true)?;
-                let region = self.cells(name).map_err(|_| self.lacks(name, "faces"))?;
+                self.names.find_for(name, true)?;
+                let region = self.cells(name).map_err(|_| self.names.lacks(name, "faces"))?;
                 let bare = |behind: usize| !active[behind] && region.binary_search(&(behind as u32)).is_ok();
                 topology.faces_where(mesh, |_, behind| behind.is_some_and(bare))
             }
@@ -159,7 +154,7 @@ impl<'a> Groups<'a> {
 
     pub fn nodes(&self, name: &Name) -> Result<Vec<u32>> {
         let all = 0..self.mesh.points.len() as u32;
-        let nodes: Vec<u32> = match self.find(name)? {
+        let nodes: Vec<u32> = match self.names.find(name)? {
             Selection::All => all.collect(),
             Selection::Box(corners) => all.filter(|&node| self.inside(corners, &[node])).collect(),
             Selection::Outer(corners) => distinct(
@@ -172,7 +167,7 @@ impl<'a> Groups<'a> {
                 distinct(self.complete(name, &self.unambiguous(name, groups)?, None)?.connectivity().to_vec())
             }
         };
-        if nodes.is_empty() { Err(self.lacks(name, "nodes")) } else { Ok(nodes) }
+        if nodes.is_empty() { Err(self.names.lacks(name, "nodes")) } else { Ok(nodes) }
     }
 
     /// The group's faces, each once.
@@ -188,7 +183,7 @@ impl<'a> Groups<'a> {
     /// A set of nodes that spans some of each shares it node by node.
     pub fn carriers(&self, name: &Name, active: &[bool]) -> Result<Cells> {
         let cells = self.mesh.cells.iter().zip(active).filter(|(_, active)| **active).map(|(cell, _)| cell);
-        match self.find(name)? {
+        match self.names.find(name)? {
             Selection::All => Ok(cells.collect()),
             Selection::Mesh(groups)
                 if groups.iter().any(|group| {

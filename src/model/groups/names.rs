@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::Groups;
 use crate::deck::{Deck, Name};
 use crate::error::{Error, Result};
 use crate::mesh::{BadGroup, Group, Mesh, SAVE_ALL};
@@ -18,7 +17,7 @@ pub enum Selection<'a> {
 }
 
 /// The deck's boxes, the mesh's groups and the built-in ones. The first of equal names wins.
-pub fn known<'a>(deck: &Deck, mesh: &'a Mesh) -> Vec<(String, Selection<'a>)> {
+fn known<'a>(deck: &Deck, mesh: &'a Mesh) -> Vec<(String, Selection<'a>)> {
     let mut known: Vec<_> =
         deck.boxes.iter().map(|(name, corners)| (name.text.clone(), Selection::Box(*corners))).collect();
     let mut by_name = BTreeMap::<(bool, String), Vec<&Group>>::new();
@@ -42,13 +41,28 @@ pub fn known<'a>(deck: &Deck, mesh: &'a Mesh) -> Vec<(String, Selection<'a>)> {
 }
 
 /// Adds the sections whose names are not taken in any letter case.
-pub fn add_sections<'a>(mesh: &'a Mesh, known: &mut Vec<(String, Selection<'a>)>) {
+fn add_sections<'a>(mesh: &'a Mesh, known: &mut Vec<(String, Selection<'a>)>) {
     let taken: HashSet<String> = known.iter().map(|(name, _)| name.to_lowercase()).collect();
     let free = mesh.sections.iter().filter(|section| !taken.contains(&section.label().to_lowercase()));
     known.extend(free.map(|section| (section.label(), Selection::Mesh(vec![section]))));
 }
 
-impl<'a> Groups<'a> {
+/// Every name that a deck may use for a group.
+pub struct Names<'a> {
+    mesh: &'a Mesh,
+    known: Vec<(String, Selection<'a>)>,
+    /// Where the names of sections start in `known`.
+    first_section: usize,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(deck: &Deck, mesh: &'a Mesh) -> Self {
+        let mut known = known(deck, mesh);
+        let first_section = known.len();
+        add_sections(mesh, &mut known);
+        Self { mesh, known, first_section }
+    }
+
     fn names(&self) -> Vec<&str> {
         let mut seen = HashSet::new();
         self.known.iter().map(|(name, _)| name.as_str()).filter(|name| seen.insert(*name)).collect()
