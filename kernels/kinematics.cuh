@@ -1,6 +1,6 @@
 // Strains from displacements, and forces from stresses. Twin of `src/element/kinematics.rs`.
 //
-// The host defines the element: DIM, NODES, CORNERS, POINTS, MODES and AXISYMMETRIC.
+// The host defines the element: DIM, NODES, CORNERS, POINTS, MODES, LIMITED and AXISYMMETRIC.
 #pragma once
 #include "block.cuh"
 

@@ -19,11 +19,21 @@ struct Cells {
     const unsigned char *roles;
     // Whether each cell's tangent is anything but its constant elastic one.
     unsigned char *varying;
+    // What `relieve` last left of each cell.
+    Relief *reliefs;
     History history;
 
     // The kernels of another law see to the cells that are not this one's own.
     INLINE bool is_own(Count cell) const { return cell >= 0 && roles[cell] / 2 == law; }
     INLINE bool is_live(Count cell) const { return cell >= 0 && roles[cell] == 2 * law + 1; }
+
+    INLINE bool is_relieved(Count cell) const { return LIMITED && reliefs[cell].compliance > 0.0; }
+
+    INLINE const Material<Law> &material(Count cell) const {
+        return *reinterpret_cast<const Material<Law> *>(materials + cell_materials[cell] * material_words);
+    }
+
+    INLINE double height(Vec3 position) const { return up == 0 ? position[0] : up == 1 ? position[1] : position[2]; }
 };
 
 // A thread's integration point. Every thread of the block must make one, `live` or not.
@@ -32,12 +42,14 @@ struct Site {
     Count point;
     Placed placed;
 
-    INLINE Site(const Cells &cells, Count cell, bool live)
+    INLINE Site(const Cells &cells, Count cell, bool live, bool may_yield)
         : q(threadIdx.x % POINTS), first_thread(min(threadIdx.x / POINTS, CELLS - 1) * POINTS),
           point(cell * POINTS + q), placed() {
         if (live)
             placed = place(*cells.element, q, cells.connectivity + cell * NODES, cells.coordinates, cells.increment);
         placed.strain = project(cells, placed.strain);
+        if (live && may_yield && cells.is_relieved(cell))
+            placed.strain = dilated(placed.strain, cells.reliefs[cell].strains[q]);
     }
 
     // Every thread of the block must call it.
@@ -52,9 +64,7 @@ struct Site {
     }
 
     INLINE MaterialPoint<Law, COMPONENTS> load(const Cells &cells, Count cell) const {
-        const Count *material = cells.materials + cells.cell_materials[cell] * cells.material_words;
-        double height = cells.up == 0 ? placed.position[0] : cells.up == 1 ? placed.position[1] : placed.position[2];
-        return {*reinterpret_cast<const Material<Law> *>(material), cells.history, point, height};
+        return {cells.material(cell), cells.history, point, cells.height(placed.position)};
     }
 };
 
@@ -64,6 +74,21 @@ INLINE Count cell_of_thread(Count count) {
     return threadIdx.x < CELLS * POINTS && cell < count ? cell : -1;
 }
 
+#if LIMITED
+// The limiter, with a thread for each cell. The kernels below add its relief to the strain where points may yield.
+KERNEL __launch_bounds__(THREADS) relieve(Count count, const Cells cells) {
+    Count cell = thread_number();
+    if (cell >= count || !cells.is_live(cell)) return;
+    Voigt strains[POINTS];
+    double volumes[POINTS], heights[POINTS];
+    ROLLED for (int q = 0; q < POINTS; q++) {
+        Placed placed = place(*cells.element, q, cells.connectivity + cell * NODES, cells.coordinates, cells.increment);
+        strains[q] = placed.strain, volumes[q] = placed.weight, heights[q] = cells.height(placed.position);
+    }
+    relieve_cell(cells.material(cell), cells.history, cell * POINTS, volumes, heights, strains, cells.reliefs[cell]);
+}
+#endif
+
 KERNEL __launch_bounds__(THREADS, 4) cell_forces(Count count, Count may_yield, double *forces, const Cells cells) {
     // The force across each reference direction, and around the ring.
     __shared__ double fluxes[DIM][DIM][THREADS + 1], hoops[THREADS];
@@ -71,13 +96,14 @@ KERNEL __launch_bounds__(THREADS, 4) cell_forces(Count count, Count may_yield, d
     Count cell = cell_of_thread(count);
     bool live = cells.is_live(cell);
     varies[threadIdx.x] = false, is_own[threadIdx.x] = cells.is_own(cell);
-    Site site(cells, cell, live);
+    Site site(cells, cell, live, may_yield);
     Voigt stress = {};
     if (live) {
         auto own = site.load(cells, cell);
         Mode mode = own.integrate(site.placed.strain, may_yield);
         stress = own.point.stress;
-        varies[threadIdx.x] = mode != ELASTIC || own.material.traits.stiffness_depends_on_stress;
+        varies[threadIdx.x] = mode != ELASTIC || own.material.traits.stiffness_depends_on_stress ||
+                              (may_yield && cells.is_relieved(cell));
     }
     stress = site.project(cells, stress);
     EACH(k, DIM) {
@@ -108,14 +134,14 @@ KERNEL __launch_bounds__(THREADS, 4) cell_forces(Count count, Count may_yield, d
 }
 
 // `order` lists the cells. `needed` learns which of them add to a dirty row.
-KERNEL __launch_bounds__(THREADS)
-    point_tangents(Count count, const Index *order, Count may_yield, double blend, const unsigned char *dirty,
-                   unsigned char *needed, PointData *scratch, const Cells cells) {
+template <bool IS_DAMPED>
+INLINE void tangents(Count count, const Index *order, bool may_yield, double blend, const unsigned char *dirty,
+                     unsigned char *needed, PointData *scratch, double *last, const Cells &cells) {
     Count place = cell_of_thread(count), cell = place >= 0 ? Count(order[place]) : -1;
     bool live = false;
     if (cells.is_live(cell))
         EACH(a, NODES) live |= dirty[cells.connectivity[cell * NODES + a]];
-    Site site(cells, cell, live);
+    Site site(cells, cell, live, may_yield);
     int q = site.q;
     if (cells.is_own(cell) && q == 0) needed[place] = live;
     if (!live) return;
@@ -123,15 +149,34 @@ KERNEL __launch_bounds__(THREADS)
     EACH(k, DIM)
         EACH(i, DIM) data.inverse[k][i][q] = site.placed.inverse[k][i];
     data.weights[q] = site.placed.weight, data.curvatures[q] = site.placed.curvature;
-    Stiffness tangent = site.load(cells, cell).tangent(site.placed.strain, may_yield && cells.varying[cell], blend);
+#if LIMITED
+    if (q == 0) data.relief = may_yield ? cells.reliefs[cell] : Relief{}, data.blend = blend;
+#endif
+    auto own = site.load(cells, cell);
+    may_yield = may_yield && cells.varying[cell];
+    Stiffness tangent =
+        IS_DAMPED ? own.damped_tangent(site.placed.strain, may_yield, blend, last + site.point * own.LAST_WIDTH)
+                  : own.tangent(site.placed.strain, may_yield, blend);
     EACH(i, COMPONENTS)
         EACH(j, COMPONENTS) data.tangent[i][j][q] = tangent[i][j];
+}
+
+KERNEL __launch_bounds__(THREADS)
+    point_tangents(Count count, const Index *order, Count may_yield, double blend, const unsigned char *dirty,
+                   unsigned char *needed, PointData *scratch, const Cells cells) {
+    tangents<false>(count, order, may_yield, blend, dirty, needed, scratch, nullptr, cells);
+}
+
+KERNEL __launch_bounds__(THREADS)
+    damped_tangents(Count count, const Index *order, Count may_yield, double blend, const unsigned char *dirty,
+                    unsigned char *needed, PointData *scratch, double *last, const Cells cells) {
+    tangents<true>(count, order, may_yield, blend, dirty, needed, scratch, last, cells);
 }
 
 KERNEL __launch_bounds__(THREADS) commit(Count count, unsigned long long *yielded, const Cells cells) {
     Count cell = cell_of_thread(count);
     bool live = cells.is_live(cell), yields = false;
-    Site site(cells, cell, live);
+    Site site(cells, cell, live, true);
     if (live) {
         yields = site.load(cells, cell).commit(site.placed.strain) != ELASTIC;
     } else if (cells.is_own(cell)) {

@@ -76,12 +76,22 @@ INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, double
         Vec3 direction = assembly.frames[own.frames[b]][column % DIM];
         Projection projection(*assembly.element, own.data.weights);
         auto strain_modes = projection.fit([&](int q) { return mean_normal(own.gradient(q, b).strain(direction)); });
+        // The change of the cell's relief.
+        Limiter::Values relief = {};
         auto stress_at = [&](int q) {
             Voigt strain = projection.apply(strain_modes, q, own.gradient(q, b).strain(direction)), stress = {};
+            if (LIMITED) strain = dilated(strain, relief[q]);
             EACH(i, COMPONENTS)
                 EACH(k, COMPONENTS) stress[i] += own.data.tangent[i][k][q] * strain[k];
             return stress;
         };
+#if LIMITED
+        if (own.data.relief.compliance > 0.0) {
+            auto slope = [&](int q) { return bulk_slope([&](int i, int k) { return own.data.tangent[i][k][q]; }); };
+            EACH(q, POINTS) relief[q] = mean_normal(stress_at(q));
+            Relaxation(own.data.relief, own.data.weights, slope, own.data.blend).apply(relief);
+        }
+#endif
         auto stress_modes = projection.fit([&](int q) { return mean_normal(stress_at(q)); });
         ROLLED for (int q = 0; q < POINTS; q++) {
             Voigt stress = projection.apply(stress_modes, q, stress_at(q));

@@ -42,6 +42,14 @@ struct Elasticity {
         }
         return stiffness;
     }
+
+    // A `tangent` with a `share` of this stiffness mixed in.
+    INLINE Stiffness mix(Stiffness tangent, double share) const {
+        Stiffness elastic = stiffness();
+        EACH(i, 6)
+            EACH(j, 6) tangent[i][j] = (1.0 - share) * tangent[i][j] + share * elastic[i][j];
+        return tangent;
+    }
 };
 
 // Elasticity whose Young's modulus grows in proportion to the depth below a datum.

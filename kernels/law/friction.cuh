@@ -50,6 +50,7 @@ struct Friction {
     // Adds to the traits of the material's elasticity. K0 is Jaky's, 1 - sin φ.
     Traits traits(Traits traits) const {
         traits.k0 = 1.0 - sin_friction, traits.davis_share = davis_share(), traits.yields = true;
+        traits.envelope = {cohesion * cos_friction, 0.0, sin_friction, sin_dilation};
         traits.is_frictional = sin_friction > 0.0, traits.dilates = sin_dilation > 0.0;
         traits.is_non_associated = sin_dilation < sin_friction;
         traits.has_symmetric_tangent = !traits.is_non_associated;

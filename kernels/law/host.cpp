@@ -26,7 +26,12 @@ struct Functions {
     Count (*initialize)(const void *material, const Cell *);
     Count (*stresses)(const void *material, const Cell *, bool may_yield, Voigt *strains_then_stresses);
     void (*tangents)(const void *material, const Cell *, bool may_yield, double blend, const Voigt *, Stiffness *);
+    void (*damped_tangents)(const void *material, const Cell *, bool may_yield, double blend, const Voigt *,
+                            Stiffness *, double *last);
     Count (*commit)(const void *material, const Cell *, const Voigt *strains);
+    Count (*relieve)(const void *material, const Cell *, const double *volumes, Voigt *strains_then_stresses, Relief *);
+    void (*relax)(const double *volumes, const Relief *, const Stiffness *tangents, double blend,
+                  Limiter::Values *columns);
 };
 
 namespace {
@@ -52,7 +57,7 @@ Complaint check(const double *values) { return parameters(values).check(); }
 
 Traits prepare(const double *values, const Setting *setting, void *material) {
     Law law(parameters(values), *setting);
-    Material<Law> prepared = {law.traits(), law};
+    Material<Law> prepared = {law.traits(), *setting, law};
     memcpy(material, &prepared, sizeof prepared);
     return prepared.traits;
 }
@@ -92,11 +97,39 @@ Count initialize(const void *material, const Cell *cell) {
     });
 }
 
+[[gnu::flatten]] void damped_tangents(const void *material, const Cell *cell, bool may_yield, double blend,
+                                      const Voigt *strains, Stiffness *tangents, double *last) {
+    for_points(material, cell, [=](auto &own, Count q) {
+        tangents[q] = own.damped_tangent(strains[q], may_yield, blend, last + q * own.LAST_WIDTH);
+        return ELASTIC;
+    });
+}
+
 Count commit(const void *material, const Cell *cell, const Voigt *strains) {
     return for_points(material, cell, [=](auto &own, Count q) { return own.commit(strains[q]); });
+}
+
+[[gnu::flatten]] Count relieve(const void *material, const Cell *cell, const double *volumes, Voigt *tensors,
+                               Relief *relief) {
+    double heights[LIMITED_POINTS];
+    EACH(q, LIMITED_POINTS) heights[q] = cell->positions[q][cell->up];
+    return relieve_cell(*static_cast<const Material<Law> *>(material), cell->history, 0, volumes, heights, tensors,
+                        *relief);
+}
+
+// Column `q` is the change of the relief under a strain that would add one to the pressure of that point alone.
+void relax(const double *volumes, const Relief *relief, const Stiffness *tangents, double blend,
+           Limiter::Values *columns) {
+    auto slope = [&](int q) { return bulk_slope([&](int i, int k) { return tangents[q][i][k]; }); };
+    Relaxation relaxation(*relief, volumes, slope, blend);
+    EACH(q, LIMITED_POINTS) {
+        columns[q] = {}, columns[q][q] = 1.0;
+        relaxation.apply(columns[q]);
+    }
 }
 
 } // namespace
 
 extern "C" const Functions LAW_SYMBOL = {
-    Law::NAME, sizeof(Material<Law>), declare, check, prepare, initialize, stresses, tangents, commit};
+    Law::NAME, sizeof(Material<Law>), declare, check,   prepare, initialize, stresses,
+    tangents,  damped_tangents,       commit,  relieve, relax};

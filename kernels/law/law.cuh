@@ -32,7 +32,16 @@ struct Setting {
     double datum;
     // What strength is divided by.
     double reduction;
+    // The most that a unit of volume weighs. The limiter lets that much pressure pass.
+    double weight;
     Flow flow;
+};
+
+// A Coulomb line that the strength stays near. It only scales the limiter, and so need not be exact.
+struct Envelope {
+    // c cos φ at the datum, once the ground has hardened, and its gain for each unit of depth.
+    double strength, gradient;
+    double sin_friction, sin_dilation;
 };
 
 // What the solver must know of a material.
@@ -43,6 +52,7 @@ struct Traits {
     double k0;
     // The share of its strength that Davis' rule leaves it.
     double davis_share = 1.0;
+    Envelope envelope = {};
     bool yields = false;
     bool has_symmetric_tangent = true;
     // Only a material that hardens is given its equivalent plastic strain.

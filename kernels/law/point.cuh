@@ -1,10 +1,12 @@
 // Takes an integration point between its stored history and its law. Both back ends use this for every law.
 #pragma once
 #include "law/elasticity.cuh"
+#include "law/limiter.cuh"
 
 // A material as the host prepares it.
 template <typename Law> struct Material {
     Traits traits;
+    Setting setting;
     Law law;
 };
 
@@ -25,7 +27,7 @@ INLINE double equivalent_strain(const Voigt &strain) {
 // One point of a history, in a model whose tensors have WIDTH components.
 template <typename Law, int WIDTH> struct MaterialPoint {
     using State = typename Law::State;
-    static constexpr int STATE_SIZE = sizeof(State) / sizeof(double), PLASTIC_WIDTH = WIDTH + 3;
+    static constexpr int STATE_SIZE = sizeof(State) / sizeof(double), PLASTIC_WIDTH = WIDTH + 3, LAST_WIDTH = WIDTH + 1;
 
     const Material<Law> &material;
     double *stress, *plastic, *internal;
@@ -59,10 +61,39 @@ template <typename Law, int WIDTH> struct MaterialPoint {
         Elasticity elasticity = material.law.elasticity(point);
         Stiffness tangent = elasticity.stiffness();
         if (!may_yield || integrate(strain, true, &tangent) == ELASTIC) return tangent;
-        Stiffness elastic = elasticity.stiffness();
-        EACH(i, 6)
-            EACH(j, 6) tangent[i][j] = (1.0 - blend) * tangent[i][j] + blend * elastic[i][j];
-        return tangent;
+        return elasticity.mix(tangent, blend);
+    }
+
+    // The same, with more of the elastic stiffness where the last iterate foretold this one's stress badly.
+    // `last` has that iterate's strain, then its further share, which is zero unless it yielded. Both are renewed.
+    INLINE Stiffness damped_tangent(const Voigt &strain, bool may_yield, double blend, double *last) {
+        const Point<State> start = point;
+        Elasticity elasticity = material.law.elasticity(point);
+        Stiffness tangent = elasticity.stiffness();
+        Voigt before = {}, foretold = elasticity.trial(start.stress, strain), excess = foretold;
+        double damping = last[WIDTH];
+        EACH(k, WIDTH) before[k] = last[k], last[k] = may_yield ? strain[k] : 0.0;
+        last[WIDTH] = 0.0;
+        if (!may_yield) return tangent;
+        // One call serves both iterates, so that a kernel holds the law once.
+        ROLLED for (int is_last = damping > 0.0; is_last >= 0; is_last--) {
+            point = start, tangent = elasticity.stiffness();
+            if (integrate(is_last ? before : strain, true, &tangent) == ELASTIC && !is_last) return tangent;
+            if (!is_last) break;
+            tangent = elasticity.mix(tangent, fmin(blend + damping, 1.0));
+            foretold = point.stress;
+            EACH(i, WIDTH)
+                EACH(k, WIDTH) foretold[i] += tangent[i][k] * (strain[k] - before[k]);
+        }
+        Voigt flow = elasticity.plastic_strain(excess, point.stress);
+        double gap = 0.0, energy = 0.0;
+        EACH(k, WIDTH) {
+            gap += (point.stress[k] - foretold[k]) * flow[k];
+            energy += (excess[k] - point.stress[k]) * flow[k];
+        }
+        // A share that fell at once would let the point overshoot again.
+        last[WIDTH] = fmin(fmax(energy > 0.0 ? gap / energy : 0.0, fmax(0.5 * damping, 1e-300)), 1.0);
+        return elasticity.mix(tangent, fmin(blend + last[WIDTH], 1.0));
     }
 
     // Makes the end of the increment history.
@@ -87,3 +118,37 @@ template <typename Law, int WIDTH> struct MaterialPoint {
         if constexpr (STATE_SIZE > 0) memcpy(internal, &point.state, sizeof(State));
     }
 };
+
+// Finds the relief of a cell that has a limiter, and turns the strains of its points into their stresses under it.
+// Returns how many points yield. A return that fails leaves NaN, which fails the iteration.
+template <typename Law>
+INLINE int relieve_cell(const Material<Law> &material, const History &history, Count first_point, const double *volumes,
+                        const double *heights, Voigt *tensors, Relief &relief) {
+    bool yields[LIMITED_POINTS];
+    Voigt strains[LIMITED_POINTS];
+    double largest = 0.0;
+    EACH(q, LIMITED_POINTS) {
+        strains[q] = tensors[q];
+        EACH(k, 6) largest = fmax(largest, fabs(strains[q][k]));
+    }
+    auto point = [&](int q) { return MaterialPoint<Law, 6>(material, history, first_point + q, heights[q]); };
+    auto pressure = [&](int q, double volumetric) {
+        auto own = point(q);
+        yields[q] = own.integrate(dilated(strains[q], volumetric), true) != ELASTIC;
+        tensors[q] = own.point.stress;
+        return third_of_trace(tensors[q]);
+    };
+    Elasticity elasticity = material.law.elasticity(point(0).point);
+    double bulk = elasticity.lame + 2.0 * elasticity.shear / 3.0;
+    Limiter limiter(material.traits.envelope, material.setting, volumes, heights);
+    // A law that never yields carries any pressure.
+    if (!material.traits.yields) limiter.radius = 1e300;
+    bool has_failed = !limiter.relieve(pressure, bulk, bulk * largest, relief);
+    if (has_failed) relief.compliance = 1.0;
+    int yielded = 0;
+    EACH(q, LIMITED_POINTS) {
+        yielded += yields[q];
+        if (has_failed) tensors[q][0] = relief.strains[q] = nan("");
+    }
+    return yielded;
+}

@@ -120,6 +120,8 @@ struct MohrCoulomb {
         Traits traits = friction.traits(graded.traits());
         traits.hardens = hardening.count > 0, traits.cracks = isfinite(cutoff);
         traits.has_symmetric_tangent &= !traits.hardens;
+        if (traits.hardens) traits.envelope.strength += hardening.rows[hardening.count - 1][1] * friction.cos_friction;
+        traits.envelope.gradient = cohesion_gradient * friction.cos_friction;
         return traits;
     }
 

@@ -170,6 +170,10 @@ impl<B: Backend> Problem for Bordered<'_, '_, B> {
         self.problem.is_symmetric()
     }
 
+    fn is_damped(&self) -> bool {
+        self.problem.is_damped()
+    }
+
     fn slope(&self) -> Result<f64> {
         self.problem.slope()
     }

@@ -1,7 +1,7 @@
 //! The search for a limit load or a factor of safety.
 
 use super::bordered::{Control, HIGHEST_FACTOR};
-use super::curve::{LEAST_LOAD, is_nearly_level, settled_factor};
+use super::curve::{LEAST_LOAD, LEVEL, is_nearly_level, settled_factor};
 use super::equilibrium::Equilibrium;
 use super::journal::Journal;
 use super::load_control::{LOWEST_FACTOR, LoadControl};
@@ -78,11 +78,15 @@ fn follow_curve<'a, B: Backend>(
     if !can_fail || (control == Control::Strength && problem.backend.norm(&loading.end)? == 0.0) {
         return Ok(report_no_collapse(journal, control, highest));
     }
+    // A curve that is not convex may dip and rise again, so it is followed as closely on every mesh.
+    let level = journal.progress.refinement.as_ref().map_or(LEVEL, |refinement| {
+        if problem.is_symmetric() { refinement.level } else { refinement.level.min(LEVEL) }
+    });
     loop {
         let (curve, last) = (journal.position().curve.clone(), journal.report().last.clone());
         let factor = settled_factor(&curve, problem.is_symmetric(), lowest);
         let is_reached = |limit: Option<f64>, value: f64| limit.is_some_and(|limit| value >= (1.0 - 1e-6) * limit);
-        let has_levelled = factor.is_some() && is_at_collapse(problem, journal, LEAST_LOAD);
+        let has_levelled = factor.is_some() && is_at_collapse(problem, journal, level, LEAST_LOAD);
         let is_done = match (spec.until_work, spec.until_displacement) {
             (None, None) => has_levelled,
             (work, displacement) => is_reached(work, last.work) || is_reached(displacement, last.displacement),
@@ -99,7 +103,9 @@ fn follow_curve<'a, B: Backend>(
         let displacement_left = spec.until_displacement.map(|limit| 1.001 * limit - last.displacement);
         let load_factor = if control == Control::Load { curve[curve.len() - 1][1].max(LEAST_LOAD) } else { 1.0 };
         loading.aim_at(problem, &journal.progress, load_factor)?;
-        match stepper.step(problem, loading, journal, WorkStep { control, first, work_left, displacement_left })? {
+        loading.set_weight(problem, curve.iter().fold(0.0, |most, point| point[1].max(most)))?;
+        let request = WorkStep { control, first, is_search: true, work_left, displacement_left };
+        match stepper.step(problem, loading, journal, request)? {
             (Convergence::Converged, factor) if factor >= highest => {
                 return Ok(report_no_collapse(journal, control, highest));
             }

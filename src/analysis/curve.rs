@@ -3,7 +3,7 @@
 use super::snapshot::Position;
 
 /// A factor has levelled off once it gains less than this while the work doubles.
-const LEVEL: f64 = 2e-3;
+pub const LEVEL: f64 = 2e-3;
 /// A curve that cannot be followed further ends at its peak if that gained less than this while the work doubled.
 const NEARLY_LEVEL: f64 = 0.02;
 /// The share by which the solver's tolerance may let a factor fall.
@@ -43,12 +43,13 @@ pub fn settled_factor(curve: &[[f64; 2]], is_convex: bool, lowest: f64) -> Optio
     }
 }
 
-/// Whether the position's curve of work and factor has levelled off. Gains are measured against at least `least`.
+/// Whether the position's curve of work and factor has levelled off, to a gain of `level` while the work doubles.
+/// Gains are measured against at least `least`.
 ///
 /// A gain that is small but still growing only means that the steps are short, and so does any gain
 /// over work that the solver's `tolerance` could hide.
 /// Where steps have been cut too short to double the work, a `convex` problem may show it by its slope alone.
-pub fn has_levelled(position: &Position, least: f64, tolerance: f64, convex: bool) -> bool {
+pub fn has_levelled(position: &Position, [level, least]: [f64; 2], tolerance: f64, convex: bool) -> bool {
     let curve = &position.curve;
     let [_, first, .., last] = curve[..] else { return false };
     let best_at = |work: f64| best_at(curve, work);
@@ -59,15 +60,19 @@ pub fn has_levelled(position: &Position, least: f64, tolerance: f64, convex: boo
     if let [_, .., from, _, _, _] = curve[..]
         && convex
         && (hidden..0.25 * last[0]).contains(&(last[0] - from[0]))
-        && (whole - best_at(from[0])) / (last[0] - from[0]) * last[0] < LEVEL * scale
+        && (whole - best_at(from[0])) / (last[0] - from[0]) * last[0] < level * scale
     {
         return true;
+    }
+    // A guided curve starts where another had all but levelled off, so its steps are not short.
+    if position.is_guided && last[0] >= (1.99 * first[0]).max(hidden) {
+        return whole - best_at((0.5 * last[0]).max(first[0])) < level * scale;
     }
     if last[0] < (3.99 * first[0]).max(hidden) {
         return false;
     }
     let [quarter, half] = [0.25, 0.5].map(|share| best_at(share * last[0]));
-    whole - half < LEVEL * scale && whole - half <= half - quarter + tolerance * scale
+    whole - half < level * scale && whole - half <= half - quarter + tolerance * scale
 }
 
 /// The work of the step after one that did `step` in so many `iterations`, and brought the total to `work`.

@@ -24,6 +24,8 @@ pub struct Equilibrium<'a, B: Backend> {
     /// The state that the step starts from.
     pub solution: Solution<'a, B>,
     symmetric: bool,
+    /// Whether points are damped one by one while the problem is convex, as a refined mesh needs.
+    may_damp: bool,
     /// The iterate: the displacement in the step so far, along the axes.
     pub increment: B::Vector,
     /// The external force, along the axes.
@@ -62,6 +64,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
             )?,
             solution: Solution::new(backend, domain)?,
             symmetric: true,
+            may_damp: model.deck.mesh.accuracy.is_some(),
             increment: vector()?,
             load: vector()?,
             imbalance: vector()?,
@@ -84,6 +87,12 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
     pub fn set_materials(&mut self, materials: &[Material]) -> Result<()> {
         self.symmetric = materials.iter().all(|material| material.traits.has_symmetric_tangent);
         self.body.set_materials(materials)
+    }
+
+    /// Forgets all earlier iterations, before an attempt at a step. The linear solver may `recycle` its solutions in it.
+    pub fn restart(&mut self, recycle: bool) -> Result<()> {
+        self.solver.restart(recycle);
+        self.body.restart(self.is_damped())
     }
 
     /// Finds the residual at the increment, and returns its dot product with the direction.
@@ -154,6 +163,10 @@ impl<B: Backend> Problem for Equilibrium<'_, B> {
 
     fn is_symmetric(&self) -> bool {
         self.symmetric
+    }
+
+    fn is_damped(&self) -> bool {
+        self.may_damp && self.symmetric
     }
 
     fn find_direction(&mut self, blend: f64, tolerance: f64) -> Result<Direction> {

@@ -2,10 +2,11 @@
 
 use super::anderson::Anderson;
 use super::bordered::Control;
+use super::curve::LEVEL;
 use super::equilibrium::Equilibrium;
 use super::journal::Journal;
 use super::loading::Loading;
-use super::newton::{self, Convergence, Limits, Problem};
+use super::newton::{self, Convergence, Limits, PATIENCE, Problem};
 use super::observer::Event;
 use super::report::Status;
 use super::work_control::{MAX_FAILURES, WorkControl, WorkStep, is_at_collapse};
@@ -61,7 +62,7 @@ impl<B: Backend> LoadControl<B> {
             if journal.is_interrupted() {
                 return Ok(Status::Interrupted);
             }
-            if is_at_collapse(problem, journal, 0.1) {
+            if is_at_collapse(problem, journal, LEVEL, 0.1) {
                 return Ok(Status::Collapsed);
             }
             if !from.curve.is_empty() {
@@ -135,8 +136,12 @@ impl<B: Backend> LoadControl<B> {
         let flows_widely = report.last.plastic_points as f64 > WIDE_FLOW * problem.domain.points as f64;
         let may_band = loading.movement.is_some() && !problem.is_symmetric();
         let is_wary = may_band && flows_widely && report.unstable_from.is_none() && self.anderson.is_none();
-        let limits =
-            if may_band { Limits { damped_residual: CAUTIOUS, ..Limits::FIXED_LOAD } } else { Limits::FIXED_LOAD };
+        let limits = match (may_band, loading.movement.is_some() && problem.is_damped()) {
+            (true, _) => Limits { damped_residual: CAUTIOUS, ..Limits::FIXED_LOAD },
+            // A convex problem has a solution at any movement, so a slow iteration is no sign of collapse.
+            (_, true) => Limits { iterations: 200, stalled: 2 * PATIENCE, ..Limits::FIXED_LOAD },
+            _ => Limits::FIXED_LOAD,
+        };
         let mut attempt = |journal: &mut Journal, target: f64, extrapolates: bool, limits: Limits| {
             // The last increment carries the prescribed movement with it.
             let ratio = if extrapolates && last_step > 0.0 { (target - from) / last_step } else { 0.0 };
@@ -167,7 +172,7 @@ impl<B: Backend> LoadControl<B> {
         limits: Limits,
     ) -> Result<Convergence> {
         loading.aim_at(problem, &journal.progress, factor)?;
-        problem.solver.restart(false);
+        problem.restart(false)?;
         if let Some(movement) = loading.movement.as_ref().filter(|_| moved > 0.0) {
             // An elastic solve spreads the movement, which would otherwise all fall on one layer of cells.
             problem.backend.axpby(&mut problem.increment, 1.0, &[(moved, movement)])?;
@@ -197,7 +202,8 @@ impl<B: Backend> LoadControl<B> {
     ) -> Result<(Convergence, f64)> {
         let (from, first) = (journal.position().load_factor, journal.position().load_step);
         loading.aim_at(problem, &journal.progress, goal)?;
-        let step = WorkStep { control: Control::Load, first, work_left: None, displacement_left: None };
+        let step =
+            WorkStep { control: Control::Load, first, is_search: false, work_left: None, displacement_left: None };
         let (mut convergence, reached) = self.by_work.step(problem, loading, journal, step)?;
         if convergence == Convergence::Converged && reached >= goal {
             problem.backend.scale(&mut problem.increment, (goal - from) / (reached - from))?;

@@ -3,11 +3,11 @@
 use super::equilibrium::Equilibrium;
 use super::snapshot::Progress;
 use crate::backend::{Backend, Body, Toward};
-use crate::deck::InitialStress;
+use crate::deck::{InitialStress, MaterialSpec};
 use crate::error::Result;
 use crate::material::{Flow, Material};
 use crate::model::{LoadCase, Model, Stage};
-use crate::tensor::components;
+use crate::tensor::{add_scaled, components, norm, sub};
 
 /// Rounding may leave this fraction of the largest stress out of balance.
 const ROUNDING: f64 = 1e-9;
@@ -25,6 +25,8 @@ pub struct Loading<'a, B: Backend> {
     pub movement: Option<B::Vector>,
     /// Whether every material takes associated flow, whatever the stage's own rule is.
     pub is_associated: bool,
+    /// The most gravity that the pressure within a cell may have to carry.
+    gravity: f64,
 }
 
 impl<'a, B: Backend> Loading<'a, B> {
@@ -38,7 +40,13 @@ impl<'a, B: Backend> Loading<'a, B> {
             }
             backend.vector_from(&values)
         };
+        // A stage starts from the weight of the one before. A limit load gives its own factor by factor.
+        let first = stage.base.as_ref().filter(|(_, start)| *start == 0.0).map_or(&stage.loads, |(base, _)| base);
+        let earlier = index.checked_sub(1).map(|previous| &model.stages[previous].loads);
+        let gravities = earlier.into_iter().chain([first]).map(|loads| norm(loads.acceleration(model.domain.up)));
+        let at_rest = if index == 0 && model.deck.initial.stress == InitialStress::K0 { 1.0 } else { 0.0 };
         Ok(Self {
+            gravity: gravities.fold(at_rest, f64::max),
             backend,
             model,
             stage,
@@ -98,9 +106,25 @@ impl<'a, B: Backend> Loading<'a, B> {
 
     /// Gives the problem the stage's materials, with their strength divided by `reduction`.
     pub fn set_strength(&self, problem: &mut Equilibrium<B>, reduction: f64) -> Result<()> {
-        let flow_of = |spec| if self.is_associated { Flow::Associated } else { self.stage.spec.flow_of(spec) };
-        let reduce = |(law, spec): (&Material, _)| law.under(flow_of(spec), if spec.reduce { reduction } else { 1.0 });
+        self.set_materials(problem, reduction, self.gravity)
+    }
+
+    /// Gives the problem the materials of a limit load that has reached `factor`, at which the ground may weigh more.
+    pub fn set_weight(&self, problem: &mut Equilibrium<B>, factor: f64) -> Result<()> {
+        let is_limited = problem.domain.blocks.iter().any(|block| block.element.is_limited);
+        let Some((base, _)) = self.stage.base.as_ref().filter(|_| is_limited) else { return Ok(()) };
+        let [from, to] = [base, &self.stage.loads].map(|loads| loads.acceleration(self.model.domain.up));
+        self.set_materials(problem, 1.0, self.gravity.max(norm(add_scaled(from, factor, sub(to, from)))))
+    }
+
+    fn set_materials(&self, problem: &mut Equilibrium<B>, reduction: f64, gravity: f64) -> Result<()> {
+        let water = self.model.deck.water.as_ref().map_or(0.0, |water| water.unit_weight);
+        let prepare = |(law, spec): (&Material, &MaterialSpec)| {
+            let flow = if self.is_associated { Flow::Associated } else { self.stage.spec.flow_of(spec) };
+            let heaviest = spec.unit_weight.max(spec.unit_weight_saturated).max(water);
+            law.under(flow, if spec.reduce { reduction } else { 1.0 }).weighing(gravity * heaviest)
+        };
         let materials = self.model.domain.materials.iter().zip(&self.model.deck.materials);
-        problem.set_materials(&materials.map(reduce).collect::<Vec<_>>())
+        problem.set_materials(&materials.map(prepare).collect::<Vec<_>>())
     }
 }

@@ -11,6 +11,7 @@ mod criterion;
 mod curve;
 mod equilibrium;
 mod gauge;
+mod indicator;
 mod journal;
 pub mod linear_system;
 mod load_control;
@@ -20,6 +21,7 @@ mod movement;
 mod newton;
 mod observer;
 mod readings;
+mod refinement;
 mod report;
 mod snapshot;
 mod solution;
@@ -30,13 +32,15 @@ mod work_control;
 use std::sync::Arc;
 use std::time::Instant;
 
+pub use curve::LEAST_LOAD;
 use equilibrium::Equilibrium;
 pub use equilibrium::{assembly_bytes, stress_update_bytes};
 use journal::Journal;
 use load_control::LoadControl;
 use loading::Loading;
 pub use observer::{Event, Fetch, Observer};
-pub use report::{Comparison, Mechanism, Reading, StageReport, Status, Step};
+pub use refinement::{Guide, Refinement, Trial};
+pub use report::{Comparison, Mechanism, MeshResult, Reading, StageReport, Status, Step};
 pub use snapshot::{Origin, Progress, Snapshot, State};
 
 use crate::backend::Backend;
@@ -47,18 +51,14 @@ use crate::profile::Profile;
 /// How a run ended.
 pub struct Outcome {
     pub stages: Vec<StageReport>,
+    /// What the next mesh needs, if the mesh is refined for an accuracy.
+    pub refinement: Option<Refinement>,
     /// The seconds before the first step.
     pub setup: f64,
     /// The seconds spent in the observer.
     pub output: f64,
     /// A machine's fault that stopped the run after it had begun to solve.
     pub failure: Option<crate::error::Error>,
-}
-
-impl Outcome {
-    pub fn status(&self) -> Status {
-        self.stages.last().map_or(Status::Interrupted, |stage| stage.status)
-    }
 }
 
 /// Says whether the body and the preconditioner of one stage serve the next.
@@ -76,7 +76,8 @@ pub fn run<B: Backend>(
 ) -> Result<Outcome> {
     let started = Instant::now();
     let (mut problem, mut stepper) = (Equilibrium::new(backend, model, profile)?, LoadControl::new(backend, model)?);
-    let solution = &mut problem.solution;
+    let refinement = resume.as_ref().and_then(|snapshot| snapshot.progress.refinement.clone());
+    let (resume, solution) = (resume.filter(Snapshot::has_step), &mut problem.solution);
     if let Some(snapshot) = &resume {
         solution.upload(&snapshot.state)?;
         backend.upload(&snapshot.increment, &mut solution.last_increment)?;
@@ -87,6 +88,7 @@ pub fn run<B: Backend>(
     }
     let resumed = resume.as_ref().map(|snapshot| snapshot.progress.stages.len() - 1);
     let (first, mut journal) = (resumed.unwrap_or(0), Journal::new(observer, resume));
+    journal.progress.refinement = refinement;
     problem.configure(&model.stages[first])?;
     let setup = started.elapsed().as_secs_f64();
 
@@ -99,11 +101,13 @@ pub fn run<B: Backend>(
         if index > first && !is_alike(&model.stages[index - 1], stage) {
             problem.configure(stage)?;
         }
-        stage::solve(&mut stepper, &mut problem, &mut Loading::new(backend, model, index)?, &mut journal, is_resumed)
+        let mut loading = Loading::new(backend, model, index)?;
+        stage::solve(&mut stepper, &mut problem, &mut loading, &mut journal, is_resumed)
     };
     let stop = (first..model.stages.len()).map(solve).find(|status| !matches!(status, Ok(Status::Completed)));
     let stages = journal.progress.stages.iter().cloned().collect();
-    Ok(Outcome { stages, setup, output: journal.output, failure: stop.and_then(Result::err) })
+    let (refinement, failure) = (journal.progress.refinement, stop.and_then(Result::err));
+    Ok(Outcome { stages, refinement, setup, output: journal.output, failure })
 }
 
 #[cfg(test)]

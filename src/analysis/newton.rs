@@ -7,6 +7,8 @@ pub const POLISHED: f64 = 0.1;
 /// A line search ends once the slope of the energy has fallen to this fraction of its start.
 const FLAT: f64 = 0.5;
 const MAX_SEARCHES: usize = 12;
+/// A damped problem takes this share of the regularisation, which would hold back its points of the largest strain.
+const BLEND_IF_DAMPED: f64 = 1e-4;
 /// An iteration has stalled after this many steps that do not halve the residual.
 pub const PATIENCE: usize = 25;
 
@@ -21,6 +23,10 @@ pub trait Problem {
     fn tolerance(&self) -> f64;
     /// Says whether the tangent is symmetric, so that -r is the gradient of a convex energy.
     fn is_symmetric(&self) -> bool;
+    /// Says whether the tangent stiffens itself where the iteration overshoots, and so needs little regularisation.
+    fn is_damped(&self) -> bool {
+        false
+    }
     /// Solves K d = r to a relative `tolerance`. The tangent K has the fraction `blend` of a definite matrix mixed in.
     fn find_direction(&mut self, blend: f64, tolerance: f64) -> Result<Direction>;
     /// Returns r · d for a direction that has just been found.
@@ -151,7 +157,7 @@ pub fn solve(problem: &mut impl Problem, limits: Limits, mut polish: bool, watch
         if monitor.iterations - monitor.record.1 == PATIENCE + 1 {
             regularisation = Regularisation::START;
         }
-        let blend = regularisation.blend(residual, limits);
+        let blend = regularisation.blend(residual, limits) * if problem.is_damped() { BLEND_IF_DAMPED } else { 1.0 };
         match problem.find_direction(blend, tolerance)? {
             Direction::Found => {}
             Direction::Shifted => monitor.record = (f64::INFINITY, monitor.iterations),

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use super::report::{Reading, StageReport, Step};
 use super::snapshot::Snapshot;
 use crate::error::Result;
-use crate::model::Stage;
+use crate::model::{Model, Stage};
 
 pub enum Event<'a> {
+    /// The stages begin again on a refined mesh, the `number`th of the run. `before` has the results so far.
+    Mesh { number: usize, model: &'a Arc<Model>, before: &'a [StageReport] },
     /// A stage has begun, and `solver` names its linear solver.
     Stage { index: usize, stage: &'a Stage, solver: String, first_imbalance: f64 },
     /// Newton's method is about to take an iteration, from this relative residual.

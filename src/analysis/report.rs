@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::deck::Kind;
 use crate::tensor::{Vec3, Voigt};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,12 +60,34 @@ pub struct Comparison {
     pub status: Status,
     pub load_factor: Option<f64>,
     pub factor_of_safety: Option<f64>,
+    #[serde(default)]
+    pub indicator: Option<f64>,
+    #[serde(skip)]
+    pub mesh_error: Option<f64>,
 }
 
 impl Comparison {
     pub fn of(report: &StageReport, status: Status) -> Self {
-        Self { status, load_factor: report.load_factor, factor_of_safety: report.factor_of_safety }
+        let StageReport { load_factor, factor_of_safety, indicator, mesh_error, .. } = *report;
+        Self { status, load_factor, factor_of_safety, indicator, mesh_error }
     }
+
+    /// Returns the factor at which the ground collapsed in a stage of this kind, if it did.
+    pub fn collapse_factor(&self, kind: Kind) -> Option<f64> {
+        match (kind, self.status) {
+            (Kind::Load, Status::Collapsed) | (Kind::LimitLoad, Status::Completed) => self.load_factor,
+            (Kind::StrengthReduction, Status::Completed) => self.factor_of_safety,
+            _ => None,
+        }
+    }
+}
+
+/// What a stage gave on one mesh.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct MeshResult {
+    pub unknowns: usize,
+    pub factor: Option<f64>,
+    pub seconds: f64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,6 +118,15 @@ pub struct StageReport {
     /// The furthest that any node but a loose one has moved, in a load stage that was completed.
     #[serde(default)]
     pub movement: Option<f64>,
+    /// The indicator of the mesh's error, if the mesh is refined for the stage's sake.
+    #[serde(default)]
+    pub indicator: Option<f64>,
+    /// The estimated error of the result, as a share of it.
+    #[serde(skip)]
+    pub mesh_error: Option<f64>,
+    /// The result on each mesh, if the mesh was refined for an accuracy.
+    #[serde(skip)]
+    pub meshes: Vec<MeshResult>,
     pub message: Option<String>,
     pub seconds: f64,
     /// The last converged state.
@@ -118,9 +150,16 @@ impl StageReport {
             unstable_from: None,
             associated: None,
             movement: None,
+            indicator: None,
+            mesh_error: None,
+            meshes: Vec::new(),
             message: None,
             seconds: 0.0,
             last,
         }
+    }
+
+    pub fn collapse_factor(&self, kind: Kind) -> Option<f64> {
+        Comparison::of(self, self.status).collapse_factor(kind)
     }
 }

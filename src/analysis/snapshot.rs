@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::refinement::Refinement;
 use super::report::{StageReport, Step};
 use crate::model::History;
 
@@ -55,6 +56,9 @@ pub struct Position {
     /// The local residual that the stage inherits, and need not remove.
     #[serde(default)]
     pub inherited: f64,
+    /// Whether the curve's first step went straight to where the mesh before collapsed.
+    #[serde(default)]
+    pub is_guided: bool,
 }
 
 impl Position {
@@ -66,6 +70,7 @@ impl Position {
     /// Turns to control of work, from an equilibrium at `factor`.
     pub fn start_curve(&mut self, factor: f64, by_distortion: bool) {
         (self.curve, self.work_step, self.by_distortion) = (vec![[0.0, factor]], 0.0, by_distortion);
+        self.is_guided = false;
     }
 }
 
@@ -81,6 +86,9 @@ pub struct Progress {
     /// The local residual that the last step of a load stage left.
     #[serde(default)]
     pub leftover: f64,
+    /// This is there if the mesh is refined for an accuracy.
+    #[serde(default)]
+    pub refinement: Option<Refinement>,
 }
 
 /// What a stage keeps from its start.
@@ -103,6 +111,15 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// Returns the start of one mesh of a sequence. It has no step and no state.
+    pub fn before_mesh(refinement: Refinement) -> Self {
+        Self { progress: Progress { refinement: Some(refinement), ..Progress::default() }, ..Self::default() }
+    }
+
+    pub fn has_step(&self) -> bool {
+        !self.progress.stages.is_empty()
+    }
+
     pub fn step(&self) -> &Step {
         &self.progress.stages.last().expect("a snapshot follows a step").last
     }

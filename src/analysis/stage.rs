@@ -9,8 +9,8 @@ use super::loading::Loading;
 use super::newton::{POLISHED, Problem};
 use super::observer::Event;
 use super::report::{Comparison, StageReport, Status, Step};
-use super::snapshot::{Origin, Position, State};
-use super::{collapse, mechanism, movement, readings};
+use super::snapshot::{Origin, Position, Progress, State};
+use super::{collapse, mechanism, movement, readings, refinement};
 use crate::backend::Backend;
 use crate::error::Result;
 use crate::model::{Line, Stage};
@@ -31,6 +31,7 @@ pub fn solve<'a, B: Backend>(
     } else {
         let state = begin(problem, loading, journal)?;
         balance(problem, loading, journal, state)?;
+        refinement::shorten_first_step(problem, loading, journal);
     }
     let (solver, first_imbalance) = (problem.solver.describe(problem.is_symmetric()), journal.report().first_imbalance);
     journal.tell(&Event::Stage { index, stage, solver, first_imbalance }, &problem.solution)?;
@@ -45,6 +46,7 @@ pub fn solve<'a, B: Backend>(
         status
     };
     conclude(problem, stage, journal.report(), status)?;
+    refinement::record(problem, loading, journal, status)?;
     let read = |line: &Line| readings::read_probes(&problem.solution, &model.domain, stage, line.probes.iter());
     let lines = model.lines.iter().map(read).collect::<Result<Vec<_>>>()?;
     journal.book(problem);
@@ -152,11 +154,13 @@ fn compare<'a, B: Backend>(
         loading.set_end(&stage.loads)?;
         loading.set_strength(problem, 1.0)?;
         balance(problem, loading, journal, State::default())?;
-        collapse::search(stepper, problem, loading, journal)
+        let status = collapse::search(stepper, problem, loading, journal)?;
+        refinement::record(problem, loading, journal, status).map(|()| status)
     };
     let status = search();
     journal.book(problem);
     let second = journal.report().clone();
+    let progress = Progress { refinement: journal.progress.refinement.take(), ..progress };
     (journal.is_muted, journal.progress, journal.origin) = (false, progress, origin);
     journal.report().seconds += second.seconds;
     Ok(Comparison::of(&second, status?))

@@ -11,6 +11,7 @@ use super::journal::Journal;
 use super::loading::Loading;
 use super::newton::{self, Convergence, Limits, PATIENCE, Problem};
 use super::observer::Event;
+use super::refinement::Guide;
 use super::snapshot::Position;
 use crate::backend::{Backend, Body, Toward};
 use crate::error::Result;
@@ -36,15 +37,17 @@ pub struct WorkStep {
     pub control: Control,
     /// The first step of a curve does this many times the gauge's elastic work, or its plastic work so far if that is more.
     pub first: f64,
+    /// Whether the step is part of the search for a factor, and not of the way to a stage's loads.
+    pub is_search: bool,
     /// How much more work the stage's full loads may do, if there is a limit.
     pub work_left: Option<f64>,
     /// How much further any node may move, if there is a limit.
     pub displacement_left: Option<f64>,
 }
 
-/// Says whether the ground is yielding at a factor that has levelled off. Gains are measured against at least `least`.
-pub fn is_at_collapse<B: Backend>(problem: &Equilibrium<B>, journal: &mut Journal, least: f64) -> bool {
-    has_levelled(journal.position(), least, problem.tolerance(), problem.is_symmetric())
+/// Says whether the ground is yielding at a factor that has levelled off. See [`has_levelled`] for the rest.
+pub fn is_at_collapse<B: Backend>(problem: &Equilibrium<B>, journal: &mut Journal, level: f64, least: f64) -> bool {
+    has_levelled(journal.position(), [level, least], problem.tolerance(), problem.is_symmetric())
         && journal.report().last.plastic_points > 0
 }
 
@@ -80,6 +83,9 @@ impl<B: Backend> WorkControl<B> {
         // Non-associated flow can make the path turn back. No short step follows that, but a long one lands beyond it.
         let may_leap = !problem.is_symmetric() && loading.stage.spec.seeks_collapse();
         let (mut leaps, mut has_stalled) = (LEAPS.into_iter(), false);
+        let is_first = curve.len() == 1 && journal.position().failures == 0;
+        let refinement = journal.progress.refinement.as_ref().filter(|_| is_first && request.is_search);
+        let mut guide = refinement.and_then(|own| own.guide(loading.index, loading.is_associated)).cloned();
         for _ in 0..MAX_CUTS {
             // Ground that dilates far more than it shears hardly distorts. The work of the loads always has a solution.
             if by_distortion && problem.is_symmetric() && journal.position().failures >= MAX_DISTORTION_FAILURES {
@@ -87,9 +93,9 @@ impl<B: Backend> WorkControl<B> {
                 (problem.criterion.reference, problem.criterion.local_reference) = references;
                 return self.step(problem, loading, journal, request);
             }
-            problem.solver.restart(problem.is_symmetric());
+            problem.restart(problem.is_symmetric())?;
             (problem.criterion.reference, problem.criterion.local_reference) = references;
-            let (unit_work, position) = (predict(problem, border, curve.len() > 1)?, journal.position());
+            let (mut unit_work, position) = (predict(problem, border, curve.len() > 1)?, journal.position());
             if position.work_step == 0.0 {
                 // Ground that has flowed far is soft, and a step scaled to its elastic work would be lost in it.
                 let first = match (by_distortion, control) {
@@ -98,6 +104,12 @@ impl<B: Backend> WorkControl<B> {
                     (false, _) => first,
                 };
                 (position.work_step, position.elastic_work) = (first * unit_work.max(plastic_work), unit_work);
+            }
+            let (cold_step, mut guess) = (position.work_step, None);
+            if let Some(guide) = guide.take()
+                && let Some(work) = aim_at(problem, border, &guide, cold_step)?
+            {
+                (unit_work, position.work_step, position.is_guided, guess) = (work, work, true, Some(guide.factor));
             }
             has_stalled |= may_leap && position.work_step < STALLED * work;
             let most = unit_work * longest_move(problem, loading, request)?;
@@ -108,6 +120,8 @@ impl<B: Backend> WorkControl<B> {
             problem.backend.zero(&mut problem.increment)?;
             problem.advance(step / unit_work)?;
             let guess = match curve[..] {
+                [_] => guess.unwrap_or(start),
+                [_, _] if position.is_guided => start,
                 // Toward collapse, each doubling of the work gains about half as much as the one before.
                 [.., before, _] => start + (start - before[1]).max(0.0) * (step / (work - before[0])).min(1.0) * 0.5,
                 _ => start,
@@ -117,6 +131,9 @@ impl<B: Backend> WorkControl<B> {
             let position = journal.position();
             if convergence == Convergence::Failed {
                 (position.work_step, position.failures) = (0.25 * step, position.failures + 1);
+                if curve.len() == 1 && std::mem::take(&mut position.is_guided) {
+                    position.work_step = cold_step;
+                }
                 let retry = Event::Retry("no equilibrium at this work; quartering the step".into());
                 journal.tell(&retry, &problem.solution)?;
                 continue;
@@ -172,6 +189,21 @@ fn predict<B: Backend>(problem: &mut Equilibrium<B>, border: &mut Border<B::Vect
         backend.copy(&border.response, &mut problem.direction)?;
     }
     backend.dot(&border.gauge, &problem.direction)
+}
+
+/// Turns the predictor's direction to the state of a `guide`, if that does more than `least` work. Returns that work.
+fn aim_at<B: Backend>(
+    problem: &mut Equilibrium<B>,
+    border: &mut Border<B::Vector>,
+    guide: &Guide,
+    least: f64,
+) -> Result<Option<f64>> {
+    let (backend, solution) = (problem.backend, &problem.solution);
+    backend.upload(&guide.movement, &mut problem.increment)?;
+    backend.axpby(&mut problem.increment, 1.0, &[(-1.0, &solution.displacement), (1.0, &solution.stage_start)])?;
+    problem.body.rotate(&problem.increment, Toward::Unknowns, &mut border.response)?;
+    let work = backend.dot(&border.gauge, &border.response)?;
+    (work > least).then(|| backend.copy(&border.response, &mut problem.direction).map(|()| work)).transpose()
 }
 
 /// Returns the multiple of the predictor's direction that would just reach the limits of a `request`.

@@ -34,7 +34,8 @@ impl Model {
 
     /// Solves every stage. Ground that collapses is a result, and not an error: see [`Results::is_complete`].
     pub fn run(&self, options: &Options) -> Result<Results, Error> {
-        solve(&self.0, options, &AtomicBool::new(false), &mut |_, _| Ok(())).map_err(public)
+        let summary = solve(&self.0, options, &AtomicBool::new(false), &mut |_, _| Ok(())).map_err(public)?;
+        Ok(Results::new(&self.0, &summary))
     }
 
     /// Starts to solve, and hands out each stage as it ends, with its arrays.

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use crate::analysis::Status;
 use crate::job::{Choice, Engines, Listener, run_quietly};
 use crate::model::Model;
-use crate::output::summary::number;
+use crate::output::summary::{Summary, number};
 
 /// How to run. By default the back end is chosen for the model, and no files are written.
 #[derive(Clone, Debug, Default)]
@@ -36,6 +36,11 @@ pub struct Results {
 }
 
 impl Results {
+    pub(super) fn new(model: &Model, summary: &Summary) -> Self {
+        let is_complete = summary.status == Status::Completed;
+        Self { is_complete, warnings: summary.warnings(model), json: summary.to_json(model) }
+    }
+
     /// Whether every stage carried its load or found its factor.
     pub fn is_complete(&self) -> bool {
         self.is_complete
@@ -68,9 +73,7 @@ pub fn solve(
     options: &Options,
     interrupted: &AtomicBool,
     listener: Listener,
-) -> crate::error::Result<Results> {
+) -> crate::error::Result<Summary> {
     let engines = Engines::new(options.backend);
-    let summary = run_quietly(model, engines.select(model)?.0, options.output.as_deref(), interrupted, listener)?;
-    let is_complete = summary.status == Status::Completed;
-    Ok(Results { is_complete, warnings: summary.warnings(model), json: summary.to_json(model) })
+    run_quietly(model, engines.select(model)?.0, Some(&engines), options.output.as_deref(), interrupted, listener)
 }

@@ -14,6 +14,7 @@ use crate::model::Model;
 /// The stages of a run, as they end. See [`Model::stages`](crate::Model::stages).
 ///
 /// The run has a thread of its own, and keeps at most one stage ahead. Dropping this interrupts it, as Ctrl-C would.
+/// If the deck asks for an `accuracy`, the stages are those of the last mesh, and come once that has been solved.
 pub struct Stages {
     ended: Receiver<Stage>,
     interrupted: Arc<AtomicBool>,
@@ -27,13 +28,24 @@ impl Stages {
         let ((sender, ended), interrupted) = (sync_channel(0), Arc::new(AtomicBool::new(false)));
         let flag = interrupted.clone();
         let thread = std::thread::spawn(move || {
-            solve(&model, &options, &flag, &mut |event, fetch| {
-                if let Event::StageEnd { index, report, .. } = *event {
+            // Which mesh is the last is known only at the end, so with an accuracy the stages wait until then.
+            let (mut current, mut waiting) = (model.clone(), Vec::new());
+            let summary = solve(&model, &options, &flag, &mut |event, fetch| {
+                match *event {
+                    Event::Mesh { model, .. } => (current, waiting) = (model.clone(), Vec::new()),
+                    Event::StageEnd { .. } if model.deck.mesh.accuracy.is_some() => waiting.push(fetch()?),
                     // The receiver outlives this thread.
-                    _ = sender.send(Stage::new(model.clone(), index, report, fetch()?));
+                    Event::StageEnd { index, report, .. } => {
+                        _ = sender.send(Stage::new(model.clone(), index, report, fetch()?))
+                    }
+                    _ => {}
                 }
                 Ok(())
-            })
+            })?;
+            for (index, (report, snapshot)) in summary.stages.iter().zip(waiting).enumerate() {
+                _ = sender.send(Stage::new(current.clone(), index, report, snapshot));
+            }
+            Ok(Results::new(&model, &summary))
         });
         Self { ended, interrupted, thread: Some(thread), outcome: None }
     }

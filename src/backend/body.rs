@@ -47,6 +47,9 @@ pub trait Body<B: Matrices> {
         may_yield: bool,
         force: &mut B::Vector,
     ) -> Result<()>;
+    /// Starts an iteration. If it `is_damped`, each assembly compares each point with the one before, and stiffens
+    /// those whose stress was foretold badly. See `damped_tangent` in `kernels/law/point.cuh`.
+    fn restart(&mut self, is_damped: bool) -> Result<()>;
     /// Assembles K = ∫ Bᵀ D B at the `increment` of the last `internal_force`, for the first of the domain's spaces.
     /// Rows that were elastic last time and still are stay as they stand, so pass the same matrices each time.
     fn assemble(

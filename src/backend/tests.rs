@@ -35,6 +35,14 @@ pub fn varied_model(shape: Shape, cells: usize, analysis: &str, integration: &st
     model
 }
 
+/// The same of tet10, with the limiter and damping that an accuracy brings.
+pub fn limited_model(cells: usize) -> Model {
+    let mut model = varied_model(Shape::Tet10, cells, "3d", "auto");
+    model.deck.mesh.accuracy = Some(0.01);
+    model.domain.blocks[0].element.is_limited = true;
+    model
+}
+
 /// Everything that a body computes over two steps.
 pub struct Response {
     pub force: Vec<f64>,
@@ -73,6 +81,7 @@ pub fn respond<B: Backend>(backend: &B, model: &Model) -> Result<Response> {
     let vector = || backend.vector(model.domain.unknowns());
     let (mut increment, mut force, mut free, mut product) = (vector()?, vector()?, vector()?, vector()?);
     let (mut history, mut yielded) = (backend.history(&model.domain)?, 0);
+    body.restart(model.deck.mesh.accuracy.is_some())?;
     // The yielding moves, so that rows are assembled again, cleared and left alone.
     for axis in [0, 1] {
         let unknowns = backend.vector_from(&disturbance(model, |point| point[axis] < 0.3))?;
@@ -114,9 +123,18 @@ fn the_models_that_the_gpu_is_compared_on_yield_and_have_state_of_their_own() {
 }
 
 #[test]
+fn the_limiter_and_damping_change_the_response_of_the_model_that_tests_them() {
+    let mut undamped = limited_model(4);
+    undamped.deck.mesh.accuracy = None;
+    let [plain, undamped, damped] = [varied_model(Shape::Tet10, 4, "3d", "auto"), undamped, limited_model(4)]
+        .map(|model| respond(&Cpu, &model).unwrap());
+    assert!(plain.force != undamped.force && undamped.force == damped.force && undamped.product != damped.product);
+}
+
+#[test]
 fn the_matrix_is_the_derivative_of_the_force() {
-    for (shape, analysis) in every_element() {
-        let model = varied_model(shape, 2, analysis, "auto");
+    let models = every_element().map(|(shape, analysis)| varied_model(shape, 2, analysis, "auto"));
+    for model in models.chain([limited_model(2)]) {
         let ((mut body, mut matrices), len) = (configured(&Cpu, &model), model.domain.unknowns());
         let history = Cpu.history(&model.domain).unwrap();
         let (unknowns, direction) = (disturbance(&model, |_| true), noise(2 * len).split_off(len));
@@ -193,17 +211,22 @@ fn a_single_cell_has_no_motion_without_strain_but_the_rigid_ones() {
 
 #[test]
 fn the_answer_does_not_depend_on_the_number_of_threads() {
-    let model = varied_model(Shape::Tet10, 6, "3d", "auto");
-    let with = |threads| {
-        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| respond(&Cpu, &model).unwrap())
-    };
-    let (one, five) = (with(1), with(5));
-    assert!(
-        one.yielded > 0
-            && one.force == five.force
-            && one.product == five.product
-            && one.matrices[0].values == five.matrices[0].values
-    );
+    for model in [varied_model(Shape::Tet10, 6, "3d", "auto"), limited_model(6)] {
+        let with = |threads| {
+            rayon::ThreadPoolBuilder::new()
+                .num_threads(threads)
+                .build()
+                .unwrap()
+                .install(|| respond(&Cpu, &model).unwrap())
+        };
+        let (one, five) = (with(1), with(5));
+        assert!(
+            one.yielded > 0
+                && one.force == five.force
+                && one.product == five.product
+                && one.matrices[0].values == five.matrices[0].values
+        );
+    }
 }
 
 /// Checks a back end's algebra against dense arithmetic.

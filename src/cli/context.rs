@@ -101,6 +101,7 @@ impl Context {
         let job = Job {
             model,
             engine,
+            engines: Some(&self.engines),
             folder,
             resume,
             profile,

@@ -56,6 +56,12 @@ pub fn deck(path: &Path, settings: &[String]) -> Result<u8> {
         let cells = model.domain.cell_materials.iter().filter(|&&own| own as usize == index).count();
         say(format!("material `{}`: {cells} cells; {}", material.name.text, wording::material(&model, index)))?;
     }
+    if let Some(accuracy) = model.deck.mesh.accuracy {
+        let results = if model.deck.seeks_collapse() { "each collapse factor" } else { "movements and reactions" };
+        let limit = model.deck.mesh.max_unknowns.map_or("memory ends".into(), |most| format!("it has {most} unknowns"));
+        let percent = show(100.0 * accuracy);
+        say(format!("accuracy: this mesh is refined until the error of {results} is below {percent}%, or {limit}"))?;
+    }
     say(wording::ground(&model))?;
     for (index, planned) in model.stages.iter().enumerate() {
         say(stage(&model, index))?;

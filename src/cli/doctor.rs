@@ -18,7 +18,7 @@ use crate::output::summary::sound_number;
 fn trial(engine: Engine) -> Result<()> {
     let model = Model::build(Example::named("wellbore")?.deck(&["solver.linear=cg".into()])?)?;
     let (summary, check) = (
-        run_quietly(&model, engine, None, &Default::default(), &mut |_, _| Ok(()))?.to_json(&model),
+        run_quietly(&model, engine, None, None, &Default::default(), &mut |_, _| Ok(()))?.to_json(&model),
         &model.deck.checks[0],
     );
     match sound_number(&summary["stages"][check.stage], &check.value.text) {

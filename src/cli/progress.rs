@@ -1,5 +1,6 @@
 //! A run's events as lines, under a live bar on a terminal.
 
+use std::cell::Cell;
 use std::io::IsTerminal;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -13,6 +14,7 @@ use crate::text::show;
 pub struct Progress<'a> {
     model: &'a Model,
     bar: Option<ProgressBar>,
+    is_refined: Cell<bool>,
 }
 
 impl<'a> Progress<'a> {
@@ -21,7 +23,7 @@ impl<'a> Progress<'a> {
         let bar = std::io::stderr()
             .is_terminal()
             .then(|| ProgressBar::new(100 * model.stages.len() as u64).with_style(style));
-        Self { model, bar }
+        Self { model, bar, is_refined: Cell::new(false) }
     }
 
     fn line(&self, text: String) {
@@ -33,6 +35,16 @@ impl<'a> Progress<'a> {
 
     pub fn show(&self, event: &Event) {
         match event {
+            Event::Mesh { number, model, before } => {
+                self.is_refined.set(true);
+                if !before.is_empty() {
+                    self.line(format!("  so far, {}", wording::last_result(self.model, before)));
+                }
+                let (cells, unknowns) = (model.domain.mesh.describe_cells(), model.domain.unknowns());
+                self.line(format!("mesh {number}: {cells}, {unknowns} unknowns"));
+            }
+            // The first mesh has shown what the stages are.
+            Event::Stage { .. } if self.is_refined.get() => {}
             Event::Stage { index, stage, solver, first_imbalance } => {
                 self.line(describe::stage(self.model, *index));
                 self.line(format!(

@@ -11,7 +11,7 @@ use super::exit::{INTERRUPTED, exit_code};
 use super::print::{self, say, table};
 use super::timing::profile_table;
 use crate::deck::Deck;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::output::summary::Summary;
 use crate::output::wording;
@@ -40,6 +40,10 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let started = Instant::now();
     arguments.solving.start(|context| {
         let deck = Deck::read(&arguments.deck, &arguments.solving.settings.set)?;
+        if arguments.convergence.is_some() && deck.mesh.accuracy.is_some() {
+            return Err(Error::input("--convergence refines the whole mesh, but `mesh.accuracy` already refines it")
+                .remedy("leave out --convergence, or add --set mesh.accuracy=none"));
+        }
         let folder = arguments.output.clone().unwrap_or_else(|| Path::new("output").join(&deck.name));
         let refined = |more: u32| {
             let refine = format!("mesh.refine={}", deck.mesh.refine + more);
@@ -91,6 +95,10 @@ fn run_model(
         }
     }
     if !context.quiet {
+        wording::unknown_error(model, &summary.stages)
+            .filter(|_| arguments.convergence.is_none())
+            .into_iter()
+            .for_each(print::note);
         say(format!("wrote {} in {:.2} s; open report.html there", folder.display(), summary.seconds.total))?;
     }
     if arguments.profile {

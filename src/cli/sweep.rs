@@ -104,7 +104,8 @@ pub fn sweep(arguments: &Arguments) -> Result<u8> {
         let mut model = context.build(decks[0].clone())?;
         let wanted = columns(&model, &arguments.value)?;
         // Left to choose, the plot shows the movement that leaves loose nodes out.
-        let plotted = if arguments.value.is_empty() && wanted[0].path == "displacement" { wanted.len() - 1 } else { 0 };
+        let is_loose = arguments.value.is_empty() && wanted[0].path == "displacement";
+        let plotted = wanted.iter().position(|column| is_loose && column.path == "movement").unwrap_or(0);
         let (folder, mut rows, mut warned, count) = (Folder::open(&path)?, Vec::new(), Vec::new(), decks.len());
         for (deck, choice) in decks.into_iter().zip(choices) {
             if !rows.is_empty() {
@@ -161,7 +162,11 @@ fn columns(model: &Model, asked: &[String]) -> Result<Vec<Column>> {
             }
         }
     };
-    if asked.is_empty() { headlines(model, last).iter().map(read).collect() } else { asked.iter().map(read).collect() }
+    let mut usual = headlines(model, last);
+    if model.deck.mesh.accuracy.is_some() && model.stages[last].spec.seeks_collapse() == model.deck.seeks_collapse() {
+        usual.push("mesh_error".into());
+    }
+    if asked.is_empty() { &usual } else { asked }.iter().map(read).collect()
 }
 
 /// Solves one combination of values. Returns `None` if the run was interrupted.

@@ -9,7 +9,7 @@ use serde_inline_default::serde_inline_default;
 
 use super::field::Field;
 use super::schema::one_of;
-use super::values::{Placed, Vector, words};
+use super::values::{OrNone, Placed, Vector, words};
 use crate::element::{Integration, Shape};
 use crate::error::{Location, Result};
 use crate::mesh::generate::{Generator, Segment};
@@ -43,7 +43,15 @@ pub struct MeshKeys {
     /// "auto" guards against locking; "full" is the plain element.
     #[serde_inline_default(Integration::Auto)]
     integration: Integration,
+    /// Refines the mesh where it matters, until the estimated relative error of the results is below this.
+    accuracy: Option<OrNone<Accuracy>>,
+    /// Refinement for `accuracy` gives up at this many unknowns. By default it goes as far as memory allows.
+    #[schemars(range(min = 1))]
+    max_unknowns: Option<usize>,
 }
+
+#[derive(Deserialize, JsonSchema)]
+struct Accuracy(#[schemars(range(min = 1e-4, max = 0.5))] f64);
 
 #[derive(Deserialize, JsonSchema)]
 struct BoxKeys {
@@ -113,6 +121,8 @@ pub struct MeshSpec {
     pub raise: bool,
     pub refine: u32,
     pub integration: Integration,
+    pub accuracy: Option<f64>,
+    pub max_unknowns: Option<usize>,
 }
 
 impl MeshSpec {
@@ -125,7 +135,16 @@ impl MeshSpec {
             _ => return Err(field.error("needs exactly one of `file`, `box` and `annulus`")),
         };
         let place = from.place().clone();
-        Ok(Self { source, place, raise: keys.order == 2, refine: keys.refine, integration: keys.integration })
+        let MeshKeys { refine, integration, max_unknowns, .. } = keys;
+        let accuracy = keys.accuracy.and_then(|accuracy| accuracy.0).map(|accuracy| accuracy.0);
+        // Linear simplices lock on any mesh, so no refinement of them would reach an accuracy.
+        let raise = keys.order == 2 || accuracy.is_some();
+        Ok(Self { source, place, raise, refine, integration, accuracy, max_unknowns })
+    }
+
+    /// Says whether tet10 cells take the pressure limiter.
+    pub fn has_limiter(&self) -> bool {
+        self.accuracy.is_some() && self.integration == Integration::Auto
     }
 }
 

@@ -162,6 +162,10 @@ impl Deck {
         Self::parse(path, text::decode(&bytes), settings)
     }
 
+    pub fn seeks_collapse(&self) -> bool {
+        self.stages.iter().any(StageSpec::seeks_collapse)
+    }
+
     /// Whether two decks from one folder ask for the same mesh.
     pub fn has_mesh_of(&self, other: &Self) -> bool {
         (self.analysis, self.up, entry(&self.resolved, "mesh"))

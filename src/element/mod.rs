@@ -17,6 +17,11 @@ use crate::tensor::Vec3;
 
 /// The most integration points that any element has.
 pub const MAX_POINTS: usize = 27;
+/// The points of a cell that has a limiter.
+pub const LIMITED_POINTS: usize = 4;
+/// The limiter leaves of a cell the volumetric strain that it adds at each point, then a number that is zero unless it
+/// adds any, and one more.
+pub const RELIEF_WIDTH: usize = LIMITED_POINTS + 2;
 
 /// The treatment of the volumetric strain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +43,8 @@ pub struct Element {
     pub corner_table: Table,
     /// The volumetric strain is projected on the first `modes` of 1, ξ, η, ζ; 0 leaves it alone.
     pub modes: usize,
+    /// Whether the pressure within a cell is limited, as `kernels/law/limiter.cuh` describes.
+    pub is_limited: bool,
     /// The least-squares fit that takes values at the integration points to the corners.
     fit: DMatrix<f64>,
 }
@@ -63,15 +70,27 @@ impl Element {
             shape,
             axisymmetric,
             modes: if integration == Integration::Auto { modes } else { 0 },
+            is_limited: false,
             fit: least_squares(&corner_table),
             table: Table::new(shape, rule),
             corner_table,
         }
     }
 
+    /// Returns the element with the pressure limiter, if it is a tet10.
+    pub fn limited(self) -> Self {
+        Self { is_limited: self.shape == Shape::Tet10, ..self }
+    }
+
     #[inline(always)]
     pub fn points(&self) -> usize {
         self.table.rule.len()
+    }
+
+    /// Returns how many numbers the limiter leaves of each cell.
+    #[inline(always)]
+    pub fn relief_width(&self) -> usize {
+        if self.is_limited { RELIEF_WIDTH } else { 0 }
     }
 
     /// Returns the projection's basis 1, ξ, η, ζ at an integration point.

@@ -69,6 +69,7 @@ impl Engines {
             MeshSource::BuiltIn(..) => deck.mesh.refine > 0,
             MeshSource::Generator(generator) => generator.bricks() * 4f64.powi(deck.mesh.refine as i32) > 5000.0,
         };
+        let is_large = is_large || (deck.mesh.accuracy.is_some() && deck.analysis.dim() == 3);
         if self.cuda.get().is_none() && (self.choice == Choice::Cuda || (self.choice == Choice::Auto && is_large)) {
             self.starting.set(self.starting.take().or_else(|| Some(std::thread::spawn(Cuda::open))));
         }

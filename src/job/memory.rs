@@ -2,7 +2,7 @@
 
 use crate::analysis::linear_system;
 use crate::deck::Method;
-use crate::material::plastic_width;
+use crate::material::{iterate_width, plastic_width};
 use crate::model::{Model, Stage};
 use crate::tensor::components;
 
@@ -65,8 +65,10 @@ pub fn needs(model: &Model) -> Needs {
     let cells = domain.mesh.cells.connectivity().len() * (8 * dim + 8)
         + 2 * domain.spaces.iter().flat_map(|space| &space.slots).map(Vec::len).sum::<usize>();
     let vectors = 8.0 * unknowns * vectors(model) as f64;
+    let reliefs: usize = domain.blocks.iter().map(|block| block.cells.len() * block.element.relief_width()).sum();
+    let iterate = model.deck.mesh.accuracy.map_or(0, |_| domain.points * iterate_width(dim));
     Needs {
-        solve: matrices.iter().sum::<f64>() + aggregated + state + cells as f64 + vectors,
+        solve: matrices.iter().sum::<f64>() + aggregated + state + (cells + 8 * (reliefs + iterate)) as f64 + vectors,
         host: FIXED_BYTES + factors(model) + aggregated.max(3.0 * (state + 40.0 * unknowns)),
     }
 }

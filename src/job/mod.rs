@@ -1,15 +1,19 @@
 //! One whole run: a model, on a back end, into a folder.
 
+mod adapt;
 mod engine;
+mod estimate;
 pub mod memory;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
+use adapt::{Next, Verdict};
 pub use engine::{Choice, Engine, Engines};
 
-use crate::analysis::{self, Event, Fetch, Observer, Outcome, Snapshot, Status};
+use crate::analysis::{self, Event, Fetch, Observer, Outcome, Snapshot, StageReport, Status};
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
 use crate::backend::cuda::Cuda;
@@ -17,13 +21,15 @@ use crate::error::{Error, Result};
 use crate::machine;
 use crate::model::Model;
 use crate::output::summary::{Hardware, Seconds, Summary, Writing};
-use crate::output::{self, Folder, Output};
+use crate::output::{self, Checkpoint, Folder, Output, Record};
 use crate::profile::{Phase, Profile};
 
 /// A model with everything that is needed to run it.
 pub struct Job<'a> {
     pub model: &'a Model,
     pub engine: Engine<'a>,
+    /// If the mesh is refined, a run on the CPU may move to a GPU of these.
+    pub engines: Option<&'a Engines>,
     /// The output folder. With `None`, nothing is written.
     pub folder: Option<&'a Path>,
     pub resume: bool,
@@ -60,57 +66,116 @@ impl Observer for Relay<'_, '_, '_> {
 pub fn run_quietly(
     model: &Model,
     engine: Engine,
+    engines: Option<&Engines>,
     folder: Option<&Path>,
     interrupted: &AtomicBool,
     listener: Listener,
 ) -> Result<Summary> {
     let (profile, started, warn) = (&Profile::default(), Instant::now(), &|_: &str| {});
-    Job { model, engine, folder, resume: false, profile, interrupted, started, warn }.run(listener)
+    Job { model, engine, engines, folder, resume: false, profile, interrupted, started, warn }.run(listener)
 }
 
-impl Job<'_> {
+/// One pass through the stages, on one mesh.
+#[derive(Default)]
+struct Pass {
+    /// The model, if its mesh is a refinement of the deck's.
+    refined: Option<Arc<Model>>,
+    start: Option<Snapshot>,
+    /// What had been written by then, if the start is a checkpoint's.
+    record: Option<Record>,
+    /// The summary of this run's pass before.
+    before: Option<Summary>,
+}
+
+impl<'a> Job<'a> {
     pub fn run(&self, listener: Listener) -> Result<Summary> {
         self.engine.check_memory(self.model)?;
         let folder = self.folder.map(Folder::open).transpose()?;
-        let resumed = folder.as_ref().filter(|_| self.resume).map(|folder| output::read_checkpoint(folder, self.model));
-        let (snapshot, record) = resumed.transpose()?.flatten().unzip();
-        let earlier: f64 =
-            snapshot.iter().flat_map(|snapshot| &snapshot.progress.stages).map(|stage| stage.seconds).sum();
-        let summary = std::thread::scope(|scope| {
-            let output = folder.as_ref().map(|folder| Output::start(scope, self.model, folder, record)).transpose()?;
-            let mut relay = Relay { output, listener, interrupted: self.interrupted };
-            let prepared = self.started.elapsed().as_secs_f64();
-            let mut outcome = self.solve(snapshot, &mut relay)?;
-            let (solved, failure) = (Instant::now(), outcome.failure.take());
-            let summarise = |fault: Option<&Error>| {
-                let mut summary = self.summarise(outcome, prepared, earlier, fault.or(failure.as_ref()));
-                summary.seconds.output += solved.elapsed().as_secs_f64();
-                summary
-            };
-            let summary = match relay.output {
-                Some(output) => output.finish(summarise)?,
-                None => summarise(None),
-            };
-            failure.map_or(Ok(summary), Err)
-        });
+        let summary = self.run_passes(folder.as_ref(), listener);
         folder.iter().flat_map(Folder::take_warnings).for_each(|warning| (self.warn)(&warning));
         summary
     }
 
-    fn solve(&self, resume: Option<Snapshot>, observer: &mut (dyn Observer + '_)) -> Result<Outcome> {
-        match self.engine {
-            Engine::Cpu => analysis::run(&Cpu, self.model, resume, self.profile, observer),
-            Engine::Cuda(cuda) => analysis::run(cuda, self.model, resume, self.profile, observer),
+    fn run_passes(&self, folder: Option<&Folder>, listener: Listener) -> Result<Summary> {
+        let resumed = folder.filter(|_| self.resume).map(|folder| output::read_checkpoint(folder, self.model));
+        let mut pass = match resumed.transpose()?.flatten() {
+            Some(Checkpoint { refined, snapshot, record }) => {
+                refined.iter().try_for_each(|model| self.engine_for(model)?.check_memory(model))?;
+                Pass { refined: refined.map(Arc::new), start: Some(snapshot), record: Some(record), before: None }
+            }
+            None => Pass { start: adapt::start(self.model), ..Pass::default() },
+        };
+        loop {
+            match self.run_pass(pass, folder, listener)? {
+                (summary, None) => return Ok(summary),
+                (summary, Some((model, start))) => {
+                    pass = Pass { refined: Some(model), start: Some(start), record: None, before: Some(summary) };
+                }
+            }
         }
     }
 
-    /// Makes the run's summary. `prepared` is the seconds before the solve, and `earlier` those of stepping before a
-    /// resume.
-    fn summarise(&self, outcome: Outcome, prepared: f64, earlier: f64, fault: Option<&Error>) -> Summary {
-        let (phase, read) = (|phase| self.profile.tally(phase).seconds, self.model.read_seconds);
-        let cuda = if let Engine::Cuda(cuda) = self.engine { Some(cuda) } else { None };
+    fn engine_for(&self, refined: &Model) -> Result<Engine<'a>> {
+        self.engines.map_or(Ok(self.engine), |engines| Ok(engines.select(refined)?.0))
+    }
+
+    /// Returns the summary so far, with the next pass's model and start if the mesh is to be refined.
+    fn run_pass(&self, pass: Pass, folder: Option<&Folder>, listener: Listener) -> Result<(Summary, Option<Next>)> {
+        let Pass { refined, start, record, mut before } = pass;
+        before.iter_mut().for_each(|summary| summary.refined = None);
+        let model = refined.as_deref().unwrap_or(self.model);
+        let engine = refined.as_deref().map_or(Ok(self.engine), |model| self.engine_for(model))?;
+        let progress = start.as_ref().map(|snapshot| &snapshot.progress);
+        let earlier: f64 = progress.iter().flat_map(|progress| &progress.stages).map(|stage| stage.seconds).sum();
+        if let Some((model, refinement)) = refined.as_ref().zip(progress.and_then(|own| own.refinement.as_ref())) {
+            let (number, before) = (refinement.trials.len() + 1, before.as_ref().map_or(&[][..], |own| &own.stages));
+            listener(&Event::Mesh { number, model, before }, &mut || Ok(None))?;
+        }
+        std::thread::scope(|scope| {
+            let output = folder.map(|folder| Output::start(scope, model, folder, record)).transpose()?;
+            if let Some((output, start)) = output.as_ref().zip(start.as_ref()).filter(|_| before.is_some()) {
+                output.start_mesh(start.clone());
+            }
+            let mut relay = Relay { output, listener, interrupted: self.interrupted };
+            let prepared = self.started.elapsed().as_secs_f64();
+            let Outcome { stages, refinement, setup, output, failure } = match engine {
+                Engine::Cpu => analysis::run(&Cpu, model, start, self.profile, &mut relay),
+                Engine::Cuda(cuda) => analysis::run(cuda, model, start, self.profile, &mut relay),
+            }?;
+            let stepping = stages.iter().map(|stage| stage.seconds).sum::<f64>() - earlier;
+            let judging = Instant::now();
+            let Verdict { stages, next, warning } = match refinement.filter(|_| failure.is_none()) {
+                Some(refinement) => adapt::judge(self.model, model, refinement, stages, |next| {
+                    self.engine_for(next)?.check_memory(next)
+                }),
+                None => Verdict { stages, next: None, warning: None },
+            };
+            let (spent, solved) = (before.as_ref().map_or(Seconds::default(), |own| own.seconds), Instant::now());
+            let setup =
+                setup + (prepared - spent.total.max(model.read_seconds)).max(0.0) + (solved - judging).as_secs_f64();
+            let summarise = |fault: Option<&Error>| {
+                let output = spent.output + output + solved.elapsed().as_secs_f64();
+                let seconds =
+                    Seconds { setup: spent.setup + setup, stepping: spent.stepping + stepping, output, ..spent };
+                let summary = self.summarise(engine, stages, seconds, fault.or(failure.as_ref()));
+                Summary { refined: refined.clone(), shortfall: warning, ..summary }
+            };
+            let summary = match relay.output {
+                Some(output) => output.finish(next.is_none(), summarise)?,
+                None => summarise(None),
+            };
+            failure.map_or(Ok((summary, next)), Err)
+        })
+    }
+
+    /// Makes the summary of a run, which has spent these `seconds` on set-up, stepping and output.
+    fn summarise(&self, engine: Engine, stages: Vec<StageReport>, seconds: Seconds, fault: Option<&Error>) -> Summary {
+        let phase = |phase| self.profile.tally(phase).seconds;
+        let cuda = if let Engine::Cuda(cuda) = engine { Some(cuda) } else { None };
         Summary {
-            status: if fault.is_some() { Status::Interrupted } else { outcome.status() },
+            refined: None,
+            shortfall: None,
+            status: stages.last().filter(|_| fault.is_none()).map_or(Status::Interrupted, |stage| stage.status),
             backend: if cuda.is_some() { Cuda::NAME } else { Cpu::NAME },
             hardware: Hardware {
                 cpu: machine::processor(),
@@ -121,17 +186,15 @@ impl Job<'_> {
             },
             seconds: Seconds {
                 total: self.started.elapsed().as_secs_f64(),
-                read,
-                setup: (prepared - read).max(0.0) + outcome.setup,
-                stepping: outcome.stages.iter().map(|stage| stage.seconds).sum::<f64>() - earlier,
-                output: outcome.output,
+                read: self.model.read_seconds,
                 stress_update: phase(Phase::StressUpdate),
                 assembly: phase(Phase::Assembly),
                 preconditioner: phase(Phase::Preconditioner),
                 linear_solve: phase(Phase::LinearSolve),
+                ..seconds
             },
             writing: Writing::default(),
-            stages: outcome.stages,
+            stages,
             error: fault.map(Error::to_string),
         }
     }

@@ -22,7 +22,21 @@ pub struct Setting {
     pub datum: f64,
     /// What strength is divided by.
     pub reduction: f64,
+    /// The most that a unit of volume weighs. The limiter lets that much pressure pass.
+    pub weight: f64,
     pub flow: Flow,
+}
+
+/// A Coulomb line that the strength stays near, which scales the limiter.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub struct Envelope {
+    /// c cos φ at the datum, once the ground has hardened.
+    pub strength: f64,
+    /// Its gain for each unit of depth.
+    pub gradient: f64,
+    pub sin_friction: f64,
+    pub sin_dilation: f64,
 }
 
 /// What the solver must know of a material.
@@ -37,6 +51,7 @@ pub struct Traits {
     pub k0: f64,
     /// The share of its strength that Davis' rule leaves it.
     pub davis_share: f64,
+    pub envelope: Envelope,
     pub yields: bool,
     pub has_symmetric_tangent: bool,
     pub hardens: bool,

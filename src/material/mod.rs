@@ -4,7 +4,9 @@ mod law;
 mod native;
 
 pub use law::{Flow, Key, MAX_CURVE_ROWS, Need, Parameter};
-pub use native::{Law, Material, Points, fits_curve, plastic_width};
+pub use native::{Law, Material, Points, Relaxation, Relief, fits_curve, iterate_width, plastic_width, relaxation};
 
+#[cfg(test)]
+mod limiter_tests;
 #[cfg(test)]
 pub mod tests;

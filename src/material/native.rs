@@ -6,6 +6,7 @@ use std::ops::Bound;
 use std::sync::{Arc, LazyLock};
 
 use super::law::{Complaint, Flow, Key, MAX_CURVE_ROWS, Need, Parameter, Setting, Traits};
+use crate::element::{LIMITED_POINTS, RELIEF_WIDTH};
 use crate::tensor::{Stiffness, Vec3, Voigt, components};
 use crate::text::show;
 
@@ -61,7 +62,10 @@ struct Functions {
     initialize: unsafe extern "C" fn(*const u64, &RawCell) -> usize,
     stresses: unsafe extern "C" fn(*const u64, &RawCell, bool, *mut Voigt) -> usize,
     tangents: unsafe extern "C" fn(*const u64, &RawCell, bool, f64, *const Voigt, *mut Stiffness),
+    damped_tangents: unsafe extern "C" fn(*const u64, &RawCell, bool, f64, *const Voigt, *mut Stiffness, *mut f64),
     commit: unsafe extern "C" fn(*const u64, &RawCell, *const Voigt) -> usize,
+    relieve: unsafe extern "C" fn(*const u64, &RawCell, &Limited<f64>, &mut Limited<Voigt>, &mut Relief) -> usize,
+    relax: unsafe extern "C" fn(&Limited<f64>, &Relief, &Limited<Stiffness>, f64, &mut Relaxation),
 }
 
 // SAFETY: the table is constant, and its one pointer to data is to a string literal.
@@ -194,6 +198,33 @@ pub struct Points<'a, S> {
     pub internal_width: usize,
 }
 
+/// Returns how many numbers damping keeps of a point's last iterate: its strain, and its share of elastic stiffness.
+pub const fn iterate_width(dim: usize) -> usize {
+    components(dim) + 1
+}
+
+/// A value at each point of a cell that has the pressure limiter of `kernels/law/limiter.cuh`.
+type Limited<T> = [T; LIMITED_POINTS];
+/// What the limiter leaves of a cell.
+pub type Relief = [f64; RELIEF_WIDTH];
+/// For each point, how a cell's relief changes under a strain that would add one to that point's pressure.
+pub type Relaxation = Limited<Limited<f64>>;
+
+/// Returns the values at the points of a cell that has a limiter.
+#[inline(always)]
+fn limited<T>(values: &[T]) -> &Limited<T> {
+    values.first_chunk().expect("a limited cell has these points")
+}
+
+/// Returns the relaxation of a cell that has this `relief`, and whose points have these `volumes` and `tangents`.
+#[inline(always)]
+pub fn relaxation(law: &Law, volumes: &[f64], relief: &Relief, tangents: &[Stiffness], blend: f64) -> Relaxation {
+    let mut columns = Relaxation::default();
+    // SAFETY: the arrays have the lengths that the function takes.
+    unsafe { (law.functions.relax)(limited(volumes), relief, limited(tangents), blend, &mut columns) };
+    columns
+}
+
 /// A law with its parameters, ready to integrate.
 #[derive(Clone, Debug)]
 pub struct Material {
@@ -214,7 +245,11 @@ impl PartialEq for Material {
 impl Material {
     /// The material as it is written, with its datum at zero.
     pub fn new(law: &'static Law, parameters: Vec<Parameter>) -> Self {
-        Self::prepare(law, parameters.into(), Setting { datum: 0.0, reduction: 1.0, flow: Flow::NonAssociated })
+        Self::prepare(
+            law,
+            parameters.into(),
+            Setting { datum: 0.0, reduction: 1.0, weight: 0.0, flow: Flow::NonAssociated },
+        )
     }
 
     fn prepare(law: &'static Law, parameters: Arc<[Parameter]>, setting: Setting) -> Self {
@@ -232,6 +267,11 @@ impl Material {
     /// The material that stands for the written one under a flow rule, with its strength divided by `reduction`.
     pub fn under(&self, flow: Flow, reduction: f64) -> Self {
         Self::prepare(self.law, self.parameters.clone(), Setting { flow, reduction, ..self.setting })
+    }
+
+    /// Gives the limiter the most that a unit of volume weighs.
+    pub fn weighing(&self, weight: f64) -> Self {
+        Self::prepare(self.law, self.parameters.clone(), Setting { weight, ..self.setting })
     }
 
     /// What a kernel reads of it.
@@ -277,19 +317,46 @@ impl Material {
         unsafe { (self.law.functions.stresses)(self.words.as_ptr(), &cell, may_yield, tensors.as_mut_ptr()) }
     }
 
+    /// Does as `stresses` in a cell with a limiter, whose points stand for these `volumes`, and finds its `relief`.
+    #[inline(always)]
+    pub fn relieve(
+        &self,
+        points: &Points<&[f64]>,
+        volumes: &[f64],
+        tensors: &mut [Voigt],
+        relief: &mut Relief,
+    ) -> usize {
+        let cell = self.shared(points, tensors.len());
+        assert!(cell.points == LIMITED_POINTS && cell.dim == 3);
+        let tensors = tensors.first_chunk_mut().expect("a tensor for each point");
+        // SAFETY: the lengths are checked, and this function only reads the history.
+        unsafe { (self.law.functions.relieve)(self.words.as_ptr(), &cell, limited(volumes), tensors, relief) }
+    }
+
     /// Finds the consistent tangents. Where a point yields, the share `blend` of the elastic stiffness is mixed in.
+    /// With the points' `last` iterate, which it renews, it mixes in more where that foretold the stress badly.
     #[inline(always)]
     pub fn tangents(
         &self,
         points: &Points<&[f64]>,
         may_yield: bool,
         blend: f64,
+        last: Option<&mut [f64]>,
         strains: &[Voigt],
         out: &mut [Stiffness],
     ) {
-        let (cell, tangents) = (self.shared(points, strains.len().min(out.len())), self.law.functions.tangents);
-        // SAFETY: the lengths are checked, and this function only reads the history.
-        unsafe { tangents(self.words.as_ptr(), &cell, may_yield, blend, strains.as_ptr(), out.as_mut_ptr()) }
+        let (cell, functions) = (self.shared(points, strains.len().min(out.len())), self.law.functions);
+        let (words, strains, out) = (self.words.as_ptr(), strains.as_ptr(), out.as_mut_ptr());
+        assert!(last.as_ref().is_none_or(|last| last.len() >= cell.points * iterate_width(cell.dim)));
+        // SAFETY: the lengths are checked, and these functions only read the history.
+        unsafe {
+            match last {
+                Some(last) => {
+                    (functions.damped_tangents)(words, &cell, may_yield, blend, strains, out, last.as_mut_ptr())
+                }
+                None => (functions.tangents)(words, &cell, may_yield, blend, strains, out),
+            }
+        }
     }
 
     /// Makes the end of the strain increments history. Returns how many points yield.

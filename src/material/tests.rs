@@ -101,7 +101,7 @@ fn update(material: &Material, mut stress: Voigt, strain: Voigt, height: f64) ->
         internal_width,
     };
     let mut tried = [strain];
-    material.tangents(&old, true, 0.0, &[strain], &mut tangents);
+    material.tangents(&old, true, 0.0, None, &[strain], &mut tangents);
     material.stresses(&old, true, &mut tried);
     let arrays = [&mut stress[..], &mut plastic, &mut internal];
     let [to, record, internal] = arrays;
@@ -136,6 +136,14 @@ fn perfect_soils() -> impl Strategy<Value = Soil> {
             poisson,
             ..soil(cohesion, friction, share * friction, cutoff)
         })
+}
+
+/// Any law without hardening, under any flow rule.
+pub fn perfect_materials() -> impl Strategy<Value = Material> {
+    let flows = prop_oneof![Just(Flow::NonAssociated), Just(Flow::Davis), Just(Flow::Associated)];
+    let plastic: Vec<_> = one_of_each_law().iter().filter(|own| own.traits.yields).map(|own| own.law.name).collect();
+    (perfect_soils(), proptest::sample::select(plastic), flows)
+        .prop_map(|(soil, law, flow)| Soil { law, ..soil }.material().under(flow, 1.0))
 }
 
 /// Each of `soils` under every law.

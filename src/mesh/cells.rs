@@ -78,7 +78,8 @@ impl Cells {
     }
 
     pub fn renumber_nodes(&mut self, new_of_old: &[u32]) {
-        self.connectivity.iter_mut().for_each(|node| *node = new_of_old[*node as usize]);
+        let attached = self.connectivity.iter_mut().filter(|node| **node != super::DETACHED);
+        attached.for_each(|node| *node = new_of_old[*node as usize]);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Shape, &[u32])> + Clone {

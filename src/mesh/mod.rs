@@ -1,6 +1,7 @@
 //! Meshes: reading, generating, checking, refining and numbering them.
 
 mod abaqus;
+mod bisection;
 mod builder;
 mod cells;
 mod collapsed;
@@ -15,10 +16,13 @@ mod orient;
 mod read;
 mod refine;
 mod remedies;
+mod simplices;
 pub mod topology;
 
 use std::collections::BTreeMap;
 
+pub use bisection::Bisection;
+use bisection::{Edge, Lineage};
 pub use cells::Cells;
 pub use group::{BadGroup, DETACHED, Group, Members};
 pub use limits::check_room;
@@ -58,6 +62,8 @@ pub struct Mesh {
     pub notes: Vec<String>,
     /// Whether nodes were added to a file's straight edges, which may have stood for curves.
     pub is_polygonal: bool,
+    /// How the mesh comes from the deck's own, if it was refined for an accuracy.
+    pub lineage: Option<Lineage>,
 }
 
 /// The positions of a cell's nodes, held on the stack.
@@ -90,6 +96,7 @@ impl Mesh {
             has_folds: false,
             notes: Vec::new(),
             is_polygonal: false,
+            lineage: None,
         }
     }
 
@@ -155,6 +162,11 @@ impl Mesh {
         let edges = (0..self.cells.len()).into_par_iter().map(|cell| self.shortest_edge(cell));
         let shortest = edges.filter(|&edge| edge > rounding).reduce(|| f64::INFINITY, f64::min);
         (1e-8 * norm(sub(high, low))).min(1e-2 * shortest).max(rounding)
+    }
+
+    /// Returns the edges whose bisection made this mesh from the deck's own.
+    pub fn splits(&self) -> &[Edge] {
+        self.lineage.as_ref().map_or(&[], |lineage| &lineage.splits)
     }
 
     /// Moves the sections out of `groups`. They only lend their names where no other group has them, and are no part of

@@ -58,7 +58,10 @@ impl Mesh {
                 .for_each(|(new, &old)| *new = new_node[old as usize]);
         });
         self.cell_ids = cells;
-        for group in &mut self.groups {
+        if let Some(lineage) = &mut self.lineage {
+            lineage.births = nodes.iter().map(|&node| lineage.births[node as usize]).collect();
+        }
+        for group in self.groups.iter_mut().chain(&mut self.sections) {
             match &mut group.members {
                 Members::Cells(cells) => {
                     cells.iter_mut().for_each(|cell| *cell = new_cell[*cell as usize]);

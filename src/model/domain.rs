@@ -41,6 +41,7 @@ impl Domain {
         let (mut blocks, mut cells, mut points) = (Vec::new(), 0, 0);
         for (shape, count) in mesh.shape_counts() {
             let element = Element::new(shape, deck.mesh.integration, deck.analysis == Analysis::Axisymmetric);
+            let element = if deck.mesh.has_limiter() { element.limited() } else { element };
             let next_point = points + count * element.points();
             blocks.push(ElementBlock { element, cells: cells..cells + count, first_point: points });
             (cells, points) = (cells + count, next_point);
@@ -50,7 +51,9 @@ impl Domain {
         let levels = if blocks[0].element.shape.is_linear() { &[false][..] } else { &[false, true] };
         let materials = || {
             // A generated mesh is whole, and a refined one was checked while it was coarse.
-            let is_checked = matches!(deck.mesh.source, MeshSource::Generator(_)) || deck.mesh.refine > 0;
+            let is_checked = matches!(deck.mesh.source, MeshSource::Generator(_))
+                || deck.mesh.refine > 0
+                || deck.mesh.accuracy.is_some();
             let warning = if is_checked { None } else { mesh.check_contact(&topology)? };
             assign_materials(deck, &mesh, &Groups::new(deck, &mesh, &topology)).map(|assigned| (assigned, warning))
         };

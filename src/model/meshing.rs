@@ -30,6 +30,9 @@ pub fn prepare(deck: &Deck) -> Result<Mesh> {
         return Err(deck.analysis_place.error(message).remedy(remedy));
     }
     mesh.renumber();
+    if spec.accuracy.is_some() && mesh.split_into_simplices()? {
+        mesh.renumber();
+    }
     mesh.set_sections_aside();
     if deck.analysis == Analysis::Axisymmetric {
         snap_to_axis(&mut mesh)?;
@@ -53,7 +56,7 @@ fn enrich(mut mesh: Mesh, deck: &Deck) -> Result<Mesh> {
     if raise && raise_first {
         mesh.elevate_order(|a, b| mean([a, b]))?;
     }
-    if refine > 0 {
+    if refine > 0 || deck.mesh.accuracy.is_some() {
         // Refining leaves the gaps between faces as wide as they were, beside ever smaller cells.
         let warning = mesh.check_contact(&Topology::new(&mesh)?)?;
         mesh.notes.extend(warning);

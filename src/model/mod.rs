@@ -35,6 +35,7 @@ pub use stages::{LoadCase, Stage};
 
 use crate::deck::Deck;
 use crate::error::Result;
+use crate::mesh::Bisection;
 
 pub struct Model {
     pub deck: Deck,
@@ -68,6 +69,14 @@ impl Model {
         Self::on_domain(deck, self.domain)
     }
 
+    /// The same model on a refinement of its mesh.
+    pub fn refined(&self, bisection: &Bisection) -> Result<Self> {
+        let mesh = bisection.mesh();
+        mesh.check_integration_points()?;
+        let model = Self::on_domain(self.deck.clone(), Domain::new(&self.deck, mesh)?)?;
+        Ok(Self { warnings: self.warnings.clone(), read_seconds: self.read_seconds, ..model })
+    }
+
     /// The nodal forces of one of a stage's sets of loads, along the axes.
     pub fn forces(&self, stage: &Stage, loads: &LoadCase) -> Result<std::sync::Arc<[f64]>> {
         loads.forces(&self.deck, &self.domain, stage)
@@ -87,5 +96,7 @@ impl Model {
     }
 }
 
+#[cfg(test)]
+mod refinement_tests;
 #[cfg(test)]
 pub mod tests;

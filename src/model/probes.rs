@@ -52,6 +52,10 @@ impl Probe {
         }
     }
 
+    pub fn cells(&self) -> impl Iterator<Item = usize> {
+        self.hits.iter().map(|hit| hit.0)
+    }
+
     /// `None` where there is no ground. On a boundary between materials, the stress is that of the one listed first.
     pub fn weights(&self, domain: &Domain, active: &[bool]) -> Option<Weights> {
         let hits = self.hits.iter().filter(|(cell, _)| active[*cell]);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::body_force::PorePressure;
+use super::body_force::{self, PorePressure};
 use super::constraints::Constraints;
 use super::domain::Domain;
 use super::groups::Groups;
@@ -53,6 +53,11 @@ pub struct Stage {
 }
 
 impl LoadCase {
+    /// The body force on a unit of weight.
+    pub fn acceleration(&self, up: usize) -> Vec3 {
+        body_force::acceleration(up, self.loads.gravity, self.loads.seismic)
+    }
+
     /// The forces on the unknowns of `stage`, along the axes.
     pub(super) fn forces(&self, deck: &Deck, domain: &Domain, stage: &Stage) -> Result<Arc<[f64]>> {
         if let Some(kept) = &self.kept {

@@ -29,6 +29,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::{Scope, ScopedJoinHandle};
 use std::time::Instant;
 
+pub use checkpoint::Checkpoint;
 pub use folder::Folder;
 use names::{CHECKPOINT, REPORT, SUMMARY};
 pub use record::Record;
@@ -48,7 +49,7 @@ const CHECKPOINT_PAUSE: f64 = 0.02;
 const TEXT_COST: usize = 5;
 
 /// Reads the checkpoint of `folder`, if it has one.
-pub fn read_checkpoint(folder: &Folder, model: &Model) -> Result<Option<(Snapshot, Record)>> {
+pub fn read_checkpoint(folder: &Folder, model: &Model) -> Result<Option<Checkpoint>> {
     let path = folder.file(CHECKPOINT);
     path.exists().then(|| checkpoint::read(&path, model)).transpose()
 }
@@ -94,6 +95,12 @@ impl<'scope, 'a> Output<'scope, 'a> {
         self.tasks.send(task).map_err(|_| Error::machine("the output stopped"))
     }
 
+    /// Takes the folder over from the mesh before, whose files are replaced as this one's come.
+    pub fn start_mesh(&self, start: Snapshot) {
+        // `finish` reports the fault that stopped the thread.
+        _ = self.send(Task::Mesh(Box::new(start)));
+    }
+
     fn is_checkpoint_due(&mut self) -> bool {
         let (domain, text) = (&self.model.domain, self.text_bytes.load(Ordering::Relaxed));
         let bytes = (120 * domain.points + 32 * domain.unknowns() + TEXT_COST * text) as f64;
@@ -126,11 +133,14 @@ impl<'scope, 'a> Output<'scope, 'a> {
     }
 
     /// Waits for the steps to be written, then writes the summary that `summarise` makes, and the report.
-    /// It is told of any fault in writing, and those two are attempted even so.
-    pub fn finish(self, summarise: impl FnOnce(Option<&Error>) -> Summary) -> Result<Summary> {
+    /// It is told of any fault in writing, and those two are attempted even so. They wait for the last mesh of a run.
+    pub fn finish(self, is_last: bool, summarise: impl FnOnce(Option<&Error>) -> Summary) -> Result<Summary> {
         drop(self.tasks);
         let (mut writer, written) = self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         let (mut summary, started) = (summarise(written.as_ref().err()), Instant::now());
+        if !is_last && written.is_ok() {
+            return Ok(Summary { writing: writer.spent, ..summary });
+        }
         let closing = writer.take_over().and_then(|()| {
             self.folder.replace(SUMMARY, format!("{:#}\n", summary.to_json(self.model)).as_bytes())?;
             self.folder.replace(REPORT, report::page(self.model, &summary, &writer.record, &writer.sketch).as_bytes())

@@ -1,10 +1,12 @@
 //! `summary.json`, and the dotted paths that name its numbers.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::wording;
-use crate::analysis::{Comparison, Mechanism, Reading, StageReport, Status, Step};
+use crate::analysis::{Comparison, Mechanism, MeshResult, Reading, StageReport, Status, Step};
 use crate::deck::{FLOWS, KINDS, Kind, Motion, word};
 use crate::model::{Model, Stage};
 use crate::tensor::{AXIS_NAMES, VOIGT_NAMES};
@@ -53,8 +55,12 @@ pub struct Writing {
 }
 
 /// Everything that is reported of a run, apart from its fields.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Summary {
+    /// The model on the last mesh, if that is a refinement of the deck's.
+    pub refined: Option<Arc<Model>>,
+    /// Why the refinement ended short of the deck's accuracy, if it did.
+    pub shortfall: Option<String>,
     pub status: Status,
     pub backend: &'static str,
     pub hardware: Hardware,
@@ -94,6 +100,7 @@ fn associated(stage: &Stage, found: &Comparison) -> Value {
         "status": found.status,
         "load_factor": found.load_factor,
         "factor_of_safety": found.factor_of_safety,
+        "mesh_error": found.mesh_error,
         "collapse_loads": collapse_loads(stage, found.load_factor),
     })
 }
@@ -105,6 +112,8 @@ pub fn stage(model: &Model, stage: &Stage, report: &StageReport) -> Value {
         .zip(&report.last.probes)
         .map(|((name, _), probe)| (name.clone(), json!(probe.as_ref().map(reading))));
     let reactions = report.last.reactions.iter().map(|(name, force)| (name.clone(), named(&AXIS_NAMES, force)));
+    let (unknowns, factor) = (model.domain.unknowns(), report.collapse_factor(stage.spec.kind));
+    let only = MeshResult { unknowns, factor, seconds: report.seconds };
     json!({
         "name": stage.spec.name,
         "kind": word(&KINDS, stage.spec.kind),
@@ -116,6 +125,8 @@ pub fn stage(model: &Model, stage: &Stage, report: &StageReport) -> Value {
         "linear_iterations": report.linear_iterations,
         "load_factor": report.load_factor,
         "factor_of_safety": report.factor_of_safety,
+        "mesh_error": report.mesh_error,
+        "meshes": if report.meshes.is_empty() { json!([only]) } else { json!(report.meshes) },
         "collapse_loads": collapse_loads(stage, report.load_factor),
         "associated": report.associated.as_ref().map(|found| associated(stage, found)),
         "movement": report.movement,
@@ -136,20 +147,18 @@ pub fn blank_stage(model: &Model, index: usize) -> Value {
     let planned = &model.stages[index];
     let probes = vec![Some(Reading::default()); model.probes.len()];
     let reactions = planned.held.iter().map(|held| (held.name.clone(), [0.0; 3])).collect();
+    let blank = StageReport::new(Step { probes, reactions, ..Step::default() });
     let report = StageReport {
         mechanism: Some(Mechanism::default()),
-        associated: (planned.spec.compare).then_some(Comparison {
-            status: Status::Completed,
-            load_factor: None,
-            factor_of_safety: None,
-        }),
-        ..StageReport::new(Step { probes, reactions, ..Step::default() })
+        associated: planned.spec.compare.then(|| Comparison::of(&blank, Status::Completed)),
+        ..blank
     };
     stage(model, planned, &report)
 }
 
 impl Summary {
     pub fn to_json(&self, model: &Model) -> Value {
+        let model = self.refined.as_deref().unwrap_or(model);
         let stages = model.stages.iter().zip(&self.stages).map(|(spec, report)| stage(model, spec, report));
         json!({
             "format": FORMAT,
@@ -168,7 +177,7 @@ impl Summary {
 
     pub fn warnings(&self, model: &Model) -> Vec<String> {
         let own = model.stages.iter().zip(&self.stages).flat_map(|(stage, report)| wording::warnings(stage, report));
-        model.warnings.iter().cloned().chain(own).collect()
+        model.warnings.iter().cloned().chain(own).chain(self.shortfall.clone()).collect()
     }
 }
 

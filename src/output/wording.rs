@@ -1,7 +1,8 @@
 //! A stage's result in words, for the terminal and the report alike.
 
-use crate::analysis::{StageReport, Status};
+use crate::analysis::{LEAST_LOAD, StageReport, Status};
 use crate::deck::{InitialStress, Kind, MaterialSpec};
+use crate::error::Error;
 use crate::material::Flow;
 use crate::model::{Model, Scaled, Stage};
 use crate::tensor::{Vec3, components, norm};
@@ -9,6 +10,26 @@ use crate::text::{show, show_point};
 
 fn rounded(value: f64, digits: usize) -> String {
     show(format!("{value:.*e}", digits - 1).parse().unwrap_or(value))
+}
+
+/// Formats a share as a percentage of two digits, rounded up.
+fn percent(share: f64) -> String {
+    format!("{}%", show(two_digits_up(100.0 * share).0))
+}
+
+/// Rounds an error up to two digits. Returns it with its number of decimals.
+fn two_digits_up(error: f64) -> (f64, usize) {
+    let decimals = (1.0 - error.log10().floor()).clamp(-15.0, 9.0);
+    let scale = 10f64.powf(decimals);
+    ((error * scale - 1e-9).ceil().max(0.0) / scale, decimals as usize)
+}
+
+/// Formats a factor with its mesh error, as in "1.548 ± 0.012". With no estimate it is `plain`.
+fn with_error(factor: f64, mesh_error: Option<f64>, plain: String) -> String {
+    mesh_error.map_or(plain, |share| {
+        let (error, decimals) = two_digits_up(share * factor.max(LEAST_LOAD));
+        format!("{factor:.decimals$} ± {error:.decimals$}")
+    })
 }
 
 /// Lists the scaled loads at a load factor, as in "pressure.strip = 384".
@@ -34,9 +55,15 @@ fn comparison(stage: &Stage, report: &StageReport, dim: usize) -> Option<String>
     let result = match (found.status, found.factor_of_safety, found.load_factor) {
         (Status::Collapsed, ..) => "the ground collapses too early for a factor".into(),
         (Status::NotConverged | Status::Interrupted, ..) => "the solver found no factor".into(),
-        (_, Some(factor), _) => format!("the factor is {factor:.3}"),
+        (_, Some(factor), _) => {
+            format!("the factor is {}", with_error(factor, found.mesh_error, format!("{factor:.3}")))
+        }
         (_, _, Some(factor)) if stage.spec.kind == Kind::LimitLoad => {
-            format!("the factor is {} ({})", rounded(factor, 4), loads_at(stage, factor, dim))
+            format!(
+                "the factor is {} ({})",
+                with_error(factor, found.mesh_error, rounded(factor, 4)),
+                loads_at(stage, factor, dim)
+            )
         }
         _ => "no collapse was found".into(),
     };
@@ -57,16 +84,59 @@ pub fn answer(stage: &Stage, report: &StageReport, dim: usize) -> String {
         (Status::Collapsed, ..) if is_lifted => format!("collapsed{} by uplift", carried()),
         (.., Some(message)) => message.clone(),
         (Status::Collapsed, ..) => format!("collapsed{}", carried()),
-        (_, Some(factor), ..) => format!("factor of safety {factor:.3}"),
+        (_, Some(factor), ..) => {
+            format!("factor of safety {}", with_error(factor, report.mesh_error, format!("{factor:.3}")))
+        }
         (_, _, Some(factor), _) if stage.spec.kind == Kind::LimitLoad => {
-            format!("collapse at a load factor of {}; {} at collapse", rounded(factor, 4), loads_at(stage, factor, dim))
+            format!(
+                "collapse at a load factor of {}; {} at collapse",
+                with_error(factor, report.mesh_error, rounded(factor, 4)),
+                loads_at(stage, factor, dim)
+            )
         }
         _ => format!("completed; {}", movement(report)),
     };
     let mechanism = report.mechanism.map(|moving| {
         format!("the mechanism has volume {} and depth {}", rounded(moving.volume, 3), rounded(moving.depth, 3))
     });
-    [answer].into_iter().chain(comparison(stage, report, dim)).chain(mechanism).collect::<Vec<_>>().join("; ")
+    let error = report.mesh_error.filter(|_| !stage.spec.seeks_collapse());
+    let error = error.map(|share| format!("the mesh error is about {}", percent(share)));
+    let details = error.into_iter().chain(comparison(stage, report, dim)).chain(mechanism);
+    [answer].into_iter().chain(details).collect::<Vec<_>>().join("; ")
+}
+
+/// Says that a run's factors come with no estimate of their error, unless the deck asked for one or there are none.
+pub fn unknown_error(model: &Model, reports: &[StageReport]) -> Option<&'static str> {
+    let has_factor = |(stage, report): (&Stage, &StageReport)| report.collapse_factor(stage.spec.kind).is_some();
+    (model.deck.mesh.accuracy.is_none() && model.stages.iter().zip(reports).any(has_factor)).then_some(
+        "the mesh error is not known, and a factor may be too high; to find out, set `accuracy = 0.01` under [mesh]",
+    )
+}
+
+/// Says `why` refinement ended at so many `unknowns` with this `error`, short of the `accuracy`.
+pub fn short_of_accuracy(accuracy: f64, error: Option<f64>, unknowns: usize, why: &Error) -> String {
+    let reached = error.map_or("no estimate of the mesh error, so a factor may be too high".into(), |error| {
+        format!("a mesh error of about {}, and not the {}% asked for", percent(error), show(100.0 * accuracy))
+    });
+    let remedy = why.remedy.as_ref().map_or(String::new(), |remedy| format!("; {remedy}"));
+    format!("refinement ended at {unknowns} unknowns with {reached}: {why}{remedy}")
+}
+
+/// Gives the last stage's result in one line, with its name.
+pub fn last_result(model: &Model, reports: &[StageReport]) -> String {
+    let last = model.stages.iter().zip(reports).next_back();
+    last.map_or(String::new(), |(stage, report)| {
+        let answer = answer(stage, report, model.domain.dim());
+        format!("`{}`: {}", stage.spec.name, answer.split("; the mechanism").next().unwrap_or_default())
+    })
+}
+
+/// Recalls what the meshes up to so many `unknowns` gave, when the next was not solved to its end.
+pub fn before_failure(model: &Model, unknowns: usize, reports: &[StageReport]) -> String {
+    format!(
+        "the last mesh was not finished; the one before, of {unknowns} unknowns, gave {}",
+        last_result(model, reports)
+    )
 }
 
 pub fn warnings(stage: &Stage, report: &StageReport) -> impl Iterator<Item = String> {

@@ -21,6 +21,8 @@ use crate::model::Model;
 
 /// A message from the solver to the output thread.
 pub enum Task {
+    /// The start of a refined mesh. Its checkpoint comes before any other file changes, since the old one needs them.
+    Mesh(Box<Snapshot>),
     Step(Step),
     /// The state of the step just sent, with whether to save its fields and whether to save a checkpoint.
     State(Arc<Snapshot>, [bool; 2]),
@@ -174,6 +176,11 @@ impl<'a> Writer<'a> {
     pub fn perform(&mut self, task: Task) -> Result<()> {
         let started = Instant::now();
         match task {
+            Task::Mesh(start) => {
+                self.write_checkpoint(&start)?;
+                self.is_ours = true;
+                self.start_history()?;
+            }
             Task::Step(step) => {
                 self.take_over()?;
                 let row = tables::history_row(self.model, &self.held, &step);
@@ -237,12 +244,13 @@ impl<'a> Writer<'a> {
 
     /// Saves the latest state, unless it is saved already or steps have come since.
     pub fn save_checkpoint(&mut self) -> Result<()> {
+        let steps = self.record.steps.len();
+        let latest = self.latest.clone().filter(|latest| latest.step().number == steps && steps > self.checkpointed);
+        latest.map_or(Ok(()), |snapshot| self.write_checkpoint(&snapshot))
+    }
+
+    fn write_checkpoint(&mut self, snapshot: &Snapshot) -> Result<()> {
         let (steps, started) = (self.record.steps.len(), Instant::now());
-        let Some(snapshot) =
-            self.latest.as_ref().filter(|latest| latest.step().number == steps && steps > self.checkpointed)
-        else {
-            return Ok(());
-        };
         let (draft, identity) =
             (self.folder.draft(CHECKPOINT), self.identity.get_or_insert_with(|| Identity::new(self.model)));
         let text_bytes = checkpoint::write(&draft.path, self.model, identity, snapshot, &self.record);

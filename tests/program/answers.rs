@@ -3,7 +3,7 @@
 use super::*;
 
 /// With that deck as `a.toml`, beside the meshes.
-fn site_of(deck: &str) -> Site {
+pub fn site_of(deck: &str) -> Site {
     let read = |name: &str| std::fs::read(own(&format!("tests/data/answers/{name}"))).unwrap();
     let site = Site::new();
     site.write("a.toml", read(&format!("{deck}.toml")));

@@ -1,5 +1,6 @@
 //! Tests of the `slipline` program, as a user runs it.
 
+mod accuracy;
 mod answers;
 mod collapse;
 mod commands;

@@ -10,7 +10,7 @@ const STAGES: &str = "stage=[{ steps = 6, pressure.footing = 110 }, { kind = 'st
                       { steps = 3, pressure.footing = 0 }, { steps = 2, pressure.footing = 200 }]";
 
 /// Starts a run, and returns once it has printed `steps` steps.
-fn start(site: &Site, arguments: &[&str], steps: usize) -> Child {
+pub fn start(site: &Site, arguments: &[&str], steps: usize) -> Child {
     let mut child = site.command(arguments).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     BufReader::new(child.stderr.take().unwrap())
         .lines()
@@ -21,7 +21,7 @@ fn start(site: &Site, arguments: &[&str], steps: usize) -> Child {
     child
 }
 
-fn signal(child: &Child, name: &str) {
+pub fn signal(child: &Child, name: &str) {
     assert!(Command::new("sh").args(["-c", &format!("kill -s {name} {}", child.id())]).status().unwrap().success());
 }
 

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::cells::{Cells, RUN, Strained};
+use super::cells::{Cells, RUN, Strained, is_relieved};
 use super::tangent::{self, Linearisation};
 use super::vectors::{Cpu, vectorized};
 use crate::backend::{Body, Toward};
 use crate::element::MAX_NODES;
 use crate::element::kinematics::Kinematics;
 use crate::error::Result;
-use crate::material::{Material, Points, plastic_width};
+use crate::material::{Material, Points, Relief, iterate_width, plastic_width};
 use crate::model::{Constraints, Domain, ElementBlock, History};
 use crate::sparse::{BlockMatrix, split_by, with_block_size};
 use crate::tensor::{add_scaled, components, dot, padded};
@@ -24,8 +24,12 @@ pub struct CpuBody<'a> {
     may_yield: bool,
     /// Whether each cell's tangent was then anything but its constant elastic one.
     varying: Vec<bool>,
+    /// For each block, what the limiter then left of each cell, if it has one.
+    reliefs: Vec<Vec<Relief>>,
     /// Whether the matrices hold anything but that constant stiffness of each cell.
     stale: Vec<bool>,
+    /// What damping keeps of each point's last iterate. It is empty unless the iteration is damped.
+    last: Vec<f64>,
 }
 
 impl<'a> CpuBody<'a> {
@@ -36,7 +40,13 @@ impl<'a> CpuBody<'a> {
             cell_forces: vec![0.0; cells.connectivity().len() * domain.dim()],
             may_yield: false,
             varying: vec![false; cells.len()],
+            reliefs: domain
+                .blocks
+                .iter()
+                .map(|own| vec![Relief::default(); own.cells.len() * usize::from(own.element.is_limited)])
+                .collect(),
             stale: vec![true; cells.len()],
+            last: Vec::new(),
         }
     }
 }
@@ -80,6 +90,13 @@ impl Body<Cpu> for CpuBody<'_> {
         Ok(())
     }
 
+    fn restart(&mut self, is_damped: bool) -> Result<()> {
+        let domain = self.cells.domain;
+        self.last.clear();
+        self.last.resize(usize::from(is_damped) * domain.points * iterate_width(domain.dim()), 0.0);
+        Ok(())
+    }
+
     fn assemble(
         &mut self,
         history: &History,
@@ -94,9 +111,9 @@ impl Body<Cpu> for CpuBody<'_> {
             .with_min_len(4096)
             .map(|node| node_cells.row(node).iter().any(changes))
             .collect();
-        let (may_yield, varying) = (self.may_yield, &self.varying[..]);
-        let at = Linearisation { history, increment, may_yield, varying, blend, dirty: &dirty };
-        tangent::assemble(&self.cells, &at, matrices);
+        let (may_yield, varying, reliefs) = (self.may_yield, &self.varying[..], &self.reliefs[..]);
+        let at = Linearisation { history, increment, may_yield, varying, reliefs, blend, dirty: &dirty };
+        tangent::assemble(&self.cells, &at, &mut self.last, matrices);
         self.stale.copy_from_slice(&self.varying);
         Ok(())
     }
@@ -110,11 +127,15 @@ fn internal_force<const N: usize>(body: &mut CpuBody, history: &History, increme
     let (ground, domain, may_yield) = (&body.cells, body.cells.domain, body.may_yield);
     let width = |block: &ElementBlock| block.element.shape.nodes() * N;
     let parts = split_by(&mut body.cell_forces, domain.blocks.iter().map(|block| block.cells.len() * width(block)));
-    for (block, part) in domain.blocks.iter().zip(parts) {
-        let runs = part.par_chunks_mut(RUN * width(block)).zip(body.varying[block.cells.clone()].par_chunks_mut(RUN));
-        let scratch = || (Kinematics::new(&block.element), Strained::new(), [[0.0; 3]; MAX_NODES]);
-        runs.enumerate().for_each_init(scratch, |(kinematics, strained, forces), (run, (part, varying))| {
-            let cells = (block.cells.start + run * RUN..).zip(part.chunks_exact_mut(width(block)).zip(varying));
+    for ((block, part), reliefs) in domain.blocks.iter().zip(parts).zip(&mut body.reliefs) {
+        let (element, kept) = (&block.element, usize::from(block.element.is_limited));
+        let varying = &mut body.varying[block.cells.clone()];
+        let reliefs = split_by(reliefs, varying.chunks(RUN).map(|run| run.len() * kept));
+        let runs = (part.par_chunks_mut(RUN * width(block)), varying.par_chunks_mut(RUN), reliefs).into_par_iter();
+        let scratch = || (Kinematics::new(element), Strained::new(), [[0.0; 3]; MAX_NODES]);
+        runs.enumerate().for_each_init(scratch, |(kinematics, strained, forces), (run, (part, varying, reliefs))| {
+            let first = block.cells.start + run * RUN;
+            let cells = (first..).zip(part.chunks_exact_mut(width(block)).zip(varying));
             vectorized(
                 #[inline(always)]
                 || {
@@ -126,15 +147,16 @@ fn internal_force<const N: usize>(body: &mut CpuBody, history: &History, increme
                         }
                         kinematics.place(&domain.mesh.positions(domain.mesh.cells.nodes(cell)));
                         strained.load::<N>(domain.mesh.cells.nodes(cell), kinematics, increment);
-                        let material = ground.material(cell);
-                        let stresses = &mut strained.strains[..block.element.points()];
-                        let yielded = material.stresses(
-                            &ground.points(history, block.points(cell).start, kinematics),
-                            may_yield,
-                            stresses,
-                        );
-                        *varying = yielded > 0 || material.traits.stiffness_depends_on_stress;
-                        kinematics.forces(stresses, &mut forces[..block.element.shape.nodes()]);
+                        let (material, stresses) = (ground.material(cell), &mut strained.strains[..element.points()]);
+                        let points = ground.points(history, block.points(cell).start, kinematics);
+                        *varying = match reliefs.get_mut(cell - first).filter(|_| may_yield) {
+                            Some(relief) => {
+                                material.relieve(&points, &kinematics.weights, stresses, relief) > 0
+                                    || is_relieved(relief)
+                            }
+                            None => material.stresses(&points, may_yield, stresses) > 0,
+                        } || material.traits.stiffness_depends_on_stress;
+                        kinematics.forces(stresses, &mut forces[..element.shape.nodes()]);
                         for (stored, force) in stored.chunks_exact_mut(N).zip(&*forces) {
                             for (stored, force) in stored.iter_mut().zip(force) {
                                 *stored = *force;
@@ -181,8 +203,16 @@ fn commit<const N: usize>(ground: &Cells, history: &mut History, increment: &[f6
                 kinematics.place(&domain.mesh.positions(nodes));
                 strained.load::<N>(nodes, kinematics, increment);
                 let positions = &kinematics.positions[..count];
-                let points = Points { dim: N, up: domain.up, positions, stress, plastic, internal, internal_width };
-                ground.material(cell).commit(points, &strained.strains)
+                let (material, dim, up) = (ground.material(cell), N, domain.up);
+                if block.element.is_limited {
+                    let (stress, plastic, internal) = (&*stress, &*plastic, &*internal);
+                    let points = Points { dim, up, positions, stress, plastic, internal, internal_width };
+                    let (mut tensors, mut relief) = (strained.strains, Relief::default());
+                    material.relieve(&points, &kinematics.weights, &mut tensors[..count], &mut relief);
+                    strained.relieve(&relief);
+                }
+                material
+                    .commit(Points { dim, up, positions, stress, plastic, internal, internal_width }, &strained.strains)
             };
             (first..block.cells.end.min(first + RUN)).map(commit).sum::<usize>()
         });

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::element::kinematics::Kinematics;
-use crate::element::{MAX_NODES, MAX_POINTS};
-use crate::material::{Material, Points, plastic_width};
+use crate::element::{LIMITED_POINTS, MAX_NODES, MAX_POINTS};
+use crate::material::{Material, Points, Relief, plastic_width};
 use crate::model::colour::colour;
 use crate::model::{Constraints, Domain, ElementBlock, History};
 use crate::tensor::{Vec3, Voigt, components, padded};
@@ -62,6 +62,12 @@ impl<'a> Cells<'a> {
     }
 }
 
+/// Says whether a cell's `relief` adds any strain.
+#[inline(always)]
+pub fn is_relieved(relief: &Relief) -> bool {
+    relief[LIMITED_POINTS] > 0.0
+}
+
 /// The strain increments of one cell.
 pub struct Strained {
     displacements: [Vec3; MAX_NODES],
@@ -79,5 +85,13 @@ impl Strained {
             *u = padded(&increment[node as usize * N..][..N]);
         }
         kinematics.strains(&self.displacements, &mut self.strains[..kinematics.element.points()]);
+    }
+
+    /// Adds the volumetric strains of a `relief`.
+    #[inline(always)]
+    pub fn relieve(&mut self, relief: &Relief) {
+        for (strain, volumetric) in self.strains.iter_mut().zip(&relief[..LIMITED_POINTS]) {
+            strain[..3].iter_mut().for_each(|normal| *normal += volumetric / 3.0);
+        }
     }
 }

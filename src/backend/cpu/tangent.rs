@@ -4,10 +4,11 @@ use std::marker::PhantomData;
 
 use rayon::prelude::*;
 
-use super::cells::{Cells, Strained, coloured_run};
+use super::cells::{Cells, Strained, coloured_run, is_relieved};
 use super::vectors::vectorized;
 use crate::element::kinematics::Kinematics;
-use crate::element::{MAX_NODES, MAX_POINTS};
+use crate::element::{LIMITED_POINTS, MAX_NODES, MAX_POINTS};
+use crate::material::{Relaxation, Relief, iterate_width, relaxation};
 use crate::model::{ElementBlock, History, Space};
 use crate::sparse::BlockMatrix;
 use crate::sparse::block::blocks_mut;
@@ -19,7 +20,7 @@ type Lanes = [f64; LANES];
 /// The rows of one node in a cell's matrix.
 type Rows = [[Lanes; (3 * MAX_NODES).div_ceil(LANES)]; 3];
 
-/// A matrix's values, open to every thread that works on one colour.
+/// A matrix's values, or the points' last iterate, open to every thread that works on one colour.
 struct Shared<'a> {
     values: *mut f64,
     len: usize,
@@ -30,7 +31,11 @@ struct Shared<'a> {
 // SAFETY: the only access is `Shared::part`, whose callers keep their parts apart.
 unsafe impl Sync for Shared<'_> {}
 
-impl Shared<'_> {
+impl<'a> Shared<'a> {
+    fn new(values: &'a mut [f64]) -> Self {
+        Self { values: values.as_mut_ptr(), len: values.len(), borrowed: PhantomData }
+    }
+
     /// # Safety
     /// No other thread may use the same part at the same time.
     #[allow(unsafe_code, clippy::mut_from_ref)]
@@ -49,14 +54,16 @@ pub struct Linearisation<'a> {
     pub may_yield: bool,
     /// Whether each cell's tangent is anything but its constant elastic one.
     pub varying: &'a [bool],
+    /// For each block, what the limiter left of each cell, if it has one.
+    pub reliefs: &'a [Vec<Relief>],
     /// The share of elastic stiffness that is mixed in where points yield.
     pub blend: f64,
     /// Whether each node's rows are assembled again.
     pub dirty: &'a [bool],
 }
 
-/// Rebuilds the rows of the dirty nodes.
-pub fn assemble(body: &Cells, at: &Linearisation, matrices: &mut [BlockMatrix]) {
+/// Rebuilds the rows of the dirty nodes. It damps the points, and renews their `last` iterate, unless that is empty.
+pub fn assemble(body: &Cells, at: &Linearisation, last: &mut [f64], matrices: &mut [BlockMatrix]) {
     let (domain, dirty) = (body.domain, at.dirty);
     for (matrix, space) in matrices.iter_mut().zip(&domain.spaces) {
         space.pattern.for_rows(&mut matrix.values, matrix.size * matrix.size, |row, values| {
@@ -65,14 +72,10 @@ pub fn assemble(body: &Cells, at: &Linearisation, matrices: &mut [BlockMatrix]) 
             }
         });
     }
-    let share = |matrix: &mut BlockMatrix| Shared {
-        values: matrix.values.as_mut_ptr(),
-        len: matrix.values.len(),
-        borrowed: PhantomData,
-    };
-    let shared: Vec<Shared> = matrices.iter_mut().map(share).collect();
+    let shared: Vec<Shared> = matrices.iter_mut().map(|matrix| Shared::new(&mut matrix.values)).collect();
+    let last = (!last.is_empty()).then(|| Shared::new(last));
     for (index, block) in domain.blocks.iter().enumerate() {
-        let job = Job { body, block, index, at, shared: &shared };
+        let job = Job { body, block, index, at, shared: &shared, last: last.as_ref() };
         for runs in &body.colours[index] {
             runs.par_iter().for_each_init(
                 || Scratch::new(block),
@@ -102,6 +105,7 @@ struct Job<'a> {
     index: usize,
     at: &'a Linearisation<'a>,
     shared: &'a [Shared<'a>],
+    last: Option<&'a Shared<'a>>,
 }
 
 struct Scratch<'a> {
@@ -145,28 +149,38 @@ impl Job<'_> {
         kinematics.place(&domain.mesh.positions(nodes));
         let material = body.material(cell);
         let may_yield = self.at.may_yield && self.at.varying[cell];
+        let relief =
+            self.at.reliefs[self.index].get(cell - self.block.cells.start).filter(|own| may_yield && is_relieved(own));
         if may_yield {
             strained.load::<N>(nodes, kinematics, self.at.increment);
+            relief.inspect(|relief| strained.relieve(relief));
         }
+        let (points, width) = (self.block.points(cell), iterate_width(N));
+        #[allow(unsafe_code)]
+        // SAFETY: these numbers are this cell's alone, and one thread adds each cell.
+        let last = self.last.map(|last| unsafe { last.part(points.start * width, points.len() * width) });
         material.tangents(
-            &body.points(self.at.history, self.block.points(cell).start, kinematics),
+            &body.points(self.at.history, points.start, kinematics),
             may_yield,
             self.at.blend,
+            last,
             &strained.strains,
             tangents,
         );
+        let relaxation =
+            relief.map(|relief| relaxation(material.law, &kinematics.weights, relief, &tangents[..], self.at.blend));
         for (level, (shared, space)) in self.shared.iter().zip(&domain.spaces).enumerate() {
             if level > 0 {
                 scratch.kinematics.select(&element.corner_table);
             }
             let nodes = &nodes[..scratch.kinematics.gradients(0).len()];
-            self.column_stresses::<N>(nodes, scratch);
+            self.column_stresses::<N>(nodes, relaxation.as_ref(), scratch);
             self.add_rows::<N>(cell, nodes, space, shared, scratch);
         }
     }
 
     #[inline(always)]
-    fn column_stresses<const N: usize>(&self, nodes: &[u32], scratch: &mut Scratch) {
+    fn column_stresses<const N: usize>(&self, nodes: &[u32], relaxation: Option<&Relaxation>, scratch: &mut Scratch) {
         let (kinematics, points) = (&scratch.kinematics, self.block.element.points());
         let tensors = &mut scratch.strained.strains[..points];
         for (b, &node) in nodes.iter().enumerate() {
@@ -191,6 +205,9 @@ impl Job<'_> {
                     }
                 }
                 *strains = stresses;
+            }
+            if let Some(relaxation) = relaxation {
+                relax(relaxation, &scratch.tangents, group);
             }
             project(kinematics, group, tensors);
         }
@@ -258,6 +275,22 @@ fn turn<const N: usize>(frame: &[Vec3; 3], rows: &mut Rows, group: usize) {
     for i in 0..N {
         for k in 0..N {
             add_lanes(&mut rows[i][group], frame[i][k], &along_axes[k]);
+        }
+    }
+}
+
+/// Adds to the stresses of each column of a group those of the change in the cell's relief.
+#[inline(always)]
+fn relax(relaxation: &Relaxation, tangents: &[Stiffness], group: &mut [[Lanes; 6]]) {
+    let (mut reliefs, part) = ([[0.0; LANES]; LIMITED_POINTS], 1.0 / 3.0);
+    for (stresses, column) in group.iter().zip(relaxation) {
+        let mut pressures = [0.0; LANES];
+        stresses[..3].iter().for_each(|normal| add_lanes(&mut pressures, part, normal));
+        reliefs.iter_mut().zip(column).for_each(|(relief, &by)| add_lanes(relief, by, &pressures));
+    }
+    for ((stresses, tangent), relief) in group.iter_mut().zip(tangents).zip(&reliefs) {
+        for (stress, row) in stresses.iter_mut().zip(tangent) {
+            add_lanes(stress, part * row[..3].iter().sum::<f64>(), relief);
         }
     }
 }

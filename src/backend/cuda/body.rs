@@ -11,7 +11,7 @@ use crate::backend::{Body, Toward};
 use crate::element::Element;
 use crate::element::geometry::Table;
 use crate::error::Result;
-use crate::material::{Law, Material, plastic_width};
+use crate::material::{Law, Material, iterate_width, plastic_width};
 use crate::model::{Constraints, Domain, ElementBlock, History};
 use crate::tensor::components;
 
@@ -36,6 +36,8 @@ struct Cells {
     colour_ends: Vec<usize>,
     /// For each space.
     slots: Vec<Buffer<u16>>,
+    /// What the limiter last left of each cell.
+    reliefs: Vector,
 }
 
 pub struct CudaBody<'a> {
@@ -67,6 +69,8 @@ pub struct CudaBody<'a> {
     /// For each node, whether its rows are assembled again.
     dirty: Buffer<u8>,
     yielded: Buffer<u64>,
+    /// What damping keeps of each point's last iterate. It is empty unless the iteration is damped.
+    last: Vector,
 }
 
 /// The kernels' `Element`.
@@ -100,6 +104,8 @@ fn laws_of(domain: &Domain, block: &ElementBlock) -> Vec<&'static Law> {
 fn point_data(element: &Element) -> usize {
     let dim = element.shape.dim();
     (components(dim).pow(2) + dim * dim + 2) * element.points()
+        + element.relief_width()
+        + usize::from(element.is_limited)
 }
 
 /// The threads for `cells` cells, of which each takes `each` and none is split between blocks.
@@ -131,6 +137,7 @@ impl<'a> CudaBody<'a> {
                     .iter()
                     .scan(0, |end, cells| Some(*end + cells.len()).inspect(|next| *end = *next))
                     .collect(),
+                reliefs: device.zeros(block.cells.len() * block.element.relief_width())?,
                 slots: domain.spaces.iter().map(|space| device.buffer(&space.slots[index])).collect::<Result<_>>()?,
             });
         }
@@ -165,6 +172,7 @@ impl<'a> CudaBody<'a> {
             needed: flags()?,
             dirty: device.zeros(mesh.points.len())?,
             yielded: device.zeros(1)?,
+            last: device.zeros(0)?,
         })
     }
 
@@ -173,7 +181,7 @@ impl<'a> CudaBody<'a> {
     }
 
     /// The fields of the kernels' `Cells`.
-    fn fields(&self, index: usize, law: usize, (history, increment): State) -> [u64; 15] {
+    fn fields(&self, index: usize, law: usize, (history, increment): State) -> [u64; 16] {
         let (block, dim) = (&self.domain.blocks[index], self.domain.dim());
         let (first, internal_width) = (block.cells.start, self.domain.internal_width());
         words![
@@ -188,6 +196,7 @@ impl<'a> CudaBody<'a> {
             self.cell_materials.at(first),
             self.roles.at(first),
             self.varying.at(first),
+            self.blocks[index].reliefs,
             history.stress.at(block.first_point * components(dim)),
             history.plastic.at(block.first_point * plastic_width(dim)),
             history.internal.at(block.first_point * internal_width),
@@ -200,6 +209,15 @@ impl<'a> CudaBody<'a> {
         let threads = launch_for(count, self.domain.blocks[index].element.points());
         self.blocks[index].laws.iter().try_for_each(|(law, kernels)| {
             self.cuda.device.launch(kernels, name, threads, arguments, &self.fields(index, *law, state))
+        })
+    }
+
+    /// Runs the limiter on a block's cells, if they have one.
+    fn relieve(&self, index: usize, state: State) -> Result<()> {
+        let (block, device) = (&self.domain.blocks[index], &self.cuda.device);
+        self.blocks[index].laws.iter().filter(|_| block.element.is_limited).try_for_each(|(law, kernels)| {
+            let count = block.cells.len();
+            device.launch(kernels, "relieve", [count, THREADS], &words![count], &self.fields(index, *law, state))
         })
     }
 
@@ -227,7 +245,12 @@ impl<'a> CudaBody<'a> {
         let (device, cells, element) = (&self.cuda.device, &self.blocks[index], &self.domain.blocks[index].element);
         let (order, may_yield) = (cells.order.at(batch.start), self.may_yield);
         let arguments = words![batch.len(), order, may_yield, blend, self.dirty, self.needed, self.scratch];
-        self.for_laws(index, "point_tangents", batch.len(), &arguments, state)?;
+        if self.last.len == 0 {
+            self.for_laws(index, "point_tangents", batch.len(), &arguments, state)?;
+        } else {
+            let last = self.last.at(self.domain.blocks[index].first_point * iterate_width(self.domain.dim()));
+            self.for_laws(index, "damped_tangents", batch.len(), &[&arguments[..], &[last]].concat(), state)?;
+        }
         // A cell of many points has a block to itself.
         let columns = if element.points() > 9 { THREADS } else { element.shape.nodes() * element.shape.dim() };
         let mut start = batch.start;
@@ -277,10 +300,23 @@ impl Body<Cuda> for CudaBody<'_> {
         for (index, block) in domain.blocks.iter().enumerate() {
             let forces = self.scratch.at(domain.mesh.cells.offset(block.cells.start) * domain.dim());
             let count = block.cells.len();
+            if may_yield {
+                self.relieve(index, (history, increment))?;
+            }
             self.for_laws(index, "cell_forces", count, &words![count, may_yield, forces], (history, increment))?;
         }
         let arguments = words![force.len, self.incidence[0], self.incidence[1], self.scratch, force];
         device.launch(&self.kernels, "sum_forces", [force.len, THREADS], &arguments, &[])
+    }
+
+    fn restart(&mut self, is_damped: bool) -> Result<()> {
+        let len = usize::from(is_damped) * self.domain.points * iterate_width(self.domain.dim());
+        if len != self.last.len {
+            self.last = self.cuda.device.zeros(len)?;
+        } else if is_damped {
+            self.cuda.device.clear(&mut self.last)?;
+        }
+        Ok(())
     }
 
     fn assemble(
@@ -315,6 +351,7 @@ impl Body<Cuda> for CudaBody<'_> {
         let device = &self.cuda.device;
         device.clear(&mut self.yielded)?;
         for (index, block) in self.domain.blocks.iter().enumerate() {
+            self.relieve(index, (history, increment))?;
             self.for_laws(
                 index,
                 "commit",

@@ -59,6 +59,7 @@ impl Program {
             ("CORNERS", shape.corners()),
             ("POINTS", element.points()),
             ("MODES", element.modes),
+            ("LIMITED", element.is_limited.into()),
             ("AXISYMMETRIC", element.axisymmetric.into()),
         ];
         Self { file: "tangent.cu", law: None, defines }
@@ -72,9 +73,11 @@ impl Program {
                 [Integration::Auto, Integration::Full].into_iter().flat_map(|rule| [(rule, false), (rule, true)])
             {
                 let element = Element::new(shape, integration, axisymmetric && shape.dim() == 2);
-                if !all.contains(&Self::tangent(&element)) {
-                    all.push(Self::tangent(&element));
-                    all.extend(Law::all().iter().map(|law| Self::stress(&element, law)));
+                for element in [element.clone(), element.limited()] {
+                    if !all.contains(&Self::tangent(&element)) {
+                        all.push(Self::tangent(&element));
+                        all.extend(Law::all().iter().map(|law| Self::stress(&element, law)));
+                    }
                 }
             }
         }

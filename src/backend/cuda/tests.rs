@@ -19,9 +19,12 @@ fn every_kernel_compiles() {
 
 fn compare(cuda: &Cuda, shape: Shape, cells: usize, analysis: &str, integration: &str) {
     eprintln!("{shape:?} {analysis} {integration}");
-    let model = varied_model(shape, cells, analysis, integration);
+    compare_model(cuda, &varied_model(shape, cells, analysis, integration));
+}
+
+fn compare_model(cuda: &Cuda, model: &crate::model::Model) {
     let (expected, actual, again) =
-        (respond(&Cpu, &model).unwrap(), respond(cuda, &model).unwrap(), respond(cuda, &model).unwrap());
+        (respond(&Cpu, model).unwrap(), respond(cuda, model).unwrap(), respond(cuda, model).unwrap());
     assert!(expected.yielded > 0);
     assert_eq!(actual.yielded, expected.yielded);
     let parts = |response: crate::backend::tests::Response| {
@@ -46,6 +49,12 @@ fn on_a_gpu_every_element_agrees_with_the_cpu_and_repeats_bit_for_bit() {
             ["auto", "full"].iter().for_each(|integration| compare(&cuda, shape, 4, analysis, integration));
         }
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn on_a_gpu_the_limiter_and_damping_agree_with_the_cpu() {
+    compare_model(&Cuda::open().unwrap(), &crate::backend::tests::limited_model(4));
 }
 
 #[test]

@@ -21,13 +21,26 @@ pub struct Groups<'a> {
 
 impl<'a> Groups<'a> {
     pub fn new(deck: &Deck, mesh: &'a Mesh, topology: &'a Topology) -> Self {
-        Self { mesh, topology, names: Names::new(deck, mesh), tolerance: mesh.tolerance() }
+        let tolerance = mesh.lineage.as_ref().map_or_else(|| mesh.tolerance(), |lineage| lineage.tolerance);
+        Self { mesh, topology, names: Names::new(deck, mesh), tolerance }
     }
 
-    fn inside(&self, [low, high]: &[Vec3; 2], nodes: &[u32]) -> bool {
-        let within =
-            |point: Vec3| (0..3).all(|i| point[i] >= low[i] - self.tolerance && point[i] <= high[i] + self.tolerance);
-        nodes.iter().all(|&node| within(self.mesh.points[node as usize]))
+    fn is_within(&self, [low, high]: &[Vec3; 2], point: Vec3) -> bool {
+        (0..3).all(|i| point[i] >= low[i] - self.tolerance && point[i] <= high[i] + self.tolerance)
+    }
+
+    /// Whether a box has the edge, face or cell with these corners, or the one of the deck's mesh that it is part of.
+    fn inside(&self, region: &[Vec3; 2], corners: &[u32]) -> bool {
+        corners.iter().all(|&node| match &self.mesh.lineage {
+            Some(lineage) => lineage.births[node as usize].span.iter().all(|&point| self.is_within(region, point)),
+            None => self.is_within(region, self.mesh.points[node as usize]),
+        })
+    }
+
+    /// A node of the deck's mesh goes by its own place, even in the middle of an edge that leaves the box.
+    fn has_node(&self, region: &[Vec3; 2], node: u32) -> bool {
+        let is_new = self.mesh.lineage.as_ref().is_some_and(|lineage| !lineage.births[node as usize].is_in_root);
+        if is_new { self.inside(region, &[node]) } else { self.is_within(region, self.mesh.points[node as usize]) }
     }
 
     fn faces_inside(&self, corners: &[Vec3; 2], faces: &[Face]) -> Vec<Face> {
@@ -156,7 +169,7 @@ impl<'a> Groups<'a> {
         let all = 0..self.mesh.points.len() as u32;
         let nodes: Vec<u32> = match self.names.find(name)? {
             Selection::All => all.collect(),
-            Selection::Box(corners) => all.filter(|&node| self.inside(corners, &[node])).collect(),
+            Selection::Box(corners) => all.filter(|&node| self.has_node(corners, node)).collect(),
             Selection::Outer(corners) => distinct(
                 self.faces_inside(corners, self.topology.boundary())
                     .iter()
@@ -209,7 +222,7 @@ impl<'a> Groups<'a> {
     fn edges_or_points<'c>(&self, corners: &[Vec3; 2], cells: impl Iterator<Item = (Shape, &'c [u32])>) -> Cells {
         let mut found = std::collections::BTreeMap::new();
         for (shape, nodes) in cells {
-            for &node in nodes.iter().filter(|&&node| self.inside(corners, &[node])) {
+            for &node in nodes.iter().filter(|&&node| self.has_node(corners, node)) {
                 found.insert(vec![node], (Shape::Point, vec![node]));
             }
             for ends in shape.edges().filter(|ends| self.inside(corners, &[nodes[ends[0]], nodes[ends[1]]])) {

@@ -33,7 +33,7 @@ fn places<'a>(domain: &'a Domain, name: &'a str) -> impl Iterator<Item = (usize,
 }
 
 /// Writes a vector of all unknowns as one array for each field.
-fn write_fields(sink: &mut Sink, domain: &Domain, group: &str, vector: &[f64]) -> hdf5::Result<()> {
+pub fn write_fields(sink: &mut Sink, domain: &Domain, group: &str, vector: &[f64]) -> hdf5::Result<()> {
     let mut fields = domain.dofs.fields().iter();
     fields.try_for_each(|field| {
         sink.write_array(&format!("{group}/{}", field.name), field.components, &vector[field.dofs.clone()])
@@ -76,12 +76,12 @@ pub struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn array(&self, name: String, width: usize, rows: &[usize]) -> Result<Vec<f64>, Refusal> {
+    pub fn array(&self, name: String, width: usize, rows: &[usize]) -> Result<Vec<f64>, Refusal> {
         let stored: Vec<f64> = self.source.array(&name, rows.len() * width)?;
         Ok(rows.iter().flat_map(|row| &stored[row * width..][..width]).copied().collect())
     }
 
-    fn fields(&self, group: &str) -> Result<Vec<f64>, Refusal> {
+    pub fn fields(&self, group: &str) -> Result<Vec<f64>, Refusal> {
         let fields = self.domain.dofs.fields().iter();
         let arrays =
             fields.map(|field| self.array(format!("{group}/{}", field.name), field.components, &self.rows.nodes));

@@ -21,6 +21,8 @@ struct Block {
     points: usize,
     /// The number of functions that the volumetric strain is projected on.
     volumetric_modes: usize,
+    #[serde(default)]
+    is_limited: bool,
 }
 
 /// What the text of a checkpoint says of its mesh.
@@ -45,6 +47,7 @@ fn blocks(domain: &Domain) -> Vec<Block> {
         cells: block.cells.len(),
         points: block.element.points(),
         volumetric_modes: block.element.modes,
+        is_limited: block.element.is_limited,
     });
     blocks.collect()
 }

@@ -4,6 +4,7 @@ mod changes;
 mod format1;
 mod format2;
 mod mesh;
+mod refinement;
 mod source;
 
 use std::borrow::Cow;
@@ -55,6 +56,14 @@ impl Identity {
     }
 }
 
+/// What a run goes on from.
+pub struct Checkpoint {
+    /// The model on the checkpoint's mesh, if that is a refinement of the deck's.
+    pub refined: Option<Model>,
+    pub snapshot: Snapshot,
+    pub record: Record,
+}
+
 /// Returns the length of its text.
 pub fn write(
     path: &Path,
@@ -75,7 +84,10 @@ pub fn write(
     let text = serde_json::to_string(&contents).expect("plain data");
     sink.write_text("contents", &text)?;
     mesh::write(&mut sink, &model.domain)?;
-    format2::write(&mut sink, &model.domain, snapshot)?;
+    if snapshot.has_step() {
+        format2::write(&mut sink, &model.domain, snapshot)?;
+    }
+    snapshot.progress.refinement.iter().try_for_each(|own| refinement::write(&mut sink, &model.domain, own))?;
     sink.flush()?;
     drop(sink);
     seal::apply(path).map_err(|cause| cause.to_string())?;
@@ -83,7 +95,7 @@ pub fn write(
 }
 
 /// Reads any format. It refuses a checkpoint that is damaged, or belongs to another model.
-pub fn read(path: &Path, model: &Model) -> Result<(Snapshot, Record)> {
+pub fn read(path: &Path, model: &Model) -> Result<Checkpoint> {
     let refuse = |why: &dyn std::fmt::Display| Error::input(format!("cannot resume from {}: {why}", path.display()));
     let explain = |refusal| match refusal {
         Refusal::Damaged(how) => {
@@ -103,28 +115,42 @@ pub fn read(path: &Path, model: &Model) -> Result<(Snapshot, Record)> {
     restore(&Source(file), seal, model).map_err(explain)
 }
 
-fn restore(source: &Source, seal: Seal, model: &Model) -> std::result::Result<(Snapshot, Record), Refusal> {
+fn restore(source: &Source, seal: Seal, root: &Model) -> std::result::Result<Checkpoint, Refusal> {
     let text = hdf::read_text(&source.0, "contents").map_err(Refusal::damaged)?;
     let Contents { mesh, deck, progress, record, is_sealed } = serde_json::from_str(&text).map_err(Refusal::damaged)?;
     if is_sealed && seal == Seal::Absent {
         return Err(Refusal::damaged("it has lost its checksum"));
     }
+    let (mut progress, record) = (progress.into_owned(), record.into_owned());
+    if progress.refinement.is_some() != root.deck.mesh.accuracy.is_some() {
+        return Err(Refusal::Changed("`mesh.accuracy` has been added or removed".into()));
+    }
+    let trials = progress.refinement.as_ref().map(|own| own.trials.clone()).unwrap_or_default();
+    let refined = (!trials.is_empty()).then(|| refinement::model(source, root)).transpose()?;
+    let model = refined.as_ref().unwrap_or(root);
     let rows = match &*mesh {
         Mesh::Stored(outline) => Some(outline.locate(source, &model.domain)?),
         Mesh::Fingerprint(stored) if *stored == format1::fingerprint(model) => None,
         Mesh::Fingerprint(_) => return Err(Refusal::other_mesh()),
     };
-    let (deck, progress) = (toml::from_str(&deck).map_err(Refusal::damaged)?, progress.into_owned());
-    if let Some(key) = changes::first_change(&deck, &model.deck.resolved, progress.stages.len()) {
+    let begun = trials.iter().map(|trial| trial.stages.len()).fold(progress.stages.len(), usize::max);
+    if let Some(key) =
+        changes::first_change(&toml::from_str(&deck).map_err(Refusal::damaged)?, &model.deck.resolved, begun)
+    {
         return Err(Refusal::Changed(format!("`{key}` has changed, and the saved steps depend on it")));
     }
+    let reader = rows.map(|rows| format2::Reader { source, domain: &model.domain, rows });
+    if let Some((reader, own)) = reader.as_ref().zip(progress.refinement.as_mut()) {
+        refinement::read(reader, own)?;
+    }
     let stage = progress.stages.len().checked_sub(1).and_then(|index| model.stages.get(index));
-    let has_origin = stage.ok_or_else(|| Refusal::damaged("it has no stage"))?.spec.seeks_collapse();
-    let snapshot = match rows {
-        Some(rows) => format2::Reader { source, domain: &model.domain, rows }.snapshot(progress, has_origin),
-        None => format1::snapshot(source, model, progress, has_origin),
+    let snapshot = match (stage.map(|stage| stage.spec.seeks_collapse()), reader) {
+        (Some(has_origin), Some(reader)) => reader.snapshot(progress, has_origin)?,
+        (Some(has_origin), None) => format1::snapshot(source, model, progress, has_origin)?,
+        (None, _) if refined.is_some() && progress.stages.is_empty() => Snapshot { progress, ..Snapshot::default() },
+        (None, _) => return Err(Refusal::damaged("it has no stage")),
     };
-    Ok((snapshot?, record.into_owned()))
+    Ok(Checkpoint { refined, snapshot, record })
 }
 
 #[cfg(test)]

@@ -61,7 +61,7 @@ fn a_checkpoint_is_read_into_any_numbering_of_its_mesh_and_into_no_other_mesh() 
     };
     assert_ne!(numbers(snapshot(&model)), numbers(snapshot(&backwards(0.0))));
     for model in [model, backwards(0.0)] {
-        assert_eq!(numbers(read(&path, &model).unwrap().0), numbers(snapshot(&model)));
+        assert_eq!(numbers(read(&path, &model).unwrap().snapshot), numbers(snapshot(&model)));
     }
-    assert!(read(&path, &backwards(1e-4)).unwrap_err().message.ends_with("the mesh has changed"));
+    assert!(read(&path, &backwards(1e-4)).err().unwrap().message.ends_with("the mesh has changed"));
 }

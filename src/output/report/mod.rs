@@ -10,7 +10,7 @@ use super::plot::{Series, chart};
 use super::record::{MAX_SECTIONS, PICTURE_BYTES, Record};
 use super::summary::Summary;
 use super::wording;
-use crate::analysis::{Status, Step};
+use crate::analysis::{StageReport, Status, Step};
 use crate::deck::{ANALYSES, KINDS, Kind, word};
 use crate::model::Model;
 use crate::tensor::{AXIS_NAMES, VOIGT_NAMES, components};
@@ -60,7 +60,9 @@ fn answers(model: &Model, summary: &Summary) -> String {
         .cloned()
         .chain(summary.warnings(model))
         .map(|text| format!("<p class='warning'>{}</p>", escape(&text)));
-    answers.chain(warnings).collect()
+    let doubt =
+        wording::unknown_error(model, &summary.stages).map(|text| format!("<p class='aside'>{}</p>", escape(text)));
+    answers.chain(doubt).chain(warnings).collect()
 }
 
 fn model_section(model: &Model) -> String {
@@ -111,7 +113,7 @@ fn stage_section(model: &Model, summary: &Summary, record: &Record, index: usize
     let curve = Series { name: String::new(), points: start.into_iter().chain(steps).collect() };
     format!(
         "<section><h2>{} <small>{}</small></h2><p>{}</p>{}{}<div class='pair'><div>{}</div><div>{}{}</div></div>\
-         </section>",
+         {}</section>",
         escape(&stage.spec.name),
         word(&KINDS, stage.spec.kind),
         escape(&wording::answer(stage, report, dim)),
@@ -123,7 +125,29 @@ fn stage_section(model: &Model, summary: &Summary, record: &Record, index: usize
         },
         chart(["largest movement in the stage", label], &[curve]),
         table(forces),
-        table(probes)
+        table(probes),
+        meshes(report)
+    )
+}
+
+/// Shows a stage's result on each mesh, if it was solved on several.
+fn meshes(report: &StageReport) -> String {
+    let factors = report.meshes.iter().filter_map(|mesh| Some([mesh.unknowns as f64, mesh.factor?]));
+    let curve = Series { name: String::new(), points: factors.collect() };
+    if curve.points.len() < 2 {
+        return String::new();
+    }
+    let mut rows = heading(&["Unknowns of each mesh", "Factor", "Seconds"]);
+    rows.extend(report.meshes.iter().map(|mesh| {
+        vec![mesh.unknowns.to_string(), mesh.factor.map_or(String::new(), show), format!("{:.2}", mesh.seconds)]
+    }));
+    let remark =
+        if report.mesh_error.is_some() { "The stage's factor is extrapolated from these meshes. " } else { "" };
+    format!(
+        "<div class='pair'><div>{}</div><div>{}</div></div>\
+         <p class='aside'>{remark}The pictures, forces and probes are those of the last mesh.</p>",
+        chart(["unknowns", "factor on each mesh"], &[curve]),
+        table(rows)
     )
 }
 

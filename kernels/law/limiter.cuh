@@ -1,0 +1,216 @@
+// The pressure limiter, which keeps a cell from locking in plastic flow. `docs/accuracy.md` gives its reasons.
+//
+// With p the mean normal stress at a cell's points, P its mean and d = p - P, the cell has a yield surface of its own:
+//
+//     ‖d‖ ≤ κ (c cos φ - P sin φ) + γ ‖z - z̄‖
+//
+// ‖ ‖ is the root mean square over the cell, z the height and γ the unit weight. Its flow, the relief, adds the
+// volumetric strain a = -λ (d / ‖d‖ + κ sin ψ) to the points. Inside the surface the element is the plain one.
+#pragma once
+#include "law/root.cuh"
+
+// The points of a tet10, which is the only element that has a limiter.
+constexpr int LIMITED_POINTS = 4;
+// κ. A smaller one locks less, and starts to bind in cells that would not have locked.
+constexpr double KAPPA = 0.25;
+
+// What the limiter leaves of one cell.
+struct Relief {
+    double strains[LIMITED_POINTS];
+    // θ = λ / ‖d‖. It is zero if the cell is inside the surface.
+    double compliance;
+    // κ sin φ.
+    double friction;
+};
+
+INLINE double third_of_trace(const Voigt &tensor) { return (tensor[0] + tensor[1] + tensor[2]) / 3.0; }
+
+INLINE Voigt dilated(Voigt strain, double volumetric) {
+    EACH(k, 3) strain[k] += volumetric / 3.0;
+    return strain;
+}
+
+// The change of a point's pressure under a unit of volumetric strain. `tangent(i, k)` gives its tangent.
+template <typename Tangent> INLINE double bulk_slope(Tangent tangent) {
+    double sum = 0.0;
+    EACH(i, 3)
+        EACH(k, 3) sum += tangent(i, k);
+    return sum / 9.0;
+}
+
+// The surface of one cell, and the return to it.
+struct Limiter {
+    using Values = Array<double, LIMITED_POINTS>;
+    static constexpr double TOLERANCE = 1e-11;
+
+    // They sum to one.
+    Values weights;
+    // The surface is ‖d‖ ≤ radius - friction P.
+    double radius, friction, dilation;
+
+    INLINE Limiter(const Envelope &envelope, const Setting &setting, const double *volumes, const double *heights)
+        : friction(KAPPA * envelope.sin_friction), dilation(KAPPA * envelope.sin_dilation) {
+        double volume = 0.0;
+        Values rises, depths;
+        EACH(q, LIMITED_POINTS) volume += volumes[q];
+        EACH(q, LIMITED_POINTS) {
+            weights[q] = volumes[q] / volume;
+            rises[q] = heights[q] - heights[0], depths[q] = fmax(setting.datum - heights[q], 0.0);
+        }
+        radius = KAPPA * (envelope.strength + envelope.gradient * mean_of(depths)) + setting.weight * spread_of(rises);
+    }
+
+    // Finds the relief. `pressure(q, a)` gives the mean normal stress of a point under a relief, and its last call for
+    // each point is at the result. `bulk` is its slope in elastic ground, and `trial` the size of the
+    // stresses before their return, which sets the rounding. Returns whether it converged.
+    //
+    // Each point's pressure depends on its own relief alone. So each iteration takes those functions as straight
+    // lines, through their last two values, and returns to the surface as if they were.
+    template <typename Pressure>
+    INLINE bool relieve(Pressure pressure, double bulk, double trial, Relief &relief) const {
+        Values pressures, slopes, strains = {};
+        double compliance = 0.0, shift = 0.0;
+        ROLLED for (int q = 0; q < LIMITED_POINTS; q++) pressures[q] = pressure(q, 0.0), slopes[q] = bulk;
+        double mean = mean_of(pressures), size = spread_of(pressures), allowed = radius - friction * mean;
+        // A cell that was returned in the last step lies on the surface only to within the tolerance.
+        bool is_outside = size > allowed + 100.0 * TOLERANCE * (fabs(mean) + radius + 1e-3 * trial);
+        ROLLED for (int iteration = 0; is_outside && iteration < 25; iteration++) {
+            Values intercepts, next;
+            EACH(q, LIMITED_POINTS) intercepts[q] = pressures[q] - slopes[q] * strains[q];
+            double scale = project(intercepts, slopes, compliance, shift, next) + 1e-3 * (size + trial), miss = 0.0;
+            ROLLED for (int q = 0; q < LIMITED_POINTS; q++) {
+                double step = next[q] - strains[q], change = pressure(q, next[q]) - pressures[q];
+                miss = fmax(miss, fabs(change - slopes[q] * step));
+                // At an apex the pressure does not change at all. A slope that fell at once would throw the point far.
+                if (fabs(step) * bulk > TOLERANCE * scale) slopes[q] = fmax(change / step, 0.125 * slopes[q]);
+                pressures[q] += change, strains[q] = next[q];
+            }
+            is_outside = miss > TOLERANCE * scale;
+        }
+        double tolerance = TOLERANCE * (fabs(mean_of(pressures)) + radius + 1e-3 * (size + trial));
+        double excess = spread_of(pressures) - (radius - friction * mean_of(pressures));
+        if (is_outside || excess > 100.0 * tolerance || (compliance > 0.0 && excess < -100.0 * tolerance))
+            is_outside = !search(pressure, bulk, tolerance, compliance, strains);
+        EACH(q, LIMITED_POINTS) relief.strains[q] = strains[q];
+        relief.compliance = compliance, relief.friction = friction;
+        return !is_outside;
+    }
+
+  private:
+    INLINE double mean_of(const Values &values) const {
+        double mean = 0.0;
+        EACH(q, LIMITED_POINTS) mean += weights[q] * values[q];
+        return mean;
+    }
+
+    INLINE double spread_of(const Values &values) const {
+        double mean = mean_of(values), square = 0.0;
+        EACH(q, LIMITED_POINTS) square += weights[q] * (values[q] - mean) * (values[q] - mean);
+        return sqrt(square);
+    }
+
+    // The slow and sure return, for the stairs that a tension cut-off makes of the pressure. The relief is
+    // a = -θ (p - m), so three searches nest: for each point's a, for the level m, and for θ.
+    template <typename Pressure>
+    INLINE bool search(Pressure pressure, double bulk, double tolerance, double &compliance, Values &strains) const {
+        Values pressures;
+        double level = 0.0, logarithm = 0.0;
+        bool is_found = true;
+        auto level_miss = [&](double) {
+            ROLLED for (int q = 0; q < LIMITED_POINTS; q++) {
+                auto miss = [&](double a) { return a / compliance + (pressures[q] = pressure(q, a)) - level; };
+                is_found &= find_root(miss, strains[q], 1e10 * tolerance / bulk, 0.01 * tolerance);
+            }
+            return level + dilation * spread_of(pressures) - mean_of(pressures);
+        };
+        auto room = [&](double) {
+            compliance = exp(logarithm) / bulk;
+            is_found &= find_root(level_miss, level, 1e10 * tolerance, 0.1 * tolerance);
+            return radius - friction * mean_of(pressures) - spread_of(pressures);
+        };
+        strains = {};
+        return find_root(room, logarithm, 0.5, 10.0 * tolerance) && is_found;
+    }
+
+    // The return for pressures p = intercept + slope a. It improves θ and the mean relief `shift`, and returns the
+    // size of the stresses. θ comes from Newton's method on 1 / ‖d‖, which is nearly straight (Hebden, 1973).
+    INLINE double project(const Values &intercepts, const Values &slopes, double &compliance, double &shift,
+                          Values &strains) const {
+        double scale = 0.0;
+        ROLLED for (int iteration = 0; iteration < 40; iteration++) {
+            Values kept, deviations;
+            double sum = 0.0, mean = 0.0, square = 0.0, stiffness = 0.0;
+            EACH(q, LIMITED_POINTS) {
+                kept[q] = 1.0 / (1.0 + compliance * slopes[q]);
+                deviations[q] = intercepts[q] - slopes[q] * shift;
+                sum += weights[q] * kept[q], mean += weights[q] * kept[q] * deviations[q];
+            }
+            mean /= sum;
+            EACH(q, LIMITED_POINTS) {
+                deviations[q] = kept[q] * (deviations[q] - mean);
+                strains[q] = -compliance * deviations[q] - shift;
+                square += weights[q] * deviations[q] * deviations[q];
+                stiffness += weights[q] * deviations[q] * deviations[q] * kept[q] * slopes[q];
+            }
+            double size = sqrt(square), allowed = fmax(radius - friction * mean, 1e-3 * size);
+            scale = fabs(mean) + radius;
+            if (!(stiffness > 0.0)) break;
+            double next = fmax(compliance + (size / allowed - 1.0) * square / stiffness, 0.0);
+            double next_shift = dilation * next * allowed;
+            double left = fabs(next - compliance) * stiffness / size + fabs(next_shift - shift) * slopes[0];
+            if (left <= 0.1 * TOLERANCE * scale || iteration == 39) break;
+            compliance = next, shift = next_shift;
+        }
+        return scale;
+    }
+};
+
+// How the relief of a cell changes with its strain. With n = d / ‖d‖, k the slope of a point's pressure and
+// g = 1 / (1 + θ k), a strain that would change the pressures by t changes the relief by
+//
+//     δa = g (θ ((1 - κ sin φ n) δP - t) - (n + κ sin ψ) δλ)
+//
+// where δP and δλ keep P the mean of the pressures, and the cell on its surface.
+struct Relaxation {
+    using Values = Limiter::Values;
+
+    double compliance;
+    // The weighted g and g n, which take t to the right side of those two equations; and what δP and δλ add to δa.
+    Values kept, tests[2], effects[2];
+
+    // `slope(q)` gives k. Only the share 1 - `blend` of the change is made, so that the cell keeps some stiffness.
+    template <typename Slope>
+    INLINE Relaxation(const Relief &relief, const double *volumes, Slope slope, double blend)
+        : compliance(relief.compliance) {
+        double volume = 0.0, mean = 0.0, square = 0.0, matrix[2][2] = {};
+        EACH(q, LIMITED_POINTS) volume += volumes[q], mean += volumes[q] * relief.strains[q];
+        mean /= volume;
+        EACH(q, LIMITED_POINTS) square += volumes[q] * (relief.strains[q] - mean) * (relief.strains[q] - mean);
+        double multiplier = sqrt(square / volume);
+        Values by_mean, by_multiplier;
+        EACH(q, LIMITED_POINTS) {
+            double normal = (mean - relief.strains[q]) / multiplier, k = fmax(slope(q), 0.0);
+            kept[q] = 1.0 / (1.0 + compliance * k);
+            by_mean[q] = 1.0 - relief.friction * normal, by_multiplier[q] = -relief.strains[q] / multiplier;
+            tests[0][q] = volumes[q] * kept[q], tests[1][q] = tests[0][q] * normal;
+            EACH(i, 2) matrix[i][0] += tests[i][q] * by_mean[q], matrix[i][1] += tests[i][q] * k * by_multiplier[q];
+        }
+        double determinant = matrix[0][0] * matrix[1][1] - matrix[0][1] * matrix[1][0];
+        EACH(q, LIMITED_POINTS) {
+            // A cell with no stiffness left has no relaxation either.
+            kept[q] = determinant > 0.0 ? (1.0 - blend) * kept[q] : 0.0;
+            double a = compliance * by_mean[q], b = by_multiplier[q];
+            effects[0][q] = determinant > 0.0 ? (a * matrix[1][1] + b * matrix[1][0]) / determinant : 0.0;
+            effects[1][q] = determinant > 0.0 ? -(a * matrix[0][1] + b * matrix[0][0]) / determinant : 0.0;
+        }
+    }
+
+    // Turns t into δa.
+    INLINE void apply(Values &changes) const {
+        double sums[2] = {};
+        EACH(q, LIMITED_POINTS)
+            EACH(i, 2) sums[i] += tests[i][q] * changes[q];
+        EACH(q, LIMITED_POINTS)
+            changes[q] = kept[q] * (effects[0][q] * sums[0] + effects[1][q] * sums[1] - compliance * changes[q]);
+    }
+};

@@ -1,0 +1,105 @@
+//! What an analysis that refines its mesh takes from the mesh before, and leaves for the next.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::equilibrium::Equilibrium;
+use super::indicator;
+use super::journal::Journal;
+use super::loading::Loading;
+use super::newton::Problem;
+use super::report::{StageReport, Status};
+use crate::backend::Backend;
+use crate::error::Result;
+
+/// A stage that moves less than this share of the model's size has no say in the refinement.
+const AT_REST: f64 = 1e-9;
+/// A first step is shortened by no more halvings than this.
+const MOST_HALVINGS: usize = 8;
+
+/// The results of one mesh, as they were solved.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trial {
+    pub unknowns: usize,
+    /// How many splits made the mesh from the deck's.
+    pub splits: usize,
+    pub stages: Vec<StageReport>,
+}
+
+/// A state near collapse, at which the same search on the next mesh aims its first step.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Guide {
+    pub stage: usize,
+    /// Whether the search is the stage's comparison with associated flow.
+    pub is_comparison: bool,
+    pub factor: f64,
+    /// The displacement since the start of the stage.
+    #[serde(skip)]
+    pub movement: Arc<[f64]>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Refinement {
+    /// The meshes before this one.
+    pub trials: Arc<[Trial]>,
+    /// A factor has levelled off on this mesh once it gains less than this while the work doubles.
+    pub level: f64,
+    pub guides: Vec<Guide>,
+    /// The unknowns of a finer mesh on which the solver gave up, if this one is being solved again in its place.
+    pub failed_at: Option<usize>,
+    /// How much refinement each cell deserves, summed over the stages that have ended.
+    #[serde(skip)]
+    pub shares: Arc<[f64]>,
+}
+
+impl Refinement {
+    pub fn guide(&self, stage: usize, is_comparison: bool) -> Option<&Guide> {
+        self.guides.iter().find(|guide| (guide.stage, guide.is_comparison) == (stage, is_comparison))
+    }
+}
+
+/// Spares a prescribed movement the failed attempts by which the mesh before found that it must start gently.
+pub fn shorten_first_step<B: Backend>(problem: &Equilibrium<B>, loading: &Loading<B>, journal: &mut Journal) {
+    let before = journal.progress.refinement.as_ref().and_then(|own| own.trials.last()?.stages.get(loading.index));
+    let cuts = before.map_or(0, |report| report.steps.saturating_sub(loading.stage.spec.steps));
+    if cuts > 0 && loading.movement.is_some() && problem.is_damped() {
+        journal.position().load_step /= (2 << cuts.min(MOST_HALVINGS - 1)) as f64;
+    }
+}
+
+/// Notes what the next mesh needs of a search or a stage that has just ended, if the mesh is refined for its sake.
+pub fn record<B: Backend>(
+    problem: &mut Equilibrium<B>,
+    loading: &Loading<B>,
+    journal: &mut Journal,
+    status: Status,
+) -> Result<()> {
+    let (backend, model, spec) = (problem.backend, loading.model, &loading.stage.spec);
+    let Some(mut refinement) = journal.progress.refinement.clone() else { return Ok(()) };
+    let report = StageReport { status, ..journal.report().clone() };
+    let factor = report.collapse_factor(spec.kind);
+    let has_moved = report.last.displacement > AT_REST * model.domain.mesh.extent();
+    if factor.is_none() && !(status == Status::Completed && has_moved && !model.deck.seeks_collapse()) {
+        return Ok(());
+    }
+    let solution = &problem.solution;
+    solution.moved_in_stage(&mut problem.direction)?;
+    let (moved, last) = (backend.download(&problem.direction)?, backend.download(&solution.last_increment)?);
+    let movement = if factor.is_some() { &last } else { &moved };
+    let found = indicator::measure(model, loading.stage, movement, &solution.download()?.history, factor.is_some());
+    let earlier = refinement.shares.iter().chain(std::iter::repeat(&0.0));
+    refinement.shares = found.shares.iter().zip(earlier).map(|(own, earlier)| own + earlier).collect();
+    journal.report().indicator = Some(found.total);
+
+    // Only a convex problem comes to the same collapse by any path.
+    let is_free = spec.seeks_collapse() && spec.until_work.or(spec.until_displacement).is_none();
+    let (stage, is_comparison) = (loading.index, loading.is_associated);
+    refinement.guides.retain(|guide| (guide.stage, guide.is_comparison) != (stage, is_comparison));
+    if let Some(factor) = factor.filter(|_| is_free && problem.is_symmetric()) {
+        let movement = moved.iter().zip(&last).map(|(moved, last)| moved - last).collect();
+        refinement.guides.push(Guide { stage, is_comparison, factor, movement });
+    }
+    journal.progress.refinement = Some(refinement);
+    Ok(())
+}
