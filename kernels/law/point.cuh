@@ -138,8 +138,7 @@ INLINE int relieve_cell(const Material<Law> &material, const History &history, C
         tensors[q] = own.point.stress;
         return third_of_trace(tensors[q]);
     };
-    Elasticity elasticity = material.law.elasticity(point(0).point);
-    double bulk = elasticity.lame + 2.0 * elasticity.shear / 3.0;
+    double bulk = material.law.elasticity(point(0).point).bulk();
     Limiter limiter(material.traits.envelope, material.setting, volumes, heights);
     // A law that never yields carries any pressure.
     if (!material.traits.yields) limiter.radius = 1e300;

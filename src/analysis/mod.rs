@@ -101,8 +101,7 @@ pub fn run<B: Backend>(
         if index > first && !is_alike(&model.stages[index - 1], stage) {
             problem.configure(stage)?;
         }
-        let mut loading = Loading::new(backend, model, index)?;
-        stage::solve(&mut stepper, &mut problem, &mut loading, &mut journal, is_resumed)
+        stage::solve(&mut stepper, &mut problem, &mut Loading::new(backend, model, index)?, &mut journal, is_resumed)
     };
     let stop = (first..model.stages.len()).map(solve).find(|status| !matches!(status, Ok(Status::Completed)));
     let stages = journal.progress.stages.iter().cloned().collect();

@@ -9,7 +9,7 @@ use super::indicator;
 use super::journal::Journal;
 use super::loading::Loading;
 use super::newton::Problem;
-use super::report::{StageReport, Status};
+use super::report::{Comparison, StageReport, Status};
 use crate::backend::Backend;
 use crate::error::Result;
 
@@ -77,8 +77,8 @@ pub fn record<B: Backend>(
 ) -> Result<()> {
     let (backend, model, spec) = (problem.backend, loading.model, &loading.stage.spec);
     let Some(mut refinement) = journal.progress.refinement.clone() else { return Ok(()) };
-    let report = StageReport { status, ..journal.report().clone() };
-    let factor = report.collapse_factor(spec.kind);
+    let report = journal.report();
+    let factor = Comparison::of(report, status).collapse_factor(spec.kind);
     let has_moved = report.last.displacement > AT_REST * model.domain.mesh.extent();
     if factor.is_none() && !(status == Status::Completed && has_moved && !model.deck.seeks_collapse()) {
         return Ok(());

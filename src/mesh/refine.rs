@@ -7,7 +7,7 @@ use crate::element::{MAX_NODES, Shape, interpolate};
 use crate::tensor::{Vec3, cross, dot, mean, norm, sub};
 
 /// The nodes that lie midway between corners, kept so that neighbouring cells share them.
-struct Midpoints {
+pub struct Midpoints {
     /// Each node's edges to higher nodes, as (other end, midpoint). Short lists beat a hash map here.
     edges: Vec<Vec<(u32, u32)>>,
     /// The centres of faces and cells, by their sorted corners.
@@ -16,7 +16,7 @@ struct Midpoints {
 
 impl Midpoints {
     /// Starts with the midpoints that `cells` already have.
-    fn of(cells: &Cells) -> Self {
+    pub fn of(cells: &Cells) -> Self {
         let mut midpoints = Self { edges: Vec::new(), others: FxHashMap::default() };
         for (shape, nodes) in cells.iter() {
             for a in shape.corners()..shape.nodes() {
@@ -26,7 +26,7 @@ impl Midpoints {
         midpoints
     }
 
-    fn find(&mut self, nodes: &[u32], parents: &[usize], create: impl FnOnce() -> u32) -> u32 {
+    pub fn find(&mut self, nodes: &[u32], parents: &[usize], create: impl FnOnce() -> u32) -> u32 {
         match *parents {
             [corner] => nodes[corner],
             [a, b] => {

@@ -3,8 +3,7 @@
 //! A cell becomes the cone from one apex over the faces that lack it. In 3D the apex is the lowest-numbered corner, and
 //! each face is cut through its own lowest corner, so neighbours agree (Dompierre and others, 1999).
 
-use rustc_hash::FxHashMap;
-
+use super::refine::Midpoints;
 use super::{Cells, Members, Mesh, check_room};
 use crate::element::geometry::face_normal;
 use crate::element::{Shape, interpolate};
@@ -95,13 +94,8 @@ impl Mesh {
             return Ok(false);
         }
         check_room((self.cells.len() * simplex.nodes() * if self.dim == 2 { 2 } else { 6 }) as f64)?;
-        let (parents, edge) = (std::mem::take(&mut self.cells), |a: u32, b: u32| [a.min(b), a.max(b)]);
-        let mut middles = FxHashMap::default();
-        for (shape, nodes) in parents.iter() {
-            let edges = shape.edges().map(|ends| edge(nodes[ends[0]], nodes[ends[1]]));
-            middles.extend(edges.zip(nodes[shape.corners()..].iter().copied()));
-        }
-        let mut first_child = vec![0];
+        let parents = std::mem::take(&mut self.cells);
+        let (mut midpoints, mut first_child) = (Midpoints::of(&parents), vec![0]);
         for (shape, nodes) in parents.iter() {
             let origin = self.points[nodes[0] as usize];
             let parent = Parent { shape, nodes, positions: self.positions_from(origin, nodes).to_vec() };
@@ -113,7 +107,7 @@ impl Mesh {
                 let mut child: Vec<u32> = corners.iter().map(|&vertex| vertices[vertex]).collect();
                 for [a, b] in simplex.edges().map(|ends| [corners[ends[0]], corners[ends[1]]]) {
                     let create = || self.add_point(add_scaled(origin, 1.0, parent.midpoint(a, b)));
-                    child.push(*middles.entry(edge(vertices[a], vertices[b])).or_insert_with(create));
+                    child.push(midpoints.find(&vertices, &[a, b], create));
                 }
                 self.cells.push(simplex, &child);
             }
