@@ -12,8 +12,10 @@ use super::hdf::Sink;
 
 /// The fewest and the most rows in a chunk.
 const CHUNK_ROWS: [usize; 2] = [64, 1 << 15];
-/// An upper bound on the bytes that a chunk takes in the B-tree that lists the chunks.
-const INDEX_BYTES: usize = 128;
+/// The file pads a large chunk to whole pages. A multiple of this many rows needs no padding.
+const PAGE_ROWS: usize = 512;
+/// An upper bound on the bytes that a chunk takes in padding and in the index.
+const SLACK_BYTES: usize = 4096 + 128;
 /// The number of chunks that are copied at a time.
 const COPY_CHUNKS: usize = 32;
 /// The most values in a row, which are those of a symmetric tensor.
@@ -43,7 +45,9 @@ impl Arrays {
     }
 
     /// Makes an empty array of rows of `width` values, or of single values where it is `None`.
-    fn create<T: H5Type>(&mut self, name: &str, width: Option<usize>, chunk_rows: usize) -> Result<()> {
+    pub fn create<T: H5Type>(&mut self, name: &str, width: Option<usize>, chunk_rows: usize) -> Result<()> {
+        let chunk_rows =
+            if chunk_rows > CHUNK_ROWS[0] { chunk_rows.next_multiple_of(PAGE_ROWS) } else { CHUNK_ROWS[0] };
         let extents: Vec<Extent> = [Extent::resizable(0)].into_iter().chain(width.map(Extent::fixed)).collect();
         let builder = self.sink.with_room(0)?.new_dataset::<T>().chunk(shape(chunk_rows, width));
         let dataset = builder.fill_time(FillTime::Never).obj_track_times(false).shape(extents).create(name)?;
@@ -55,12 +59,12 @@ impl Arrays {
     pub fn append<T: H5Type + Pod + Sync>(&mut self, name: &str, width: Option<usize>, values: &[T]) -> Result<usize> {
         let rows = values.len() / width.unwrap_or(1);
         if !self.arrays.contains_key(name) {
-            // Chunks that divide a step evenly leave none of them part empty.
+            // Chunks that divide a step evenly leave little of the last one empty.
             let chunks = rows.div_ceil(CHUNK_ROWS[1]).max(1);
-            self.create::<T>(name, width, rows.div_ceil(chunks).max(CHUNK_ROWS[0]))?;
+            self.create::<T>(name, width, rows.div_ceil(chunks))?;
         }
         let Array { dataset, rows: written, chunk_rows, checksum } = self.arrays.get_mut(name).expect("made above");
-        let chunk_bytes = *chunk_rows * width.unwrap_or(1) * size_of::<T>() + INDEX_BYTES;
+        let chunk_bytes = *chunk_rows * width.unwrap_or(1) * size_of::<T>() + SLACK_BYTES;
         self.sink.with_room(rows.div_ceil(*chunk_rows) * chunk_bytes)?;
         let (first, bytes) = (*written, bytemuck::cast_slice(values));
         dataset.resize(shape(first + rows, width))?;
@@ -136,7 +140,9 @@ impl Arrays {
         width: Option<usize>,
         [rows, chunk_rows]: [usize; 2],
     ) -> std::result::Result<(), CopyError> {
-        self.create::<T>(name, width, chunk_rows).map_err(CopyError::Writing)?;
+        if !self.arrays.contains_key(name) {
+            self.create::<T>(name, width, chunk_rows).map_err(CopyError::Writing)?;
+        }
         for first in (0..rows).step_by(COPY_CHUNKS * chunk_rows) {
             let range = first..rows.min(first + COPY_CHUNKS * chunk_rows);
             let part =

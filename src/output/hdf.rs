@@ -4,6 +4,8 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
+use hdf5::file::FileSpaceStrategy;
+use hdf5::file::LibraryVersion::V110;
 use hdf5::{File, FileBuilder, H5Type, Result};
 use rustix::io::Errno;
 
@@ -14,8 +16,9 @@ const OVERHEAD: u64 = 1 << 15;
 
 /// Returns the options for every file.
 ///
-/// There is no lock, so a viewer and a run never shut each other out. The oldest layout stays readable if the
-/// process is killed. With no buffers for data, a write fails where it is made, and not when its array is closed.
+/// There is no lock, so a viewer and a run never shut each other out. The oldest superblock has no mark of being
+/// open, which a kill would leave set. With no buffers for data, a write fails where it is made, and not when its array
+/// is closed.
 fn options() -> FileBuilder {
     hdf5::silence_errors(true);
     let mut options = File::with_options();
@@ -68,13 +71,29 @@ pub struct Sink {
 }
 
 impl Sink {
-    /// Creates a file whose first `user_block` bytes are left to the caller.
+    /// Creates a file that is written once. Its first `user_block` bytes are left to the caller.
     pub fn create(path: &Path, user_block: u64) -> Result<Self> {
+        Self::start(path, || options().with_fcpl(|creation| creation.userblock(user_block)).create(path))
+    }
+
+    /// Creates a file whose arrays grow, and keep their earlier rows wherever a kill cuts a flush short.
+    ///
+    /// HDF5 1.10 lists an array's chunks in an index that moves no entry, where the older B-tree splits its nodes. The
+    /// superblock of 1.10 has the mark of being open, so that layout is asked for only once the file exists. With pages,
+    /// no small block of metadata lies across two of the system's, between which a kill could tear it.
+    pub fn create_growing(path: &Path) -> Result<Self> {
+        let pages = FileSpaceStrategy::FreeSpaceManager { paged: true, persist: false, threshold: 1 };
+        Self::start(path, || {
+            options().with_fcpl(|creation| creation.file_space_strategy(pages)).create(path)?.close()?;
+            options().with_fapl(|access| access.libver_bounds(V110, V110)).open_rw(path)
+        })
+    }
+
+    fn start(path: &Path, create: impl FnOnce() -> Result<File>) -> Result<Self> {
         // Creating the file empties it, so the first claim only shows that there is room to start.
         let disk = fs::File::create(path).map_err(system)?;
         allocate(&disk, 0, 4 * OVERHEAD).map_err(system)?;
-        let file = options().with_fcpl(|creation| creation.userblock(user_block)).create(path)?;
-        let mut sink = Self { file, disk, claimed: 0, is_sound: false };
+        let mut sink = Self { file: create()?, disk, claimed: 0, is_sound: false };
         allocate(&sink.disk, 0, 2 * OVERHEAD).map_err(system)?;
         sink.claimed = 2 * OVERHEAD;
         Ok(sink)

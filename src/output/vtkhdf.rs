@@ -17,6 +17,9 @@ use crate::analysis::Snapshot;
 use crate::model::Model;
 
 const FORMAT: i64 = 1;
+const TIMES: &str = "VTKHDF/Steps/Values";
+/// The number of times in a chunk. A reader takes in all of them, so the array is unreadable while it gains a chunk.
+const TIMES_IN_CHUNK: usize = 1 << 13;
 
 /// How far a file had been written, which is all that is needed to go on with it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -44,17 +47,20 @@ pub struct Results {
 
 impl Results {
     pub fn create(path: &Path, model: &Model) -> Result<Self> {
-        let mut sink = Sink::create(path, 0)?;
+        let mut arrays = Arrays::new(Sink::create_growing(path)?);
+        let root = arrays.sink.with_room(0)?.create_group("VTKHDF")?;
+        // The count of steps and the length of the times are made side by side, so that one write changes both.
+        root.create_group("Steps")?.new_attr::<i64>().create("NSteps")?.write_scalar(&0i64)?;
+        arrays.create::<f64>(TIMES, None, TIMES_IN_CHUNK)?;
+        let sink = &mut arrays.sink;
         let file = sink.with_room(0)?;
-        let root = file.create_group("VTKHDF")?;
         root.new_attr_builder().with_data(&[2i64, 2]).create("Version")?;
         let kind = FixedAscii::<16>::from_ascii("UnstructuredGrid").expect("16 letters");
         root.new_attr::<FixedAscii<16>>().create("Type")?.write_scalar(&kind)?;
-        root.create_group("Steps")?.new_attr::<i64>().create("NSteps")?.write_scalar(&0i64)?;
         file.create_group("Slipline")?.new_attr::<i64>().create("format")?.write_scalar(&FORMAT)?;
         sink.write_text("Slipline/version", env!("CARGO_PKG_VERSION"))?;
         sink.write_text("Slipline/deck", &toml::to_string(&model.deck.resolved).unwrap_or_default())?;
-        Ok(Self { arrays: Arrays::new(sink), extent: Extent::default() })
+        Ok(Self { arrays, extent: Extent::default() })
     }
 
     /// Takes over the steps of an older file, as far as `extent`.
@@ -73,11 +79,10 @@ impl Results {
         &self.extent
     }
 
-    /// Updates the number of steps, after a flush, so that a reader sees a step only once all of it is in the file.
+    /// Brings the count of steps up to their times, in the same flush. VTK overruns a buffer if the times are more.
     fn announce(&mut self) -> Result<()> {
         (self.extent.lengths, self.extent.checksums) = (self.arrays.lengths(), self.arrays.checksums());
-        let (sink, steps) = (&mut self.arrays.sink, self.extent.lengths["VTKHDF/Steps/Values"] as i64);
-        sink.flush()?;
+        let (sink, steps) = (&mut self.arrays.sink, self.extent.lengths[TIMES] as i64);
         sink.in_place().group("VTKHDF/Steps")?.attr("NSteps")?.write_scalar(&steps)?;
         sink.flush()
     }
@@ -120,6 +125,12 @@ impl Results {
             .is_none_or(|written| model.stages[written].active != model.stages[snapshot.step().stage].active)
     }
 
+    /// Whether a reader would find the file whole while the step is added. VTK takes a file of one step and two meshes
+    /// for one of two pieces.
+    pub fn can_grow_in_view(&self, model: &Model, snapshot: &Snapshot) -> bool {
+        self.extent.lengths[TIMES] > 1 || !self.needs_mesh(model, snapshot)
+    }
+
     /// Appends a step. If the disk has no room for all of it, the file is left as it was. Nothing may be added after an
     /// error.
     pub fn add_step(&mut self, model: &Model, view: &View, snapshot: &Snapshot) -> Result<()> {
@@ -152,7 +163,9 @@ impl Results {
         self.count("Steps/PointOffsets", None, points)?;
         self.count("Steps/CellOffsets", Some(1), cells)?;
         self.count("Steps/ConnectivityIdOffsets", Some(1), connectivity)?;
-        self.arrays.append("VTKHDF/Steps/Values", None, &[step.number as f64])?;
+        // A reader sees the step once it has a time, so the rest goes to the file first.
+        self.arrays.sink.flush()?;
+        self.arrays.append(TIMES, None, &[step.number as f64])?;
         self.extent.step = step.number;
         Ok(())
     }

@@ -226,16 +226,20 @@ impl<'a> Writer<'a> {
         let (view, model, folder) = (self.view(snapshot.step().stage), self.model, self.folder);
         let fault = |cause| folder.fault(RESULTS, hdf::plainly(&cause));
         let results = match &mut self.results {
-            Some(results) => {
+            Some(results) if results.can_grow_in_view(model, snapshot) => {
                 folder.alter(RESULTS, || results.add_step(model, &view, snapshot).map_err(fault))?;
                 results
             }
-            none => {
+            older => {
                 let draft = folder.draft(RESULTS);
                 let mut results = Results::create(&draft.path, model).map_err(fault)?;
+                if let Some(older) = older {
+                    let copied = results.adopt(&folder.file(RESULTS), older.extent());
+                    copied.map_err(|(CopyError::Reading(cause) | CopyError::Writing(cause))| fault(cause))?;
+                }
                 results.add_step(model, &view, snapshot).map_err(fault)?;
                 draft.publish()?;
-                none.insert(results)
+                older.insert(results)
             }
         };
         self.record.results = results.extent().clone();
