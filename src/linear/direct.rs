@@ -1,9 +1,8 @@
 //! A sparse direct solve on the host: Cholesky where the matrix allows it, and LU elsewhere.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::solvers::Solve;
 use faer::sparse::linalg::cholesky::{CholeskySymbolicParams, LltRef, SymbolicCholesky, factorize_symbolic_cholesky};
-use faer::sparse::linalg::solvers::{Lu, SymbolicLu};
+use faer::sparse::linalg::lu::{LuRef, LuSymbolicParams, NumericLu, SymbolicLu, factorize_symbolic_lu};
 use faer::sparse::linalg::{SupernodalThreshold, SymbolicSupernodalParams};
 use faer::sparse::{SparseColMatRef, SymbolicSparseColMat, SymbolicSparseColMatRef};
 use faer::{Conj, MatMut, Par, Side};
@@ -13,10 +12,22 @@ use crate::sparse::BlockMatrix;
 
 /// A smaller factor is done sooner by one thread.
 const PARALLEL_FROM: usize = 20_000_000;
+/// The same of LU, whose size is not known beforehand, in entries of the matrix.
+const PARALLEL_LU_FROM: usize = 1_000_000;
+/// A node's unknowns always make a small dense block, which faer's own estimate undervalues.
+const RELAX: SymbolicSupernodalParams =
+    SymbolicSupernodalParams { relax: Some(&[(8, 1.0), (24, 0.5), (48, 0.1), (usize::MAX, 0.05)]) };
 
 struct Cholesky {
     symbolic: SymbolicCholesky<usize>,
     values: Vec<f64>,
+    scratch: MemBuffer,
+    parallelism: Par,
+}
+
+struct Lu {
+    symbolic: SymbolicLu<usize>,
+    numeric: NumericLu<usize, f64>,
     scratch: MemBuffer,
     parallelism: Par,
 }
@@ -26,7 +37,7 @@ enum Factors {
     #[default]
     Singular,
     Cholesky,
-    Lu(Box<Lu<usize, f64>>),
+    Lu,
 }
 
 /// The rows of our matrix are faer's columns, so it factors the transpose.
@@ -35,7 +46,7 @@ pub struct Direct {
     pattern: Option<SymbolicSparseColMat<usize>>,
     values: Vec<f64>,
     cholesky: Option<Cholesky>,
-    lu: Option<SymbolicLu<usize>>,
+    lu: Option<Lu>,
     factors: Factors,
 }
 
@@ -46,11 +57,9 @@ fn too_large(cause: impl std::fmt::Debug) -> Error {
 
 impl Cholesky {
     fn new(pattern: SymbolicSparseColMatRef<usize>) -> Result<Self> {
-        // A node's unknowns always make a small dense block, which faer's own estimate undervalues.
-        let relax = [(8, 1.0), (24, 0.5), (48, 0.1), (usize::MAX, 0.05)];
         let parameters = CholeskySymbolicParams {
             supernodal_flop_ratio_threshold: SupernodalThreshold::FORCE_SUPERNODAL,
-            supernodal_params: SymbolicSupernodalParams { relax: Some(&relax) },
+            supernodal_params: RELAX,
             ..Default::default()
         };
         let symbolic =
@@ -79,6 +88,30 @@ impl Cholesky {
     }
 }
 
+impl Lu {
+    fn new(pattern: SymbolicSparseColMatRef<usize>) -> Result<Self> {
+        let parameters = LuSymbolicParams {
+            supernodal_flop_ratio_threshold: SupernodalThreshold::FORCE_SUPERNODAL,
+            supernodal_params: RELAX,
+            ..Default::default()
+        };
+        let symbolic = factorize_symbolic_lu(pattern, parameters).map_err(too_large)?;
+        let parallelism = if pattern.compute_nnz() < PARALLEL_LU_FROM { Par::Seq } else { Par::rayon(0) };
+        let needs = symbolic.factorize_numeric_lu_scratch::<f64>(parallelism, Default::default());
+        let scratch = MemBuffer::try_new(needs.or(symbolic.solve_transpose_in_place_scratch::<f64>(1, Par::Seq)))
+            .map_err(too_large)?;
+        Ok(Self { symbolic, numeric: NumericLu::new(), scratch, parallelism })
+    }
+
+    /// Returns whether it has factors.
+    fn factor(&mut self, matrix: SparseColMatRef<usize, f64>) -> bool {
+        let stack = MemStack::new(&mut self.scratch);
+        self.symbolic
+            .factorize_numeric_lu(&mut self.numeric, matrix, self.parallelism, stack, Default::default())
+            .is_ok()
+    }
+}
+
 impl Direct {
     pub fn factor(&mut self, matrix: &BlockMatrix, is_held: &[bool], symmetric: bool) -> Result<()> {
         let pattern = self.pattern.get_or_insert_with(|| {
@@ -99,10 +132,10 @@ impl Direct {
             return Ok(());
         }
         if self.lu.is_none() {
-            self.lu = Some(SymbolicLu::try_new(pattern.as_ref()).map_err(too_large)?);
+            self.lu = Some(Lu::new(pattern.as_ref())?);
         }
-        let factor = |symbolic| Lu::try_new_with_symbolic(symbolic, transpose).ok();
-        self.factors = self.lu.clone().and_then(factor).map_or(Factors::Singular, |lu| Factors::Lu(Box::new(lu)));
+        self.factors =
+            if self.lu.as_mut().is_some_and(|lu| lu.factor(transpose)) { Factors::Lu } else { Factors::Singular };
         Ok(())
     }
 
@@ -110,8 +143,8 @@ impl Direct {
     pub fn solve(&mut self, mut values: Vec<f64>) -> Vec<f64> {
         let rows = values.len();
         let column = MatMut::from_column_major_slice_mut(&mut values, rows, 1);
-        match (&self.factors, &mut self.cholesky) {
-            (Factors::Cholesky, Some(Cholesky { symbolic, values, scratch, .. })) => {
+        match (&self.factors, &mut self.cholesky, &mut self.lu) {
+            (Factors::Cholesky, Some(Cholesky { symbolic, values, scratch, .. }), _) => {
                 LltRef::new(symbolic, values).solve_in_place_with_conj(
                     Conj::No,
                     column,
@@ -119,7 +152,8 @@ impl Direct {
                     MemStack::new(scratch),
                 );
             }
-            (Factors::Lu(factors), _) => factors.solve_transpose_in_place(column),
+            (Factors::Lu, _, Some(Lu { symbolic, numeric, scratch, .. })) => LuRef::new_unchecked(symbolic, numeric)
+                .solve_transpose_in_place_with_conj(Conj::No, column, Par::Seq, MemStack::new(scratch)),
             _ => values.fill(f64::NAN),
         }
         values
