@@ -66,7 +66,13 @@ def counts_of_whole_steps(trace, whole, path):
     return counts
 
 
-@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def can_trace():
+    return (
+        shutil.which("strace") and subprocess.run(["strace", "true"], capture_output=True, check=False).returncode == 0
+    )
+
+
+@pytest.mark.skipif(not can_trace(), reason="needs strace, and leave to trace a process")
 @pytest.mark.parametrize("lifts", [[1, 2], [68, 2]], ids=["new mesh at the second step", "index outgrows its blocks"])
 def test_every_announced_step_is_whole_after_every_write(tmp_path, lifts):
     stages = ", ".join(f"{{ add = ['lift{number}'], steps = {steps} }}" for number, steps in enumerate(lifts, 1))
