@@ -10,10 +10,11 @@ import argparse
 import json
 import math
 import random
+import re
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 MESHES = ("even", "skewed", "jumbled")
@@ -31,6 +32,8 @@ class Case:
     scale: float
     exact: float
     accuracy: float = 0.01
+    # A problem with a thickness is a slab in 3D, between rollers at z = 0 and there.
+    thickness: float = 0
 
 
 def soil(cohesion: float, friction: float, more: str = "", young: float = 1e5) -> str:
@@ -89,6 +92,14 @@ def weight(friction: float, is_rough: bool, exact: float, width: float) -> Case:
     return Case(name, (width, width / 2), deck, "reactions.footing.y", -1 / 20, exact, 0.03)
 
 
+def slab(case: Case, thickness: float, accuracy: float = 0.03) -> Case:
+    """Gives a problem of plane strain in 3D, where tetrahedra must find the same answer."""
+    deck = case.deck.replace('"plane-strain"', '"3d"\nup = "y"')
+    deck = deck.replace("supports = { ", 'supports = { zmin = "z", zmax = "z", ')
+    deck = re.sub(r"box = \[\[(.*?)\], \[(.*?)\]\]", rf"box = [[\1, 0], [\2, {thickness}]]", deck)
+    return replace(case, name=f"{case.name}, in 3D", deck=deck, accuracy=accuracy, thickness=thickness)
+
+
 CASES = [
     cut("Vertical cut, by gravity", 'kind = "limit-load", gravity = 1', "load_factor"),
     cut("Vertical cut, by strength", 'kind = "strength-reduction"', "factor_of_safety"),
@@ -105,23 +116,35 @@ CASES = [
     weight(30, True, 14.754, 8),
     weight(40, False, 43.187, 8),
     weight(40, True, 85.566, 12),
+    slab(cut("Vertical cut, by strength", 'kind = "strength-reduction"', "factor_of_safety"), 2),
+    slab(prandtl(0, 5), 1),
+    slab(prandtl(30, 12), 1),
+    # This thin mechanism needs far more tetrahedra than a CPU has time for.
+    slab(rising(True, 9.130), 1, 0.2),
 ]
 
 
-def jumbled(width: float, depth: float) -> str:
-    """Gives a Gmsh file of triangles, with their inner nodes pushed about and their diagonals drawn by lot."""
+def jumbled(width: float, depth: float, thickness: float) -> str:
+    """Gives a Gmsh file of triangles, with their inner nodes pushed about and their diagonals drawn by lot.
+
+    With a thickness, each is drawn out into a wedge.
+    """
     lots, columns, rows = random.Random(1), 8, 4
     xs = [0, *(1 + (width - 1) * i / (columns - 1) for i in range(columns))]
-    nodes, cells = [], []
+    places, triangles = [], []
     for j in range(rows + 1):
         for i, x in enumerate(xs):
             push = 0.25 if 0 < i < columns and 0 < j < rows else 0
             across, down = (push * lots.uniform(-1, 1) for _ in range(2))
-            nodes.append(f"{x + across * min(1, xs[2] - 1)} {-depth * (j + down) / rows} 0")
+            places.append(f"{x + across * min(1, xs[2] - 1)} {-depth * (j + down) / rows}")
     for corner in (1 + i + (columns + 1) * j for j in range(rows) for i in range(columns)):
         ring = [corner, corner + 1, corner + columns + 2, corner + columns + 1] * 2
         first = lots.randrange(2)
-        cells += ["2 0 {} {} {}".format(*ring[start : start + 3]) for start in (first, first + 2)]
+        triangles += [ring[start : start + 3] for start in (first, first + 2)]
+    layers, kind = ([0, thickness], 6) if thickness else ([0], 2)
+    nodes = [f"{place} {z}" for z in layers for place in places]
+    offsets = range(0, len(nodes), len(places))
+    cells = [f"{kind} 0 " + " ".join(str(node + offset) for offset in offsets for node in own) for own in triangles]
 
     def section(name: str, lines: list[str]) -> str:
         return (
@@ -133,14 +156,18 @@ def jumbled(width: float, depth: float) -> str:
 
 def mesh_keys(kind: str, case: Case, folder: Path) -> str:
     width, depth = case.size
-    box = f"from = [0, {-depth}], to = [{width}, 0]"
+
+    def axes(plane: str, third: object) -> str:
+        return f"[{plane}, {third}]" if case.thickness else f"[{plane}]"
+
+    box = f"from = {axes(f'0, {-depth}', 0)}, to = {axes(f'{width}, 0', case.thickness)}"
     if kind == "even":
-        return f"mesh.box = {{ {box}, cells = [{width}, {math.ceil(min(depth, 99 // width))}] }}\n"
+        return f"mesh.box = {{ {box}, cells = {axes(f'{width}, {math.ceil(min(depth, 99 // width))}', 1)} }}\n"
     if kind == "skewed":
         # The cells are largest at the surface, where they should be smallest.
-        cells = 'breaks = [[1], []], cells = [[1, 3], 5], growth = [1, 1.4], shape = "tri"'
-        return f"mesh.box = {{ {box}, {cells} }}\n"
-    (folder / "a.msh").write_text(jumbled(width, depth))
+        cells = f"breaks = {axes('[1], []', [])}, cells = {axes('[1, 3], 5', 1)}, growth = {axes('1, 1.4', 1)}"
+        return f"mesh.box = {{ {box}, {cells}, shape = '{'tet' if case.thickness else 'tri'}' }}\n"
+    (folder / "a.msh").write_text(jumbled(width, depth, case.thickness))
     return 'mesh.file = "a.msh"\n'
 
 

@@ -121,6 +121,14 @@ impl StageSpec {
         self.kind != Kind::Load
     }
 
+    /// Says whether the stage moves this group, and does not only hold it.
+    pub fn displaces(&self, group: &str) -> bool {
+        self.displacements.iter().any(|(own, motions)| {
+            own.text.to_lowercase() == group.to_lowercase()
+                && motions.iter().any(|motion| matches!(motion, Motion::By(_)))
+        })
+    }
+
     /// A material that keeps its strength in a strength reduction is spared Davis' share of it too.
     pub fn flow_of(&self, material: &MaterialSpec) -> Flow {
         let is_spared = self.kind == Kind::StrengthReduction && !material.reduce && self.flow == Flow::Davis;

@@ -1,7 +1,7 @@
 //! The limit of a sequence of refined meshes, and its error. `docs/accuracy.md` gives the reasons.
 
 use crate::analysis::{Comparison, LEAST_LOAD, MeshResult, StageReport, Status, Trial};
-use crate::deck::{Kind, Motion};
+use crate::deck::Kind;
 use crate::model::{Model, Stage};
 use crate::tensor::{Vec3, norm, sub};
 
@@ -9,8 +9,8 @@ use crate::tensor::{Vec3, norm, sub};
 const FEWEST: usize = 4;
 /// The share of the extrapolation that is held to be in doubt, however steady it is.
 const DOUBT: f64 = 0.6;
-/// The error that is left is taken to be at most this many times the change over two meshes.
-const LONGEST_REACH: f64 = 4.0;
+/// The error is taken to fall at least as this power of the unknowns, as a slip surface's does when a 3D mesh is refined evenly.
+const SLOWEST_RATE: f64 = 1.0 / 3.0;
 /// A movement is measured against at least this share of its stage's largest, and a reaction likewise.
 const SMALL_IN_STAGE: f64 = 0.05;
 /// Each is also measured against at least this share of the largest in any stage.
@@ -21,13 +21,18 @@ const SMALL_IN_RUN: f64 = 1e-3;
 struct Sample<T> {
     value: T,
     indicator: f64,
+    unknowns: usize,
 }
 
-/// The error that is left on the `fine` mesh, as a multiple of the change from the `coarse` one, if errors go with the
-/// indicator.
+/// The most error that is left on the `fine` mesh, as a multiple of the change from the `coarse` one.
+fn longest_reach<T>(coarse: &Sample<T>, fine: &Sample<T>) -> f64 {
+    1.0 / ((fine.unknowns as f64 / coarse.unknowns as f64).powf(SLOWEST_RATE) - 1.0)
+}
+
+/// The error that is left, as such a multiple, if errors go with the indicator.
 fn reach<T>(coarse: &Sample<T>, fine: &Sample<T>) -> f64 {
-    let fall = coarse.indicator - fine.indicator;
-    if fine.indicator < LONGEST_REACH * fall { fine.indicator / fall } else { LONGEST_REACH }
+    let (fall, longest) = (coarse.indicator - fine.indicator, longest_reach(coarse, fine));
+    if fine.indicator < longest * fall { fine.indicator / fall } else { longest }
 }
 
 /// Extrapolates factors to an endless mesh. Returns the limit, and its error as a share of it.
@@ -37,7 +42,8 @@ fn limit_of_factors(samples: &[Sample<f64>], level: f64) -> Option<(f64, f64)> {
     let (earlier_fall, fall) = (first.value - third.value, second.value - last.value);
     // This is the share of the error that two more meshes leave, if the falls form a geometric series.
     let ratio = if earlier_fall > fall && fall > 0.0 { (fall / earlier_fall).powi(2) } else { 1.0 };
-    let [one, other] = [reach(second, last), (ratio / (1.0 - ratio)).min(LONGEST_REACH)].map(|reach| reach * fall);
+    let [one, other] =
+        [reach(second, last), (ratio / (1.0 - ratio)).min(longest_reach(second, last))].map(|reach| reach * fall);
     // Refinement can only weaken the ground, so a rise is no trend to follow. Nor is a fall by more than half.
     let left = one.min(other).min(0.5 * last.value).max(0.0);
     let (value, error) = (last.value - left, (DOUBT * left).max((one - left).abs()).max((other - left).abs()));
@@ -54,8 +60,10 @@ fn error_of_vectors(samples: &[Sample<Vec3>], floor: f64) -> Option<f64> {
 
 /// Returns what `read` finds in a stage on the latest meshes, as far back as it finds something.
 fn samples<T>(trials: &[Trial], index: usize, read: impl Fn(&StageReport) -> Option<(T, f64)>) -> Vec<Sample<T>> {
-    let found = trials.iter().rev().map_while(|trial| read(trial.stages.get(index)?));
-    let mut samples: Vec<_> = found.map(|(value, indicator)| Sample { value, indicator }).collect();
+    let sample = |trial: &Trial| {
+        read(trial.stages.get(index)?).map(|(value, indicator)| Sample { value, indicator, unknowns: trial.unknowns })
+    };
+    let mut samples: Vec<_> = trials.iter().rev().map_while(sample).collect();
     samples.reverse();
     samples
 }
@@ -72,13 +80,7 @@ fn movement_error(stage: &Stage, trials: &[Trial], index: usize, largest: [f64; 
     let probes = (0..last.probes.len()).filter(|&probe| last.probes[probe].is_some());
     let mut errors: Vec<_> =
         probes.map(|probe| error(floor, &|own| Some(own.last.probes[probe]?.displacement))).collect();
-    let is_displaced = |name: &str| {
-        stage.spec.displacements.iter().any(|(own, motions)| {
-            own.text.to_lowercase() == name.to_lowercase()
-                && motions.iter().any(|motion| matches!(motion, Motion::By(_)))
-        })
-    };
-    let displaced = || last.reactions.iter().enumerate().filter(|(_, (name, _))| is_displaced(name));
+    let displaced = || last.reactions.iter().enumerate().filter(|(_, (name, _))| stage.spec.displaces(name));
     let floor = displaced().fold(SMALL_IN_RUN * largest[1], |floor, (_, own)| floor.max(SMALL_IN_STAGE * norm(own.1)));
     errors.extend(displaced().map(|(group, _)| error(floor, &|own| Some(own.last.reactions.get(group)?.1))));
     if errors.is_empty() {
@@ -146,7 +148,8 @@ mod tests {
     use super::*;
 
     fn limit(pairs: &[(f64, f64)]) -> Option<(f64, f64)> {
-        limit_of_factors(&pairs.iter().map(|&(value, indicator)| Sample { value, indicator }).collect::<Vec<_>>(), 0.0)
+        let sample = |(&(value, indicator), unknowns)| Sample { value, indicator, unknowns };
+        limit_of_factors(&pairs.iter().zip([1000, 1700, 2890, 4913]).map(sample).collect::<Vec<_>>(), 0.0)
     }
 
     #[test]
@@ -161,6 +164,13 @@ mod tests {
         // These are the first meshes of a strip whose factor is Prandtl's 1.4835.
         let (value, error) = limit(&[(2.0348, 0.176), (1.8300, 0.132), (1.6744, 0.175), (1.5965, 0.103)]).unwrap();
         assert!((value / 1.4835 - 1.0).abs() < error.min(0.05));
+    }
+
+    #[test]
+    fn an_indicator_that_levels_off_does_not_hold_the_error_up() {
+        // These are tetrahedra in a vertical cut, whose factor is 3.776.
+        let (value, error) = limit(&[(3.9305, 0.1081), (3.8879, 0.0967), (3.8603, 0.0889), (3.843, 0.0819)]).unwrap();
+        assert!((1.0 - 3.776 / value).abs() < error && error < 0.021);
     }
 
     #[test]
