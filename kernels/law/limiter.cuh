@@ -1,4 +1,4 @@
-// The pressure limiter, which keeps a cell from locking in plastic flow. `docs/accuracy.md` gives its reasons.
+// The pressure limiter, which keeps a cell from locking in plastic flow. `docs/theory.md` gives its reasons.
 //
 // With p the mean normal stress at a cell's points, P its mean and d = p - P, the cell has a yield surface of its own:
 //

@@ -111,8 +111,7 @@ impl<'a, B: Backend> Loading<'a, B> {
 
     /// Gives the problem the materials of a limit load that has reached `factor`, at which the ground may weigh more.
     pub fn set_weight(&self, problem: &mut Equilibrium<B>, factor: f64) -> Result<()> {
-        let is_limited = problem.domain.blocks.iter().any(|block| block.element.is_limited);
-        let Some((base, _)) = self.stage.base.as_ref().filter(|_| is_limited) else { return Ok(()) };
+        let Some((base, _)) = self.stage.base.as_ref().filter(|_| problem.domain.is_limited()) else { return Ok(()) };
         let [from, to] = [base, &self.stage.loads].map(|loads| loads.acceleration(self.model.domain.up));
         self.set_materials(problem, 1.0, self.gravity.max(norm(add_scaled(from, factor, sub(to, from)))))
     }

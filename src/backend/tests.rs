@@ -35,11 +35,10 @@ pub fn varied_model(shape: Shape, cells: usize, analysis: &str, integration: &st
     model
 }
 
-/// The same of tet10, with the limiter and damping that an accuracy brings.
-pub fn limited_model(cells: usize) -> Model {
+/// The same of tet10, with the damping that an accuracy brings.
+pub fn damped_model(cells: usize) -> Model {
     let mut model = varied_model(Shape::Tet10, cells, "3d", "auto");
     model.deck.mesh.accuracy = Some(0.01);
-    model.domain.blocks[0].element.is_limited = true;
     model
 }
 
@@ -124,17 +123,15 @@ fn the_models_that_the_gpu_is_compared_on_yield_and_have_state_of_their_own() {
 
 #[test]
 fn the_limiter_and_damping_change_the_response_of_the_model_that_tests_them() {
-    let mut undamped = limited_model(4);
-    undamped.deck.mesh.accuracy = None;
-    let [plain, undamped, damped] = [varied_model(Shape::Tet10, 4, "3d", "auto"), undamped, limited_model(4)]
-        .map(|model| respond(&Cpu, &model).unwrap());
+    let [plain, undamped] = ["full", "auto"].map(|integration| varied_model(Shape::Tet10, 4, "3d", integration));
+    let [plain, undamped, damped] = [plain, undamped, damped_model(4)].map(|model| respond(&Cpu, &model).unwrap());
     assert!(plain.force != undamped.force && undamped.force == damped.force && undamped.product != damped.product);
 }
 
 #[test]
 fn the_matrix_is_the_derivative_of_the_force() {
     let models = every_element().map(|(shape, analysis)| varied_model(shape, 2, analysis, "auto"));
-    for model in models.chain([limited_model(2)]) {
+    for model in models.chain([varied_model(Shape::Tet10, 2, "3d", "full"), damped_model(2)]) {
         let ((mut body, mut matrices), len) = (configured(&Cpu, &model), model.domain.unknowns());
         let history = Cpu.history(&model.domain).unwrap();
         let (unknowns, direction) = (disturbance(&model, |_| true), noise(2 * len).split_off(len));
@@ -211,7 +208,7 @@ fn a_single_cell_has_no_motion_without_strain_but_the_rigid_ones() {
 
 #[test]
 fn the_answer_does_not_depend_on_the_number_of_threads() {
-    for model in [varied_model(Shape::Tet10, 6, "3d", "auto"), limited_model(6)] {
+    for model in [varied_model(Shape::Tet10, 6, "3d", "full"), damped_model(6)] {
         let with = |threads| {
             rayon::ThreadPoolBuilder::new()
                 .num_threads(threads)

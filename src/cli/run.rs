@@ -94,11 +94,11 @@ fn run_model(
             say(line)?;
         }
     }
+    wording::unknown_error(model, &summary.stages)
+        .filter(|_| arguments.convergence.is_none())
+        .into_iter()
+        .for_each(print::note);
     if !context.quiet {
-        wording::unknown_error(model, &summary.stages)
-            .filter(|_| arguments.convergence.is_none())
-            .into_iter()
-            .for_each(print::note);
         say(format!("wrote {} in {:.2} s; open report.html there", folder.display(), summary.seconds.total))?;
     }
     if arguments.profile {

@@ -121,6 +121,8 @@ pub struct MeshSpec {
     pub raise: bool,
     pub refine: u32,
     pub integration: Integration,
+    /// Whether tet10 cells take the pressure limiter.
+    pub has_limiter: bool,
     pub accuracy: Option<f64>,
     pub max_unknowns: Option<usize>,
 }
@@ -139,12 +141,8 @@ impl MeshSpec {
         let accuracy = keys.accuracy.and_then(|accuracy| accuracy.0).map(|accuracy| accuracy.0);
         // Linear simplices lock on any mesh, so no refinement of them would reach an accuracy.
         let raise = keys.order == 2 || accuracy.is_some();
-        Ok(Self { source, place, raise, refine, integration, accuracy, max_unknowns })
-    }
-
-    /// Says whether tet10 cells take the pressure limiter.
-    pub fn has_limiter(&self) -> bool {
-        self.accuracy.is_some() && self.integration == Integration::Auto
+        let has_limiter = integration == Integration::Auto;
+        Ok(Self { source, place, raise, refine, integration, has_limiter, accuracy, max_unknowns })
     }
 }
 

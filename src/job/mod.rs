@@ -78,7 +78,7 @@ pub fn run_quietly(
 /// One pass through the stages, on one mesh.
 #[derive(Default)]
 struct Pass {
-    /// The model, if its mesh is a refinement of the deck's.
+    /// The model, if its mesh is a refinement of the deck's, or its element is an older checkpoint's.
     refined: Option<Arc<Model>>,
     start: Option<Snapshot>,
     /// What had been written by then, if the start is a checkpoint's.
@@ -99,9 +99,9 @@ impl<'a> Job<'a> {
     fn run_passes(&self, folder: Option<&Folder>, listener: Listener) -> Result<Summary> {
         let resumed = folder.filter(|_| self.resume).map(|folder| output::read_checkpoint(folder, self.model));
         let mut pass = match resumed.transpose()?.flatten() {
-            Some(Checkpoint { refined, snapshot, record }) => {
-                refined.iter().try_for_each(|model| self.engine_for(model)?.check_memory(model))?;
-                Pass { refined: refined.map(Arc::new), start: Some(snapshot), record: Some(record), before: None }
+            Some(Checkpoint { model, snapshot, record }) => {
+                model.iter().try_for_each(|model| self.engine_for(model)?.check_memory(model))?;
+                Pass { refined: model.map(Arc::new), start: Some(snapshot), record: Some(record), before: None }
             }
             None => Pass { start: adapt::start(self.model), ..Pass::default() },
         };

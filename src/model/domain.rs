@@ -41,7 +41,7 @@ impl Domain {
         let (mut blocks, mut cells, mut points) = (Vec::new(), 0, 0);
         for (shape, count) in mesh.shape_counts() {
             let element = Element::new(shape, deck.mesh.integration, deck.analysis == Analysis::Axisymmetric);
-            let element = if deck.mesh.has_limiter() { element.limited() } else { element };
+            let element = if deck.mesh.has_limiter { element.limited() } else { element };
             let next_point = points + count * element.points();
             blocks.push(ElementBlock { element, cells: cells..cells + count, first_point: points });
             (cells, points) = (cells + count, next_point);
@@ -99,6 +99,11 @@ impl Domain {
 
     pub fn is_axisymmetric(&self) -> bool {
         self.blocks[0].element.axisymmetric
+    }
+
+    /// Says whether any cell has the pressure limiter.
+    pub fn is_limited(&self) -> bool {
+        self.blocks.iter().any(|block| block.element.is_limited)
     }
 
     /// The order of size of a diagonal entry of the matrix.

@@ -20,9 +20,9 @@ pub fn warnings(deck: &Deck, domain: &Domain) -> Vec<String> {
              remove `order = 1`",
             shape.name()
         )),
-        Shape::Tet10 if flows_far && !deck.mesh.has_limiter() => Some(
+        Shape::Tet10 if flows_far && deck.mesh.integration == Integration::Full => Some(
             "tet10 cells can lock in plastic flow, most of all in undrained clay on a coarse mesh, and then overstate \
-             the strength; check a collapse load or factor with `mesh.accuracy = 0.01` and the default `integration`"
+             the strength; remove `integration = \"full\"`"
                 .into(),
         ),
         _ => None,

@@ -69,6 +69,13 @@ impl Model {
         Self::on_domain(deck, self.domain)
     }
 
+    /// The same model with the plain tet10, which has no pressure limiter.
+    pub fn without_limiter(&self) -> Result<Self> {
+        let mut deck = self.deck.clone();
+        deck.mesh.has_limiter = false;
+        Self::build(deck)
+    }
+
     /// The same model on a refinement of its mesh.
     pub fn refined(&self, bisection: &Bisection) -> Result<Self> {
         let mesh = bisection.mesh();

@@ -57,7 +57,7 @@ pub struct Writing {
 /// Everything that is reported of a run, apart from its fields.
 #[derive(Clone)]
 pub struct Summary {
-    /// The model on the last mesh, if that is a refinement of the deck's.
+    /// The model that was solved last, if its mesh or its element is not the deck's.
     pub refined: Option<Arc<Model>>,
     /// Why the refinement ended short of the deck's accuracy, if it did.
     pub shortfall: Option<String>,
@@ -177,7 +177,8 @@ impl Summary {
 
     pub fn warnings(&self, model: &Model) -> Vec<String> {
         let own = model.stages.iter().zip(&self.stages).flat_map(|(stage, report)| wording::warnings(stage, report));
-        model.warnings.iter().cloned().chain(own).chain(self.shortfall.clone()).collect()
+        let element = self.refined.as_deref().and_then(wording::older_element);
+        model.warnings.iter().cloned().chain(element).chain(own).chain(self.shortfall.clone()).collect()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::analysis::{LEAST_LOAD, StageReport, Status};
 use crate::deck::{InitialStress, Kind, MaterialSpec};
+use crate::element::Integration;
 use crate::error::Error;
 use crate::material::Flow;
 use crate::model::{Model, Scaled, Stage};
@@ -113,6 +114,15 @@ pub fn unknown_error(model: &Model, reports: &[StageReport]) -> Option<&'static 
     )
 }
 
+/// Says that a resumed run has kept the plain tet10, unless its deck asks for that.
+pub fn older_element(model: &Model) -> Option<String> {
+    (model.deck.mesh.integration == Integration::Auto && !model.deck.mesh.has_limiter).then(|| {
+        "the checkpoint began with the plain tet10, so the run went on with it; that can lock in plastic flow and \
+         overstate the strength, so run without --resume to check a collapse load or factor"
+            .into()
+    })
+}
+
 /// Says `why` refinement ended at so many `unknowns` with this `error`, short of the `accuracy`.
 pub fn short_of_accuracy(accuracy: f64, error: Option<f64>, unknowns: usize, why: &Error) -> String {
     let reached = error.map_or("no estimate of the mesh error, so a factor may be too high".into(), |error| {
@@ -127,7 +137,11 @@ pub fn last_result(model: &Model, reports: &[StageReport]) -> String {
     let last = model.stages.iter().zip(reports).next_back();
     last.map_or(String::new(), |(stage, report)| {
         let answer = answer(stage, report, model.domain.dim());
-        format!("`{}`: {}", stage.spec.name, answer.split("; the mechanism").next().unwrap_or_default())
+        let pushed = report.last.reactions.iter().filter(|(group, _)| stage.spec.displaces(group));
+        let reactions: String = pushed
+            .map(|(group, own)| format!("; reaction on `{group}` {}", force(stage, *own, model.domain.dim())))
+            .collect();
+        format!("`{}`: {}{reactions}", stage.spec.name, answer.split("; the mechanism").next().unwrap_or_default())
     })
 }
 

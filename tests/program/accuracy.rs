@@ -116,7 +116,7 @@ fn a_cut_that_is_dug_in_stages_has_the_same_factor() {
 #[test]
 fn tetrahedra_in_undrained_clay_do_not_lock() {
     let site = super::answers::site_of("pad-tet");
-    let ran = site.run(&["mesh.accuracy=0.01", "mesh.max_unknowns=1"]).exits(0);
+    let ran = site.run(&[]).exits(0).says("the mesh error is not known");
     let stage = &site.summary()["stages"][0];
     // The pad slides at 3.33, and the plain element carries 8.97.
     assert!((2.7..4.5).contains(&number(stage, "load_factor")) && !ran.err.contains("can lock"));

@@ -99,10 +99,10 @@ fn a_pressure_is_a_total_and_a_surcharge_adds_to_the_water() {
 #[test]
 fn elements_that_lock_are_named_in_a_warning() {
     let check = |deck, setting| site_of(deck).slipline(&["check", "a.toml", "--set", setting]).exits(0);
-    check("pad-tet", "title=pad").says("tet10 cells can lock");
-    check("pad-box", "title=pad").says("tet10 cells can lock");
+    check("pad-tet", "mesh.integration=full").says("tet10 cells can lock");
+    check("pad-box", "mesh.integration=full").says("tet10 cells can lock");
     check("nq40", "mesh.order=1").says("quad4 cells lock");
-    for (deck, setting) in [("pad-box", "mesh.box.shape=hex"), ("nq40", "mesh.order=2")] {
+    for (deck, setting) in [("pad-tet", "title=pad"), ("pad-box", "mesh.box.shape=hex"), ("nq40", "mesh.order=2")] {
         assert!(!check(deck, setting).err.contains("lock"));
     }
 }

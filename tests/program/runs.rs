@@ -113,6 +113,20 @@ fn stored_samples_of_each_format_go_on_from_a_collapse_stage() {
     }
 }
 
+#[test]
+fn a_released_checkpoint_of_tetrahedra_goes_on_with_the_element_that_it_began_with() {
+    let [resumed, whole] = resumed_sample("format-1/tetrahedra");
+    let settlement =
+        |site: &Site, stage: usize| number(&site.summary()["stages"][stage], "probes.centre.displacement.z");
+    let limited = settlement(&whole, 2);
+    // The second resume is from this release's checkpoint, which must have kept the element.
+    let added = ["stage.3.pressure.ymax=60", "stage.4.pressure.footing=140"];
+    resumed.slipline(&["run", "a.toml", "--resume", "--set", added[0], "--set", added[1]]).exits(0).says("plain tet10");
+    assert!(!whole.run(&[added[0], added[1], "mesh.integration=full"]).exits(0).err.contains("plain tet10"));
+    (2..4).for_each(|stage| near(settlement(&resumed, stage), settlement(&whole, stage), 1e-5));
+    assert!((limited / settlement(&whole, 2) - 1.0).abs() > 0.01);
+}
+
 /// Every later release must go on from the files that the first one stored.
 #[test]
 fn the_stored_sample_of_format_1_resumes() {

@@ -54,7 +54,7 @@ fn on_a_gpu_every_element_agrees_with_the_cpu_and_repeats_bit_for_bit() {
 #[test]
 #[ignore = "needs a GPU"]
 fn on_a_gpu_the_limiter_and_damping_agree_with_the_cpu() {
-    compare_model(&Cuda::open().unwrap(), &crate::backend::tests::limited_model(4));
+    compare_model(&Cuda::open().unwrap(), &crate::backend::tests::damped_model(4));
 }
 
 #[test]

@@ -10,6 +10,7 @@ const BLOCK: &str = r#"
 title = "Footing on a block"
 analysis = "3d"
 mesh.box = { from = [0, 0, 0], to = [3, 3, 3], cells = 3, shape = "tet" }
+mesh.integration = "full"
 groups.footing = { box = [[0, 0, 3], [1, 1, 3]] }
 material.soil = { regions = ["all"], young = 1e8, poisson = 0.3, cohesion = 1e4, friction = 20, dilation = 20 }
 supports = { xmin = "x", xmax = "x", ymin = "y", ymax = "y", zmin = "xyz" }
@@ -94,6 +95,7 @@ pub fn all(is_large: bool) -> Vec<Case> {
             subject.main(&owned(&["solver.linear=cg", "solver.preconditioner=none", "solver.spmv=cusparse"]))
         }),
         case("dilation 0", main, |subject| subject.without_dilation()),
+        case("with limiter", main, |subject| subject.main(&owned(&["mesh.integration=auto"]))),
         case("block", None, |subject| subject.block(&[])),
         case("contrast 1000", block, |subject| subject.block(&LAYERS)),
         case("Poisson 0.49", block, |subject| subject.block(&["material.soil.poisson=0.49"])),
@@ -105,7 +107,8 @@ pub fn all(is_large: bool) -> Vec<Case> {
             Deck::parse(Path::new("wellbore"), WELLBORE.into(), if subject.is_large { &[] } else { &smaller })
         }),
         case("tunnel", None, |subject| {
-            Example::named("tunnel")?.deck(&owned(&[subject.sized("mesh.refine=2", "mesh.refine=0")]))
+            Example::named("tunnel")?
+                .deck(&owned(&[subject.sized("mesh.refine=2", "mesh.refine=0"), "mesh.integration=full"]))
         }),
     ];
     if is_large {

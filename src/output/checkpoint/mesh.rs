@@ -70,6 +70,10 @@ impl Outline {
         Self { nodes: domain.mesh.points.len(), blocks: blocks(domain), groups }
     }
 
+    pub fn is_limited(&self) -> bool {
+        self.blocks.iter().any(|block| block.is_limited)
+    }
+
     /// Finds the model's nodes and cells among the stored ones. They may be numbered in any way.
     pub fn locate(&self, source: &Source, domain: &Domain) -> Result<Rows, Refusal> {
         let (mesh, count) = (&domain.mesh, domain.mesh.cells.len());

@@ -58,8 +58,8 @@ impl Identity {
 
 /// What a run goes on from.
 pub struct Checkpoint {
-    /// The model on the checkpoint's mesh, if that is a refinement of the deck's.
-    pub refined: Option<Model>,
+    /// The checkpoint's own model, if it has a refinement of the deck's mesh, or began with another element.
+    pub model: Option<Model>,
     pub snapshot: Snapshot,
     pub record: Record,
 }
@@ -126,8 +126,16 @@ fn restore(source: &Source, seal: Seal, root: &Model) -> std::result::Result<Che
         return Err(Refusal::Changed("`mesh.accuracy` has been added or removed".into()));
     }
     let trials = progress.refinement.as_ref().map(|own| own.trials.clone()).unwrap_or_default();
-    let refined = (!trials.is_empty()).then(|| refinement::model(source, root)).transpose()?;
-    let model = refined.as_ref().unwrap_or(root);
+    let is_limited = matches!(&*mesh, Mesh::Stored(outline) if outline.is_limited());
+    let own_model = if !trials.is_empty() {
+        Some(refinement::model(source, root)?)
+    } else if root.domain.is_limited() && !is_limited && progress.refinement.is_none() {
+        // Slipline 0.1 had no limiter, and its stresses need not lie within one.
+        Some(root.without_limiter().map_err(|error| Refusal::Changed(error.to_string()))?)
+    } else {
+        None
+    };
+    let model = own_model.as_ref().unwrap_or(root);
     let rows = match &*mesh {
         Mesh::Stored(outline) => Some(outline.locate(source, &model.domain)?),
         Mesh::Fingerprint(stored) if *stored == format1::fingerprint(model) => None,
@@ -147,10 +155,10 @@ fn restore(source: &Source, seal: Seal, root: &Model) -> std::result::Result<Che
     let snapshot = match (stage.map(|stage| stage.spec.seeks_collapse()), reader) {
         (Some(has_origin), Some(reader)) => reader.snapshot(progress, has_origin)?,
         (Some(has_origin), None) => format1::snapshot(source, model, progress, has_origin)?,
-        (None, _) if refined.is_some() && progress.stages.is_empty() => Snapshot { progress, ..Snapshot::default() },
+        (None, _) if !trials.is_empty() && progress.stages.is_empty() => Snapshot { progress, ..Snapshot::default() },
         (None, _) => return Err(Refusal::damaged("it has no stage")),
     };
-    Ok(Checkpoint { refined, snapshot, record })
+    Ok(Checkpoint { model: own_model, snapshot, record })
 }
 
 #[cfg(test)]
