@@ -2,7 +2,7 @@
 
 use slipline::{Backend, Model, Options};
 
-use super::runs::{signal, start};
+use super::runs::{signal, start, stored_sample};
 use super::*;
 
 /// A vertical cut in clay, with γH = c. Its factor is 3.776.
@@ -116,10 +116,15 @@ fn a_cut_that_is_dug_in_stages_has_the_same_factor() {
 #[test]
 fn tetrahedra_in_undrained_clay_do_not_lock() {
     let site = super::answers::site_of("pad-tet");
-    let ran = site.run(&[]).exits(0).says("the mesh error is not known");
-    let stage = &site.summary()["stages"][0];
-    // The pad slides at 3.33, and the plain element carries 8.97.
-    assert!((2.7..4.5).contains(&number(stage, "load_factor")) && !ran.err.contains("can lock"));
+    let with_accuracy = ["mesh.accuracy=0.01", "mesh.max_unknowns=1"];
+    for (settings, caveat) in
+        [(&[][..], "the mesh error is not known"), (&with_accuracy, "no estimate of the mesh error")]
+    {
+        let ran = site.run(settings).exits(0).says(caveat);
+        let stage = &site.summary()["stages"][0];
+        // The pad slides at 3.33, and the plain element carries 8.97.
+        assert!((2.7..4.5).contains(&number(stage, "load_factor")) && !ran.err.contains("can lock"));
+    }
 }
 
 #[test]
@@ -186,11 +191,7 @@ fn a_finished_run_resumes_to_a_closer_accuracy_but_not_to_none() {
 /// Every later release must go on from a refined mesh that an earlier one stored.
 #[test]
 fn the_stored_sample_of_a_refined_mesh_resumes() {
-    let site = Site::new();
-    for file in ["a.toml", "output/a/checkpoint.h5", "output/a/results.vtkhdf"] {
-        let name = file.trim_start_matches("output/a/");
-        site.write(file, std::fs::read(own(&format!("tests/data/format-2/refined/{name}"))).unwrap());
-    }
+    let site = stored_sample("format-2/refined");
     let ran = site.slipline(&["run", "a.toml", "--resume", "--set", "mesh.max_unknowns=100000"]).exits(0);
     assert!(!ran.err.contains("mesh 2:"));
     is_honest(&site.summary()["stages"][0], "factor_of_safety", 3.776, 0.02);

@@ -84,14 +84,20 @@ fn resume_accepts_added_stages_and_refuses_a_change_to_what_was_solved() {
     resume("title=x").exits(2).says("damaged");
 }
 
-/// Resumes a sample of `tests/data` with one more stage. Returns its site, and that of the same run made afresh.
-fn resumed_sample(sample: &str) -> [Site; 2] {
-    let (site, whole) = (Site::new(), Site::new());
+/// Returns a site with the deck and the output of a sample of `tests/data`.
+pub fn stored_sample(sample: &str) -> Site {
+    let site = Site::new();
     for file in ["a.toml", "output/a/checkpoint.h5", "output/a/results.vtkhdf"] {
         let name = file.trim_start_matches("output/a/");
         site.write(file, std::fs::read(own(&format!("tests/data/{sample}/{name}"))).unwrap());
     }
-    whole.write("a.toml", site.read("a.toml"));
+    site
+}
+
+/// Resumes such a sample with one more stage. Returns its site, and that of the same run made afresh.
+fn resumed_sample(sample: &str) -> [Site; 2] {
+    let site = stored_sample(sample);
+    let whole = Site::with(&site.read("a.toml"));
     let added = "stage.3.pressure.ymax=60";
     assert!(!site.slipline(&["run", "a.toml", "--resume", "--set", added]).exits(0).err.contains("step 1 "));
     whole.run(&[added]).exits(0);
