@@ -173,13 +173,18 @@ KERNEL __launch_bounds__(THREADS)
     tangents<true>(count, order, may_yield, blend, dirty, needed, scratch, last, cells);
 }
 
-KERNEL __launch_bounds__(THREADS) commit(Count count, unsigned long long *yielded, const Cells cells) {
+// `roots` gets the root of each point's frictional work, so that their norm sums it in a fixed order.
+KERNEL __launch_bounds__(THREADS)
+    commit(Count count, Count is_sequel, unsigned long long *yielded, double *roots, const Cells cells) {
     Count cell = cell_of_thread(count);
     bool live = cells.is_live(cell), yields = false;
     Site site(cells, cell, live, true);
     if (live) {
-        yields = site.load(cells, cell).commit(site.placed.strain) != ELASTIC;
+        auto own = site.load(cells, cell);
+        yields = own.commit(site.placed.strain, is_sequel) != ELASTIC;
+        roots[site.point] = sqrt(site.placed.weight * own.frictional_work());
     } else if (cells.is_own(cell)) {
+        roots[site.point] = 0.0;
         const History &history = cells.history;
         constexpr int PLASTIC_WIDTH = MaterialPoint<Law, COMPONENTS>::PLASTIC_WIDTH;
         EACH(k, COMPONENTS) history.stress[site.point * COMPONENTS + k] = 0.0;

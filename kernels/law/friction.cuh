@@ -29,6 +29,8 @@ struct Friction {
     };
 
     double cohesion, sin_friction, cos_friction, sin_dilation;
+    // The dilation that a yield surface may be matched to. It differs from the flow's only in a closure.
+    double sin_matched;
     // What the setting has divided cohesion and tan φ by.
     double divisor = 1.0;
 
@@ -40,6 +42,8 @@ struct Friction {
         divide(setting.reduction);
         if (setting.flow == DAVIS && sin_dilation < sin_friction) divide(1.0 / davis_share());
         if (setting.flow != NON_ASSOCIATED) sin_dilation = sin_friction;
+        sin_matched = sin_dilation;
+        if (setting.is_normal) sin_dilation = sin_friction;
     }
 
     // cos φ cos ψ / (1 - sin φ sin ψ).

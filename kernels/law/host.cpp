@@ -28,7 +28,7 @@ struct Functions {
     void (*tangents)(const void *material, const Cell *, bool may_yield, double blend, const Voigt *, Stiffness *);
     void (*damped_tangents)(const void *material, const Cell *, bool may_yield, double blend, const Voigt *,
                             Stiffness *, double *last);
-    Count (*commit)(const void *material, const Cell *, const Voigt *strains);
+    Count (*commit)(const void *material, const Cell *, const Voigt *strains, bool is_sequel, double *works);
     Count (*relieve)(const void *material, const Cell *, const double *volumes, Voigt *strains_then_stresses, Relief *);
     void (*relax)(const double *volumes, const Relief *, const Stiffness *tangents, double blend,
                   Limiter::Values *columns);
@@ -105,8 +105,12 @@ Count initialize(const void *material, const Cell *cell) {
     });
 }
 
-Count commit(const void *material, const Cell *cell, const Voigt *strains) {
-    return for_points(material, cell, [=](auto &own, Count q) { return own.commit(strains[q]); });
+Count commit(const void *material, const Cell *cell, const Voigt *strains, bool is_sequel, double *works) {
+    return for_points(material, cell, [=](auto &own, Count q) {
+        Mode mode = own.commit(strains[q], is_sequel);
+        works[q] = own.frictional_work();
+        return mode;
+    });
 }
 
 [[gnu::flatten]] Count relieve(const void *material, const Cell *cell, const double *volumes, Voigt *tensors,

@@ -35,6 +35,8 @@ struct Setting {
     // The most that a unit of volume weighs. The limiter lets that much pressure pass.
     double weight;
     Flow flow;
+    // Whether flow follows the normal of the yield surface that the rest gives, as in the closure of a step.
+    bool is_normal;
 };
 
 // A Coulomb line that the strength stays near. It only scales the limiter, and so need not be exact.

@@ -25,6 +25,12 @@ struct Relief {
 
 INLINE double third_of_trace(const Voigt &tensor) { return (tensor[0] + tensor[1] + tensor[2]) / 3.0; }
 
+INLINE bool is_isotropic(const Voigt &tensor) {
+    double mean = third_of_trace(tensor), deviator = 0.0;
+    EACH(k, 3) deviator += fabs(tensor[k] - mean) + fabs(tensor[k + 3]);
+    return deviator <= 1e-12 * fabs(mean);
+}
+
 INLINE Voigt dilated(Voigt strain, double volumetric) {
     EACH(k, 3) strain[k] += volumetric / 3.0;
     return strain;
@@ -37,6 +43,50 @@ template <typename Tangent> INLINE double bulk_slope(Tangent tangent) {
         EACH(k, 3) sum += tangent(i, k);
     return sum / 9.0;
 }
+
+// A point's mean normal stress, and whether it is the greatest that its yield surface has.
+struct Pressure {
+    double value;
+    bool is_greatest;
+};
+
+// A model of a point's pressure against its relief: a line through the last value below the top, and level from there.
+// It has no slope until a value has been below the top.
+struct Ramp {
+    double strain, pressure, slope, top;
+
+    static INLINE Ramp through(Pressure found, double bulk) {
+        return {0.0, found.value, found.is_greatest ? 0.0 : bulk, found.is_greatest ? found.value : 1e300};
+    }
+
+    INLINE double line(double at) const { return pressure + slope * (at - strain); }
+
+    // Finds the relief a = -θ (p - m), and returns p.
+    INLINE double settle(double compliance, double level, double &relief) const {
+        double excess = fmin((line(0.0) - level) / (1.0 + compliance * slope), top - level);
+        relief = -compliance * excess;
+        return level + excess;
+    }
+
+    // Takes in the pressure that was `found`, and returns by how much it missed that.
+    // A step shorter than `least` shows no slope.
+    INLINE double learn(double at, Pressure found, double least, double bulk) {
+        double miss = fabs(found.value - fmin(line(at), top)), step = at - strain;
+        double chord = fabs(step) > least ? (found.value - pressure) / step : slope;
+        if (found.is_greatest) {
+            top = found.value;
+            if (slope == 0.0) pressure = top;
+            else slope = fmax(chord, slope);
+        } else {
+            // A slope that fell at once would throw the point far.
+            slope = slope > 0.0 ? fmax(chord, 0.125 * slope) : bulk;
+            strain = at, pressure = found.value;
+            // Hardening raises the top.
+            if (pressure > top) top = 1e300;
+        }
+        return miss;
+    }
+};
 
 // The surface of one cell, and the return to it.
 struct Limiter {
@@ -64,33 +114,48 @@ struct Limiter {
     // each point is at the result. `bulk` is its slope in elastic ground, and `trial` the size of the
     // stresses before their return, which sets the rounding. Returns whether it converged.
     //
-    // Each point's pressure depends on its own relief alone. So each iteration takes those functions as straight
-    // lines, through their last two values, and returns to the surface as if they were.
-    template <typename Pressure>
-    INLINE bool relieve(Pressure pressure, double bulk, double trial, Relief &relief) const {
-        Values pressures, slopes, strains = {};
+    // Each point's pressure depends on its own relief alone. So each iteration takes those functions as ramps,
+    // through their last values, and returns to the surface as if they were.
+    template <typename Function>
+    INLINE bool relieve(Function pressure, double bulk, double trial, Relief &relief) const {
+        Values pressures, strains = {};
+        Array<Ramp, LIMITED_POINTS> ramps;
         double compliance = 0.0, shift = 0.0;
-        ROLLED for (int q = 0; q < LIMITED_POINTS; q++) pressures[q] = pressure(q, 0.0), slopes[q] = bulk;
+        ROLLED for (int q = 0; q < LIMITED_POINTS; q++) {
+            Pressure found = pressure(q, 0.0);
+            pressures[q] = found.value, ramps[q] = Ramp::through(found, bulk);
+        }
         double mean = mean_of(pressures), size = spread_of(pressures), allowed = radius - friction * mean;
         // A cell that was returned in the last step lies on the surface only to within the tolerance.
         bool is_outside = size > allowed + 100.0 * TOLERANCE * (fabs(mean) + radius + 1e-3 * trial);
         ROLLED for (int iteration = 0; is_outside && iteration < 25; iteration++) {
-            Values intercepts, next;
-            EACH(q, LIMITED_POINTS) intercepts[q] = pressures[q] - slopes[q] * strains[q];
-            double scale = project(intercepts, slopes, compliance, shift, next) + 1e-3 * (size + trial), miss = 0.0;
+            bool is_found;
+            double scale = project(ramps, compliance, shift, strains, is_found), miss = 0.0;
+            EACH(q, LIMITED_POINTS) is_found &= ramps[q].line(strains[q]) <= ramps[q].top;
+            scale = (is_found ? scale : fabs(mean_of(pressures)) + radius) + 1e-3 * (size + trial);
+            if (!is_found) {
+                auto settle = [&](int q, double level, double, double &a) {
+                    return ramps[q].settle(compliance, level, a);
+                };
+                search(settle, bulk, 0.1 * TOLERANCE * scale, compliance, strains);
+            }
             ROLLED for (int q = 0; q < LIMITED_POINTS; q++) {
-                double step = next[q] - strains[q], change = pressure(q, next[q]) - pressures[q];
-                miss = fmax(miss, fabs(change - slopes[q] * step));
-                // At an apex the pressure does not change at all. A slope that fell at once would throw the point far.
-                if (fabs(step) * bulk > TOLERANCE * scale) slopes[q] = fmax(change / step, 0.125 * slopes[q]);
-                pressures[q] += change, strains[q] = next[q];
+                Pressure found = pressure(q, strains[q]);
+                miss = fmax(miss, ramps[q].learn(strains[q], found, TOLERANCE * scale / bulk, bulk));
+                pressures[q] = found.value;
             }
             is_outside = miss > TOLERANCE * scale;
         }
         double tolerance = TOLERANCE * (fabs(mean_of(pressures)) + radius + 1e-3 * (size + trial));
         double excess = spread_of(pressures) - (radius - friction * mean_of(pressures));
-        if (is_outside || excess > 100.0 * tolerance || (compliance > 0.0 && excess < -100.0 * tolerance))
-            is_outside = !search(pressure, bulk, tolerance, compliance, strains);
+        if (is_outside || excess > 100.0 * tolerance || (compliance > 0.0 && excess < -100.0 * tolerance)) {
+            auto settle = [&](int q, double level, double tolerance, double &a) {
+                double value;
+                auto miss = [&](double a) { return a / compliance + (value = pressure(q, a).value) - level; };
+                return find_root(miss, a, 1e10 * tolerance / bulk, 0.01 * tolerance) ? value : nan("");
+            };
+            is_outside = !search(settle, bulk, tolerance, compliance, strains);
+        }
         EACH(q, LIMITED_POINTS) relief.strains[q] = strains[q];
         relief.compliance = compliance, relief.friction = friction;
         return !is_outside;
@@ -109,18 +174,15 @@ struct Limiter {
         return sqrt(square);
     }
 
-    // The slow and sure return, for the stairs that a tension cut-off makes of the pressure. The relief is
-    // a = -θ (p - m), so three searches nest: for each point's a, for the level m, and for θ.
-    template <typename Pressure>
-    INLINE bool search(Pressure pressure, double bulk, double tolerance, double &compliance, Values &strains) const {
+    // The sure return. The relief is a = -θ (p - m), so searches nest: for θ, for the level m, and for each point's a.
+    // `settle(q, m, tolerance, a)` is the last of these, and gives the point's pressure.
+    template <typename Settle>
+    INLINE bool search(Settle settle, double bulk, double tolerance, double &compliance, Values &strains) const {
         Values pressures;
         double level = 0.0, logarithm = 0.0;
         bool is_found = true;
         auto level_miss = [&](double) {
-            ROLLED for (int q = 0; q < LIMITED_POINTS; q++) {
-                auto miss = [&](double a) { return a / compliance + (pressures[q] = pressure(q, a)) - level; };
-                is_found &= find_root(miss, strains[q], 1e10 * tolerance / bulk, 0.01 * tolerance);
-            }
+            ROLLED for (int q = 0; q < LIMITED_POINTS; q++) pressures[q] = settle(q, level, tolerance, strains[q]);
             return level + dilation * spread_of(pressures) - mean_of(pressures);
         };
         auto room = [&](double) {
@@ -132,12 +194,15 @@ struct Limiter {
         return find_root(room, logarithm, 0.5, 10.0 * tolerance) && is_found;
     }
 
-    // The return for pressures p = intercept + slope a. It improves θ and the mean relief `shift`, and returns the
-    // size of the stresses. θ comes from Newton's method on 1 / ‖d‖, which is nearly straight (Hebden, 1973).
-    INLINE double project(const Values &intercepts, const Values &slopes, double &compliance, double &shift,
-                          Values &strains) const {
+    // The quick return, for pressures on the lines of the ramps. It improves θ and the mean relief `shift`, and returns
+    // the size of the stresses. θ comes from Newton's method on 1 / ‖d‖, which is nearly straight (Hebden, 1973).
+    INLINE double project(const Array<Ramp, LIMITED_POINTS> &ramps, double &compliance, double &shift, Values &strains,
+                          bool &is_found) const {
+        Values intercepts, slopes;
+        EACH(q, LIMITED_POINTS) intercepts[q] = ramps[q].line(0.0), slopes[q] = ramps[q].slope;
         double scale = 0.0;
-        ROLLED for (int iteration = 0; iteration < 40; iteration++) {
+        is_found = false;
+        ROLLED for (int iteration = 0; iteration < 16; iteration++) {
             Values kept, deviations;
             double sum = 0.0, mean = 0.0, square = 0.0, stiffness = 0.0;
             EACH(q, LIMITED_POINTS) {
@@ -158,7 +223,7 @@ struct Limiter {
             double next = fmax(compliance + (size / allowed - 1.0) * square / stiffness, 0.0);
             double next_shift = dilation * next * allowed;
             double left = fabs(next - compliance) * stiffness / size + fabs(next_shift - shift) * slopes[0];
-            if (left <= 0.1 * TOLERANCE * scale || iteration == 39) break;
+            if ((is_found = left <= 0.1 * TOLERANCE * scale)) break;
             compliance = next, shift = next_shift;
         }
         return scale;

@@ -96,14 +96,25 @@ template <typename Law, int WIDTH> struct MaterialPoint {
         return elasticity.mix(tangent, fmin(blend + last[WIDTH], 1.0));
     }
 
-    // Makes the end of the increment history.
-    INLINE Mode commit(const Voigt &strain) {
+    // Makes the end of the increment history. If it `is_sequel`, the record of the last step counts both as one.
+    INLINE Mode commit(const Voigt &strain, bool is_sequel) {
         Mode mode = integrate(strain, true);
         store();
+        double gain = equivalent_strain(plastic_strain);
         EACH(k, WIDTH) plastic[k] += plastic_strain[k];
-        plastic[WIDTH] += plastic[WIDTH + 1] = equivalent_strain(plastic_strain);
+        plastic[WIDTH] += gain;
+        plastic[WIDTH + 1] = is_sequel ? plastic[WIDTH + 1] + gain : gain;
+        if (is_sequel && mode == ELASTIC) mode = Mode(int(plastic[WIDTH + 2]));
         plastic[WIDTH + 2] = mode;
         return mode;
+    }
+
+    // Measures the work of friction in the increment that was integrated: sin φ ‖σ‖ times the equivalent plastic
+    // strain.
+    INLINE double frictional_work() const {
+        double square = 0.0;
+        EACH(k, WIDTH) square += (k < 3 ? 1.0 : 2.0) * point.stress[k] * point.stress[k];
+        return material.traits.envelope.sin_friction * sqrt(square) * equivalent_strain(plastic_strain);
     }
 
     INLINE Mode initialize() {
@@ -134,9 +145,9 @@ INLINE int relieve_cell(const Material<Law> &material, const History &history, C
     auto point = [&](int q) { return MaterialPoint<Law, 6>(material, history, first_point + q, heights[q]); };
     auto pressure = [&](int q, double volumetric) {
         auto own = point(q);
-        yields[q] = own.integrate(dilated(strains[q], volumetric), true) != ELASTIC;
-        tensors[q] = own.point.stress;
-        return third_of_trace(tensors[q]);
+        Mode mode = own.integrate(dilated(strains[q], volumetric), true);
+        yields[q] = mode != ELASTIC, tensors[q] = own.point.stress;
+        return Pressure{third_of_trace(tensors[q]), mode >= APEX && is_isotropic(tensors[q])};
     };
     double bulk = material.law.elasticity(point(0).point).bulk();
     Limiter limiter(material.traits.envelope, material.setting, volumes, heights);

@@ -33,9 +33,9 @@ struct DruckerPrager {
 
     DruckerPrager(const Parameters &given, const Setting &setting)
         : graded(given.elasticity, setting), friction(given.coulomb, setting) {
-        double length = sqrt(1.0 + friction.sin_dilation * friction.sin_dilation / 3.0);
-        alpha = (1.0 + friction.sin_friction * friction.sin_dilation / 3.0) / length;
-        beta = friction.sin_dilation / length;
+        double length = sqrt(1.0 + friction.sin_matched * friction.sin_matched / 3.0);
+        alpha = (1.0 + friction.sin_friction * friction.sin_matched / 3.0) / length;
+        beta = setting.is_normal ? friction.sin_friction / alpha : friction.sin_matched / length;
     }
 
     Traits traits() const { return friction.traits(graded.traits()); }

@@ -6,7 +6,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::equilibrium::Equilibrium;
-use super::newton::{Convergence, Direction, Limits, Monitor, Problem, Watch};
+use super::newton::{Convergence, Limits, Monitor, Problem, Watch};
 use crate::backend::Backend;
 use crate::error::Result;
 
@@ -52,7 +52,7 @@ impl<B: Backend> Anderson<B> {
             if let Some(convergence) = monitor.test(problem, watch)? {
                 return Ok(convergence);
             }
-            if problem.solve_for_direction(LINEAR_TOLERANCE)? == Direction::None {
+            if !problem.solve_for_direction(LINEAR_TOLERANCE)?.residual.is_finite() {
                 return Ok(Convergence::Failed);
             }
             if problem.residual_norm() > 10.0 * least {

@@ -1,13 +1,15 @@
 //! The nonlinear problem of one step: find the increment at which the internal forces balance the load.
 
+use super::closure::{self, Closure};
 use super::criterion::Criterion;
 use super::linear_system;
-use super::newton::{Direction, Problem};
+use super::newton::{Convergence, Direction, Problem, Watch};
 use super::solution::Solution;
+use super::stiffening::Stiffening;
 use super::tributary::Tributary;
 use crate::backend::{Backend, Body, Toward};
 use crate::error::Result;
-use crate::linear::Solver;
+use crate::linear::{Outcome, Solver};
 use crate::material::{Material, plastic_width};
 use crate::model::{Domain, Model, Stage};
 use crate::profile::{Phase, Profile};
@@ -23,9 +25,13 @@ pub struct Equilibrium<'a, B: Backend> {
     pub criterion: Criterion<'a, B>,
     /// The state that the step starts from.
     pub solution: Solution<'a, B>,
+    pub closure: Closure<B>,
+    /// The materials as the stage has them.
+    pub materials: Vec<Material>,
     symmetric: bool,
     /// Whether points are damped one by one while the problem is convex, as a refined mesh needs.
     may_damp: bool,
+    stiffening: Stiffening,
     /// The iterate: the displacement in the step so far, along the axes.
     pub increment: B::Vector,
     /// The external force, along the axes.
@@ -63,8 +69,11 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
                 settings.tolerance,
             )?,
             solution: Solution::new(backend, domain)?,
+            closure: Closure::new(),
+            materials: Vec::new(),
             symmetric: true,
             may_damp: model.deck.mesh.accuracy.is_some(),
+            stiffening: Stiffening::default(),
             increment: vector()?,
             load: vector()?,
             imbalance: vector()?,
@@ -85,12 +94,25 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
     }
 
     pub fn set_materials(&mut self, materials: &[Material]) -> Result<()> {
+        self.materials = materials.to_vec();
+        self.use_materials(materials)
+    }
+
+    /// Gives the body other materials, and keeps the stage's own.
+    pub fn use_materials(&mut self, materials: &[Material]) -> Result<()> {
         self.symmetric = materials.iter().all(|material| material.traits.has_symmetric_tangent);
         self.body.set_materials(materials)
     }
 
     /// Forgets all earlier iterations, before an attempt at a step. The linear solver may `recycle` its solutions in it.
     pub fn restart(&mut self, recycle: bool) -> Result<()> {
+        self.closure.abandon();
+        self.forget_iterations(recycle)
+    }
+
+    /// Does the same, and keeps the closure that is under way.
+    pub fn forget_iterations(&mut self, recycle: bool) -> Result<()> {
+        self.stiffening = Stiffening::default();
         self.solver.restart(recycle);
         self.body.restart(self.is_damped())
     }
@@ -99,7 +121,8 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
     pub fn find_residual(&mut self, may_yield: bool) -> Result<f64> {
         let backend = self.backend;
         let work = || {
-            self.body.internal_force(&self.solution.history, &self.increment, may_yield, &mut self.imbalance)?;
+            let history = self.closure.history().unwrap_or(&self.solution.history);
+            self.body.internal_force(history, &self.increment, may_yield, &mut self.imbalance)?;
             backend.axpby(&mut self.imbalance, -1.0, &[(1.0, &self.load)])?;
             self.body.rotate(&self.imbalance, Toward::Unknowns, &mut self.residual)?;
             self.criterion.measure(&self.residual, &self.imbalance, &self.direction)
@@ -110,7 +133,8 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
     /// Assembles the tangent at the last residual, and makes the solver ready for it.
     fn linearise(&mut self, blend: f64, symmetric: bool) -> Result<()> {
         let backend = self.backend;
-        let work = || self.body.assemble(&self.solution.history, &self.increment, blend, &mut self.solver.matrices);
+        let history = self.closure.history().unwrap_or(&self.solution.history);
+        let work = || self.body.assemble(history, &self.increment, blend, &mut self.solver.matrices);
         self.profile.time(Phase::Assembly, assembly_bytes(self.domain), || backend.synchronize(), work)?;
         self.solver.refresh(symmetric)
     }
@@ -118,15 +142,17 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
     /// Finds the residual as if nothing yielded, and makes the solver ready for the elastic stiffness.
     pub fn linearise_elastically(&mut self) -> Result<()> {
         self.find_residual(false)?;
-        self.linearise(0.0, true)
+        self.linearise(0.0, true)?;
+        self.solver.expect_change();
+        Ok(())
     }
 
     /// Solves with the last tangent for the direction that removes the residual.
-    pub fn solve_for_direction(&mut self, tolerance: f64) -> Result<Direction> {
+    pub fn solve_for_direction(&mut self, tolerance: f64) -> Result<Outcome> {
         let outcome = self.solver.solve(&self.residual, tolerance, &mut self.direction)?;
         self.iterations.newton += 1;
         self.iterations.linear += outcome.iterations;
-        Ok(if outcome.residual.is_finite() { Direction::Found } else { Direction::None })
+        Ok(outcome)
     }
 
     /// Solves with the last tangent for the response to some other `forces` on the unknowns.
@@ -140,7 +166,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
         let solution = &mut self.solution;
         self.backend.axpby(&mut solution.displacement, 1.0, &[(1.0, &self.increment)])?;
         self.backend.copy(&self.increment, &mut solution.last_increment)?;
-        self.body.commit(&mut solution.history, &self.increment)
+        self.closure.commit(&mut self.body, &mut solution.history, &self.increment)
     }
 }
 
@@ -166,12 +192,21 @@ impl<B: Backend> Problem for Equilibrium<'_, B> {
     }
 
     fn is_damped(&self) -> bool {
-        self.may_damp && self.symmetric
+        self.closure.history().is_none() && (self.may_damp || !self.symmetric)
+    }
+
+    fn close(&mut self, iterations: usize, watch: Watch) -> Result<Option<Convergence>> {
+        closure::attempt(self, iterations, watch)
     }
 
     fn find_direction(&mut self, blend: f64, tolerance: f64) -> Result<Direction> {
+        let blend = if self.solver.is_multigrid() { blend.max(self.stiffening.least_blend) } else { blend };
         self.linearise(blend, self.symmetric)?;
-        self.solve_for_direction(tolerance)
+        let outcome = self.solve_for_direction(tolerance)?;
+        if self.solver.is_multigrid() && self.stiffening.update(blend, tolerance, outcome) {
+            return self.find_direction(blend, tolerance);
+        }
+        Ok(if outcome.residual.is_finite() { Direction::Found } else { Direction::None })
     }
 
     fn slope(&self) -> Result<f64> {

@@ -88,6 +88,7 @@ impl<'a> Journal<'a> {
         factor: f64,
     ) -> Result<()> {
         let plastic_points = problem.commit()?;
+        self.progress.position.closures = problem.closure.account;
         // The next stage does not go on from a collapse, so it takes no scale from it.
         if !loading.stage.spec.seeks_collapse() {
             let criterion = &problem.criterion;

@@ -24,9 +24,6 @@ const SUSPECT: f64 = 0.3;
 const CAUTIOUS: f64 = 0.1;
 /// Ground flows widely once this fraction of its points yield.
 const WIDE_FLOW: f64 = 0.3;
-/// Each attempt has a number of further steps that it takes in, whether it extrapolates, and its most iterations.
-/// An elastic start does not amplify the last step's unevenness, and a longer step smooths it away.
-const QUICK_ATTEMPTS: [(f64, bool, usize); 4] = [(0.0, true, 10), (0.0, false, 12), (1.0, false, 20), (3.0, false, 20)];
 /// Strength reduction looks for no factor below this.
 pub const LOWEST_FACTOR: f64 = 0.01;
 
@@ -77,8 +74,8 @@ impl<B: Backend> LoadControl<B> {
                 continue;
             }
             let reach = from.load_factor + from.load_step;
-            let next = if reach > goal - 1e-6 * whole { goal } else { reach };
-            let (convergence, target) = self.step_by_load(problem, loading, journal, next)?;
+            let target = if reach > goal - 1e-6 * whole { goal } else { reach };
+            let convergence = self.step_by_load(problem, loading, journal, target)?;
             let step = target - from.load_factor;
             let position = journal.position();
             let retry = match convergence {
@@ -120,45 +117,35 @@ impl<B: Backend> LoadControl<B> {
         Ok(Status::Completed)
     }
 
-    /// Solves for the step to the load factor `next`, and returns the one that it aimed at in the end. The caller commits.
+    /// Solves for the step to the load factor `next`. The caller commits.
     ///
-    /// Ground that flows widely without associated dilation has many equilibria. A slow iteration strays to one with a
-    /// shear band, which follows the mesh. So under a prescribed movement the iteration starts cautiously, and quick ones are tried first.
+    /// Ground that flows widely without associated dilation has many equilibria. A bold iteration strays to one with a
+    /// shear band, which follows the mesh. So under a prescribed movement the iteration starts cautiously.
     fn step_by_load(
         &mut self,
         problem: &mut Equilibrium<B>,
         loading: &Loading<B>,
         journal: &mut Journal,
         next: f64,
-    ) -> Result<(Convergence, f64)> {
+    ) -> Result<Convergence> {
         let (from, last_step) = (journal.position().load_factor, journal.position().last_load_step);
-        let (whole, report) = (1.0 / loading.stage.spec.steps as f64, journal.report());
-        let flows_widely = report.last.plastic_points as f64 > WIDE_FLOW * problem.domain.points as f64;
         let may_band = loading.movement.is_some() && !problem.is_symmetric();
-        let is_wary = may_band && flows_widely && report.unstable_from.is_none() && self.anderson.is_none();
         let limits = match (may_band, loading.movement.is_some() && problem.is_damped()) {
             (true, _) => Limits { damped_residual: CAUTIOUS, ..Limits::FIXED_LOAD },
             // A convex problem has a solution at any movement, so a slow iteration is no sign of collapse.
             (_, true) => Limits { iterations: 200, stalled: 2 * PATIENCE, ..Limits::FIXED_LOAD },
             _ => Limits::FIXED_LOAD,
         };
-        let mut attempt = |journal: &mut Journal, target: f64, extrapolates: bool, limits: Limits| {
-            // The last increment carries the prescribed movement with it.
-            let ratio = if extrapolates && last_step > 0.0 { (target - from) / last_step } else { 0.0 };
-            problem.backend.axpby(&mut problem.increment, 0.0, &[(ratio, &problem.solution.last_increment)])?;
-            self.solve_at(problem, loading, journal, target, if ratio > 0.0 { 0.0 } else { target - from }, limits)
-        };
-        if is_wary {
-            for (skipped, extrapolates, iterations) in QUICK_ATTEMPTS {
-                let target = Some(next + skipped * whole).filter(|&target| target < 1.0 - 1e-9).unwrap_or(1.0);
-                match attempt(journal, target, extrapolates, Limits { iterations, ..limits })? {
-                    Convergence::Failed => {}
-                    convergence => return Ok((convergence, target)),
-                }
-            }
-            journal.report().unstable_from = Some(from);
+        // The last increment carries the prescribed movement with it.
+        let (ratio, moved) = if last_step > 0.0 { ((next - from) / last_step, 0.0) } else { (0.0, next - from) };
+        problem.backend.axpby(&mut problem.increment, 0.0, &[(ratio, &problem.solution.last_increment)])?;
+        let convergence = self.solve_at(problem, loading, journal, next, moved, limits)?;
+        let report = journal.report();
+        let flows_widely = report.last.plastic_points as f64 > WIDE_FLOW * problem.domain.points as f64;
+        if may_band && flows_widely && problem.closure.has_closed() {
+            report.unstable_from.get_or_insert(from);
         }
-        Ok((attempt(journal, next, true, limits)?, next))
+        Ok(convergence)
     }
 
     /// Solves at a load `factor` from the present increment, after adding `moved` times the prescribed movement to it.

@@ -6,6 +6,7 @@
 
 mod anderson;
 mod bordered;
+mod closure;
 mod collapse;
 mod criterion;
 mod curve;
@@ -26,6 +27,7 @@ mod report;
 mod snapshot;
 mod solution;
 mod stage;
+mod stiffening;
 mod tributary;
 mod work_control;
 

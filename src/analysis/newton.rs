@@ -7,8 +7,12 @@ pub const POLISHED: f64 = 0.1;
 /// A line search ends once the slope of the energy has fallen to this fraction of its start.
 const FLAT: f64 = 0.5;
 const MAX_SEARCHES: usize = 12;
-/// A damped problem takes this share of the regularisation, which would hold back its points of the largest strain.
+/// A damped convex problem takes this share of the regularisation, which would hold back its points of the largest strain.
 const BLEND_IF_DAMPED: f64 = 1e-4;
+/// An unsymmetric problem takes this multiple of it, since its tangent can have modes of no stiffness or less.
+const BLEND_IF_UNSYMMETRIC: f64 = 10.0;
+/// An iteration is slow if it leaves this fraction of the residual.
+const SLOW: f64 = 0.3;
 /// An iteration has stalled after this many steps that do not halve the residual.
 pub const PATIENCE: usize = 25;
 
@@ -26,6 +30,10 @@ pub trait Problem {
     /// Says whether the tangent stiffens itself where the iteration overshoots, and so needs little regularisation.
     fn is_damped(&self) -> bool {
         false
+    }
+    /// May end an iteration by other means, once it has slowed after so many `iterations`. Otherwise it leaves the iterate.
+    fn close(&mut self, _iterations: usize, _watch: Watch) -> Result<Option<Convergence>> {
+        Ok(None)
     }
     /// Solves K d = r to a relative `tolerance`. The tangent K has the fraction `blend` of a definite matrix mixed in.
     fn find_direction(&mut self, blend: f64, tolerance: f64) -> Result<Direction>;
@@ -143,6 +151,10 @@ pub fn solve(problem: &mut impl Problem, limits: Limits, mut polish: bool, watch
     let (mut monitor, mut regularisation, mut last_residual) = (Monitor::new(limits), Regularisation::START, None);
     loop {
         let residual = problem.relative_residual();
+        let is_slow = residual > problem.tolerance() && last_residual.is_some_and(|last| residual > SLOW * last);
+        if is_slow && let Some(convergence) = problem.close(monitor.iterations, watch)? {
+            return Ok(convergence);
+        }
         let tolerance = match monitor.test(problem, watch)? {
             Some(Convergence::Converged)
                 if residual > POLISHED * problem.tolerance() && std::mem::take(&mut polish) =>
@@ -157,7 +169,11 @@ pub fn solve(problem: &mut impl Problem, limits: Limits, mut polish: bool, watch
         if monitor.iterations - monitor.record.1 == PATIENCE + 1 {
             regularisation = Regularisation::START;
         }
-        let blend = regularisation.blend(residual, limits) * if problem.is_damped() { BLEND_IF_DAMPED } else { 1.0 };
+        let blend = match (regularisation.blend(residual, limits), problem.is_symmetric()) {
+            (blend, false) => (BLEND_IF_UNSYMMETRIC * blend).min(0.03),
+            (blend, true) if problem.is_damped() => BLEND_IF_DAMPED * blend,
+            (blend, true) => blend,
+        };
         match problem.find_direction(blend, tolerance)? {
             Direction::Found => {}
             Direction::Shifted => monitor.record = (f64::INFINITY, monitor.iterations),
@@ -182,6 +198,11 @@ fn line_search(problem: &mut impl Problem) -> Result<f64> {
         let is_smaller = norm < (1.0 - 0.5 * at) * start_norm;
         if problem.relative_residual() <= problem.tolerance() || (is_smaller && !problem.is_symmetric()) {
             break;
+        }
+        // Without an energy, a slope that descends does not rule out a wild iterate.
+        if !problem.is_symmetric() && norm > 2.0 * start_norm && at > 0.1 {
+            (high, length) = ((at, -descent), 0.5 * at);
+            continue;
         }
         if descent <= 0.0 || !slope.is_finite() {
             if norm < start_norm || at < 0.1 {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::closure::Account;
 use super::refinement::Refinement;
 use super::report::{StageReport, Step};
 use crate::model::History;
@@ -59,6 +60,9 @@ pub struct Position {
     /// Whether the curve's first step went straight to where the mesh before collapsed.
     #[serde(default)]
     pub is_guided: bool,
+    /// What closures have done in the stage.
+    #[serde(default)]
+    pub closures: Account,
 }
 
 impl Position {

@@ -25,6 +25,7 @@ pub fn solve<'a, B: Backend>(
 ) -> Result<Status> {
     let (model, stage, index) = (loading.model, loading.stage, loading.index);
     loading.set_strength(problem, journal.position().reduction)?;
+    problem.closure.account = journal.position().closures;
     problem.criterion.is_displaced = loading.movement.is_some();
     if is_resumed {
         problem.backend.upload(&journal.origin.force, &mut loading.start)?;

@@ -201,6 +201,7 @@ pub trait DenseSolves: Smoothing {
 pub trait Algebra: LineSolves + DenseSolves {
     /// The largest 2D and 3D systems, in unknowns, that a direct solve suits.
     const DIRECT_LIMITS: [usize; 2];
-    /// A direct solve of a somewhat larger system costs about this many multigrid iterations.
-    const DIRECT_COST: usize;
+
+    /// Returns about how many multigrid iterations a direct solve of a somewhat larger system costs.
+    fn direct_cost(dim: usize, unknowns: usize) -> usize;
 }

@@ -30,6 +30,21 @@ pub enum Toward {
     Axes,
 }
 
+/// How much the ground yielded in a commit.
+#[derive(Clone, Copy, Default)]
+pub struct Yielding {
+    /// The points that yielded in the step.
+    pub points: usize,
+    /// The integral of sin φ ‖σ‖ times the equivalent plastic strain, which measures the work of friction in the increment.
+    pub work: f64,
+}
+
+impl std::iter::Sum for Yielding {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |sum, part| Self { points: sum.points + part.points, work: sum.work + part.work })
+    }
+}
+
 /// The cells of a domain, on a back end. An `increment` is the displacement since the last commit, along the axes.
 /// Only `commit` changes history, so a line search or a cut step needs no rollback.
 pub trait Body<B: Matrices> {
@@ -59,6 +74,7 @@ pub trait Body<B: Matrices> {
         blend: f64,
         matrices: &mut [B::Matrix],
     ) -> Result<()>;
-    /// Takes the history to the end of the increment, and returns how many points yielded. Absent ground forgets its own.
-    fn commit(&mut self, history: &mut History<B::Vector>, increment: &B::Vector) -> Result<usize>;
+    /// Takes the history to the end of the increment. Absent ground forgets its own.
+    /// If the increment `is_sequel` to the last, the history's record of the last step counts both as one.
+    fn commit(&mut self, history: &mut History<B::Vector>, increment: &B::Vector, is_sequel: bool) -> Result<Yielding>;
 }

@@ -7,7 +7,7 @@ pub mod cpu;
 pub mod cuda;
 
 pub use algebra::{Algebra, DenseSolves, LineSolves, Matrices, Onto, Product, Relaxation, Smoothing, Storage, Vectors};
-pub use body::{Backend, Body, Toward};
+pub use body::{Backend, Body, Toward, Yielding};
 
 #[cfg(test)]
 pub mod tests;

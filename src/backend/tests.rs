@@ -88,7 +88,7 @@ pub fn respond<B: Backend>(backend: &B, model: &Model) -> Result<Response> {
         body.internal_force(&history, &increment, true, &mut force)?;
         body.assemble(&history, &increment, 1e-3, &mut matrices)?;
         backend.spmv(&matrices[0], &unknowns, &mut product)?;
-        yielded += body.commit(&mut history, &increment)?;
+        yielded += body.commit(&mut history, &increment, false)?.points;
     }
     body.rotate(&force, Toward::Unknowns, &mut free)?;
     Ok(Response {

@@ -13,7 +13,6 @@ mod solver;
 mod system;
 
 pub use multigrid::{Hierarchy, NearNullSpace};
-#[cfg(test)]
 pub use operator::Outcome;
 pub use settings::{Layout, Method, Preconditioning, Settings};
 pub use solver::Solver;

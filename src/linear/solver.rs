@@ -14,6 +14,8 @@ use crate::profile::{Phase, Profile};
 
 /// Multigrid that needs more iterations than this has met a matrix that Newton's method should not trust.
 const MULTIGRID_LIMIT: usize = 400;
+/// An unsymmetric tangent is stiffened after a hard solve, so a longer one is wasted.
+const UNSYMMETRIC_LIMIT: usize = 100;
 const PLAIN_LIMIT: usize = 50_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,6 +37,8 @@ pub struct Solver<'a, B: Algebra> {
     is_held: Vec<bool>,
     direct: Direct,
     route: Route,
+    /// The iterations of the solves that have missed their tolerance since the last restart.
+    wasted: usize,
     preconditioner: Option<Box<dyn Preconditioner<B> + 'a>>,
     /// Scratch that grows to what the method needs.
     work: Vec<B::Vector>,
@@ -56,6 +60,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
             is_held: Vec::new(),
             direct: Direct::default(),
             route: if is_direct { Route::Direct } else { Route::Iterative },
+            wasted: 0,
             preconditioner: None,
             work: Vec::new(),
             symmetric: true,
@@ -121,7 +126,18 @@ impl<'a, B: Algebra> Solver<'a, B> {
         if self.route == Route::Rescued {
             self.route = Route::Iterative;
         }
+        self.wasted = 0;
         self.deflation.restart(recycle && self.route == Route::Iterative);
+        self.preconditioner.iter_mut().for_each(|own| own.restart());
+    }
+
+    /// Says whether multigrid is in use, whose pace depends on how much the matrix's stiffness varies.
+    pub fn is_multigrid(&self) -> bool {
+        self.route == Route::Iterative && self.settings.has_multigrid()
+    }
+
+    /// Says that the next matrix will be unlike the last, so that nothing of the preconditioner may stand.
+    pub fn expect_change(&mut self) {
         self.preconditioner.iter_mut().for_each(|own| own.restart());
     }
 
@@ -154,6 +170,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
                 return self.solve_directly(b, x);
             }
             let outcome = self.iterate(b, tolerance, x)?;
+            self.wasted += if outcome.misses(tolerance) { outcome.iterations } else { 0 };
             if !self.needs_rescue(outcome, tolerance) {
                 return Ok(outcome);
             }
@@ -187,7 +204,11 @@ impl<'a, B: Algebra> Solver<'a, B> {
             size,
             tolerance,
             iterations: 0,
-            max_iterations: if self.settings.has_multigrid() { MULTIGRID_LIMIT } else { PLAIN_LIMIT },
+            max_iterations: match (self.settings.has_multigrid(), self.symmetric) {
+                (true, true) => MULTIGRID_LIMIT,
+                (true, false) => UNSYMMETRIC_LIMIT,
+                (false, _) => PLAIN_LIMIT,
+            },
         };
         let method = self.settings.method_for(self.symmetric);
         let residual = match method {
@@ -205,7 +226,9 @@ impl<'a, B: Algebra> Solver<'a, B> {
 
     /// Multigrid gives way where it fails, and also where it is the dearer unless the settings ask for iteration.
     fn needs_rescue(&self, outcome: Outcome, tolerance: f64) -> bool {
-        let is_dear = outcome.iterations >= B::DIRECT_COST && self.settings.is_free_to_choose();
-        self.settings.has_multigrid() && self.layout.is_within(RESCUE_LIMITS) && (outcome.misses(tolerance) || is_dear)
+        let cost = B::direct_cost(self.layout.dim, self.layout.unknowns());
+        let has_failed = outcome.misses(tolerance) && (self.wasted >= cost || !outcome.residual.is_finite());
+        let is_dear = outcome.iterations >= cost && self.settings.is_free_to_choose();
+        self.settings.has_multigrid() && self.layout.is_within(RESCUE_LIMITS) && (has_failed || is_dear)
     }
 }

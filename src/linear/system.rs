@@ -4,6 +4,9 @@ use super::operator::Operator;
 use crate::backend::Vectors;
 use crate::error::Result;
 
+/// A residual that has grown by this factor shows that the preconditioner has broken down.
+const DIVERGED: f64 = 1e6;
+
 /// Grows `work` to at least `count` vectors.
 pub fn reserve<B: Vectors>(backend: &B, work: &mut Vec<B::Vector>, count: usize, len: usize) -> Result<()> {
     while work.len() < count {
@@ -36,7 +39,9 @@ impl<B: Vectors> System<'_, B> {
 
     /// Says whether to stop at this norm of the residual.
     pub fn is_done(&self, residual: f64) -> bool {
-        residual <= self.tolerance * self.size || !residual.is_finite() || self.iterations >= self.max_iterations
+        residual <= self.tolerance * self.size
+            || !(0.0..DIVERGED * self.size).contains(&residual)
+            || self.iterations >= self.max_iterations
     }
 
     pub fn multiply(&mut self, x: &B::Vector, y: &mut B::Vector) -> Result<()> {

@@ -25,6 +25,8 @@ pub struct Setting {
     /// The most that a unit of volume weighs. The limiter lets that much pressure pass.
     pub weight: f64,
     pub flow: Flow,
+    /// Whether flow follows the normal of the yield surface that the rest gives, as in the closure of a step.
+    pub is_normal: bool,
 }
 
 /// A Coulomb line that the strength stays near, which scales the limiter.

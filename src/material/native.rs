@@ -63,7 +63,7 @@ struct Functions {
     stresses: unsafe extern "C" fn(*const u64, &RawCell, bool, *mut Voigt) -> usize,
     tangents: unsafe extern "C" fn(*const u64, &RawCell, bool, f64, *const Voigt, *mut Stiffness),
     damped_tangents: unsafe extern "C" fn(*const u64, &RawCell, bool, f64, *const Voigt, *mut Stiffness, *mut f64),
-    commit: unsafe extern "C" fn(*const u64, &RawCell, *const Voigt) -> usize,
+    commit: unsafe extern "C" fn(*const u64, &RawCell, *const Voigt, bool, *mut f64) -> usize,
     relieve: unsafe extern "C" fn(*const u64, &RawCell, &Limited<f64>, &mut Limited<Voigt>, &mut Relief) -> usize,
     relax: unsafe extern "C" fn(&Limited<f64>, &Relief, &Limited<Stiffness>, f64, &mut Relaxation),
 }
@@ -248,7 +248,7 @@ impl Material {
         Self::prepare(
             law,
             parameters.into(),
-            Setting { datum: 0.0, reduction: 1.0, weight: 0.0, flow: Flow::NonAssociated },
+            Setting { datum: 0.0, reduction: 1.0, weight: 0.0, flow: Flow::NonAssociated, is_normal: false },
         )
     }
 
@@ -267,6 +267,11 @@ impl Material {
     /// The material that stands for the written one under a flow rule, with its strength divided by `reduction`.
     pub fn under(&self, flow: Flow, reduction: f64) -> Self {
         Self::prepare(self.law, self.parameters.clone(), Setting { flow, reduction, ..self.setting })
+    }
+
+    /// Returns the material that has this one's yield surface, and flows along its normal.
+    pub fn with_normal_flow(&self) -> Self {
+        Self::prepare(self.law, self.parameters.clone(), Setting { is_normal: true, ..self.setting })
     }
 
     /// Gives the limiter the most that a unit of volume weighs.
@@ -359,10 +364,19 @@ impl Material {
         }
     }
 
-    /// Makes the end of the strain increments history. Returns how many points yield.
-    pub fn commit(&self, mut points: Points<&mut [f64]>, strains: &[Voigt]) -> usize {
-        let cell = self.unique(&mut points, strains.len());
+    /// Makes the end of the strain increments history, and finds the frictional `works` for each unit of volume.
+    /// Returns how many points yield. If it `is_sequel`, the record of the last step counts both as one.
+    pub fn commit(
+        &self,
+        mut points: Points<&mut [f64]>,
+        strains: &[Voigt],
+        is_sequel: bool,
+        works: &mut [f64],
+    ) -> usize {
+        let cell = self.unique(&mut points, strains.len().min(works.len()));
         // SAFETY: the lengths are checked, and the arrays are borrowed uniquely.
-        unsafe { (self.law.functions.commit)(self.words.as_ptr(), &cell, strains.as_ptr()) }
+        unsafe {
+            (self.law.functions.commit)(self.words.as_ptr(), &cell, strains.as_ptr(), is_sequel, works.as_mut_ptr())
+        }
     }
 }

@@ -105,8 +105,12 @@ fn update(material: &Material, mut stress: Voigt, strain: Voigt, height: f64) ->
     material.stresses(&old, true, &mut tried);
     let arrays = [&mut stress[..], &mut plastic, &mut internal];
     let [to, record, internal] = arrays;
-    material
-        .commit(Points { dim: 3, up: 2, positions, stress: to, plastic: record, internal, internal_width }, &[strain]);
+    material.commit(
+        Points { dim: 3, up: 2, positions, stress: to, plastic: record, internal, internal_width },
+        &[strain],
+        false,
+        &mut [0.0],
+    );
     assert!(tried[0] == stress || stress[0].is_nan());
     let [plastic_strain @ .., equivalent_plastic_strain, _, mode] = plastic;
     Update { stress, plastic_strain, equivalent_plastic_strain, mode: mode as u8, tangent: tangents[0] }

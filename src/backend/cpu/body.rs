@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use super::cells::{Cells, RUN, Strained, is_relieved};
 use super::tangent::{self, Linearisation};
 use super::vectors::{Cpu, vectorized};
-use crate::backend::{Body, Toward};
-use crate::element::MAX_NODES;
+use crate::backend::{Body, Toward, Yielding};
 use crate::element::kinematics::Kinematics;
+use crate::element::{MAX_NODES, MAX_POINTS};
 use crate::error::Result;
 use crate::material::{Material, Points, Relief, iterate_width, plastic_width};
 use crate::model::{Constraints, Domain, ElementBlock, History};
@@ -118,8 +118,8 @@ impl Body<Cpu> for CpuBody<'_> {
         Ok(())
     }
 
-    fn commit(&mut self, history: &mut History, increment: &Vec<f64>) -> Result<usize> {
-        Ok(with_block_size!(self.cells.domain.dim(), commit(&self.cells, history, increment)))
+    fn commit(&mut self, history: &mut History, increment: &Vec<f64>, is_sequel: bool) -> Result<Yielding> {
+        Ok(with_block_size!(self.cells.domain.dim(), commit(&self.cells, history, increment, is_sequel)))
     }
 }
 
@@ -177,9 +177,9 @@ fn internal_force<const N: usize>(body: &mut CpuBody, history: &History, increme
     });
 }
 
-fn commit<const N: usize>(ground: &Cells, history: &mut History, increment: &[f64]) -> usize {
+fn commit<const N: usize>(ground: &Cells, history: &mut History, increment: &[f64], is_sequel: bool) -> Yielding {
     let (domain, internal_width) = (ground.domain, ground.internal_width);
-    let (widths, mut yielded) = ([components(N), plastic_width(N), internal_width], 0);
+    let (widths, mut yielded) = ([components(N), plastic_width(N), internal_width], Vec::new());
     for block in &domain.blocks {
         let (count, firsts) = (block.element.points(), block.cells.clone().step_by(RUN));
         let lengths = firsts.clone().map(|first| count * RUN.min(block.cells.end - first));
@@ -197,7 +197,7 @@ fn commit<const N: usize>(ground: &Cells, history: &mut History, increment: &[f6
                     (&mut stress[rows(widths[0])], &mut plastic[rows(widths[1])], &mut internal[rows(widths[2])]);
                 if !ground.active[cell] {
                     [stress, plastic, internal].into_iter().for_each(|array| array.fill(0.0));
-                    return 0;
+                    return Yielding::default();
                 }
                 let nodes = domain.mesh.cells.nodes(cell);
                 kinematics.place(&domain.mesh.positions(nodes));
@@ -211,12 +211,17 @@ fn commit<const N: usize>(ground: &Cells, history: &mut History, increment: &[f6
                     material.relieve(&points, &kinematics.weights, &mut tensors[..count], &mut relief);
                     strained.relieve(&relief);
                 }
-                material
-                    .commit(Points { dim, up, positions, stress, plastic, internal, internal_width }, &strained.strains)
+                let mut works = [0.0; MAX_POINTS];
+                let points = Points { dim, up, positions, stress, plastic, internal, internal_width };
+                let points = material.commit(points, &strained.strains, is_sequel, &mut works);
+                Yielding {
+                    points,
+                    work: works[..count].iter().zip(kinematics.weights).map(|(work, volume)| work * volume).sum(),
+                }
             };
-            (first..block.cells.end.min(first + RUN)).map(commit).sum::<usize>()
+            (first..block.cells.end.min(first + RUN)).map(commit).sum::<Yielding>()
         });
-        yielded += counts.sum::<usize>();
+        yielded.par_extend(counts);
     }
-    yielded
+    yielded.into_iter().sum()
 }

@@ -17,7 +17,10 @@ use crate::model::Domain;
 
 impl Algebra for Cpu {
     const DIRECT_LIMITS: [usize; 2] = [100_000, 3_000];
-    const DIRECT_COST: usize = 50;
+
+    fn direct_cost(dim: usize, unknowns: usize) -> usize {
+        if dim == 2 { 50 } else { (unknowns / 120).max(50) }
+    }
 }
 
 impl Backend for Cpu {

@@ -7,7 +7,7 @@ use super::device::{Buffer, Module, Word, words};
 use super::matrix::Matrix;
 use super::program::Program;
 use super::vectors::{Cuda, Vector};
-use crate::backend::{Body, Toward};
+use crate::backend::{Body, Toward, Vectors, Yielding};
 use crate::element::Element;
 use crate::element::geometry::Table;
 use crate::error::Result;
@@ -56,7 +56,7 @@ pub struct CudaBody<'a> {
     cell_materials: Buffer<u32>,
     frames: Vector,
     frame_of_node: Buffer<u32>,
-    /// The cells' forces during a residual, and the points' tangents during an assembly.
+    /// The cells' forces during a residual, the points' tangents during an assembly, and their works in a commit.
     scratch: Vector,
     /// Whether points were let yield in the last internal force.
     may_yield: bool,
@@ -347,19 +347,15 @@ impl Body<Cuda> for CudaBody<'_> {
         Ok(())
     }
 
-    fn commit(&mut self, history: &mut History<Vector>, increment: &Vector) -> Result<usize> {
+    fn commit(&mut self, history: &mut History<Vector>, increment: &Vector, is_sequel: bool) -> Result<Yielding> {
         let device = &self.cuda.device;
         device.clear(&mut self.yielded)?;
         for (index, block) in self.domain.blocks.iter().enumerate() {
+            let arguments = words![block.cells.len(), is_sequel, self.yielded, self.scratch.at(block.first_point)];
             self.relieve(index, (history, increment))?;
-            self.for_laws(
-                index,
-                "commit",
-                block.cells.len(),
-                &words![block.cells.len(), self.yielded],
-                (history, increment),
-            )?;
+            self.for_laws(index, "commit", block.cells.len(), &arguments, (history, increment))?;
         }
-        Ok(device.read(&self.yielded)?[0] as usize)
+        let work = self.cuda.weighted_dots(&[(&self.scratch, &self.scratch, None)], 0..self.domain.points)?[0];
+        Ok(Yielding { points: device.read(&self.yielded)?[0] as usize, work })
     }
 }

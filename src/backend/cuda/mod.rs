@@ -27,7 +27,11 @@ pub fn has_cusparse() -> bool {
 
 impl Algebra for Cuda {
     const DIRECT_LIMITS: [usize; 2] = [20_000, 2_000];
-    const DIRECT_COST: usize = 400;
+
+    /// The host factors in a time that goes with the square of the unknowns in 3D, while an iteration takes its launches.
+    fn direct_cost(dim: usize, unknowns: usize) -> usize {
+        if dim == 2 { 400 } else { (unknowns / 500).pow(2).max(400) }
+    }
 }
 
 impl Backend for Cuda {

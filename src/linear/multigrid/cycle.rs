@@ -154,7 +154,7 @@ impl<B: LineSolves + DenseSolves> Preconditioner<B> for Multigrid<B> {
         let pace = outcome.iterations as f64 / (-outcome.residual.log10()).max(0.1);
         self.spent += outcome.iterations;
         let is_slow = pace > 1.5 * *self.pace.get_or_insert(pace);
-        if is_slow && (!self.is_nearly_singular || self.spent >= SETTLED || outcome.misses(tolerance)) {
+        if outcome.misses(tolerance) || (is_slow && (!self.is_nearly_singular || self.spent >= SETTLED)) {
             self.restart();
         }
     }
