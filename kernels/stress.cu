@@ -1,5 +1,6 @@
 // Stress update, internal force, tangent and commit for the cells of one law, with a thread for each integration point.
-// The host includes the law before this. Twin of `src/backend/cpu/body.rs`.
+// The host includes the law before this, and compiles each PART by itself so that all are ready sooner.
+// Twin of `src/backend/cpu/body.rs`.
 #include "cells.cuh"
 #include "law/point.cuh"
 
@@ -74,7 +75,7 @@ INLINE Count cell_of_thread(Count count) {
     return threadIdx.x < CELLS * POINTS && cell < count ? cell : -1;
 }
 
-#if LIMITED
+#if PART == 4
 // The limiter, with a thread for each cell. The kernels below add its relief to the strain where points may yield.
 KERNEL __launch_bounds__(THREADS) relieve(Count count, const Cells cells) {
     Count cell = thread_number();
@@ -89,6 +90,7 @@ KERNEL __launch_bounds__(THREADS) relieve(Count count, const Cells cells) {
 }
 #endif
 
+#if PART == 0
 KERNEL __launch_bounds__(THREADS, 4) cell_forces(Count count, Count may_yield, double *forces, const Cells cells) {
     // The force across each reference direction, and around the ring.
     __shared__ double fluxes[DIM][DIM][THREADS + 1], hoops[THREADS];
@@ -132,6 +134,7 @@ KERNEL __launch_bounds__(THREADS, 4) cell_forces(Count count, Count may_yield, d
         forces[first_cell * NODES * DIM + item] = sum;
     }
 }
+#endif
 
 // `order` lists the cells. `needed` learns which of them add to a dirty row.
 template <bool IS_DAMPED>
@@ -161,18 +164,23 @@ INLINE void tangents(Count count, const Index *order, bool may_yield, double ble
         EACH(j, COMPONENTS) data.tangent[i][j][q] = tangent[i][j];
 }
 
+#if PART == 1
 KERNEL __launch_bounds__(THREADS)
     point_tangents(Count count, const Index *order, Count may_yield, double blend, const unsigned char *dirty,
                    unsigned char *needed, PointData *scratch, const Cells cells) {
     tangents<false>(count, order, may_yield, blend, dirty, needed, scratch, nullptr, cells);
 }
+#endif
 
+#if PART == 3
 KERNEL __launch_bounds__(THREADS)
     damped_tangents(Count count, const Index *order, Count may_yield, double blend, const unsigned char *dirty,
                     unsigned char *needed, PointData *scratch, double *last, const Cells cells) {
     tangents<true>(count, order, may_yield, blend, dirty, needed, scratch, last, cells);
 }
+#endif
 
+#if PART == 2
 // `roots` gets the root of each point's frictional work, so that their norm sums it in a fixed order.
 KERNEL __launch_bounds__(THREADS)
     commit(Count count, Count is_sequel, unsigned long long *yielded, double *roots, const Cells cells) {
@@ -195,3 +203,4 @@ KERNEL __launch_bounds__(THREADS)
     int total = __syncthreads_count(yields);
     if (threadIdx.x == 0 && total > 0) atomicAdd(yielded, (unsigned long long)total);
 }
+#endif

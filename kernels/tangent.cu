@@ -71,6 +71,9 @@ INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, double
     __syncthreads();
 
     live = live && b < COUNT;
+    // A thread keeps the stresses of its column or its forces, whichever are fewer.
+    constexpr bool KEEPS_STRESSES = POINTS * COMPONENTS < COUNT * DIM;
+    Voigt stresses[KEEPS_STRESSES ? POINTS : 1] = {};
     double forces[COUNT][DIM] = {};
     if (live) {
         Vec3 direction = assembly.frames[own.frames[b]][column % DIM];
@@ -93,15 +96,27 @@ INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, double
         }
 #endif
         auto stress_modes = projection.fit([&](int q) { return mean_normal(stress_at(q)); });
-        ROLLED for (int q = 0; q < POINTS; q++) {
+        auto weighted_stress = [&](int q) {
+            // This stops the compiler from keeping every point's tangent in registers.
+            asm volatile("" ::: "memory");
             Voigt stress = projection.apply(stress_modes, q, stress_at(q));
             EACH(k, COMPONENTS) stress[k] *= own.data.weights[q];
-            EACH(a, COUNT) own.gradient(q, a).add_force(stress, forces[a]);
+            return stress;
+        };
+        if constexpr (KEEPS_STRESSES) {
+            EACH(q, POINTS) stresses[q] = weighted_stress(q);
+        } else {
+            ROLLED for (int q = 0; q < POINTS; q++) {
+                Voigt stress = weighted_stress(q);
+                EACH(a, COUNT) own.gradient(q, a).add_force(stress, forces[a]);
+            }
         }
     }
 
     // The values change hands, so that neighbouring threads add to neighbouring places.
     EACH(a, COUNT) {
+        if constexpr (KEEPS_STRESSES)
+            EACH(q, POINTS) own.gradient(q, a).add_force(stresses[q], forces[a]);
         if (live)
             EACH(i, DIM) {
                 double value = forces[a][i];
@@ -113,27 +128,12 @@ INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, double
             }
         __syncthreads();
         if (live)
-            EACH(i, DIM) forces[a][i] = own.rows[a % 2][column + i * COUNT * DIM];
-    }
-    if (!live) return;
-    Index found[COUNT][DIM];
-    auto place = [&](int i) { return column + i * COUNT * DIM; };
-    auto target = [&](int a, int i) { return values + Count(found[a][i]) * DIM * DIM + place(i) % (DIM * DIM); };
-    EACH(a, COUNT)
-        EACH(i, DIM) found[a][i] = entries[a * COUNT + place(i) / (DIM * DIM)];
-    // The loads of several rows come before their stores, so that the waits overlap.
-    constexpr int ROWS = 5;
-    EACH(first, (COUNT + ROWS - 1) / ROWS) {
-        double old[ROWS][DIM];
-        EACH(k, ROWS)
             EACH(i, DIM) {
-                int a = min(first * ROWS + k, COUNT - 1);
-                old[k][i] = __ldcg(found[a][i] != CLEAN ? target(a, i) : values);
-            }
-        EACH(k, ROWS)
-            EACH(i, DIM) {
-                int a = first * ROWS + k;
-                if (a < COUNT && found[a][i] != CLEAN) *target(a, i) = old[k][i] + forces[a][i];
+                int place = column + i * COUNT * DIM;
+                Index entry = entries[a * COUNT + place / (DIM * DIM)];
+                // The colours leave nothing to race with. An atomic sum only spares the wait for the old value.
+                if (entry != CLEAN)
+                    atomicAdd(values + Count(entry) * DIM * DIM + place % (DIM * DIM), own.rows[a % 2][place]);
             }
     }
 }
@@ -151,7 +151,9 @@ INLINE void find_entries(const Assembly &assembly, const Space &space, Count cel
 }
 
 // The cells of `order` must share no node.
-KERNEL __launch_bounds__(THREADS, NODES <= 10 ? 4 : 1)
+KERNEL __launch_bounds__(THREADS, NODES > 10                ? 1
+                                  : NODES == 10 && !LIMITED ? 6
+                                                            : 4)
     add_tangents(Count count, const Index *order, const unsigned char *needed, const PointData *scratch,
                  const Assembly assembly) {
     __shared__ Workspace workspaces[ADDED_CELLS];

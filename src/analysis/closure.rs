@@ -12,59 +12,83 @@ use crate::error::Result;
 use crate::material::Material;
 use crate::model::History;
 
-/// The iterations before a stage's first closure, and before a later one.
-const WAITS: [usize; 2] = [12, 3];
-/// A closure starts where it is expected to do this share of the step's frictional work.
-const AIM: f64 = 0.01;
 /// Past this many iterations the aim widens, since the step is then unlikely to end by itself.
 const LONG: f64 = 10.0;
-/// No closure starts above this relative residual.
+/// No closure starts above this relative residual, nor a stage's first above the next.
 const LARGEST_RESIDUAL: f64 = 1e-2;
+const FIRST_RESIDUAL: f64 = 3e-3;
+/// Ground hardens while the slope of its reaction is above this share of the secant.
+const STEEP: f64 = 0.5;
 
-/// How a closure lets the ground flow.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Route {
-    /// All flow is associated, so the closure is one more convex step.
-    Convex,
-    /// Flow follows the normal for the closure alone, which makes it convex. It has an equilibrium at any movement.
-    Normal,
-    /// Each law is kept. Under forces, flow along the normal could carry a load at which the ground has collapsed.
-    Own,
+/// How closures go, on one kind of ground under one kind of load.
+#[derive(Clone, Copy, PartialEq)]
+struct Route {
+    /// Whether flow follows the normal for the closure alone, which makes it convex.
+    is_normal: bool,
+    /// The iterations before a stage's first closure, and before a later one.
+    waits: [usize; 2],
+    /// A closure starts where it is expected to do this share of its step's frictional work.
+    aim: f64,
+    /// The most that closures may do of the frictional work of a stage, and of one step.
+    shares: [f64; 2],
+    /// The most work that the residual may have done in the step, over the frictional work.
+    /// An iterate with more has run away along a mechanism.
+    overshoot: f64,
+    /// How many steps a closure may take, and how many iterations of each may pass without progress.
+    steps: usize,
+    stalled: usize,
+    /// How many closures may be undone in one attempt at a step.
+    tries: usize,
 }
 
 impl Route {
+    /// All flow is associated, so the closure is one more convex step.
+    const CONVEX: Self = Self {
+        is_normal: false,
+        waits: [8, 3],
+        aim: 0.05,
+        shares: [0.2, f64::INFINITY],
+        overshoot: f64::INFINITY,
+        steps: 1,
+        stalled: newton::PATIENCE,
+        tries: 2,
+    };
+    /// Flow is not associated, under forces. Flow along the normal could carry a load at which the ground has collapsed.
+    const FORCED: Self = Self {
+        waits: [12, 3],
+        aim: 0.01,
+        shares: [0.1, f64::INFINITY],
+        overshoot: 0.006,
+        steps: 2,
+        stalled: 4,
+        ..Self::CONVEX
+    };
+    /// Flow is not associated, under a prescribed movement whose reaction still rises steeply.
+    const HARDENING: Self = Self {
+        is_normal: true,
+        shares: [0.02, 0.06],
+        overshoot: 0.03,
+        steps: 1,
+        stalled: 10,
+        tries: 4,
+        ..Self::FORCED
+    };
+    /// The same near collapse. The mechanism settles long after the residual has stopped falling, and the reaction
+    /// swings off its path if it is closed early. Flow along the normal would raise it.
+    const MECHANISM: Self =
+        Self { is_normal: false, waits: [20, 20], steps: 3, stalled: 4, tries: 2, ..Self::HARDENING };
+    /// Such a mechanism that its own law has not closed.
+    const LAST_RESORT: Self = Self { waits: Self::MECHANISM.waits, tries: 6, ..Self::HARDENING };
+
     fn of<B: Backend>(problem: &Equilibrium<B>) -> Self {
-        match problem.materials.iter().any(|own| own.traits.is_non_associated) {
-            false => Self::Convex,
-            true if problem.criterion.is_displaced => Self::Normal,
-            true => Self::Own,
+        let Closure { account, undone, .. } = &problem.closure;
+        match (problem.materials.iter().any(|own| own.traits.is_non_associated), problem.criterion.is_displaced) {
+            (false, _) => Self::CONVEX,
+            (true, false) => Self::FORCED,
+            (true, true) if account.is_hardening => Self::HARDENING,
+            (true, true) if *undone < Self::MECHANISM.tries => Self::MECHANISM,
+            (true, true) => Self::LAST_RESORT,
         }
-    }
-
-    /// Returns the relative residual below which a stage's first closure starts.
-    fn first_residual(self) -> f64 {
-        if self == Self::Convex { 1e-3 } else { 3e-3 }
-    }
-
-    /// Returns the most that closures may do of a stage's frictional work.
-    fn share(self) -> f64 {
-        if self == Self::Convex { 0.05 } else { 0.02 }
-    }
-
-    /// Returns the most work that the residual may have done in the step, over the frictional work.
-    /// An iterate with more has run away along a mechanism. Under forces, that adds up over the stage.
-    fn most_overshoot(self, account: &Account) -> f64 {
-        match self {
-            Self::Convex => f64::INFINITY,
-            Self::Normal => 0.03,
-            Self::Own => 0.006 - account.overshoot,
-        }
-    }
-
-    /// Returns how many steps the closure may take, and the limits of each.
-    fn steps(self) -> (usize, Limits) {
-        let (steps, stalled) = if self == Self::Own { (3, 4) } else { (1, 10) };
-        (steps, Limits { iterations: 40, stalled, ..Limits::FIXED_LOAD })
     }
 }
 
@@ -78,14 +102,29 @@ pub struct Account {
     spent: f64,
     /// The sum of the overshoots of the steps that were closed.
     overshoot: f64,
+    /// Whether the reaction to a prescribed movement still rose steeply in the last step.
+    is_hardening: bool,
 }
 
 impl Account {
+    /// Says whether any step of the stage has been slow enough for an attempt.
+    pub fn has_tried(&self) -> bool {
+        self.gain.is_some()
+    }
+
+    /// Takes in the load factors and the driving forces at the start and the end of a step.
+    pub fn review(&mut self, [from, to]: [f64; 2], [before, after]: [&[f64]; 2]) {
+        let along = |forces: &[f64]| forces.iter().zip(after).map(|(force, end)| force * end).sum::<f64>();
+        let (tangent, secant) = ((along(after) - along(before)) / (to - from), along(after) / to);
+        // A stage's first step is its own secant, so only a short one shows anything.
+        self.is_hardening = tangent > STEEP * secant && (from > 0.0 || to < 0.2);
+    }
+
     fn is_due(&self, route: Route, iterations: usize, residual: f64) -> bool {
-        let aim = AIM * (iterations as f64 / LONG).max(1.0).powi(2);
+        let aim = route.aim * (iterations as f64 / LONG).max(1.0).powi(2);
         match self.gain {
-            None => iterations >= WAITS[0] && residual < route.first_residual(),
-            Some(gain) => iterations >= WAITS[1] && residual < LARGEST_RESIDUAL && gain * residual < aim,
+            None => iterations >= route.waits[0] && residual < FIRST_RESIDUAL,
+            Some(gain) => iterations >= route.waits[1] && residual < LARGEST_RESIDUAL && gain * residual < aim,
         }
     }
 }
@@ -102,12 +141,14 @@ pub struct Closure<B: Backend> {
     /// The history and the increment of the parts of the step that are done. They are made when first needed.
     done: Option<(History<B::Vector>, B::Vector)>,
     phase: Phase,
+    /// The closures that were undone in this attempt at a step.
+    undone: usize,
     pub account: Account,
 }
 
 impl<B: Backend> Closure<B> {
     pub fn new() -> Self {
-        Self { done: None, phase: Phase::Idle, account: Account::default() }
+        Self { done: None, phase: Phase::Idle, undone: 0, account: Account::default() }
     }
 
     /// Returns the history that the closure starts from, while it iterates.
@@ -120,8 +161,9 @@ impl<B: Backend> Closure<B> {
         matches!(self.phase, Phase::Closed(..))
     }
 
-    pub fn abandon(&mut self) {
-        self.phase = Phase::Idle;
+    /// Starts an attempt at a step.
+    pub fn restart(&mut self) {
+        (self.phase, self.undone) = (Phase::Idle, 0);
     }
 
     /// Takes `history` to the end of the step, whether that was closed or not. Returns how many points yielded.
@@ -154,8 +196,14 @@ pub fn attempt<B: Backend>(
     if !matches!(problem.closure.phase, Phase::Idle) || !account.is_due(route, iterations, residual) {
         return Ok(None);
     }
+    if problem.closure.undone >= route.tries {
+        // Under forces the load may be past collapse, which shorter steps and control of work find sooner.
+        return Ok((route == Route::FORCED).then_some(Convergence::Failed));
+    }
     let (first_work, overshoot) = commit_iterate(problem)?;
-    if first_work == 0.0 || overshoot >= route.most_overshoot(&account) {
+    // Under forces a mechanism that runs away does so a little in each step.
+    let earlier = if route == Route::FORCED { account.overshoot } else { 0.0 };
+    if first_work == 0.0 || earlier + overshoot >= route.overshoot {
         return Ok(None);
     }
     let mut iterate = problem.backend.vector(problem.domain.unknowns())?;
@@ -163,15 +211,18 @@ pub fn attempt<B: Backend>(
     let (convergence, closing) = remove_residual(problem, route, watch)?;
 
     let (work, spent) = (first_work + closing.work, account.spent + closing.work);
-    let is_closed = convergence == Convergence::Converged && spent <= route.share() * (account.work + first_work);
-    let share = (closing.work / first_work).max(if is_closed { 0.0 } else { route.share() });
+    let is_small =
+        spent <= route.shares[0] * (account.work + first_work) && closing.work <= route.shares[1] * first_work;
+    let is_closed = convergence == Convergence::Converged && is_small;
+    let share = (closing.work / first_work).max(if is_closed { 0.0 } else { 2.0 * route.aim });
     problem.closure.account.gain = Some(share / residual);
     if is_closed {
         let account = Account { spent, overshoot: account.overshoot + overshoot, ..problem.closure.account };
         problem.closure.phase = Phase::Closed(Yielding { work, ..closing }, account);
     } else {
         problem.backend.copy(&iterate, &mut problem.increment)?;
-        problem.restart(false)?;
+        (problem.closure.phase, problem.closure.undone) = (Phase::Idle, problem.closure.undone + 1);
+        problem.forget_iterations(false)?;
         problem.evaluate()?;
     }
     Ok((is_closed || convergence == Convergence::Interrupted).then_some(convergence))
@@ -200,13 +251,14 @@ fn remove_residual<B: Backend>(
     route: Route,
     watch: Watch,
 ) -> Result<(Convergence, Yielding)> {
-    let (own, (steps, limits)) = (problem.materials.clone(), route.steps());
-    if route == Route::Normal {
+    let (own, limits) =
+        (problem.materials.clone(), Limits { iterations: 80, stalled: route.stalled, ..Limits::FIXED_LOAD });
+    if route.is_normal {
         problem.use_materials(&own.iter().map(Material::with_normal_flow).collect::<Vec<_>>())?;
     }
     problem.closure.phase = Phase::Iterating;
     let (mut convergence, mut closing) = (Convergence::Failed, Yielding::default());
-    for _ in 0..steps {
+    for _ in 0..route.steps {
         problem.backend.zero(&mut problem.increment)?;
         problem.forget_iterations(false)?;
         problem.evaluate()?;

@@ -29,7 +29,7 @@ pub struct Equilibrium<'a, B: Backend> {
     /// The materials as the stage has them.
     pub materials: Vec<Material>,
     symmetric: bool,
-    /// Whether points are damped one by one while the problem is convex, as a refined mesh needs.
+    /// Whether points are damped one by one from the start, as a refined mesh needs. Otherwise a convex problem waits for a slow step.
     may_damp: bool,
     stiffening: Stiffening,
     /// The iterate: the displacement in the step so far, along the axes.
@@ -106,7 +106,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
 
     /// Forgets all earlier iterations, before an attempt at a step. The linear solver may `recycle` its solutions in it.
     pub fn restart(&mut self, recycle: bool) -> Result<()> {
-        self.closure.abandon();
+        self.closure.restart();
         self.forget_iterations(recycle)
     }
 
@@ -192,7 +192,7 @@ impl<B: Backend> Problem for Equilibrium<'_, B> {
     }
 
     fn is_damped(&self) -> bool {
-        self.closure.history().is_none() && (self.may_damp || !self.symmetric)
+        self.closure.history().is_none() && (self.may_damp || !self.symmetric || self.closure.account.has_tried())
     }
 
     fn close(&mut self, iterations: usize, watch: Watch) -> Result<Option<Convergence>> {

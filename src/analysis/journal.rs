@@ -88,7 +88,6 @@ impl<'a> Journal<'a> {
         factor: f64,
     ) -> Result<()> {
         let plastic_points = problem.commit()?;
-        self.progress.position.closures = problem.closure.account;
         // The next stage does not go on from a collapse, so it takes no scale from it.
         if !loading.stage.spec.seeks_collapse() {
             let criterion = &problem.criterion;
@@ -108,7 +107,11 @@ impl<'a> Journal<'a> {
             work: report.last.work + work,
             ..reading
         };
+        let (spec, from) = (&loading.stage.spec, report.last.factor);
+        let before = report.driving_forces(spec);
         (report.steps, report.last) = (report.steps + 1, step.clone());
+        problem.closure.account.review([from, factor], [&before, &report.driving_forces(spec)]);
+        self.progress.position.closures = problem.closure.account;
         if !self.is_muted {
             (self.committed, self.snapshot) = (Some(self.progress.clone()), None);
         }

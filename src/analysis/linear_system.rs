@@ -41,7 +41,9 @@ pub fn set_up<B: Algebra>(
 ) -> Result<()> {
     solver.set_up(&constraints.is_held, domain.typical_stiffness(), || Hierarchy {
         positions: &domain.mesh.points,
-        prolongators: domain.spaces[1..].iter().map(|corners| prolongator(domain, corners, constraints)).collect(),
+        prolongators: Box::new(|| {
+            domain.spaces[1..].iter().map(|corners| prolongator(domain, corners, constraints)).collect()
+        }),
         null_space: rigid_body_modes(domain, &domain.spaces[domain.spaces.len() - 1], constraints),
         is_nearly_singular: near_collapse,
     })

@@ -51,10 +51,11 @@ impl<B: Backend> LoadControl<B> {
         scale: f64,
     ) -> Result<Status> {
         let spec = &loading.stage.spec;
-        let (whole, reduces) = (1.0 / spec.steps as f64, spec.kind == Kind::StrengthReduction);
+        let steps = (spec.steps << journal.position().doublings) as f64;
+        let (whole, reduces) = (1.0 / steps, spec.kind == Kind::StrengthReduction);
         while journal.position().load_factor < 1.0 {
             let from = journal.position().clone();
-            let goal = ((from.load_factor.max(from.last_goal) / whole + 1e-9).floor() + 1.0) / spec.steps as f64;
+            let goal = ((from.load_factor.max(from.last_goal) / whole + 1e-9).floor() + 1.0) / steps;
             let reported = |factor: f64| if reduces { from.reduction } else { scale * factor };
             if journal.is_interrupted() {
                 return Ok(Status::Interrupted);
@@ -201,7 +202,7 @@ impl<B: Backend> LoadControl<B> {
             (position.load_factor, position.last_load_step) = (factor, (factor - from).max(0.0));
             if reached >= goal {
                 (position.curve, position.last_goal, position.failures) = (Vec::new(), goal, 0);
-                position.load_step = 1.0 / loading.stage.spec.steps as f64;
+                position.load_step = 1.0 / (loading.stage.spec.steps << position.doublings) as f64;
             }
         }
         Ok((convergence, factor))

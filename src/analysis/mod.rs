@@ -10,6 +10,7 @@ mod closure;
 mod collapse;
 mod criterion;
 mod curve;
+mod doubling;
 mod equilibrium;
 mod gauge;
 mod indicator;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::deck::Kind;
+use crate::deck::{Kind, StageSpec};
 use crate::tensor::{Vec3, Voigt};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -118,6 +118,11 @@ pub struct StageReport {
     /// The furthest that any node but a loose one has moved, in a load stage that was completed.
     #[serde(default)]
     pub movement: Option<f64>,
+    /// How far two doublings of the steps moved the result, as a share of it, and whether that is more than the deck allows.
+    #[serde(default)]
+    pub step_error: Option<f64>,
+    #[serde(default)]
+    pub depends_on_steps: bool,
     /// The indicator of the mesh's error, if the mesh is refined for the stage's sake.
     #[serde(default)]
     pub indicator: Option<f64>,
@@ -150,6 +155,8 @@ impl StageReport {
             unstable_from: None,
             associated: None,
             movement: None,
+            step_error: None,
+            depends_on_steps: false,
             indicator: None,
             mesh_error: None,
             meshes: Vec::new(),
@@ -157,6 +164,11 @@ impl StageReport {
             seconds: 0.0,
             last,
         }
+    }
+
+    /// Returns the components of the last reactions on the groups that the stage displaces.
+    pub fn driving_forces(&self, spec: &StageSpec) -> Vec<f64> {
+        self.last.reactions.iter().filter(|(group, _)| spec.displaces(group)).flat_map(|(_, force)| *force).collect()
     }
 
     pub fn collapse_factor(&self, kind: Kind) -> Option<f64> {

@@ -63,12 +63,20 @@ pub struct Position {
     /// What closures have done in the stage.
     #[serde(default)]
     pub closures: Account,
+    /// How often the stage's `steps` are doubled.
+    #[serde(default)]
+    pub doublings: usize,
 }
 
 impl Position {
     /// Returns the start of a stage of so many steps.
     pub fn new(steps: usize) -> Self {
         Self { load_step: 1.0 / steps as f64, reduction: 1.0, ..Self::default() }
+    }
+
+    /// Doubles the `steps` of a stage that has yet to take one.
+    pub fn double_steps(&mut self, steps: usize, doublings: usize) {
+        (self.load_step, self.doublings) = (1.0 / (steps << doublings) as f64, doublings);
     }
 
     /// Turns to control of work, from an equilibrium at `factor`.

@@ -10,7 +10,7 @@ use super::newton::{POLISHED, Problem};
 use super::observer::Event;
 use super::report::{Comparison, StageReport, Status, Step};
 use super::snapshot::{Origin, Position, Progress, State};
-use super::{collapse, mechanism, movement, readings, refinement};
+use super::{collapse, doubling, mechanism, movement, readings, refinement};
 use crate::backend::Backend;
 use crate::error::Result;
 use crate::model::{Line, Stage};
@@ -40,6 +40,9 @@ pub fn solve<'a, B: Backend>(
     let mut status = if stage.spec.seeks_collapse() {
         collapse::search(stepper, problem, loading, journal)?
     } else {
+        if let Some(accuracy) = model.deck.solver.step_accuracy.filter(|_| !is_resumed) {
+            doubling::choose_steps(stepper, problem, loading, journal, accuracy)?;
+        }
         let status = stepper.follow_path(problem, loading, journal, 1.0)?;
         let Position { curve, load_factor, .. } = &journal.progress.position;
         let carried = curve.iter().fold(*load_factor, |most, point| most.max(point[1]));
@@ -149,6 +152,7 @@ fn compare<'a, B: Backend>(
     let (stage, progress, origin) = (loading.stage, journal.progress.clone(), journal.origin.clone());
     *journal.report() = StageReport::new(Step::default());
     *journal.position() = Position::new(stage.spec.steps);
+    problem.closure.account = journal.position().closures;
     (journal.is_muted, loading.is_associated) = (true, true);
     let mut search = || {
         problem.solution.upload(&origin.state)?;

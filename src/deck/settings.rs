@@ -52,6 +52,9 @@ pub struct Solver {
     #[serde_inline_default(1e-6)]
     #[schemars(range(min = 1e-14, max = 0.1))]
     pub tolerance: f64,
+    /// The steps of each load stage are doubled until more would move its result by less than this share.
+    #[schemars(range(min = 1e-4, max = 0.2))]
+    pub step_accuracy: Option<f64>,
     /// The linear solver.
     #[serde_inline_default(Linear::Auto)]
     pub linear: Linear,

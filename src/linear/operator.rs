@@ -23,6 +23,16 @@ pub trait Preconditioner<B: Matrices> {
     /// Sets z to about A⁻¹ r. `size` is the order of the norm of r, by which single precision stays in range.
     fn apply(&mut self, backend: &B, r: &B::Vector, size: f64, z: &mut B::Vector) -> Result<()>;
 
+    /// Says whether it has a rounded copy of A, which is much cheaper to multiply by.
+    fn has_rounded_matrix(&self) -> bool {
+        false
+    }
+
+    /// Sets y to that copy times x. `size` is the order of the norm of y.
+    fn multiply(&mut self, _backend: &B, _x: &B::Vector, _size: f64, _y: &mut B::Vector) -> Result<()> {
+        unreachable!("it has no rounded matrix")
+    }
+
     /// Returns the least traffic of one application in bytes, if that is worth a row of the profile.
     fn traffic(&self) -> Option<f64> {
         None

@@ -1,5 +1,7 @@
 //! Solves with a matrix whose values change: by iteration, directly, or by the one after the other.
 
+use std::cell::RefCell;
+
 use super::deflation::Deflation;
 use super::direct::Direct;
 use super::jacobi::Jacobi;
@@ -17,6 +19,19 @@ const MULTIGRID_LIMIT: usize = 400;
 /// An unsymmetric tangent is stiffened after a hard solve, so a longer one is wasted.
 const UNSYMMETRIC_LIMIT: usize = 100;
 const PLAIN_LIMIT: usize = 50_000;
+
+/// A solve to this tolerance or a looser one may multiply by the preconditioner's rounded matrix.
+const LOOSE: f64 = 1e-2;
+/// A solve of more iterations than this is checked even if an earlier one was.
+const LONG: usize = 20;
+
+/// What is known, since the last restart, of solves that multiply by the rounded matrix.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Rounding {
+    Untried,
+    Harmless,
+    Harmful,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Route {
@@ -39,6 +54,7 @@ pub struct Solver<'a, B: Algebra> {
     route: Route,
     /// The iterations of the solves that have missed their tolerance since the last restart.
     wasted: usize,
+    rounding: Rounding,
     preconditioner: Option<Box<dyn Preconditioner<B> + 'a>>,
     /// Scratch that grows to what the method needs.
     work: Vec<B::Vector>,
@@ -61,6 +77,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
             direct: Direct::default(),
             route: if is_direct { Route::Direct } else { Route::Iterative },
             wasted: 0,
+            rounding: Rounding::Untried,
             preconditioner: None,
             work: Vec::new(),
             symmetric: true,
@@ -126,7 +143,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
         if self.route == Route::Rescued {
             self.route = Route::Iterative;
         }
-        self.wasted = 0;
+        (self.wasted, self.rounding) = (0, Rounding::Untried);
         self.deflation.restart(recycle && self.route == Route::Iterative);
         self.preconditioner.iter_mut().for_each(|own| own.restart());
     }
@@ -169,7 +186,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
             if self.route != Route::Iterative {
                 return self.solve_directly(b, x);
             }
-            let outcome = self.iterate(b, tolerance, x)?;
+            let outcome = self.iterate_cheaply(b, tolerance, x)?;
             self.wasted += if outcome.misses(tolerance) { outcome.iterations } else { 0 };
             if !self.needs_rescue(outcome, tolerance) {
                 return Ok(outcome);
@@ -181,7 +198,31 @@ impl<'a, B: Algebra> Solver<'a, B> {
         profile.time(Phase::LinearSolve, 0.0, || backend.synchronize(), work)
     }
 
-    fn iterate(&mut self, b: &B::Vector, tolerance: f64, x: &mut B::Vector) -> Result<Outcome> {
+    /// Iterates with the rounded matrix where that serves. A stiff body that turns in soft ground can make it useless,
+    /// so the true residual is checked.
+    fn iterate_cheaply(&mut self, b: &B::Vector, tolerance: f64, x: &mut B::Vector) -> Result<Outcome> {
+        let has_rounded = self.preconditioner.as_ref().is_some_and(|own| own.has_rounded_matrix());
+        let is_rounded =
+            has_rounded && tolerance >= LOOSE && self.rounding != Rounding::Harmful && !self.settings.library_product;
+        let outcome = self.iterate(b, tolerance, is_rounded, x)?;
+        if !is_rounded
+            || (self.rounding == Rounding::Harmless && outcome.iterations <= LONG && !outcome.misses(tolerance))
+        {
+            return Ok(outcome);
+        }
+        let (backend, residual) = (self.backend, &mut self.work[0]);
+        backend.spmv(&self.matrices[0], x, residual)?;
+        backend.axpby(residual, -1.0, &[(1.0, b)])?;
+        if backend.norm(residual)? <= 1.5 * tolerance * backend.norm(b)? {
+            self.rounding = Rounding::Harmless;
+            return Ok(outcome);
+        }
+        self.rounding = Rounding::Harmful;
+        let exact = self.iterate(b, tolerance, false, x)?;
+        Ok(Outcome { iterations: outcome.iterations + exact.iterations, ..exact })
+    }
+
+    fn iterate(&mut self, b: &B::Vector, tolerance: f64, is_rounded: bool, x: &mut B::Vector) -> Result<Outcome> {
         let (backend, profile, matrix) = (self.backend, self.profile, &self.matrices[0]);
         backend.zero(x)?;
         let size = backend.norm(b)?;
@@ -189,11 +230,21 @@ impl<'a, B: Algebra> Solver<'a, B> {
             return Ok(Outcome { iterations: 0, residual: 0.0 });
         }
         let (wait, bytes) = (|| backend.synchronize(), self.layout.patterns[0].product_bytes(self.layout.block, 8));
-        let mut product = |x: &_, y: &mut _| profile.time(Phase::Product, bytes, wait, || backend.spmv(matrix, x, y));
-        let mut precondition = self.preconditioner.as_mut().map(|own| {
-            move |r: &_, z: &mut _| match own.traffic() {
-                Some(bytes) => profile.time(Phase::Cycle, bytes, wait, || own.apply(backend, r, size, z)),
-                None => own.apply(backend, r, size, z),
+        let preconditioner = self.preconditioner.as_mut().map(RefCell::new);
+        let mut product = |x: &_, y: &mut _| match preconditioner.as_ref().filter(|_| is_rounded) {
+            Some(own) => {
+                let bytes = self.layout.patterns[0].product_bytes(self.layout.block, 2);
+                profile.time(Phase::Product, bytes, wait, || own.borrow_mut().multiply(backend, x, size, y))
+            }
+            None => profile.time(Phase::Product, bytes, wait, || backend.spmv(matrix, x, y)),
+        };
+        let mut precondition = preconditioner.as_ref().map(|own| {
+            move |r: &_, z: &mut _| {
+                let own = &mut own.borrow_mut();
+                match own.traffic() {
+                    Some(bytes) => profile.time(Phase::Cycle, bytes, wait, || own.apply(backend, r, size, z)),
+                    None => own.apply(backend, r, size, z),
+                }
             }
         });
         let mut system = System {

@@ -1,5 +1,7 @@
 //! Weight, seismic load and pore water, as forces on the nodes.
 
+use rayon::prelude::*;
+
 use super::domain::Domain;
 use crate::deck::{Deck, WaterTable};
 use crate::tensor::{AXES, Vec3, add_scaled, scaled};
@@ -48,7 +50,7 @@ pub fn add(
     }
     let connectivity = domain.mesh.cells.connectivity();
     // The force of each cell on each of its nodes, and the part of it that is weight.
-    let mut forces = vec![([0.0; 3], 0.0); connectivity.len()];
+    let mut forces: Vec<_> = rayon::iter::repeat_n(([0.0; 3], 0.0), connectivity.len()).collect();
     domain.for_cells(
         &mut forces,
         |element| element.shape.nodes(),
@@ -67,12 +69,15 @@ pub fn add(
             }
         },
     );
-    let mut total = 0.0;
-    for (&node, &(force, weight)) in connectivity.iter().zip(&forces) {
-        load[node as usize] = add_scaled(load[node as usize], 1.0, add_scaled(force, weight, acceleration));
-        total += weight;
-    }
-    scaled(acceleration, total)
+    let gather = |(node, load): (usize, &mut Vec3)| {
+        domain.incidence.row(node).iter().fold(0.0, |total, &place| {
+            let (force, weight) = forces[place as usize];
+            *load = add_scaled(*load, 1.0, add_scaled(force, weight, acceleration));
+            total + weight
+        })
+    };
+    let weights: Vec<f64> = load.par_iter_mut().enumerate().with_min_len(1024).map(gather).collect();
+    scaled(acceleration, weights.iter().sum())
 }
 
 /// The body force on a unit of weight.

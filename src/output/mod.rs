@@ -58,7 +58,7 @@ pub fn read_checkpoint(folder: &Folder, model: &Model) -> Result<Option<Checkpoi
 pub struct Output<'scope, 'a> {
     model: &'a Model,
     folder: &'a Folder,
-    tasks: SyncSender<Task>,
+    tasks: SyncSender<Vec<Task>>,
     thread: ScopedJoinHandle<'scope, (Writer<'a>, Result<()>)>,
     /// The time at which the last checkpoint was asked for.
     checkpointed: Option<Instant>,
@@ -75,30 +75,34 @@ impl<'scope, 'a> Output<'scope, 'a> {
     ) -> Result<Self> {
         let mut writer = Writer::new(model, folder, resumed)?;
         let text_bytes = writer.text_bytes.clone();
-        // With no queue, only the state being written and the next one take memory.
-        let (tasks, queue) = sync_channel(0);
+        let (tasks, queue) = sync_channel::<Vec<Task>>(1);
         let thread = scope.spawn(move || {
-            // The sketch is made now, while there are no steps to write.
+            // The sketch and the first view are made now, while there are no steps to write.
             let started = Instant::now();
             std::sync::LazyLock::force(&writer.sketch);
             writer.spent.report += started.elapsed().as_secs_f64();
-            let result =
-                queue.into_iter().try_for_each(|task| writer.perform(task)).and_then(|()| writer.save_checkpoint());
+            writer.prepare_view();
+            let result = queue
+                .into_iter()
+                .flatten()
+                .try_for_each(|task| writer.perform(task))
+                .and_then(|()| writer.save_checkpoint());
             let closed = writer.close();
             (writer, result.and(closed))
         });
         Ok(Self { model, folder, tasks, thread, checkpointed: None, text_bytes })
     }
 
-    fn send(&self, task: Task) -> Result<()> {
+    /// Queues the tasks of one event, as soon as the writer has started on those of the last.
+    fn send(&self, tasks: impl IntoIterator<Item = Task>) -> Result<()> {
         // `finish` reports the fault that stopped the thread.
-        self.tasks.send(task).map_err(|_| Error::machine("the output stopped"))
+        self.tasks.send(tasks.into_iter().collect()).map_err(|_| Error::machine("the output stopped"))
     }
 
     /// Takes the folder over from the mesh before, whose files are replaced as this one's come.
     pub fn start_mesh(&self, start: Snapshot) {
         // `finish` reports the fault that stopped the thread.
-        _ = self.send(Task::Mesh(Box::new(start)));
+        _ = self.send([Task::Mesh(Box::new(start))]);
     }
 
     fn is_checkpoint_due(&mut self) -> bool {
@@ -118,14 +122,18 @@ impl<'scope, 'a> Output<'scope, 'a> {
             Event::Step(step) => {
                 let wanted = [fields == Fields::Steps, self.is_checkpoint_due()];
                 let state = if wanted.contains(&true) { fetch()? } else { None };
-                self.send(Task::Step(step.clone()))?;
-                state.map_or(Ok(()), |snapshot| self.send(Task::State(snapshot, wanted)))?;
+                if state.is_some() {
+                    // This holds the step back until the writer is idle, so that few states take memory at once.
+                    self.send([])?;
+                }
+                let state = state.map(|snapshot| Task::State(snapshot, wanted));
+                self.send([Task::Step(step.clone())].into_iter().chain(state))?;
             }
             Event::StageEnd { index, lines, report } => {
                 let is_whole = report.status != Status::Interrupted;
-                fetch()?
-                    .map_or(Ok(()), |snapshot| self.send(Task::State(snapshot, [fields != Fields::None, false])))?;
-                self.send(Task::StageEnd(index, if is_whole { lines.to_vec() } else { Vec::new() }))?;
+                let state = fetch()?.map(|snapshot| Task::State(snapshot, [fields != Fields::None, false]));
+                let end = Task::StageEnd(index, if is_whole { lines.to_vec() } else { Vec::new() });
+                self.send(state.into_iter().chain([end]))?;
             }
             _ => {}
         }

@@ -126,6 +126,7 @@ pub fn stage(model: &Model, stage: &Stage, report: &StageReport) -> Value {
         "load_factor": report.load_factor,
         "factor_of_safety": report.factor_of_safety,
         "mesh_error": report.mesh_error,
+        "step_error": report.step_error,
         "meshes": if report.meshes.is_empty() { json!([only]) } else { json!(report.meshes) },
         "collapse_loads": collapse_loads(stage, report.load_factor),
         "associated": report.associated.as_ref().map(|found| associated(stage, found)),

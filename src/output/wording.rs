@@ -102,7 +102,9 @@ pub fn answer(stage: &Stage, report: &StageReport, dim: usize) -> String {
     });
     let error = report.mesh_error.filter(|_| !stage.spec.seeks_collapse());
     let error = error.map(|share| format!("the mesh error is about {}", percent(share)));
-    let details = error.into_iter().chain(comparison(stage, report, dim)).chain(mechanism);
+    let steps = report.step_error.filter(|_| report.status == Status::Completed);
+    let steps = steps.map(|share| format!("the error of its steps is about {}", percent(share.max(1e-5))));
+    let details = error.into_iter().chain(steps).chain(comparison(stage, report, dim)).chain(mechanism);
     [answer].into_iter().chain(details).collect::<Vec<_>>().join("; ")
 }
 
@@ -193,7 +195,10 @@ pub fn warnings(stage: &Stage, report: &StageReport) -> impl Iterator<Item = Str
             (100.0 * from).round()
         )
     });
-    [uplift, skin, peak, turned, banded, rising].into_iter().flatten()
+    let unsettled = report.depends_on_steps.then(|| {
+        format!("the result of `{name}` has not settled to `step_accuracy`, even in the most steps that are tried")
+    });
+    [uplift, skin, peak, turned, banded, unsettled, rising].into_iter().flatten()
 }
 
 /// Lists every parameter of a material that is in effect, defaults included.

@@ -164,6 +164,11 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    /// Makes the view of the stage that the run starts in.
+    pub fn prepare_view(&mut self) {
+        self.view(self.record.steps.last().map_or(0, |step| step.stage));
+    }
+
     fn view(&mut self, stage: usize) -> Arc<View> {
         let stages = &self.model.stages;
         self.view.take_if(|(made_for, _)| stages[*made_for].active != stages[stage].active);

@@ -140,6 +140,17 @@ fn bench_prints_its_tables_and_writes_json() {
 }
 
 #[test]
+fn bench_solves_and_writes_the_systems_for_another_solver() {
+    let site = Site::with(STRIP);
+    site.slipline(&["bench", "a.toml", "--backend", "cpu", "--systems", "s", "--set", "solver.linear=gmres"]).exits(0);
+    let found: Value = serde_json::from_str(&site.read("s/systems.json")).unwrap();
+    assert!(number(&found, "elastic.residual").max(number(&found, "plastic.residual")) <= number(&found, "tolerance"));
+    let [elastic, plastic, columns] =
+        ["elastic.f64", "plastic.f64", "columns.u32"].map(|name| std::fs::read(site.path("s").join(name)).unwrap());
+    assert!(elastic != plastic && elastic.len() == 8 * columns.len());
+}
+
+#[test]
 fn completions_and_the_schema_are_printed() {
     Site::new().slipline(&["completions", "bash"]).exits(0).says("--convergence");
     assert_eq!(

@@ -245,3 +245,23 @@ fn a_line_probe_is_written_for_each_stage() {
     assert_eq!((rows.len(), &rows[12][..3], rows[12][stress]), (23, &["dig", "profile", "0.0"][..], ""));
     near(rows[22][stress].parse().unwrap(), -138.0, 1e-9);
 }
+
+#[test]
+fn multigrid_solves_a_very_stiff_block_that_turns_in_soft_ground() {
+    let site = Site::with(
+        "analysis = 'plane-strain'
+         mesh.box = { from = [0, -8], to = [16, 0], cells = [32, 16] }
+         material.peat = { model = 'elastic', young = 500, poisson = 0.3 }
+         material.steel = { model = 'elastic', young = 2e8, poisson = 0.3 }
+         supports.ymin = 'xy'
+         stage = [{ pressure.edge = 10 }]
+         [groups]
+         steel.box = [[0, -2], [16, 0]]
+         peat.box = [[0, -8], [16, -2]]
+         edge.box = [[0, 0], [2, 0]]",
+    );
+    let (direct, iterated) = (site.solve(&[]), site.solve(&["solver.linear=cg"]));
+    near(number(&iterated[0], "displacement"), number(&direct[0], "displacement"), 1e-4);
+    // A product by the matrix in 16 bits would hide the peat, and Newton's method would crawl.
+    assert!(number(&iterated[0], "newton_iterations") <= 10.0, "{:#}", iterated[0]);
+}

@@ -12,6 +12,7 @@ mod library;
 mod meshes;
 mod references;
 mod runs;
+mod sand;
 mod shared;
 mod storage;
 

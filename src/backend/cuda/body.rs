@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::device::{Buffer, Module, Word, words};
 use super::matrix::Matrix;
-use super::program::Program;
+use super::program::{Program, STRESS_KERNELS};
 use super::vectors::{Cuda, Vector};
 use crate::backend::{Body, Toward, Vectors, Yielding};
 use crate::element::Element;
@@ -27,8 +27,8 @@ type State<'a> = (&'a History<Vector>, &'a Vector);
 struct Cells {
     /// Those of `tangent.cu`.
     kernels: Module,
-    /// For each law that the cells have, its number and its kernels of `stress.cu`.
-    laws: Vec<(usize, Module)>,
+    /// For each law that the cells have, its number and its parts of `stress.cu`.
+    laws: Vec<(usize, Vec<Module>)>,
     element: Vector,
     /// The cells, colour after colour, counted from the block's first.
     order: Buffer<u32>,
@@ -118,18 +118,21 @@ impl<'a> CudaBody<'a> {
         let (device, mesh, dim) = (&cuda.device, &domain.mesh, domain.dim());
         let laws: Vec<_> = domain.blocks.iter().map(|block| laws_of(domain, block)).collect();
         let programs = domain.blocks.iter().zip(&laws).flat_map(|(block, laws)| {
-            let own = laws.iter().map(|law| Program::stress(&block.element, law));
+            let own = laws.iter().flat_map(|law| Program::stress(&block.element, law));
             own.chain([Program::tangent(&block.element)])
         });
         let mut modules = device
-            .modules(&programs.chain([Program::node(dim), Program::matrix(dim)]).collect::<Vec<_>>())?
+            .modules(
+                &programs.chain([Program::node(dim), Program::matrix(dim), Program::vector()]).collect::<Vec<_>>(),
+            )?
             .into_iter();
         let mut blocks = Vec::new();
         for (index, block) in domain.blocks.iter().enumerate() {
             let colours = &domain.colours[index];
             let order: Vec<u32> = colours.iter().flatten().map(|cell| cell - block.cells.start as u32).collect();
+            let mut parts = |law| modules.by_ref().take(Program::stress(&block.element, law).count()).collect();
             blocks.push(Cells {
-                laws: laws[index].iter().map(|law| law.number).zip(modules.by_ref()).collect(),
+                laws: laws[index].iter().map(|law| (law.number, parts(law))).collect(),
                 kernels: modules.next().expect("one for each program"),
                 element: device.buffer(&tabulate(&block.element))?,
                 order: device.buffer(&order)?,
@@ -206,19 +209,17 @@ impl<'a> CudaBody<'a> {
 
     /// Launches a kernel of `stress.cu` on `count` cells of a block, once for each of its laws.
     fn for_laws(&self, index: usize, name: &'static str, count: usize, arguments: &[u64], state: State) -> Result<()> {
-        let threads = launch_for(count, self.domain.blocks[index].element.points());
-        self.blocks[index].laws.iter().try_for_each(|(law, kernels)| {
-            self.cuda.device.launch(kernels, name, threads, arguments, &self.fields(index, *law, state))
+        let threads = launch_for(count, if name == "relieve" { 1 } else { self.domain.blocks[index].element.points() });
+        let part = STRESS_KERNELS.iter().position(|own| *own == name).expect("a kernel of stress.cu");
+        self.blocks[index].laws.iter().try_for_each(|(law, parts)| {
+            self.cuda.device.launch(&parts[part], name, threads, arguments, &self.fields(index, *law, state))
         })
     }
 
     /// Runs the limiter on a block's cells, if they have one.
     fn relieve(&self, index: usize, state: State) -> Result<()> {
-        let (block, device) = (&self.domain.blocks[index], &self.cuda.device);
-        self.blocks[index].laws.iter().filter(|_| block.element.is_limited).try_for_each(|(law, kernels)| {
-            let count = block.cells.len();
-            device.launch(kernels, "relieve", [count, THREADS], &words![count], &self.fields(index, *law, state))
-        })
+        let (block, count) = (&self.domain.blocks[index], self.domain.blocks[index].cells.len());
+        if block.element.is_limited { self.for_laws(index, "relieve", count, &words![count], state) } else { Ok(()) }
     }
 
     /// The fields of the kernels' `Assembly`.

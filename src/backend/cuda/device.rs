@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use bytemuck::Pod;
+use cudarc::driver::sys::CUmemPool_attribute as Attribute;
 use cudarc::driver::{
     CudaContext, CudaFunction, CudaGraph, CudaModule, CudaSlice, CudaStream, DevicePtr, DeviceRepr, DriverError,
     PinnedHostSlice, ValidAsZeroBits, result, sys,
@@ -11,6 +13,7 @@ use cudarc::driver::{
 use cudarc::nvrtc::Ptx;
 use rayon::prelude::*;
 
+use super::download::Download;
 use super::installed;
 use super::program::Program;
 use super::versions::{Gpu, Version};
@@ -104,6 +107,7 @@ pub struct Device {
     pub stream: Arc<CudaStream>,
     pub gpu: Gpu,
     modules: RefCell<HashMap<Program, Arc<CudaModule>>>,
+    download: Download,
     /// Host memory that kernels write their partial sums to.
     sums: PinnedHostSlice<f64>,
     sums_address: u64,
@@ -120,7 +124,22 @@ impl Device {
         let (major, minor) = context.compute_capability()?;
         let (stream, sums_address) = (context.new_stream()?, sums.as_mut_ptr()? as u64);
         let gpu = Gpu { driver, capability: Version(major, minor) };
-        Ok(Self { stream, gpu, modules: RefCell::default(), sums, sums_address })
+        let mut kept = u64::MAX;
+        // The pool keeps what is freed, since the driver takes milliseconds to map memory again.
+        // SAFETY: the device is open, and the attribute is one 64-bit integer.
+        unsafe {
+            let pool = result::device::get_default_mem_pool(context.cu_device())?;
+            sys::cuMemPoolSetAttribute(pool, Attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, (&raw mut kept).cast())
+                .result()?;
+        }
+        Ok(Self {
+            download: Download::new(stream.clone())?,
+            stream,
+            gpu,
+            modules: RefCell::default(),
+            sums,
+            sums_address,
+        })
     }
 
     /// Loads the programs, and compiles side by side those that are not cached.
@@ -139,24 +158,27 @@ impl Device {
             .collect())
     }
 
+    /// Returns the bytes that the driver has free, with those that the pool keeps for later arrays.
     pub fn free_memory(&self) -> Result<usize> {
-        Ok(self.stream.context().mem_get_info()?.0)
+        self.stream.synchronize()?;
+        let kept = self.pool_bytes(Attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)?
+            - self.pool_bytes(Attribute::CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?;
+        Ok(self.stream.context().mem_get_info()?.0 + kept)
     }
 
     /// The most bytes that the stream's pool has held at once.
     pub fn peak_memory(&self) -> Result<f64> {
-        let mut peak = 0u64;
-        // SAFETY: the device is open, and the attribute is one 64-bit integer.
+        Ok(self.pool_bytes(Attribute::CU_MEMPOOL_ATTR_USED_MEM_HIGH)? as f64)
+    }
+
+    fn pool_bytes(&self, attribute: Attribute) -> Result<usize> {
+        let mut bytes = 0u64;
+        // SAFETY: the device is open, and no attribute is longer than one 64-bit integer.
         unsafe {
             let pool = result::device::get_default_mem_pool(self.stream.context().cu_device())?;
-            sys::cuMemPoolGetAttribute(
-                pool,
-                sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_USED_MEM_HIGH,
-                (&raw mut peak).cast(),
-            )
-            .result()?;
+            sys::cuMemPoolGetAttribute(pool, attribute, (&raw mut bytes).cast()).result()?;
         }
-        Ok(peak as f64)
+        Ok(bytes as usize)
     }
 
     pub fn zeros<T: DeviceRepr + ValidAsZeroBits>(&self, len: usize) -> Result<Buffer<T>> {
@@ -175,11 +197,8 @@ impl Device {
         Ok(self.stream.memcpy_htod(values, &mut buffer.slice)?)
     }
 
-    pub fn read<T: DeviceRepr + Clone + Default>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
-        let mut values = vec![T::default(); buffer.len];
-        self.stream.memcpy_dtoh(&buffer.slice.slice(..buffer.len), &mut values[..])?;
-        self.stream.synchronize()?;
-        Ok(values)
+    pub fn read<T: DeviceRepr + Pod + Send + Sync>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
+        self.download.read(&buffer.slice, buffer.len)
     }
 
     pub fn copy<T>(&self, from: &Buffer<T>, to: &mut Buffer<T>) -> Result<()> {

@@ -4,6 +4,7 @@
 mod body;
 mod dense;
 mod device;
+mod download;
 pub mod installed;
 mod library;
 mod lines;

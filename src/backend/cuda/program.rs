@@ -24,6 +24,9 @@ static SOURCES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
     sources
 });
 
+/// The kernel that each `PART` of `stress.cu` has. The last is the limiter's.
+pub const STRESS_KERNELS: [&str; 5] = ["cell_forces", "point_tangents", "commit", "damped_tangents", "relieve"];
+
 /// One file of kernels, with its constants set.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Program {
@@ -46,9 +49,15 @@ impl Program {
         Self { file: "node.cu", law: None, defines: vec![("DIM", dim)] }
     }
 
+    /// Returns a program for each of `STRESS_KERNELS` that the element has.
     /// Each law has kernels of its own, so none pays in registers for another.
-    pub fn stress(element: &Element, law: &Law) -> Self {
-        Self { file: "stress.cu", law: Some(law.header), ..Self::tangent(element) }
+    pub fn stress(element: &Element, law: &Law) -> impl Iterator<Item = Self> {
+        let (header, defines) = (law.header, Self::tangent(element).defines);
+        (0..STRESS_KERNELS.len() - usize::from(!element.is_limited)).map(move |part| Self {
+            file: "stress.cu",
+            law: Some(header),
+            defines: [&defines[..], &[("PART", part)]].concat(),
+        })
     }
 
     pub fn tangent(element: &Element) -> Self {
@@ -76,7 +85,7 @@ impl Program {
                 for element in [element.clone(), element.limited()] {
                     if !all.contains(&Self::tangent(&element)) {
                         all.push(Self::tangent(&element));
-                        all.extend(Law::all().iter().map(|law| Self::stress(&element, law)));
+                        all.extend(Law::all().iter().flat_map(|law| Self::stress(&element, law)));
                     }
                 }
             }

@@ -19,8 +19,8 @@ pub type Vector32 = Buffer<f32>;
 pub struct Cuda {
     pub name: String,
     pub(super) device: Device,
-    vector: Module,
-    /// For blocks of 2 and of 3 rows, loaded when first used.
+    /// These are loaded when first used. The matrices' are for blocks of 2 and of 3 rows.
+    vector: OnceCell<Module>,
     matrices: [OnceCell<Module>; 2],
 }
 
@@ -42,8 +42,14 @@ fn terms<'a>(terms: impl Iterator<Item = (f64, &'a Buffer<f64>)>, len: usize) ->
 impl Cuda {
     pub fn open() -> Result<Self> {
         let device = Device::open()?;
-        let vector = device.modules(&[Program::vector()])?.remove(0);
-        Ok(Self { name: device.stream.context().name()?, device, vector, matrices: Default::default() })
+        // The smallest program shows that kernels can be had. The rest are compiled side by side, for a model.
+        device.modules(&[Program::node(3)])?;
+        Ok(Self {
+            name: device.stream.context().name()?,
+            device,
+            vector: OnceCell::new(),
+            matrices: Default::default(),
+        })
     }
 
     /// The compute capability, and where kernels that are not cached come from, in words.
@@ -62,16 +68,19 @@ impl Cuda {
     }
 
     pub(super) fn on_vectors(&self, name: &'static str, threads: usize, arguments: &[u64], last: &[u64]) -> Result<()> {
-        self.device.launch(&self.vector, name, [threads, THREADS], arguments, last)
+        self.device.launch(self.loaded(&self.vector, Program::vector)?, name, [threads, THREADS], arguments, last)
     }
 
-    pub(super) fn block_kernels(&self, size: usize) -> Result<&Module> {
-        let slot = &self.matrices[size - 2];
+    fn loaded<'a>(&self, slot: &'a OnceCell<Module>, program: impl Fn() -> Program) -> Result<&'a Module> {
         if let Some(module) = slot.get() {
             return Ok(module);
         }
-        let loaded = self.device.modules(&[Program::matrix(size)])?.remove(0);
+        let loaded = self.device.modules(&[program()])?.remove(0);
         Ok(slot.get_or_init(|| loaded))
+    }
+
+    pub(super) fn block_kernels(&self, size: usize) -> Result<&Module> {
+        self.loaded(&self.matrices[size - 2], || Program::matrix(size))
     }
 
     pub(super) fn on_blocks(

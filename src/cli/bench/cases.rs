@@ -1,4 +1,4 @@
-//! The whole runs of the benchmark. A GPU gets about a million unknowns, and a CPU about a tenth of that.
+//! The whole runs of the benchmark. A GPU gets about a million unknowns, and a CPU a tenth of that or less.
 
 use std::path::Path;
 
@@ -36,6 +36,64 @@ material.rock = { young = 2000, poisson = 0.2, cohesion = 5, friction = 20, dila
 supports = { vertical = "x", horizontal = "y" }
 stage = [{ pressure = { inner = 10, outer = -0.001 } }]
 solver.tolerance = 1e-8
+"#;
+
+/// A quarter of a rigid square footing, on sand as a site report describes it.
+const SAND: &str = r#"
+title = "Footing on sand"
+analysis = "3d"
+groups.footing.box = [[0, 0, 0], [1, 1, 0]]
+material.sand = { young = 4e4, poisson = 0.3, cohesion = 1, friction = 35, dilation = 5, unit_weight = 18 }
+supports = { xmin = "x", xmax = "x", ymin = "y", ymax = "y", zmin = "xyz" }
+initial.stress = "k0"
+stage = [{ steps = 10, displacement.footing.z = -0.025 }]
+
+[mesh.box]
+from = [0, 0, -6]
+to = [8, 8, 0]
+shape = "tet"
+breaks = [[1], [1], []]
+cells = [[3, 6], [3, 6], 8]
+growth = [[0.7, 1.5], [0.7, 1.5], 0.7]
+"#;
+
+/// A quarter of a pit in sand, dug in three lifts inside a concrete wall.
+const PIT: &str = r#"
+title = "Pit in sand"
+analysis = "3d"
+material.wall = { regions = ["east", "north"], model = "elastic", young = 3e7, poisson = 0.2, unit_weight = 19, k0 = 0.47 }
+supports = { xmin = "x", xmax = "x", ymin = "y", ymax = "y", zmin = "xyz" }
+initial.stress = "k0"
+stage = [{ remove = ["upper"] }, { remove = ["middle"] }, { remove = ["lower"] }]
+
+[mesh.box]
+from = [0, 0, -24]
+to = [40, 40, 0]
+shape = "tet"
+breaks = [[10, 10.6], [10, 10.6], [-12, -6, -4, -2]]
+cells = [[3, 1, 5], [3, 1, 5], [2, 3, 1, 1, 1]]
+growth = [[0.7, 1, 1.6], [0.7, 1, 1.6], [0.6, 1, 1, 1, 1]]
+
+[groups]
+upper.box = [[0, 0, -2], [10, 10, 0]]
+middle.box = [[0, 0, -4], [10, 10, -2]]
+lower.box = [[0, 0, -6], [10, 10, -4]]
+plug.box = [[0, 0, -12], [10, 10, -6]]
+east.box = [[10, 0, -12], [10.6, 10.6, 0]]
+north.box = [[0, 10, -12], [10, 10.6, 0]]
+side.box = [[10.6, 0, -12], [40, 40, 0]]
+back.box = [[0, 10.6, -12], [10.6, 40, 0]]
+base.box = [[0, 0, -24], [40, 40, -12]]
+
+[material.sand]
+regions = ["upper", "middle", "lower", "plug", "side", "back", "base"]
+young = 3e4
+young_gradient = 3e3
+poisson = 0.3
+cohesion = 1
+friction = 32
+tension_cutoff = 0
+unit_weight = 19
 "#;
 
 /// The model to measure and the size of the built-in cases, as the command line and the back end set them.
@@ -76,6 +134,11 @@ impl Subject<'_> {
         Deck::parse(Path::new("block"), BLOCK.into(), &owned(&[&[cells], settings].concat()))
     }
 
+    fn on_sand(&self, text: &str, settings: &[&str]) -> Result<Deck> {
+        let refine = self.sized("mesh.refine=2", "mesh.refine=0");
+        Deck::parse(Path::new("sand"), text.into(), &owned(&[&[refine], settings].concat()))
+    }
+
     fn without_dilation(&self) -> Result<Deck> {
         let materials = self.main(&[])?.materials.into_iter().filter(|material| material.law.traits.is_frictional);
         self.main(
@@ -102,6 +165,9 @@ pub fn all(is_large: bool) -> Vec<Case> {
         case("flattened 20:1", block, |subject| {
             subject.block(&[subject.sized("mesh.box.cells=[12, 12, 240]", "mesh.box.cells=[6, 6, 120]")])
         }),
+        case("sand", None, |subject| subject.on_sand(SAND, &[])),
+        case("sand, dilation 35", Some("sand"), |subject| subject.on_sand(SAND, &["material.sand.dilation=35"])),
+        case("pit", None, |subject| subject.on_sand(PIT, &[])),
         case("wellbore", None, |subject| {
             let smaller = owned(&["mesh.annulus.around=512", "mesh.annulus.across=128"]);
             Deck::parse(Path::new("wellbore"), WELLBORE.into(), if subject.is_large { &[] } else { &smaller })

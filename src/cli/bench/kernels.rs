@@ -1,4 +1,4 @@
-//! Vector32 kernels, timed on the state that the model's last step leaves.
+//! Single kernels, timed on the state that the model's last step leaves.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -46,6 +46,12 @@ impl Observer for LastState<'_> {
     }
 }
 
+/// Solves the model, and returns its last step.
+pub fn last_state<B: Backend>(backend: &B, model: &Model, interrupted: &AtomicBool) -> Result<Option<Arc<Snapshot>>> {
+    let mut last = LastState(None, interrupted);
+    analysis::run(backend, model, None, &Profile::default(), &mut last)?.failure.map_or(Ok(last.0), Err)
+}
+
 /// Returns the median seconds for a call of `work`, over batches of `calls` that each follow an untimed `prepare`.
 fn time<B: Backend, T>(
     backend: &B,
@@ -80,9 +86,7 @@ pub fn measure<B: Backend>(
         let (from, mut to) = (backend.vector_from(&vec![1.0; COPIED])?, backend.vector(COPIED)?);
         ("copy", time_plain(backend, || backend.copy(&from, &mut to))?, 16.0 * COPIED as f64)
     };
-    let mut last = LastState(None, interrupted);
-    analysis::run(backend, model, None, &Profile::default(), &mut last)?.failure.map_or(Ok(()), Err)?;
-    let Some(snapshot) = last.0 else { return Ok(Vec::new()) };
+    let Some(snapshot) = last_state(backend, model, interrupted)? else { return Ok(Vec::new()) };
     let (domain, stage, len) = (&model.domain, &model.stages[snapshot.step().stage], model.domain.unknowns());
     let (pattern, dim) = (&domain.spaces[0].pattern, domain.dim());
     let mut matrices =

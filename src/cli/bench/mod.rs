@@ -2,6 +2,7 @@
 
 mod cases;
 mod kernels;
+mod systems;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -34,6 +35,9 @@ pub struct Arguments {
     /// The folder for bench.json
     #[arg(long, value_name = "DIR", default_value = "output/bench")]
     output: PathBuf,
+    /// Only time two linear systems, and write them to this folder for another solver
+    #[arg(long, value_name = "DIR", hide = true)]
+    systems: Option<PathBuf>,
 }
 
 /// The result of one whole run, as `bench.json` holds it.
@@ -65,6 +69,14 @@ fn measure(context: &Context, arguments: &Arguments) -> Result<u8> {
     let gpu = if let Engine::Cuda(cuda) = engine { Some(cuda.name.as_str()) } else { None };
     let subject =
         Subject { deck: arguments.deck.as_deref(), settings: &arguments.solving.settings.set, is_large: gpu.is_some() };
+    if let Some(folder) = &arguments.systems {
+        let model = context.build(subject.main(&[])?)?;
+        return match engine {
+            Engine::Cpu => systems::export(&Cpu, &model, folder, &context.interrupted),
+            Engine::Cuda(cuda) => systems::export(cuda, &model, folder, &context.interrupted),
+        }
+        .map(|()| 0);
+    }
     let is_wanted = |name: &str| arguments.only.is_empty() || arguments.only.iter().any(|text| name.contains(text));
     let all = cases::all(gpu.is_some());
     if !is_wanted("kernels") && !all.iter().any(|case| is_wanted(case.name)) {

@@ -1,16 +1,16 @@
 //! The levels of multigrid, and its V-cycle.
 
-use std::borrow::Cow;
+use std::sync::Arc;
 
-use super::galerkin::{Galerkin, host_product};
-use super::hierarchy::Hierarchy;
+use super::galerkin::Galerkin;
+use super::hierarchy::{Hierarchy, NearNullSpace};
 use super::smoother::Smoother;
 use super::{lines, prolongator};
-use crate::backend::{DenseSolves, LineSolves, Onto, Storage};
+use crate::backend::{DenseSolves, LineSolves, Matrices, Onto, Storage};
 use crate::error::Result;
 use crate::linear::operator::{Outcome, Preconditioner};
 use crate::linear::settings::Layout;
-use crate::sparse::{BlockMatrix, Pattern};
+use crate::sparse::Pattern;
 
 /// Coarsening stops at this many unknowns.
 const DENSE: usize = 500;
@@ -27,6 +27,7 @@ pub struct Multigrid<B: LineSolves + DenseSolves> {
     scale: f64,
     recording: B::Recording,
     is_nearly_singular: bool,
+    is_packed: bool,
     /// Whether the aggregated levels and the smoothers' estimates of their eigenvalues may stand at the next refresh.
     is_trusted: bool,
     /// The iterations per digit of the first solve since they were made.
@@ -51,6 +52,29 @@ fn matrix_at<'a, B: LineSolves + DenseSolves>(
     assembled.get(level).unwrap_or_else(|| &products[level - assembled.len()].coarse)
 }
 
+/// Aggregates level after level, from the last assembled matrix to one that is small enough for a dense solve.
+/// It adds the new levels to `patterns`.
+fn coarsen<B: Matrices>(
+    backend: &B,
+    assembled: &B::Matrix,
+    mut nodes: NearNullSpace,
+    patterns: &mut Vec<Arc<Pattern>>,
+) -> Result<Vec<Galerkin<B>>> {
+    let mut products: Vec<Galerkin<B>> = Vec::new();
+    loop {
+        let matrix = products.last().map_or(assembled, |product| &product.coarse);
+        let on_host = backend.download_matrix(matrix)?;
+        patterns.extend(products.last().map(|_| on_host.pattern.clone()));
+        if on_host.pattern.rows() * on_host.size <= DENSE {
+            return Ok(products);
+        }
+        let prolong;
+        (prolong, nodes) = prolongator::build(&on_host, &nodes)?;
+        let product = Galerkin::new(backend, matrix, &on_host.pattern, prolong)?;
+        products.push(product);
+    }
+}
+
 impl<B: LineSolves + DenseSolves> Multigrid<B> {
     /// The `assembled` matrices are those of the layout, and `scale` is a typical entry of their diagonal.
     pub fn new(
@@ -60,46 +84,41 @@ impl<B: LineSolves + DenseSolves> Multigrid<B> {
         hierarchy: Hierarchy,
         scale: f64,
     ) -> Result<Self> {
-        let Hierarchy { positions, prolongators, null_space: mut nodes, is_nearly_singular } = hierarchy;
-        let size = layout.block;
-        let (mut levels, mut products, mut vectors, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0.0);
-        let mut lines =
-            lines::find(&layout.patterns[0], positions).map(|lines| backend.lines(lines, size)).transpose()?;
+        let Hierarchy { positions, prolongators, null_space, is_nearly_singular } = hierarchy;
+        let (size, mut lines, mut transfers) = (layout.block, None, Vec::new());
+        let mut patterns = layout.patterns[..assembled.len()].to_vec();
+        // Much of each of these three is serial, so they run side by side.
+        let products = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| lines = lines::find(&layout.patterns[0], positions));
+            scope.spawn(|_| transfers = prolongators().into_iter().map(|own| [own.transpose(), own]).collect());
+            coarsen(backend, &assembled[assembled.len() - 1], null_space, &mut patterns)
+        })?;
+        let mut lines = lines.map(|lines| backend.lines(lines, size)).transpose()?;
         // Packing suits the levels on the mesh, whose translations it keeps.
         // Across flattened cells it would lose the weak couplings.
         let on_mesh = if lines.is_some() || is_nearly_singular { Storage::Rounded } else { Storage::Packed };
-        let mut add_level = |matrix: &B::Matrix, pattern: &Pattern, prolong: BlockMatrix| -> Result<[B::Matrix; 2]> {
-            let (len, storage) =
-                (pattern.rows() * size, |level| if level < assembled.len() { on_mesh } else { Storage::Rounded });
-            let (own, between) = (storage(levels.len()), storage(levels.len() + 1));
-            let smoother = Smoother::new(backend, matrix, len, own, levels.is_empty(), lines.take())?;
-            bytes += 2.0 * smoother.degree() as f64 * pattern.product_bytes(size, own.width());
-            bytes += 2.0 * prolong.pattern.product_bytes(size, between.width());
+        let (mut levels, mut vectors, mut bytes) = (Vec::new(), Vec::new(), 0.0);
+        let mut add_level = |[restrict, prolong]: [&B::Matrix; 2], transfer: &Pattern| -> Result<()> {
+            let (level, storage) =
+                (levels.len(), |level| if level < assembled.len() { on_mesh } else { Storage::Rounded });
+            let (matrix, len) = (matrix_at(level, assembled, &products), patterns[level].rows() * size);
+            let smoother = Smoother::new(backend, matrix, len, storage(level), level == 0, lines.take())?;
+            bytes += 2.0 * smoother.degree() as f64 * patterns[level].product_bytes(size, storage(level).width());
+            bytes += 2.0 * transfer.product_bytes(size, storage(level + 1).width());
             vectors.push([backend.vector32(len)?, backend.vector32(len)?]);
-            let transfers = [backend.upload_matrix(prolong.transpose())?, backend.upload_matrix(prolong)?];
             let rounded = |transfer| -> Result<B::Matrix32> {
-                let mut rounded = backend.matrix32(transfer, between)?;
+                let mut rounded = backend.matrix32(transfer, storage(level + 1))?;
                 backend.round(transfer, 1.0, &mut rounded).map(|()| rounded)
             };
-            levels.push(Level { smoother, restrict: rounded(&transfers[0])?, prolong: rounded(&transfers[1])? });
-            Ok(transfers)
+            levels.push(Level { smoother, restrict: rounded(restrict)?, prolong: rounded(prolong)? });
+            Ok(())
         };
-        for ((matrix, pattern), prolong) in assembled.iter().zip(&layout.patterns).zip(prolongators) {
-            add_level(matrix, pattern, prolong)?;
+        for [restrict, prolong] in transfers {
+            let pattern = prolong.pattern.clone();
+            add_level([&backend.upload_matrix(restrict)?, &backend.upload_matrix(prolong)?], &pattern)?;
         }
-        let mut level = assembled.len() - 1;
-        let mut matrix = backend.download_matrix(&assembled[level])?;
-        while matrix.pattern.rows() * size > DENSE {
-            let prolong;
-            (prolong, nodes) = prolongator::build(&matrix, &nodes)?;
-            let half = host_product(&matrix, &prolong)?;
-            let coarse = host_product(&prolong.transpose(), &half)?;
-            let [restrict, prolong] = add_level(matrix_at(level, assembled, &products), &matrix.pattern, prolong)?;
-            let (half, on_backend) = (backend.matrix(&half.pattern, size)?, backend.matrix(&coarse.pattern, size)?);
-            products.push(Galerkin { prolong, restrict, half, coarse: on_backend });
-            (matrix, level) = (Cow::Owned(coarse), level + 1);
-        }
-        let count = matrix.pattern.rows() * size;
+        products.iter().try_for_each(|own| add_level([&own.restrict, &own.prolong], &own.transfer))?;
+        let (level, count) = (levels.len(), patterns[levels.len()].rows() * size);
         vectors.push([backend.vector32(count)?, backend.vector32(count)?]);
         let dense = backend.dense(matrix_at(level, assembled, &products))?;
         Ok(Self {
@@ -110,6 +129,7 @@ impl<B: LineSolves + DenseSolves> Multigrid<B> {
             scale,
             recording: B::Recording::default(),
             is_nearly_singular,
+            is_packed: on_mesh == Storage::Packed,
             is_trusted: false,
             pace: None,
             spent: 0,
@@ -161,6 +181,17 @@ impl<B: LineSolves + DenseSolves> Preconditioner<B> for Multigrid<B> {
 
     fn restart(&mut self) {
         self.is_trusted = false;
+    }
+
+    fn has_rounded_matrix(&self) -> bool {
+        self.is_packed && !self.levels.is_empty()
+    }
+
+    fn multiply(&mut self, backend: &B, x: &B::Vector, size: f64, y: &mut B::Vector) -> Result<()> {
+        let [narrow, image] = &mut self.vectors[0];
+        backend.narrow(x, self.scale / size, narrow)?;
+        backend.spmv32(&self.levels[0].smoother.matrix, 1.0, narrow, Onto::Zero, image)?;
+        backend.widen(image, size, y)
     }
 
     fn traffic(&self) -> Option<f64> {

@@ -30,8 +30,8 @@ impl NearNullSpace {
 pub struct Hierarchy<'a> {
     /// The position of each block row of the finest matrix.
     pub positions: &'a [Vec3],
-    /// The transfer to each assembled matrix from the next.
-    pub prolongators: Vec<BlockMatrix>,
+    /// Makes the transfer to each assembled matrix from the next.
+    pub prolongators: Box<dyn FnOnce() -> Vec<BlockMatrix> + Send + 'a>,
     /// The near null space of the last assembled matrix, where aggregation starts.
     pub null_space: NearNullSpace,
     /// Whether the matrices will come close to singular, so that a few soft modes decide each solve.

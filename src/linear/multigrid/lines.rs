@@ -17,13 +17,15 @@ const IN_LINE: f64 = 0.9;
 const LONGEST: usize = 96;
 /// With a smaller share of the nodes on lines, point smoothing is faster.
 const WORTHWHILE: f64 = 0.05;
+/// So it is below this root mean square of flatness, as in a graded mesh whose flat cells lie in idle ground.
+const LEAST_FLATNESS: f64 = 3.0;
 
-/// The nearest neighbour on each side of a node, if it is on a line.
-fn links(pattern: &Pattern, points: &[Vec3], node: usize) -> [u32; 2] {
+/// Returns the nearest neighbour on each side of a node, if it is on a line, and its flatness if it has both.
+fn links(pattern: &Pattern, points: &[Vec3], node: usize) -> ([u32; 2], f64) {
     let others = pattern.row(node).iter().filter(|&&other| other as usize != node);
     let offsets = others.map(|&other| (other, sub(points[other as usize], points[node])));
     let Some((_, along)) = offsets.clone().min_by(|a, b| dot(a.1, a.1).total_cmp(&dot(b.1, b.1))) else {
-        return [NONE; 2];
+        return ([NONE; 2], 0.0);
     };
     // Ahead, behind and across.
     let mut nearest = [(f64::INFINITY, NONE); 3];
@@ -34,15 +36,17 @@ fn links(pattern: &Pattern, points: &[Vec3], node: usize) -> [u32; 2] {
             nearest[side] = (distance, other);
         }
     }
-    [0, 1].map(|side| if FLATNESS * nearest[side].0 <= nearest[2].0 { nearest[side].1 } else { NONE })
+    let links = [0, 1].map(|side| if FLATNESS * nearest[side].0 <= nearest[2].0 { nearest[side].1 } else { NONE });
+    (links, if links.contains(&NONE) { 0.0 } else { nearest[2].0 / nearest[0].0.max(nearest[1].0) })
 }
 
 /// Each row lists a line's nodes in order, and every node is on one, if only alone.
 /// No node is coupled to one more than two places along its line.
 pub fn find(pattern: &Pattern, points: &[Vec3]) -> Option<Pattern> {
-    let links: Vec<[u32; 2]> =
-        (0..points.len()).into_par_iter().with_min_len(1024).map(|node| links(pattern, points, node)).collect();
-    if (links.iter().filter(|links| !links.contains(&NONE)).count() as f64) < WORTHWHILE * points.len() as f64 {
+    let (links, flatness): (Vec<[u32; 2]>, Vec<f64>) =
+        (0..points.len()).into_par_iter().with_min_len(1024).map(|node| links(pattern, points, node)).unzip();
+    let mean = |of: fn(f64) -> f64| flatness.iter().copied().map(of).sum::<f64>() / points.len() as f64;
+    if mean(|own| f64::from(own > 0.0)) < WORTHWHILE || mean(|own| own * own).sqrt() < LEAST_FLATNESS {
         return None;
     }
     let mutual = |node: u32| {

@@ -12,7 +12,7 @@ const LANCZOS_STEPS: usize = 10;
 const MARGIN: f64 = 1.1;
 
 pub struct Smoother<B: LineSolves> {
-    matrix: B::Matrix32,
+    pub matrix: B::Matrix32,
     /// Divided by `largest`, so that the steps never change.
     inverse: Inverse<B>,
     /// A bound on the eigenvalues of D⁻¹ A.
