@@ -71,9 +71,6 @@ INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, double
     __syncthreads();
 
     live = live && b < COUNT;
-    // A thread keeps the stresses of its column or its forces, whichever are fewer.
-    constexpr bool KEEPS_STRESSES = POINTS * COMPONENTS < COUNT * DIM;
-    Voigt stresses[KEEPS_STRESSES ? POINTS : 1] = {};
     double forces[COUNT][DIM] = {};
     if (live) {
         Vec3 direction = assembly.frames[own.frames[b]][column % DIM];
@@ -96,27 +93,15 @@ INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, double
         }
 #endif
         auto stress_modes = projection.fit([&](int q) { return mean_normal(stress_at(q)); });
-        auto weighted_stress = [&](int q) {
-            // This stops the compiler from keeping every point's tangent in registers.
-            asm volatile("" ::: "memory");
+        ROLLED for (int q = 0; q < POINTS; q++) {
             Voigt stress = projection.apply(stress_modes, q, stress_at(q));
             EACH(k, COMPONENTS) stress[k] *= own.data.weights[q];
-            return stress;
-        };
-        if constexpr (KEEPS_STRESSES) {
-            EACH(q, POINTS) stresses[q] = weighted_stress(q);
-        } else {
-            ROLLED for (int q = 0; q < POINTS; q++) {
-                Voigt stress = weighted_stress(q);
-                EACH(a, COUNT) own.gradient(q, a).add_force(stress, forces[a]);
-            }
+            EACH(a, COUNT) own.gradient(q, a).add_force(stress, forces[a]);
         }
     }
 
     // The values change hands, so that neighbouring threads add to neighbouring places.
     EACH(a, COUNT) {
-        if constexpr (KEEPS_STRESSES)
-            EACH(q, POINTS) own.gradient(q, a).add_force(stresses[q], forces[a]);
         if (live)
             EACH(i, DIM) {
                 double value = forces[a][i];
@@ -151,9 +136,7 @@ INLINE void find_entries(const Assembly &assembly, const Space &space, Count cel
 }
 
 // The cells of `order` must share no node.
-KERNEL __launch_bounds__(THREADS, NODES > 10                ? 1
-                                  : NODES == 10 && !LIMITED ? 6
-                                                            : 4)
+KERNEL __launch_bounds__(THREADS, NODES <= 10 ? 4 : 1)
     add_tangents(Count count, const Index *order, const unsigned char *needed, const PointData *scratch,
                  const Assembly assembly) {
     __shared__ Workspace workspaces[ADDED_CELLS];

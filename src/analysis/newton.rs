@@ -141,13 +141,8 @@ impl Regularisation {
 fn forcing_term(problem: &impl Problem, last_residual: Option<f64>) -> f64 {
     let residual = problem.relative_residual();
     let by_progress = last_residual.map_or(0.1, |last| 0.9 * (residual / last).powi(2));
-    let loosest = match (problem.is_symmetric(), problem.is_damped()) {
-        // An unsymmetric tangent can be nearly singular, and then a close solve is wasted.
-        (false, _) => 0.3,
-        // Where points overshoot, a loose solve only mends that and leaves the mechanism as it was.
-        (true, true) => 0.05,
-        (true, false) => 0.15,
-    };
+    // An unsymmetric tangent can be nearly singular, and then a close solve is wasted.
+    let loosest = if problem.is_symmetric() { 0.15 } else { 0.3 };
     by_progress.min(loosest).max(0.5 * problem.tolerance() / residual).clamp(1e-2, 0.3)
 }
 
