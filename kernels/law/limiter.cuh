@@ -137,7 +137,7 @@ struct Limiter {
                 auto settle = [&](int q, double level, double, double &a) {
                     return ramps[q].settle(compliance, level, a);
                 };
-                search(settle, bulk, 0.1 * TOLERANCE * scale, compliance, strains);
+                if (!search(settle, bulk, 0.1 * TOLERANCE * scale, compliance, strains)) break;
             }
             ROLLED for (int q = 0; q < LIMITED_POINTS; q++) {
                 Pressure found = pressure(q, strains[q]);

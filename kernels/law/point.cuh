@@ -151,6 +151,8 @@ INLINE int relieve_cell(const Material<Law> &material, const History &history, C
     };
     double bulk = material.law.elasticity(point(0).point).bulk();
     Limiter limiter(material.traits.envelope, material.setting, volumes, heights);
+    // At the apex the surface shrinks to a point, which only an infinite compliance would reach.
+    limiter.radius += 1e-10 * bulk * largest;
     // A law that never yields carries any pressure.
     if (!material.traits.yields) limiter.radius = 1e300;
     bool has_failed = !limiter.relieve(pressure, bulk, bulk * largest, relief);

@@ -112,6 +112,11 @@ impl Account {
         self.gain.is_some()
     }
 
+    /// Forgets the attempts so far, which say nothing of the steps under control of work.
+    pub fn forget_attempts(&mut self) {
+        self.gain = None;
+    }
+
     /// Takes in the load factors and the driving forces at the start and the end of a step.
     pub fn review(&mut self, [from, to]: [f64; 2], [before, after]: [&[f64]; 2]) {
         let along = |forces: &[f64]| forces.iter().zip(after).map(|(force, end)| force * end).sum::<f64>();
@@ -154,11 +159,6 @@ impl<B: Backend> Closure<B> {
     /// Returns the history that the closure starts from, while it iterates.
     pub fn history(&self) -> Option<&History<B::Vector>> {
         self.done.as_ref().filter(|_| matches!(self.phase, Phase::Iterating)).map(|(history, _)| history)
-    }
-
-    /// Says whether the step that waits for its commit was closed.
-    pub fn has_closed(&self) -> bool {
-        matches!(self.phase, Phase::Closed(..))
     }
 
     /// Starts an attempt at a step.

@@ -26,14 +26,22 @@ pub fn is_nearly_level(curve: &[[f64; 2]]) -> bool {
     best_at(curve, 0.5 * work) > (1.0 - NEARLY_LEVEL) * best_at(curve, work)
 }
 
+fn peak(curve: &[[f64; 2]]) -> f64 {
+    curve.iter().fold(f64::NEG_INFINITY, |best, point| best.max(point[1]))
+}
+
+/// Says whether the last factor lies further below the peak than the solver's tolerance explains.
+pub fn has_fallen(curve: &[[f64; 2]]) -> bool {
+    curve.last().is_some_and(|[_, last]| peak(curve) - last > NOISE * peak(curve).max(LEAST_LOAD))
+}
+
 /// The factor that a curve shows, if it shows one.
 ///
 /// With associated flow a factor cannot fall as the work grows, but a small mechanism can hide within the tolerance
 /// until it runs. So a fallen curve shows its last factor once that has come to rest. Until then it shows solver trouble.
 pub fn settled_factor(curve: &[[f64; 2]], is_convex: bool, lowest: f64) -> Option<f64> {
-    let best = curve.iter().fold(f64::NEG_INFINITY, |best, point| best.max(point[1]));
     match *curve {
-        [.., [_, last]] if !is_convex || best - last <= NOISE * best.max(LEAST_LOAD) => Some(best),
+        [.., _] if !is_convex || !has_fallen(curve) => Some(peak(curve)),
         [.., [_, a], [_, b], [_, last]]
             if last >= lowest && [a, b].iter().all(|own| (own - last).abs() < NOISE * last) =>
         {

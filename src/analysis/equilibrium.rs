@@ -31,6 +31,8 @@ pub struct Equilibrium<'a, B: Backend> {
     symmetric: bool,
     /// Whether points are damped one by one from the start, as a refined mesh needs. Otherwise a convex problem waits for a slow step.
     may_damp: bool,
+    /// Whether the attempt under way is a quick one, which is never damped.
+    pub is_quick: bool,
     stiffening: Stiffening,
     /// The iterate: the displacement in the step so far, along the axes.
     pub increment: B::Vector,
@@ -73,6 +75,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
             materials: Vec::new(),
             symmetric: true,
             may_damp: model.deck.mesh.accuracy.is_some(),
+            is_quick: false,
             stiffening: Stiffening::default(),
             increment: vector()?,
             load: vector()?,
@@ -192,7 +195,9 @@ impl<B: Backend> Problem for Equilibrium<'_, B> {
     }
 
     fn is_damped(&self) -> bool {
-        self.closure.history().is_none() && (self.may_damp || !self.symmetric || self.closure.account.has_tried())
+        !self.is_quick
+            && self.closure.history().is_none()
+            && (self.may_damp || !self.symmetric || self.closure.account.has_tried())
     }
 
     fn close(&mut self, iterations: usize, watch: Watch) -> Result<Option<Convergence>> {

@@ -9,6 +9,7 @@ use super::loading::Loading;
 use super::newton::{self, Convergence, Limits, PATIENCE, Problem};
 use super::observer::Event;
 use super::report::Status;
+use super::snapshot::Position;
 use super::work_control::{MAX_FAILURES, WorkControl, WorkStep, is_at_collapse};
 use crate::backend::Backend;
 use crate::deck::{Kind, Method};
@@ -24,6 +25,11 @@ const SUSPECT: f64 = 0.3;
 const CAUTIOUS: f64 = 0.1;
 /// Ground flows widely once this fraction of its points yield.
 const WIDE_FLOW: f64 = 0.3;
+/// Each attempt has a number of further steps that it takes in, whether it extrapolates, and its most iterations.
+/// An elastic start does not amplify the last step's unevenness, and a longer step smooths it away.
+const QUICK_ATTEMPTS: [(f64, bool, usize); 4] = [(0.0, true, 10), (0.0, false, 12), (1.0, false, 20), (3.0, false, 20)];
+/// Before the ground flows widely there is only this one, until it first fails.
+const EARLY_ATTEMPT: (f64, bool, usize) = (0.0, true, 16);
 /// Strength reduction looks for no factor below this.
 pub const LOWEST_FACTOR: f64 = 0.01;
 
@@ -75,8 +81,8 @@ impl<B: Backend> LoadControl<B> {
                 continue;
             }
             let reach = from.load_factor + from.load_step;
-            let target = if reach > goal - 1e-6 * whole { goal } else { reach };
-            let convergence = self.step_by_load(problem, loading, journal, target)?;
+            let next = if reach > goal - 1e-6 * whole { goal } else { reach };
+            let (convergence, target) = self.step_by_load(problem, loading, journal, next)?;
             let step = target - from.load_factor;
             let position = journal.position();
             let retry = match convergence {
@@ -118,35 +124,51 @@ impl<B: Backend> LoadControl<B> {
         Ok(Status::Completed)
     }
 
-    /// Solves for the step to the load factor `next`. The caller commits.
+    /// Solves for the step to the load factor `next`, and returns the one that it aimed at in the end. The caller commits.
     ///
-    /// Ground that flows widely without associated dilation has many equilibria. A bold iteration strays to one with a
-    /// shear band, which follows the mesh. So under a prescribed movement the iteration starts cautiously.
+    /// Ground that flows widely without associated dilation has many equilibria. A slow iteration strays to one with a
+    /// shear band, which follows the mesh. So under a prescribed movement the iteration starts cautiously, and quick ones are tried first.
     fn step_by_load(
         &mut self,
         problem: &mut Equilibrium<B>,
         loading: &Loading<B>,
         journal: &mut Journal,
         next: f64,
-    ) -> Result<Convergence> {
-        let (from, last_step) = (journal.position().load_factor, journal.position().last_load_step);
+    ) -> Result<(Convergence, f64)> {
+        let Position { load_factor: from, last_load_step: last_step, doublings, is_rough, .. } = *journal.position();
+        let (whole, report) = (1.0 / (loading.stage.spec.steps << doublings) as f64, journal.report());
+        let flows_widely = report.last.plastic_points as f64 > WIDE_FLOW * problem.domain.points as f64;
         let may_band = loading.movement.is_some() && !problem.is_symmetric();
+        let is_smooth = may_band && report.unstable_from.is_none() && self.anderson.is_none();
+        let quick: &[_] = match (is_smooth, flows_widely) {
+            // A stage that has needed a closure has left its smooth path already.
+            (true, true) if !problem.closure.account.has_tried() => &QUICK_ATTEMPTS,
+            (true, false) if !is_rough => &[EARLY_ATTEMPT],
+            _ => &[],
+        };
         let limits = match (may_band, loading.movement.is_some() && problem.is_damped()) {
             (true, _) => Limits { damped_residual: CAUTIOUS, ..Limits::FIXED_LOAD },
             // A convex problem has a solution at any movement, so a slow iteration is no sign of collapse.
             (_, true) => Limits { iterations: 200, stalled: 2 * PATIENCE, ..Limits::FIXED_LOAD },
             _ => Limits::FIXED_LOAD,
         };
-        // The last increment carries the prescribed movement with it.
-        let (ratio, moved) = if last_step > 0.0 { ((next - from) / last_step, 0.0) } else { (0.0, next - from) };
-        problem.backend.axpby(&mut problem.increment, 0.0, &[(ratio, &problem.solution.last_increment)])?;
-        let convergence = self.solve_at(problem, loading, journal, next, moved, limits)?;
-        let report = journal.report();
-        let flows_widely = report.last.plastic_points as f64 > WIDE_FLOW * problem.domain.points as f64;
-        if may_band && flows_widely && problem.closure.has_closed() {
-            report.unstable_from.get_or_insert(from);
+        let mut attempt = |journal: &mut Journal, target: f64, extrapolates: bool, limits: Limits| {
+            // The last increment carries the prescribed movement with it.
+            let ratio = if extrapolates && last_step > 0.0 { (target - from) / last_step } else { 0.0 };
+            problem.backend.axpby(&mut problem.increment, 0.0, &[(ratio, &problem.solution.last_increment)])?;
+            self.solve_at(problem, loading, journal, target, if ratio > 0.0 { 0.0 } else { target - from }, limits)
+        };
+        for &(skipped, extrapolates, iterations) in quick {
+            let target = Some(next + skipped * whole).filter(|&target| target < 1.0 - 1e-9).unwrap_or(1.0);
+            match attempt(journal, target, extrapolates, Limits { iterations, is_quick: true, ..limits })? {
+                Convergence::Failed => journal.position().is_rough = true,
+                convergence => return Ok((convergence, target)),
+            }
         }
-        Ok(convergence)
+        if is_smooth && flows_widely {
+            journal.report().unstable_from = Some(from);
+        }
+        Ok((attempt(journal, next, true, limits)?, next))
     }
 
     /// Solves at a load `factor` from the present increment, after adding `moved` times the prescribed movement to it.
@@ -160,6 +182,7 @@ impl<B: Backend> LoadControl<B> {
         limits: Limits,
     ) -> Result<Convergence> {
         loading.aim_at(problem, &journal.progress, factor)?;
+        problem.is_quick = limits.is_quick;
         problem.restart(false)?;
         if let Some(movement) = loading.movement.as_ref().filter(|_| moved > 0.0) {
             // An elastic solve spreads the movement, which would otherwise all fall on one layer of cells.
@@ -176,7 +199,9 @@ impl<B: Backend> LoadControl<B> {
             return anderson.solve(problem, &mut journal.watch());
         }
         problem.evaluate()?;
-        newton::solve(problem, limits, factor == 1.0, &mut journal.watch())
+        let convergence = newton::solve(problem, limits, factor == 1.0, &mut journal.watch());
+        problem.is_quick = false;
+        convergence
     }
 
     /// Takes one step under control of work, and returns its load factor. The caller commits.

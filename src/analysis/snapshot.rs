@@ -63,6 +63,9 @@ pub struct Position {
     /// What closures have done in the stage.
     #[serde(default)]
     pub closures: Account,
+    /// Whether a quick attempt at a step has failed.
+    #[serde(default)]
+    pub is_rough: bool,
     /// How often the stage's `steps` are doubled.
     #[serde(default)]
     pub doublings: usize,

@@ -4,7 +4,7 @@
 //! solution but a step of work always has one. With associated flow each iteration minimises a convex energy.
 
 use super::bordered::{Border, Bordered, Control, HIGHEST_FACTOR};
-use super::curve::{has_levelled, next_work_step};
+use super::curve::{has_fallen, has_levelled, next_work_step};
 use super::equilibrium::Equilibrium;
 use super::gauge;
 use super::journal::Journal;
@@ -70,6 +70,7 @@ impl<B: Backend> WorkControl<B> {
         request: WorkStep,
     ) -> Result<(Convergence, f64)> {
         let WorkStep { control, first, .. } = request;
+        problem.closure.account.forget_attempts();
         let vector = || problem.backend.vector(problem.domain.unknowns());
         let border = match &mut self.border {
             Some(border) => border,
@@ -141,7 +142,10 @@ impl<B: Backend> WorkControl<B> {
             if convergence == Convergence::Converged {
                 position.hidden_work = 30.0 * problem.criterion.resolution(&border.gauge)? * position.elastic_work;
                 position.curve.push([work + step, factor]);
-                position.work_step = next_work_step(step, work + step, problem.iterations.newton - iterations);
+                let next = next_work_step(step, work + step, problem.iterations.newton - iterations);
+                // A small mechanism that runs takes all the work, and longer steps would only throw it far.
+                position.work_step =
+                    if problem.is_symmetric() && has_fallen(&position.curve) { next.min(2.0 * step) } else { next };
             }
             return Ok((convergence, factor));
         }

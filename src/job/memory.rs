@@ -66,10 +66,8 @@ pub fn needs(model: &Model) -> Needs {
         + 2 * domain.spaces.iter().flat_map(|space| &space.slots).map(Vec::len).sum::<usize>();
     let vectors = 8.0 * unknowns * vectors(model) as f64;
     let reliefs: usize = domain.blocks.iter().map(|block| block.cells.len() * block.element.relief_width()).sum();
-    let is_damped = model.deck.mesh.accuracy.is_some() || !model.stages.iter().all(|stage| is_symmetric(model, stage));
-    let iterate = if is_damped { domain.points * iterate_width(dim) } else { 0 };
-    // The closure of a load step works on a copy of the state.
-    let states = if model.stages.iter().all(|stage| stage.spec.seeks_collapse()) { state } else { 2.0 * state };
+    // A slow step is damped, and its closure works on a copy of the state.
+    let (iterate, states) = (domain.points * iterate_width(dim), 2.0 * state);
     Needs {
         solve: matrices.iter().sum::<f64>() + aggregated + states + (cells + 8 * (reliefs + iterate)) as f64 + vectors,
         host: FIXED_BYTES + factors(model) + aggregated.max(3.0 * (state + 40.0 * unknowns)),
