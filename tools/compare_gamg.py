@@ -39,11 +39,12 @@ def read_system(folder: Path, name: str, dim: int) -> tuple[Any, Any]:
     return matrix, PETSc.Vec().createWithArray(np.fromfile(folder / "load.f64"), bsize=dim)
 
 
-def run_gamg(matrix: Any, load: Any, tolerance: float, variant: dict[str, float]) -> dict[str, float]:
+def run_gamg(system: tuple[Any, Any], tolerance: float, variant: dict[str, float]) -> dict[str, float]:
     from petsc4py import PETSc
 
     for key, value in {"ksp_type": "cg", "pc_type": "gamg", "ksp_norm_type": "unpreconditioned", **variant}.items():
         PETSc.Options()[key] = value
+    matrix, load = system
     solver = PETSc.KSP().create()
     solver.setOperators(matrix)
     solver.setTolerances(rtol=tolerance)
@@ -72,8 +73,8 @@ def main() -> None:
         subprocess.run([program, "bench", deck, "--backend", "cpu", "--threads", "1", "--systems", folder], check=True)
         ours = json.loads(Path(folder, "systems.json").read_text())
         for name in ("elastic", "plastic"):
-            matrix, load = read_system(Path(folder), name, ours["dim"])
-            theirs = min((run_gamg(matrix, load, ours["tolerance"], variant) for variant in VARIANTS), key=total)
+            system = read_system(Path(folder), name, ours["dim"])
+            theirs = min((run_gamg(system, ours["tolerance"], variant) for variant in VARIANTS), key=total)
             print(f"{name} slipline: {describe(ours[name])}")
             print(f"{name} gamg:     {describe(theirs)}, {total(theirs) / total(ours[name]):.1f} times as long")
 
