@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-# GAMG gets the best of these.
+# GAMG gets the best of these. One that has not converged in 300 iterations counts as endless.
 VARIANTS = [
     {"pc_gamg_threshold": threshold, "pc_gamg_aggressive_coarsening": levels}
     for threshold in (0.0, 0.01)
@@ -47,7 +47,7 @@ def run_gamg(system: tuple[Any, Any], tolerance: float, variant: dict[str, float
     matrix, load = system
     solver = PETSc.KSP().create()
     solver.setOperators(matrix)
-    solver.setTolerances(rtol=tolerance)
+    solver.setTolerances(rtol=tolerance, max_it=300)
     solver.setFromOptions()
     start = time.perf_counter()
     solver.setUp()
