@@ -1,6 +1,6 @@
 """Times a deck's elastic matrix and its last plastic one in Slipline and in PETSc's GAMG, on one thread.
 
-Usage: python tools/compare_gamg.py PROGRAM DECK, with petsc4py installed.
+Usage: python tools/compare_gamg.py PROGRAM DECK, with petsc4py and SciPy installed.
 The deck must be loaded by forces, have associated flow, and hold its nodes along the axes.
 """
 
