@@ -21,7 +21,7 @@ const FIRST_RESIDUAL: f64 = 3e-3;
 const STEEP: f64 = 0.5;
 
 /// How closures go, on one kind of ground under one kind of load.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 struct Route {
     /// Whether flow follows the normal for the closure alone, which makes it convex.
     is_normal: bool,
@@ -39,6 +39,9 @@ struct Route {
     stalled: usize,
     /// How many closures may be undone in one attempt at a step.
     tries: usize,
+    /// Whether the load may be past collapse. A mechanism then runs away a little in each step, so overshoots add up,
+    /// and shorter steps and control of work find it sooner than more iterations do.
+    may_collapse: bool,
 }
 
 impl Route {
@@ -52,6 +55,7 @@ impl Route {
         steps: 1,
         stalled: newton::PATIENCE,
         tries: 2,
+        may_collapse: false,
     };
     /// Flow is not associated, under forces. Flow along the normal could carry a load at which the ground has collapsed.
     const FORCED: Self = Self {
@@ -61,6 +65,7 @@ impl Route {
         overshoot: 0.006,
         steps: 2,
         stalled: 4,
+        may_collapse: true,
         ..Self::CONVEX
     };
     /// Flow is not associated, under a prescribed movement whose reaction still rises steeply.
@@ -71,6 +76,7 @@ impl Route {
         steps: 1,
         stalled: 10,
         tries: 4,
+        may_collapse: false,
         ..Self::FORCED
     };
     /// The same near collapse. The mechanism settles long after the residual has stopped falling, and the reaction
@@ -193,16 +199,16 @@ pub fn attempt<B: Backend>(
     watch: Watch,
 ) -> Result<Option<Convergence>> {
     let (route, residual, account) = (Route::of(problem), problem.relative_residual(), problem.closure.account);
-    if !matches!(problem.closure.phase, Phase::Idle) || !account.is_due(route, iterations, residual) {
+    // A closure is measured against the work of friction.
+    let has_friction = problem.materials.iter().any(|own| own.traits.envelope.sin_friction > 0.0);
+    if !has_friction || !matches!(problem.closure.phase, Phase::Idle) || !account.is_due(route, iterations, residual) {
         return Ok(None);
     }
     if problem.closure.undone >= route.tries {
-        // Under forces the load may be past collapse, which shorter steps and control of work find sooner.
-        return Ok((route == Route::FORCED).then_some(Convergence::Failed));
+        return Ok(route.may_collapse.then_some(Convergence::Failed));
     }
     let (first_work, overshoot) = commit_iterate(problem)?;
-    // Under forces a mechanism that runs away does so a little in each step.
-    let earlier = if route == Route::FORCED { account.overshoot } else { 0.0 };
+    let earlier = if route.may_collapse { account.overshoot } else { 0.0 };
     if first_work == 0.0 || earlier + overshoot >= route.overshoot {
         return Ok(None);
     }

@@ -26,7 +26,7 @@ pub fn is_nearly_level(curve: &[[f64; 2]]) -> bool {
     best_at(curve, 0.5 * work) > (1.0 - NEARLY_LEVEL) * best_at(curve, work)
 }
 
-fn peak(curve: &[[f64; 2]]) -> f64 {
+pub fn peak(curve: &[[f64; 2]]) -> f64 {
     curve.iter().fold(f64::NEG_INFINITY, |best, point| best.max(point[1]))
 }
 

@@ -36,24 +36,19 @@ pub fn choose_steps<'a, B: Backend>(
         (loading.stage, problem.solution.download()?, journal.report().driving_forces(&loading.stage.spec));
     let mut results: Vec<Vec<f64>> = Vec::new();
     loop {
-        let (doublings, start) = (results.len(), journal.progress.clone());
-        let steps = stage.spec.steps << doublings;
-        journal.tell(&Event::Retry(format!("trying the stage with steps = {steps}")), &problem.solution)?;
+        let doublings = results.len();
         journal.position().double_steps(stage.spec.steps, doublings);
-        journal.is_muted = true;
-        let status = stepper.follow_path(problem, loading, journal, 1.0);
-        journal.book(problem);
-        let trial = journal.report().clone();
-        (journal.is_muted, journal.progress) = (false, start);
-        let (status, report) = (status?, journal.report());
-        (report.seconds, report.newton_iterations, report.linear_iterations) =
-            (trial.seconds, trial.newton_iterations, trial.linear_iterations);
+        let steps = journal.position().steps(stage.spec.steps);
+        journal.tell(&Event::Retry(format!("trying the stage with steps = {steps}")), &problem.solution)?;
+        let (status, end) =
+            journal.trial(problem, |problem, journal| stepper.follow_path(problem, loading, journal, 1.0))?;
+        let (trial, report) = (end.report(), journal.report());
+        (report.newton_iterations, report.linear_iterations) = (trial.newton_iterations, trial.linear_iterations);
         results.push(match loading.movement {
             Some(_) => trial.driving_forces(&stage.spec).iter().zip(&before).map(|(end, start)| end - start).collect(),
             None => vec![firm_movement(problem, stage, trial.last.displacement)?],
         });
         problem.solution.upload(&state)?;
-        problem.closure.account = journal.position().closures;
 
         let error = (status == Status::Completed && doublings >= 2).then(|| spread(&results[doublings - 2..]));
         let is_met = error.is_some_and(|error| error <= accuracy);

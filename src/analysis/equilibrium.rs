@@ -194,6 +194,10 @@ impl<B: Backend> Problem for Equilibrium<'_, B> {
         self.symmetric
     }
 
+    fn is_quick(&self) -> bool {
+        self.is_quick
+    }
+
     fn is_damped(&self) -> bool {
         !self.is_quick
             && self.closure.history().is_none()

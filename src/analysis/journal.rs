@@ -19,7 +19,7 @@ pub struct Journal<'a> {
     pub progress: Progress,
     pub origin: Arc<Origin>,
     /// While this is set, steps leave no trace outside `progress`.
-    pub is_muted: bool,
+    is_muted: bool,
     /// The progress at the stage's last committed step.
     committed: Option<Progress>,
     /// That step, once it has been fetched from the back end.
@@ -67,6 +67,30 @@ impl<'a> Journal<'a> {
 
     pub fn position(&mut self) -> &mut Position {
         &mut self.progress.position
+    }
+
+    /// Takes up the stage from `position`.
+    pub fn go_to<B: Backend>(&mut self, problem: &mut Equilibrium<B>, position: Position) {
+        problem.closure.account = position.closures;
+        self.progress.position = position;
+    }
+
+    /// Does `work` that leaves no trace in the journal but its time. Returns its result, and the progress that it made.
+    pub fn trial<'p, B: Backend, T>(
+        &mut self,
+        problem: &mut Equilibrium<'p, B>,
+        work: impl FnOnce(&mut Equilibrium<'p, B>, &mut Self) -> Result<T>,
+    ) -> Result<(T, Progress)> {
+        self.book(problem);
+        let (start, origin) = (self.progress.clone(), self.origin.clone());
+        (self.report().seconds, self.is_muted) = (0.0, true);
+        let result = work(problem, self);
+        self.book(problem);
+        let (seconds, end) = (self.report().seconds, std::mem::replace(&mut self.progress, start));
+        (self.is_muted, self.origin) = (false, origin);
+        self.report().seconds += seconds;
+        self.go_to(problem, self.progress.position.clone());
+        Ok((result?, end))
     }
 
     /// Books the time since the last call, less output, and the problem's iterations, to the stage. Returns those.

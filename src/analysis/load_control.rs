@@ -57,7 +57,7 @@ impl<B: Backend> LoadControl<B> {
         scale: f64,
     ) -> Result<Status> {
         let spec = &loading.stage.spec;
-        let steps = (spec.steps << journal.position().doublings) as f64;
+        let steps = journal.position().steps(spec.steps) as f64;
         let (whole, reduces) = (1.0 / steps, spec.kind == Kind::StrengthReduction);
         while journal.position().load_factor < 1.0 {
             let from = journal.position().clone();
@@ -135,8 +135,8 @@ impl<B: Backend> LoadControl<B> {
         journal: &mut Journal,
         next: f64,
     ) -> Result<(Convergence, f64)> {
-        let Position { load_factor: from, last_load_step: last_step, doublings, is_rough, .. } = *journal.position();
-        let (whole, report) = (1.0 / (loading.stage.spec.steps << doublings) as f64, journal.report());
+        let Position { load_factor: from, last_load_step: last_step, is_rough, .. } = *journal.position();
+        let (whole, report) = (1.0 / journal.position().steps(loading.stage.spec.steps) as f64, journal.report());
         let flows_widely = report.last.plastic_points as f64 > WIDE_FLOW * problem.domain.points as f64;
         let may_band = loading.movement.is_some() && !problem.is_symmetric();
         let is_smooth = may_band && report.unstable_from.is_none() && self.anderson.is_none();
@@ -152,15 +152,20 @@ impl<B: Backend> LoadControl<B> {
             (_, true) => Limits { iterations: 200, stalled: 2 * PATIENCE, ..Limits::FIXED_LOAD },
             _ => Limits::FIXED_LOAD,
         };
-        let mut attempt = |journal: &mut Journal, target: f64, extrapolates: bool, limits: Limits| {
+        let mut attempt = |journal: &mut Journal, target: f64, extrapolates: bool, quick_iterations: Option<usize>| {
+            let limits = Limits { iterations: quick_iterations.unwrap_or(limits.iterations), ..limits };
             // The last increment carries the prescribed movement with it.
             let ratio = if extrapolates && last_step > 0.0 { (target - from) / last_step } else { 0.0 };
             problem.backend.axpby(&mut problem.increment, 0.0, &[(ratio, &problem.solution.last_increment)])?;
-            self.solve_at(problem, loading, journal, target, if ratio > 0.0 { 0.0 } else { target - from }, limits)
+            let moved = if ratio > 0.0 { 0.0 } else { target - from };
+            problem.is_quick = quick_iterations.is_some();
+            let convergence = self.solve_at(problem, loading, journal, target, moved, limits);
+            problem.is_quick = false;
+            convergence
         };
         for &(skipped, extrapolates, iterations) in quick {
             let target = Some(next + skipped * whole).filter(|&target| target < 1.0 - 1e-9).unwrap_or(1.0);
-            match attempt(journal, target, extrapolates, Limits { iterations, is_quick: true, ..limits })? {
+            match attempt(journal, target, extrapolates, Some(iterations))? {
                 Convergence::Failed => journal.position().is_rough = true,
                 convergence => return Ok((convergence, target)),
             }
@@ -168,7 +173,7 @@ impl<B: Backend> LoadControl<B> {
         if is_smooth && flows_widely {
             journal.report().unstable_from = Some(from);
         }
-        Ok((attempt(journal, next, true, limits)?, next))
+        Ok((attempt(journal, next, true, None)?, next))
     }
 
     /// Solves at a load `factor` from the present increment, after adding `moved` times the prescribed movement to it.
@@ -182,7 +187,6 @@ impl<B: Backend> LoadControl<B> {
         limits: Limits,
     ) -> Result<Convergence> {
         loading.aim_at(problem, &journal.progress, factor)?;
-        problem.is_quick = limits.is_quick;
         problem.restart(false)?;
         if let Some(movement) = loading.movement.as_ref().filter(|_| moved > 0.0) {
             // An elastic solve spreads the movement, which would otherwise all fall on one layer of cells.
@@ -199,9 +203,7 @@ impl<B: Backend> LoadControl<B> {
             return anderson.solve(problem, &mut journal.watch());
         }
         problem.evaluate()?;
-        let convergence = newton::solve(problem, limits, factor == 1.0, &mut journal.watch());
-        problem.is_quick = false;
-        convergence
+        newton::solve(problem, limits, factor == 1.0, &mut journal.watch())
     }
 
     /// Takes one step under control of work, and returns its load factor. The caller commits.
@@ -227,7 +229,7 @@ impl<B: Backend> LoadControl<B> {
             (position.load_factor, position.last_load_step) = (factor, (factor - from).max(0.0));
             if reached >= goal {
                 (position.curve, position.last_goal, position.failures) = (Vec::new(), goal, 0);
-                position.load_step = 1.0 / (loading.stage.spec.steps << position.doublings) as f64;
+                position.load_step = 1.0 / position.steps(loading.stage.spec.steps) as f64;
             }
         }
         Ok((convergence, factor))

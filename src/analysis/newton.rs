@@ -27,6 +27,10 @@ pub trait Problem {
     fn tolerance(&self) -> f64;
     /// Says whether the tangent is symmetric, so that -r is the gradient of a convex energy.
     fn is_symmetric(&self) -> bool;
+    /// Says whether this is a quick attempt, which takes none of the aids that keep a slow iteration going.
+    fn is_quick(&self) -> bool {
+        false
+    }
     /// Says whether the tangent stiffens itself where the iteration overshoots, and so needs little regularisation.
     fn is_damped(&self) -> bool {
         false
@@ -71,13 +75,11 @@ pub struct Limits {
     pub stalled: usize,
     /// The regularisation grows with the relative residual up to this one.
     pub damped_residual: f64,
-    /// Whether it is a quick attempt, which takes none of the aids that keep a slow iteration going.
-    pub is_quick: bool,
 }
 
 impl Limits {
     /// The limits for a step at a fixed load.
-    pub const FIXED_LOAD: Self = Self { iterations: 100, stalled: PATIENCE, damped_residual: 1e-2, is_quick: false };
+    pub const FIXED_LOAD: Self = Self { iterations: 100, stalled: PATIENCE, damped_residual: 1e-2 };
 }
 
 /// Ends an iteration that has converged, stalled or been interrupted.
@@ -154,7 +156,7 @@ pub fn solve(problem: &mut impl Problem, limits: Limits, mut polish: bool, watch
     loop {
         let residual = problem.relative_residual();
         let is_slow = residual > problem.tolerance() && last_residual.is_some_and(|last| residual > SLOW * last);
-        if !limits.is_quick
+        if !problem.is_quick()
             && is_slow
             && let Some(convergence) = problem.close(monitor.iterations, watch)?
         {
@@ -175,7 +177,7 @@ pub fn solve(problem: &mut impl Problem, limits: Limits, mut polish: bool, watch
             regularisation = Regularisation::START;
         }
         let blend = match (regularisation.blend(residual, limits), problem.is_symmetric()) {
-            (blend, _) if limits.is_quick => blend,
+            (blend, _) if problem.is_quick() => blend,
             (blend, false) => (BLEND_IF_UNSYMMETRIC * blend).min(0.03),
             (blend, true) if problem.is_damped() => BLEND_IF_DAMPED * blend,
             (blend, true) => blend,
@@ -185,7 +187,7 @@ pub fn solve(problem: &mut impl Problem, limits: Limits, mut polish: bool, watch
             Direction::Shifted => monitor.record = (f64::INFINITY, monitor.iterations),
             Direction::None => return Ok(Convergence::Failed),
         }
-        regularisation.update(line_search(problem, limits)?);
+        regularisation.update(line_search(problem)?);
     }
 }
 
@@ -193,7 +195,7 @@ pub fn solve(problem: &mut impl Problem, limits: Limits, mut polish: bool, watch
 ///
 /// The slope of the energy is -r · d. An unsymmetric problem has no energy; where that product gives no descent, or is
 /// not a number, the search is on the norm of the residual.
-fn line_search(problem: &mut impl Problem, limits: Limits) -> Result<f64> {
+fn line_search(problem: &mut impl Problem) -> Result<f64> {
     let (descent, start_norm) = (problem.slope()?, problem.residual_norm());
     let (mut low, mut high) = ((0.0, descent), (1.0, 0.0));
     let (mut length, mut at) = (1.0, 0.0);
@@ -206,7 +208,7 @@ fn line_search(problem: &mut impl Problem, limits: Limits) -> Result<f64> {
             break;
         }
         // Without an energy, a slope that descends does not rule out a wild iterate.
-        if !problem.is_symmetric() && !limits.is_quick && norm > 2.0 * start_norm && at > 0.1 {
+        if !problem.is_symmetric() && !problem.is_quick() && norm > 2.0 * start_norm && at > 0.1 {
             (high, length) = ((at, -descent), 0.5 * at);
             continue;
         }

@@ -61,9 +61,7 @@ impl Refinement {
 
 /// Spares a prescribed movement the failed attempts by which the mesh before found that it must start gently.
 pub fn shorten_first_step<B: Backend>(problem: &Equilibrium<B>, loading: &Loading<B>, journal: &mut Journal) {
-    // Trials of the steps have made their own cuts, and the count must be the one that they checked.
-    let refinement = journal.progress.refinement.as_ref().filter(|_| loading.model.deck.solver.step_accuracy.is_none());
-    let before = refinement.and_then(|own| own.trials.last()?.stages.get(loading.index));
+    let before = journal.progress.refinement.as_ref().and_then(|own| own.trials.last()?.stages.get(loading.index));
     let cuts = before.map_or(0, |report| report.steps.saturating_sub(loading.stage.spec.steps));
     if cuts > 0 && loading.movement.is_some() && problem.is_damped() {
         journal.position().load_step /= (2 << cuts.min(MOST_HALVINGS - 1)) as f64;

@@ -68,7 +68,7 @@ pub struct Position {
     pub is_rough: bool,
     /// How often the stage's `steps` are doubled.
     #[serde(default)]
-    pub doublings: usize,
+    doublings: usize,
 }
 
 impl Position {
@@ -79,7 +79,13 @@ impl Position {
 
     /// Doubles the `steps` of a stage that has yet to take one.
     pub fn double_steps(&mut self, steps: usize, doublings: usize) {
-        (self.load_step, self.doublings) = (1.0 / (steps << doublings) as f64, doublings);
+        self.doublings = doublings;
+        self.load_step = 1.0 / self.steps(steps) as f64;
+    }
+
+    /// Returns the whole steps of a stage for which the deck asks so many.
+    pub fn steps(&self, asked: usize) -> usize {
+        asked << self.doublings
     }
 
     /// Turns to control of work, from an equilibrium at `factor`.
@@ -104,6 +110,13 @@ pub struct Progress {
     /// This is there if the mesh is refined for an accuracy.
     #[serde(default)]
     pub refinement: Option<Refinement>,
+}
+
+impl Progress {
+    /// Returns the report of the stage that is under way.
+    pub fn report(&self) -> &StageReport {
+        self.stages.last().expect("a stage is open")
+    }
 }
 
 /// What a stage keeps from its start.
@@ -136,6 +149,6 @@ impl Snapshot {
     }
 
     pub fn step(&self) -> &Step {
-        &self.progress.stages.last().expect("a snapshot follows a step").last
+        &self.progress.report().last
     }
 }

@@ -9,8 +9,8 @@ use super::loading::Loading;
 use super::newton::{POLISHED, Problem};
 use super::observer::Event;
 use super::report::{Comparison, StageReport, Status, Step};
-use super::snapshot::{Origin, Position, Progress, State};
-use super::{collapse, doubling, mechanism, movement, readings, refinement};
+use super::snapshot::{Origin, Position, State};
+use super::{collapse, curve, doubling, mechanism, movement, readings, refinement};
 use crate::backend::Backend;
 use crate::error::Result;
 use crate::model::{Line, Stage};
@@ -25,28 +25,28 @@ pub fn solve<'a, B: Backend>(
 ) -> Result<Status> {
     let (model, stage, index) = (loading.model, loading.stage, loading.index);
     loading.set_strength(problem, journal.position().reduction)?;
-    problem.closure.account = journal.position().closures;
+    journal.go_to(problem, journal.progress.position.clone());
     problem.criterion.is_displaced = loading.movement.is_some();
     if is_resumed {
         problem.backend.upload(&journal.origin.force, &mut loading.start)?;
     } else {
         let state = begin(problem, loading, journal)?;
         balance(problem, loading, journal, state)?;
-        refinement::shorten_first_step(problem, loading, journal);
     }
     let (solver, first_imbalance) = (problem.solver.describe(problem.is_symmetric()), journal.report().first_imbalance);
     journal.tell(&Event::Stage { index, stage, solver, first_imbalance }, &problem.solution)?;
 
+    match model.deck.solver.step_accuracy.filter(|_| !stage.spec.seeks_collapse()) {
+        _ if is_resumed => {}
+        Some(accuracy) => doubling::choose_steps(stepper, problem, loading, journal, accuracy)?,
+        None => refinement::shorten_first_step(problem, loading, journal),
+    }
     let mut status = if stage.spec.seeks_collapse() {
         collapse::search(stepper, problem, loading, journal)?
     } else {
-        if let Some(accuracy) = model.deck.solver.step_accuracy.filter(|_| !is_resumed) {
-            doubling::choose_steps(stepper, problem, loading, journal, accuracy)?;
-        }
         let status = stepper.follow_path(problem, loading, journal, 1.0)?;
-        let Position { curve, load_factor, .. } = &journal.progress.position;
-        let carried = curve.iter().fold(*load_factor, |most, point| most.max(point[1]));
-        journal.report().load_factor = Some(carried);
+        let position = &journal.progress.position;
+        journal.report().load_factor = Some(curve::peak(&position.curve).max(position.load_factor));
         status
     };
     conclude(problem, stage, journal.report(), status)?;
@@ -149,24 +149,19 @@ fn compare<'a, B: Backend>(
 ) -> Result<Comparison> {
     journal.tell(&Event::Retry("searching again with associated flow, for comparison".into()), &problem.solution)?;
     journal.keep_last_step(&problem.solution)?;
-    let (stage, progress, origin) = (loading.stage, journal.progress.clone(), journal.origin.clone());
-    *journal.report() = StageReport::new(Step::default());
-    *journal.position() = Position::new(stage.spec.steps);
-    problem.closure.account = journal.position().closures;
-    (journal.is_muted, loading.is_associated) = (true, true);
-    let mut search = || {
+    let (stage, origin) = (loading.stage, journal.origin.clone());
+    loading.is_associated = true;
+    let (status, end) = journal.trial(problem, |problem, journal| {
+        *journal.report() = StageReport::new(Step::default());
+        journal.go_to(problem, Position::new(stage.spec.steps));
         problem.solution.upload(&origin.state)?;
         loading.set_end(&stage.loads)?;
         loading.set_strength(problem, 1.0)?;
         balance(problem, loading, journal, State::default())?;
         let status = collapse::search(stepper, problem, loading, journal)?;
         refinement::record(problem, loading, journal, status).map(|()| status)
-    };
-    let status = search();
-    journal.book(problem);
-    let second = journal.report().clone();
-    let progress = Progress { refinement: journal.progress.refinement.take(), ..progress };
-    (journal.is_muted, journal.progress, journal.origin) = (false, progress, origin);
-    journal.report().seconds += second.seconds;
-    Ok(Comparison::of(&second, status?))
+    })?;
+    let second = Comparison::of(end.report(), status);
+    journal.progress.refinement = end.refinement;
+    Ok(second)
 }

@@ -145,7 +145,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
         }
         (self.wasted, self.rounding) = (0, Rounding::Untried);
         self.deflation.restart(recycle && self.route == Route::Iterative);
-        self.preconditioner.iter_mut().for_each(|own| own.restart());
+        self.expect_change();
     }
 
     /// Says whether multigrid is in use, whose pace depends on how much the matrix's stiffness varies.
@@ -213,7 +213,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
         let (backend, residual) = (self.backend, &mut self.work[0]);
         backend.spmv(&self.matrices[0], x, residual)?;
         backend.axpby(residual, -1.0, &[(1.0, b)])?;
-        if backend.norm(residual)? <= 1.5 * tolerance * backend.norm(b)? {
+        if backend.norm(residual)? <= 1.5 * tolerance.max(outcome.residual) * backend.norm(b)? {
             self.rounding = Rounding::Harmless;
             return Ok(outcome);
         }

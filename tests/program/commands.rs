@@ -22,11 +22,9 @@ fn a_run_writes_the_summary_and_history_of_the_interface() {
         (&stage["name"], &stage["kind"], &stage["steps"], &stage["load_factor"]),
         (&"stage-1".into(), &"load".into(), &4.into(), &1.0.into())
     );
-    let history = site.read("output/a/history.csv");
-    let rows: Vec<Vec<&str>> = history.lines().map(|line| line.split(',').collect()).collect();
-    let reaction = rows[0].iter().position(|&name| name == "reactions.ymin.y").unwrap();
-    assert_eq!(rows.len(), 5);
-    rows[1..].iter().for_each(|row| near(row[reaction].parse().unwrap(), 110.0 * row[2].parse::<f64>().unwrap(), 1e-5));
+    let (factors, reactions) = (site.history("factor"), site.history("reactions.ymin.y"));
+    assert_eq!(factors.len(), 4);
+    factors.iter().zip(reactions).for_each(|(factor, reaction)| near(reaction, 110.0 * factor, 1e-5));
     assert_eq!(site.slipline(&["run", "a.toml", "--quiet"]).exits(0).err, "");
 }
 

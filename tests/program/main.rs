@@ -104,6 +104,13 @@ impl Site {
         )
     }
 
+    /// A column of numbers in the history.
+    fn history(&self, name: &str) -> Vec<f64> {
+        let mut table = csv::Reader::from_path(self.path("output/a/history.csv")).unwrap();
+        let column = table.headers().unwrap().iter().position(|own| own == name).unwrap();
+        table.records().map(|row| row.unwrap()[column].parse().unwrap()).collect()
+    }
+
     fn summary(&self) -> Value {
         serde_json::from_str(&self.read("output/a/summary.json")).unwrap()
     }

@@ -53,11 +53,10 @@ k0 = 1
 
 /// Returns the footing's reaction at each step, with the step's factor.
 fn reactions(site: &Site) -> Vec<(f64, f64)> {
-    let history = site.read("output/a/history.csv");
-    let rows: Vec<Vec<&str>> = history.lines().map(|line| line.split(',').collect()).collect();
-    let column = |name| rows[0].iter().position(|own| *own == name).unwrap();
-    let (factor, reaction) = (column("factor"), column("reactions.footing.y"));
-    rows[1..].iter().map(|row| (row[factor].parse().unwrap(), -row[reaction].parse::<f64>().unwrap())).collect()
+    site.history("factor")
+        .into_iter()
+        .zip(site.history("reactions.footing.y").into_iter().map(|force| -force))
+        .collect()
 }
 
 #[test]
@@ -69,8 +68,8 @@ fn a_rigid_strip_on_sand_takes_few_iterations_ends_in_balance_and_warns_of_bands
     near(number(stage, "reactions.ymin.y") + footing, 18.0 * 12.0 * 6.0, 1e-4);
     // Newton's method with no closure gives 275 at 60% of the movement, and then swings between 270 and 315.
     near(reactions(&site).iter().find(|(factor, _)| (factor - 0.6).abs() < 1e-9).unwrap().1, 275.0, 0.01);
-    // That takes over 1,000 iterations. The swings, and so the count, follow the rounding of the machine.
-    assert!((265.0..335.0).contains(&-footing) && number(stage, "newton_iterations") <= 600.0, "{stage:#}");
+    // That takes over 1,000 iterations.
+    assert!((270.0..320.0).contains(&-footing) && number(stage, "newton_iterations") <= 300.0, "{stage:#}");
 }
 
 #[test]
@@ -83,7 +82,7 @@ fn closures_leave_the_reaction_of_a_mechanism_on_its_plateau() {
     let plateau: Vec<_> = reactions(&site).into_iter().filter(|(factor, _)| *factor > 0.5).collect();
     assert!(plateau.len() >= 10);
     // With no closure it is 7,700 within 2%, in 1, 20 or 100 steps. Closing after three iterations let it fall to 6,050.
-    plateau.iter().for_each(|(_, reaction)| near(*reaction, 7700.0, 0.12));
+    plateau.iter().for_each(|(_, reaction)| near(*reaction, 7700.0, 0.07));
 }
 
 #[test]

@@ -69,8 +69,9 @@ pub struct CudaBody<'a> {
     /// For each node, whether its rows are assembled again.
     dirty: Buffer<u8>,
     yielded: Buffer<u64>,
-    /// What damping keeps of each point's last iterate. It is empty unless the iteration is damped.
+    /// What damping keeps of each point's last iterate. It is empty until an iteration is first damped.
     last: Vector,
+    is_damped: bool,
 }
 
 /// The kernels' `Element`.
@@ -176,6 +177,7 @@ impl<'a> CudaBody<'a> {
             dirty: device.zeros(mesh.points.len())?,
             yielded: device.zeros(1)?,
             last: device.zeros(0)?,
+            is_damped: false,
         })
     }
 
@@ -207,9 +209,27 @@ impl<'a> CudaBody<'a> {
         ]
     }
 
-    /// Launches a kernel of `stress.cu` on `count` cells of a block, once for each of its laws.
-    fn for_laws(&self, index: usize, name: &'static str, count: usize, arguments: &[u64], state: State) -> Result<()> {
-        let threads = launch_for(count, if name == "relieve" { 1 } else { self.domain.blocks[index].element.points() });
+    /// Launches a kernel of `stress.cu` with a thread for each point of `count` cells of a block.
+    fn for_points(
+        &self,
+        index: usize,
+        name: &'static str,
+        count: usize,
+        arguments: &[u64],
+        state: State,
+    ) -> Result<()> {
+        self.for_laws(index, name, launch_for(count, self.domain.blocks[index].element.points()), arguments, state)
+    }
+
+    /// Launches a kernel of `stress.cu` once for each of a block's laws.
+    fn for_laws(
+        &self,
+        index: usize,
+        name: &'static str,
+        threads: [usize; 2],
+        arguments: &[u64],
+        state: State,
+    ) -> Result<()> {
         let part = STRESS_KERNELS.iter().position(|own| *own == name).expect("a kernel of stress.cu");
         self.blocks[index].laws.iter().try_for_each(|(law, parts)| {
             self.cuda.device.launch(&parts[part], name, threads, arguments, &self.fields(index, *law, state))
@@ -219,7 +239,11 @@ impl<'a> CudaBody<'a> {
     /// Runs the limiter on a block's cells, if they have one.
     fn relieve(&self, index: usize, state: State) -> Result<()> {
         let (block, count) = (&self.domain.blocks[index], self.domain.blocks[index].cells.len());
-        if block.element.is_limited { self.for_laws(index, "relieve", count, &words![count], state) } else { Ok(()) }
+        if block.element.is_limited {
+            self.for_laws(index, "relieve", launch_for(count, 1), &words![count], state)
+        } else {
+            Ok(())
+        }
     }
 
     /// The fields of the kernels' `Assembly`.
@@ -246,11 +270,11 @@ impl<'a> CudaBody<'a> {
         let (device, cells, element) = (&self.cuda.device, &self.blocks[index], &self.domain.blocks[index].element);
         let (order, may_yield) = (cells.order.at(batch.start), self.may_yield);
         let arguments = words![batch.len(), order, may_yield, blend, self.dirty, self.needed, self.scratch];
-        if self.last.len == 0 {
-            self.for_laws(index, "point_tangents", batch.len(), &arguments, state)?;
+        if !self.is_damped {
+            self.for_points(index, "point_tangents", batch.len(), &arguments, state)?;
         } else {
             let last = self.last.at(self.domain.blocks[index].first_point * iterate_width(self.domain.dim()));
-            self.for_laws(index, "damped_tangents", batch.len(), &[&arguments[..], &[last]].concat(), state)?;
+            self.for_points(index, "damped_tangents", batch.len(), &[&arguments[..], &[last]].concat(), state)?;
         }
         // A cell of many points has a block to itself.
         let columns = if element.points() > 9 { THREADS } else { element.shape.nodes() * element.shape.dim() };
@@ -304,16 +328,16 @@ impl Body<Cuda> for CudaBody<'_> {
             if may_yield {
                 self.relieve(index, (history, increment))?;
             }
-            self.for_laws(index, "cell_forces", count, &words![count, may_yield, forces], (history, increment))?;
+            self.for_points(index, "cell_forces", count, &words![count, may_yield, forces], (history, increment))?;
         }
         let arguments = words![force.len, self.incidence[0], self.incidence[1], self.scratch, force];
         device.launch(&self.kernels, "sum_forces", [force.len, THREADS], &arguments, &[])
     }
 
     fn restart(&mut self, is_damped: bool) -> Result<()> {
-        let len = usize::from(is_damped) * self.domain.points * iterate_width(self.domain.dim());
-        if len != self.last.len {
-            self.last = self.cuda.device.zeros(len)?;
+        self.is_damped = is_damped;
+        if is_damped && self.last.len == 0 {
+            self.last = self.cuda.device.zeros(self.domain.points * iterate_width(self.domain.dim()))?;
         } else if is_damped {
             self.cuda.device.clear(&mut self.last)?;
         }
@@ -354,7 +378,7 @@ impl Body<Cuda> for CudaBody<'_> {
         for (index, block) in self.domain.blocks.iter().enumerate() {
             let arguments = words![block.cells.len(), is_sequel, self.yielded, self.scratch.at(block.first_point)];
             self.relieve(index, (history, increment))?;
-            self.for_laws(index, "commit", block.cells.len(), &arguments, (history, increment))?;
+            self.for_points(index, "commit", block.cells.len(), &arguments, (history, increment))?;
         }
         let work = self.cuda.weighted_dots(&[(&self.scratch, &self.scratch, None)], 0..self.domain.points)?[0];
         Ok(Yielding { points: device.read(&self.yielded)?[0] as usize, work })

@@ -33,7 +33,8 @@ fn compare_model(cuda: &Cuda, model: &crate::model::Model) {
     let (dim, stresses) = (model.domain.dim(), expected.stress.clone());
     let parts = |mut response: crate::backend::tests::Response| {
         for (record, stress) in response.plastic.chunks_mut(plastic_width(dim)).zip(stresses.chunks(components(dim))) {
-            if stress[1..3].iter().all(|other| (other - stress[0]).abs() <= 1e-9 * stress[0].abs()) {
+            let mut deviator = stress[1..3].iter().map(|other| other - stress[0]).chain(stress[3..].iter().copied());
+            if deviator.all(|part| part.abs() <= 1e-9 * stress[0].abs()) {
                 record[record.len() - 1] = 0.0;
             }
         }
