@@ -30,12 +30,12 @@ struct Matrix {
 };
 
 // A group of threads for each row, and a thread for each column of a block, so that a warp reads one run of memory.
-KERNEL multiply(Count lanes, const double *__restrict__ x, double *__restrict__ y, const Matrix matrix) {
+KERNEL multiply(Count first_row, Count end_row, Count lanes, const double *__restrict__ x, double *__restrict__ y, const Matrix matrix) {
     // The loads that each thread has in flight.
     constexpr int DEPTH = 4;
-    Group group(lanes);
+    Group group(lanes, first_row);
     double sum[DIM] = {};
-    if (group.item < matrix.rows) {
+    if (group.item < end_row) {
         Index first = matrix.offsets[group.item];
         int count = (matrix.offsets[group.item + 1] - first) * DIM;
         const double *values = &matrix.values[first][0][0];
@@ -55,7 +55,7 @@ KERNEL multiply(Count lanes, const double *__restrict__ x, double *__restrict__ 
         }
     }
     EACH(i, DIM) sum[i] = sum_over_lanes(sum[i], lanes);
-    if (group.item < matrix.rows && group.lane == 0)
+    if (group.item < end_row && group.lane == 0)
         EACH(i, DIM) y[group.item * DIM + i] = sum[i];
 }
 

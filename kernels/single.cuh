@@ -4,7 +4,9 @@
 // so that a thread reads a whole block in wide loads and a warp reads runs of memory.
 
 struct Single {
-    Count rows, entries, lanes;
+    Count rows, entries;
+    // The rows that this launch works on, and the threads for each.
+    Count first, end, lanes;
     const Index *offsets, *columns;
     float *values;
     // If there are units, the values are `Packed`.
@@ -72,8 +74,8 @@ struct Packed {
 constexpr double UNITS = 32000.0;
 
 KERNEL pack_blocks(const Array<double, DIM * DIM> *__restrict__ blocks, double scale, const Single matrix) {
-    Group group(matrix.lanes);
-    bool live = group.item < matrix.rows;
+    Group group(matrix.lanes, matrix.first);
+    bool live = group.item < matrix.end;
     Index first = live ? matrix.offsets[group.item] + group.lane : 0, end = live ? matrix.offsets[group.item + 1] : 0;
     double largest = 0.0;
     for (Index entry = first; entry < end; entry += matrix.lanes) {
@@ -136,11 +138,11 @@ INLINE Part lane_product(const Single &matrix, const Group &group, const float *
 // The group's row times `x`, in all its threads.
 INLINE Part row_product(const Single &matrix, const Group &group, const float *__restrict__ x) {
     Part sum = {};
-    if (group.item < matrix.rows && matrix.units) {
+    if (group.item < matrix.end && matrix.units) {
         float unit = matrix.units[group.item];
         sum = lane_product(matrix, group, x, [&](Index entry) { return Packed::load(matrix, entry); });
         EACH(i, DIM) sum[i] *= unit;
-    } else if (group.item < matrix.rows) {
+    } else if (group.item < matrix.end) {
         auto load = [&](Index entry) { return load_block(matrix.values, matrix.entries, entry); };
         sum = lane_product(matrix, group, x, load);
     }
@@ -150,8 +152,8 @@ INLINE Part row_product(const Single &matrix, const Group &group, const float *_
 
 // `y = onto + factor M x`, where `onto` may be null or `y` itself.
 KERNEL apply(double factor, const float *x, const float *onto, float *y, const Single matrix) {
-    Group group(matrix.lanes);
-    bool writes = group.item < matrix.rows && group.lane == 0;
+    Group group(matrix.lanes, matrix.first);
+    bool writes = group.item < matrix.end && group.lane == 0;
     Part base = {};
     if (writes && onto)
         EACH(i, DIM) base[i] = onto[group.item * DIM + i];
@@ -164,9 +166,9 @@ KERNEL apply(double factor, const float *x, const float *onto, float *y, const S
 KERNEL relax(double momentum, double weight, Count from_zero, const float *__restrict__ inverses,
              const float *__restrict__ b, const float *__restrict__ x, float *__restrict__ previous,
              const Single matrix) {
-    Group group(matrix.lanes);
+    Group group(matrix.lanes, matrix.first);
     Part product = row_product(matrix, group, x);
-    if (group.item >= matrix.rows || group.lane > 0) return;
+    if (group.item >= matrix.end || group.lane > 0) return;
     Rounded inverse = load_block(inverses, matrix.rows, group.item);
     Count first = group.item * DIM;
     Part next;

@@ -182,15 +182,17 @@ KERNEL __launch_bounds__(THREADS)
 
 #if PART == 2
 // `roots` gets the root of each point's frictional work, so that their norm sums it in a fixed order.
+// A cell counts only if its first node is among the `owned` ones.
 KERNEL __launch_bounds__(THREADS)
-    commit(Count count, Count is_sequel, unsigned long long *yielded, double *roots, const Cells cells) {
+    commit(Count count, Count owned, Count is_sequel, unsigned long long *yielded, double *roots, const Cells cells) {
     Count cell = cell_of_thread(count);
     bool live = cells.is_live(cell), yields = false;
     Site site(cells, cell, live, true);
     if (live) {
         auto own = site.load(cells, cell);
-        yields = own.commit(site.placed.strain, is_sequel) != ELASTIC;
-        roots[site.point] = sqrt(site.placed.weight * own.frictional_work());
+        bool counts = cells.connectivity[cell * NODES] < owned;
+        yields = own.commit(site.placed.strain, is_sequel) != ELASTIC && counts;
+        roots[site.point] = counts ? sqrt(site.placed.weight * own.frictional_work()) : 0.0;
     } else if (cells.is_own(cell)) {
         roots[site.point] = 0.0;
         const History &history = cells.history;

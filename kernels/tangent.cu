@@ -5,13 +5,16 @@
 // that.
 #include "cells.cuh"
 
-// Marks the nodes of cells whose tangent has changed since the last assembly.
-KERNEL mark_dirty(Count count, const Index *connectivity, const unsigned char *varying, unsigned char *stale,
+// Marks the owned nodes of cells whose tangent has changed since the last assembly.
+KERNEL mark_dirty(Count count, Count owned, const Index *connectivity, const unsigned char *varying, unsigned char *stale,
                   unsigned char *dirty) {
     Count cell = thread_number();
     if (cell >= count) return;
     if (stale[cell] || varying[cell])
-        EACH(a, NODES) dirty[connectivity[cell * NODES + a]] = 1;
+        EACH(a, NODES) {
+            Index node = connectivity[cell * NODES + a];
+            if (node < owned) dirty[node] = 1;
+        }
     stale[cell] = varying[cell];
 }
 

@@ -19,9 +19,10 @@ INLINE double max_over_lanes(double value, int lanes) {
     return value;
 }
 
-// Splits the threads into groups of `lanes`, a power of two up to 32, with one item for each group.
+// Splits the threads into groups of `lanes`, a power of two up to 32, with one item for each group,
+// from the `first` on.
 struct Group {
     Count item;
     int lane;
-    INLINE Group(int lanes) : item(thread_number() >> (__ffs(lanes) - 1)), lane(threadIdx.x & (lanes - 1)) {}
+    INLINE Group(int lanes, Count first = 0) : item(first + (thread_number() >> (__ffs(lanes) - 1))), lane(threadIdx.x & (lanes - 1)) {}
 };

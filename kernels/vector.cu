@@ -97,6 +97,19 @@ KERNEL gather(Count len, const double *x, const Index *indices, double *y) {
     if (i < len) y[i] = x[indices[i]];
 }
 
+// Copies the `rows` of `x` that other ranks need. Each has `width` words.
+KERNEL pack_rows(Count len, Count width, const Index *rows, const unsigned *x, unsigned *packed) {
+    Count i = thread_number();
+    if (i < len) packed[i] = x[rows[i / width] * width + i % width];
+}
+
+// Adds the partial sums on the device, for NCCL to add over the ranks. A block has the `parts` of one sum.
+KERNEL add_parts(Count parts, const double *partial, double *sums) {
+    double sum = 0.0;
+    for (Count i = threadIdx.x; i < parts; i += THREADS) sum += partial[blockIdx.x * parts + i];
+    store_block_sum(sum, &sums[blockIdx.x]);
+}
+
 KERNEL narrow(Count len, const double *x, double scale, float *y) {
     Count i = thread_number();
     if (i < len) y[i] = float(x[i] * scale);

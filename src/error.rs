@@ -5,19 +5,21 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::text::abridged;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Text that a user wrote: a deck, or one `--set` argument.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Source {
     pub name: String,
     pub text: String,
 }
 
 /// A stretch of a [`Source`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Location {
     pub source: Arc<Source>,
     pub span: Range<usize>,
@@ -30,15 +32,17 @@ impl Location {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fault {
     /// A bad command line, deck or mesh.
     Input,
     /// Disk, memory or device.
     Machine,
+    /// The same, on one of several ranks in the midst of a solve. The others cannot be told, so the job is aborted.
+    Rank,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Error {
     pub fault: Fault,
     pub message: String,

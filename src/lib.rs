@@ -41,6 +41,7 @@ mod model;
 mod noise;
 mod output;
 mod profile;
+mod ranks;
 mod sparse;
 mod tensor;
 #[cfg(test)]

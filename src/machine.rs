@@ -4,6 +4,16 @@ use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
 use crate::error::{Error, Result};
 
+pub fn name() -> String {
+    System::host_name().unwrap_or_default()
+}
+
+/// Returns the list of the cores that this process may run on.
+pub fn allowed_cores() -> String {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:")).unwrap_or_default().into()
+}
+
 pub fn processor() -> String {
     let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
     system.cpus().first().map_or_else(|| "unknown".into(), |cpu| cpu.brand().trim().into())

@@ -66,7 +66,10 @@ impl<B: Backend> Anderson<B> {
                 backend.axpby(&mut self.history[newest].residual, -1.0, &[(1.0, &problem.residual)])?;
                 backend.axpby(&mut self.history[newest].response, -1.0, &[(1.0, &problem.direction)])?;
                 let responses: Vec<_> = self.history[..count].iter().map(|past| &past.response).collect();
-                for (other, energy) in backend.dots(&responses, &self.history[newest].residual)?.into_iter().enumerate()
+                for (other, energy) in backend
+                    .dots(&responses, &self.history[newest].residual, problem.domain.owned())?
+                    .into_iter()
+                    .enumerate()
                 {
                     (gram[(newest, other)], gram[(other, newest)]) = (energy, energy);
                 }
@@ -74,8 +77,11 @@ impl<B: Backend> Anderson<B> {
             let (past, [current]) = self.history.split_at_mut(DEPTH) else { unreachable!("one more than the depth") };
             backend.copy(&problem.residual, &mut current.residual)?;
             backend.copy(&problem.direction, &mut current.response)?;
-            let overlaps = backend
-                .dots(&past[..count].iter().map(|past| &past.response).collect::<Vec<_>>(), &problem.residual)?;
+            let overlaps = backend.dots(
+                &past[..count].iter().map(|past| &past.response).collect::<Vec<_>>(),
+                &problem.residual,
+                problem.domain.owned(),
+            )?;
             let weights = mixing_weights(&gram, overlaps);
             let terms: Vec<_> = weights
                 .iter()

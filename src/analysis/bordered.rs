@@ -111,7 +111,7 @@ impl<'s, 'a, B: Backend> Bordered<'s, 'a, B> {
         }
         let (backend, Border { gauge, derivative, response }) = (self.problem.backend, &mut *self.border);
         self.problem.respond(derivative, tolerance, response)?;
-        let work = backend.dot(gauge, response)?;
+        let work = backend.dot(gauge, response, self.problem.domain.owned())?;
         let wanted = if work > 0.0 { -excess / work } else { -excess.signum() * f64::INFINITY };
         if wanted.abs() > self.clip * self.factor && self.last_sign != 0.0 {
             self.clip = if self.last_sign * wanted > 0.0 { (1.5 * self.clip).min(0.3) } else { 0.5 * self.clip };
@@ -131,14 +131,14 @@ impl<B: Backend> Problem for Bordered<'_, '_, B> {
         if self.problem.find_direction(blend, tolerance)? == Direction::None {
             return Ok(Direction::None);
         }
-        let excess = backend.dot(&self.border.gauge, &self.problem.direction)?;
+        let excess = backend.dot(&self.border.gauge, &self.problem.direction, self.problem.domain.owned())?;
         // Where g is q itself, one solve gives both the change of the factor and the correction of the work.
         let is_steered = self.control == Control::Strength || self.by_distortion;
         let (mut change, excess) = if is_steered { self.steer(excess, tolerance)? } else { (0.0, excess) };
         if excess != 0.0 {
             let Border { gauge, response, .. } = &mut *self.border;
             self.problem.respond(gauge, tolerance, response)?;
-            let restoring = -excess / backend.dot(gauge, response)?;
+            let restoring = -excess / backend.dot(gauge, response, self.problem.domain.owned())?;
             backend.axpby(&mut self.problem.direction, 1.0, &[(restoring, response)])?;
             change = if is_steered { change } else { restoring };
         }

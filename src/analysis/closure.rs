@@ -246,7 +246,7 @@ fn commit_iterate<B: Backend>(problem: &mut Equilibrium<B>) -> Result<(f64, f64)
     }
     let work = problem.body.commit(history, &problem.increment, false)?.work;
     problem.body.rotate(&problem.increment, Toward::Unknowns, increment)?;
-    let overshoot = backend.dot(&problem.residual, increment)?.abs() / work;
+    let overshoot = backend.dot(&problem.residual, increment, problem.domain.owned())?.abs() / work;
     backend.copy(&problem.increment, increment)?;
     Ok((work, overshoot))
 }

@@ -51,7 +51,11 @@ pub fn search<'a, B: Backend>(
     stage.base.iter().try_for_each(|(base, _)| loading.set_start(base))?;
     if journal.position().curve.is_empty() {
         let solution = &problem.solution;
-        let work = problem.backend.dots(&[&solution.displacement, &solution.stage_start], &loading.end)?;
+        let work = problem.backend.dots(
+            &[&solution.displacement, &solution.stage_start],
+            &loading.end,
+            problem.domain.owned(),
+        )?;
         journal.report().last.work = work[0] - work[1];
         // A limit on the work of the loads is met exactly only if that is the work prescribed.
         let (by_distortion, position) =
@@ -75,7 +79,8 @@ fn follow_curve<'a, B: Backend>(
     };
     let mut materials = model.domain.materials.iter().zip(&model.deck.materials);
     let can_fail = materials.any(|(law, spec)| law.traits.yields && (spec.reduce || control == Control::Load));
-    if !can_fail || (control == Control::Strength && problem.backend.norm(&loading.end)? == 0.0) {
+    if !can_fail || (control == Control::Strength && problem.backend.norm(&loading.end, problem.domain.owned())? == 0.0)
+    {
         return Ok(report_no_collapse(journal, control, highest));
     }
     // A curve that is not convex may dip and rise again, so it is followed as closely on every mesh.

@@ -7,7 +7,9 @@ use std::ops::Range;
 use super::tributary::Tributary;
 use crate::backend::Vectors;
 use crate::error::Result;
+use crate::mesh::Mesh;
 use crate::model::Field;
+use crate::ranks::Ranks;
 
 /// The residual as stresses may be this many times the tolerance, so that it binds only where idle ground would hide it.
 const LOCAL_SLACK: f64 = 100.0;
@@ -27,7 +29,9 @@ pub struct Norms {
 
 pub struct Criterion<'a, B: Vectors> {
     backend: &'a B,
+    /// The field's unknowns that this rank owns.
     dofs: Range<usize>,
+    ranks: Ranks,
     per_area: B::Vector,
     per_area_near: B::Vector,
     pub tolerance: f64,
@@ -43,10 +47,11 @@ pub struct Criterion<'a, B: Vectors> {
 }
 
 impl<'a, B: Vectors> Criterion<'a, B> {
-    pub fn new(backend: &'a B, field: &Field, tributary: &Tributary, tolerance: f64) -> Result<Self> {
+    pub fn new(backend: &'a B, field: &Field, mesh: &Mesh, tributary: &Tributary, tolerance: f64) -> Result<Self> {
         Ok(Self {
             backend,
-            dofs: field.dofs.clone(),
+            dofs: field.dofs.start..field.at(mesh.owned_nodes()).start,
+            ranks: mesh.ranks(),
             per_area: backend.vector_from(&tributary.per_area)?,
             per_area_near: backend.vector_from(&tributary.per_area_near)?,
             tolerance,
@@ -68,7 +73,11 @@ impl<'a, B: Vectors> Criterion<'a, B> {
             (residual, residual, Some(&self.per_area)),
             (imbalance, imbalance, Some(&self.per_area_near)),
         ];
-        let sums = self.backend.weighted_dots(&products[..4 + usize::from(self.is_displaced)], self.dofs.clone())?;
+        let sums = self.backend.weighted_dots(
+            &products[..4 + usize::from(self.is_displaced)],
+            self.dofs.clone(),
+            self.ranks,
+        )?;
         self.norms = Norms {
             residual: sums[1].sqrt(),
             reactions: (sums[2] - sums[1]).max(0.0).sqrt(),
@@ -79,7 +88,7 @@ impl<'a, B: Vectors> Criterion<'a, B> {
     }
 
     fn weighted_norm(&self, forces: &B::Vector, weights: Option<&B::Vector>) -> Result<f64> {
-        Ok(self.backend.weighted_dots(&[(forces, forces, weights)], self.dofs.clone())?[0].sqrt())
+        Ok(self.backend.weighted_dots(&[(forces, forces, weights)], self.dofs.clone(), self.ranks)?[0].sqrt())
     }
 
     /// Returns the norm of this field's part of some nodal forces.

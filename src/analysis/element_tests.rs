@@ -38,7 +38,7 @@ fn error(model: &Model, exact: impl Fn(Vec3) -> Vec3) -> f64 {
     solver.refresh(true).unwrap();
     solver.solve(&residual, 0.0, &mut error).unwrap();
     let free = stage.constraints.frame_of_node.iter().filter(|&&frame| frame == 0).count();
-    Cpu.norm(&error).unwrap() / (free as f64).sqrt()
+    Cpu.norm(&error, crate::ranks::Owned::all(error.len())).unwrap() / (free as f64).sqrt()
 }
 
 #[test]

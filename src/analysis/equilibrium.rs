@@ -36,6 +36,8 @@ pub struct Equilibrium<'a, B: Backend> {
     stiffening: Stiffening,
     /// The iterate: the displacement in the step so far, along the axes.
     pub increment: B::Vector,
+    /// This brings its ghosts up to date, if there are other ranks.
+    route: Option<B::Route>,
     /// The external force, along the axes.
     pub load: B::Vector,
     /// The load less the internal force, along the axes. Where a node is held, it is minus the reaction.
@@ -67,6 +69,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
             criterion: Criterion::new(
                 backend,
                 domain.dofs.displacement(),
+                &domain.mesh,
                 &Tributary::new(domain),
                 settings.tolerance,
             )?,
@@ -78,6 +81,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
             is_quick: false,
             stiffening: Stiffening::default(),
             increment: vector()?,
+            route: domain.mesh.part.as_ref().map(|part| backend.route(&part.halo)).transpose()?,
             load: vector()?,
             imbalance: vector()?,
             residual: vector()?,
@@ -124,6 +128,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
     pub fn find_residual(&mut self, may_yield: bool) -> Result<f64> {
         let backend = self.backend;
         let work = || {
+            self.route.iter().try_for_each(|route| backend.exchange(route, self.domain.dim(), &mut self.increment))?;
             let history = self.closure.history().unwrap_or(&self.solution.history);
             self.body.internal_force(history, &self.increment, may_yield, &mut self.imbalance)?;
             backend.axpby(&mut self.imbalance, -1.0, &[(1.0, &self.load)])?;
@@ -165,6 +170,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
     }
 
     /// Makes the increment part of the solution, and returns how many points yielded. Nothing else changes history.
+    /// The increment must be that of the last residual, or zero, so that its ghosts are right.
     pub fn commit(&mut self) -> Result<usize> {
         let solution = &mut self.solution;
         self.backend.axpby(&mut solution.displacement, 1.0, &[(1.0, &self.increment)])?;
@@ -219,7 +225,7 @@ impl<B: Backend> Problem for Equilibrium<'_, B> {
     }
 
     fn slope(&self) -> Result<f64> {
-        self.backend.dot(&self.residual, &self.direction)
+        self.backend.dot(&self.residual, &self.direction, self.domain.owned())
     }
 
     /// This outdates the imbalance, so that serves as scratch.

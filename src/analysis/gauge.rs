@@ -23,12 +23,12 @@ pub fn weights(domain: &Domain, active: &[bool]) -> Vec<f64> {
     let mut volumes = vec![0.0; active.len()];
     domain.for_cells(&mut volumes, |_| 1, |_, kinematics, volume| volume[0] = kinematics.volume());
     let may_yield = |cell: usize| active[cell] && domain.material_of(cell).traits.yields;
-    let mut present: Vec<f64> = (0..active.len()).filter(|&cell| may_yield(cell)).map(|cell| volumes[cell]).collect();
-    if present.is_empty() {
+    let present: Vec<f64> = domain.mesh.own_cells().filter(|&cell| may_yield(cell)).map(|cell| volumes[cell]).collect();
+    let (ranks, count) = (domain.mesh.ranks(), domain.mesh.ranks().count(present.len()));
+    if count == 0 {
         return vec![0.0; active.len()];
     }
-    let place = (QUANTILE * present.len() as f64) as usize;
-    let cap = *present.select_nth_unstable_by(place, f64::total_cmp).1;
+    let cap = ranks.nth(present, (QUANTILE * count as f64) as usize);
     (0..active.len()).map(|cell| if may_yield(cell) { (cap / volumes[cell]).min(1.0) } else { 0.0 }).collect()
 }
 
@@ -58,5 +58,6 @@ pub fn distortion(domain: &Domain, weights: &[f64], stress: &[f64], plastic: &[f
     for (&node, (force, _)) in domain.mesh.cells.connectivity().iter().zip(&parts) {
         (0..dim).for_each(|i| forces[node as usize * dim + i] += force[i]);
     }
-    Gauge { forces, plastic_work: parts.iter().map(|part| part.1).sum() }
+    let work = domain.mesh.own_cells().map(|cell| parts[domain.mesh.cells.offset(cell)].1).sum();
+    Gauge { forces, plastic_work: domain.mesh.ranks().total(work) }
 }

@@ -7,7 +7,8 @@
 use rayon::prelude::*;
 
 use crate::material::plastic_width;
-use crate::model::{Domain, History, Model, Stage};
+use crate::mesh::Mesh;
+use crate::model::{Domain, History, MaterialNodes, Model, Stage};
 use crate::tensor::{Vec3, Voigt, components, padded};
 
 /// The share of the refinement that goes evenly to ground that yields, where another mechanism may lie in wait.
@@ -18,7 +19,7 @@ const PROBED: f64 = 0.05;
 pub struct Indicator {
     /// The sum over the cells, as a share of ∫ ‖σ‖ ‖ε‖ dV.
     pub total: f64,
-    /// The share of the refinement that each cell deserves.
+    /// The share of the refinement that each cell deserves. A ghost's is not used.
     pub shares: Vec<f64>,
 }
 
@@ -64,8 +65,8 @@ fn at_corners(domain: &Domain, movement: &[f64], stress: &[f64]) -> Vec<(Pair, f
 }
 
 /// Adds `share` to the `shares`, in proportion to the weights.
-fn spread(shares: &mut [f64], share: f64, weight: impl Fn(usize) -> f64) {
-    let total: f64 = (0..shares.len()).map(&weight).sum();
+fn spread(mesh: &Mesh, shares: &mut [f64], share: f64, weight: impl Fn(usize) -> f64) {
+    let total = mesh.ranks().total(mesh.own_cells().map(&weight).sum());
     if total > 0.0 {
         shares.iter_mut().enumerate().for_each(|(cell, own)| *own += share * weight(cell) / total);
     }
@@ -73,20 +74,30 @@ fn spread(shares: &mut [f64], share: f64, weight: impl Fn(usize) -> f64) {
 
 /// Measures the error of a `movement` that led to the `history`. It `is_mechanism` if it is the last step of a collapse.
 pub fn measure(model: &Model, stage: &Stage, movement: &[f64], history: &History, is_mechanism: bool) -> Indicator {
-    let (domain, dim) = (&model.domain, model.domain.dim());
+    let (domain, mesh, dim) = (&model.domain, &model.domain.mesh, model.domain.dim());
     let (cells, corners) = (&domain.mesh.cells, at_corners(domain, movement, &history.stress));
     let (width, own) = (cells.shape(0).nodes(), |cell: usize| &corners[cell * (dim + 1)..][..dim + 1]);
-    let difference = |cell: usize, corner: usize| {
-        let places = domain.incidence.row(cells.nodes(cell)[corner] as usize).iter().map(|&place| place as usize);
+    let nodes = MaterialNodes::new(domain, &stage.active);
+    let mean = |&(node, material): &(u32, u32)| -> Pair {
+        let places =
+            domain.incidence.row(node as usize).iter().map(|&place| (place as usize / width, place as usize % width));
         let is_alike =
-            |other: usize| stage.active[other] && domain.cell_materials[other] == domain.cell_materials[cell];
+            |&(cell, a): &(usize, usize)| a <= dim && stage.active[cell] && domain.cell_materials[cell] == material;
         let (mut sum, mut count) = ([[0.0; 6]; 2], 0.0);
-        for place in places.filter(|place| is_alike(place / width)) {
-            let pair = &own(place / width)[place % width].0;
-            sum.as_flattened_mut().iter_mut().zip(pair.as_flattened()).for_each(|(sum, part)| *sum += part);
+        for (cell, corner) in places.filter(is_alike) {
+            sum.as_flattened_mut()
+                .iter_mut()
+                .zip(own(cell)[corner].0.as_flattened())
+                .for_each(|(sum, part)| *sum += part);
             count += 1.0;
         }
-        [0, 1].map(|k| std::array::from_fn(|i| own(cell)[corner].0[k][i] - sum[k][i] / count))
+        sum.map(|tensor| tensor.map(|sum| sum / count))
+    };
+    let mut means: Vec<Pair> = nodes.points.par_iter().map(mean).collect();
+    nodes.halo.exchange(&mut means, 1);
+    let difference = |cell: usize, corner: usize| {
+        let mean = &means[nodes.point(cells.nodes(cell)[corner], domain.cell_materials[cell])];
+        [0, 1].map(|k| std::array::from_fn(|i| own(cell)[corner].0[k][i] - mean[k][i]))
     };
     let error_and_work = |cell: usize| {
         if !stage.active[cell] {
@@ -103,11 +114,12 @@ pub fn measure(model: &Model, stage: &Stage, movement: &[f64], history: &History
         stage.active[cell] && domain.blocks[0].points(cell).any(|point| increment(point) > 0.0)
     };
     let mut shares = vec![0.0; cells.len()];
-    spread(&mut shares, 1.0, |cell| errors[cell]);
-    spread(&mut shares, YIELDING, |cell| if yields(cell) { size(cell) } else { 0.0 });
+    spread(mesh, &mut shares, 1.0, |cell| errors[cell]);
+    spread(mesh, &mut shares, YIELDING, |cell| if yields(cell) { size(cell) } else { 0.0 });
     for (_, probe) in model.probes.iter().filter(|_| !is_mechanism) {
-        let count = (model.probes.len() * probe.cells().count()) as f64;
+        let count = (model.probes.len() * mesh.ranks().count(probe.cells().count())) as f64;
         probe.cells().for_each(|cell| shares[cell] += PROBED / count);
     }
-    Indicator { total: errors.iter().sum::<f64>() / work.iter().sum::<f64>().max(f64::MIN_POSITIVE), shares }
+    let [error, work] = mesh.ranks().sums([errors, work].map(|values| mesh.own_cells().map(|cell| values[cell]).sum()));
+    Indicator { total: error / work.max(f64::MIN_POSITIVE), shares }
 }

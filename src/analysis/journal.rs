@@ -118,7 +118,7 @@ impl<'a> Journal<'a> {
             self.progress.reference = self.progress.reference.max(criterion.reference).max(criterion.norms.reactions);
             self.progress.leftover = criterion.norms.local_residual;
         }
-        let work = problem.backend.dot(&loading.end, &problem.increment)?;
+        let work = problem.backend.dot(&loading.end, &problem.increment, problem.domain.owned())?;
         let reading = readings::read(problem, loading.model, loading.index)?;
         let (iterations, report) = (self.book(problem), self.report());
         let step = Step {

@@ -72,13 +72,14 @@ fn rigid_body_modes(domain: &Domain, space: &Space, constraints: &Constraints) -
 /// Returns the linear interpolation from the corners of a quadratic mesh to all its nodes.
 fn prolongator(domain: &Domain, corners: &Space, constraints: &Constraints) -> BlockMatrix {
     let (cells, size) = (&domain.mesh.cells, domain.dim());
-    let pattern = Pattern::from_rows(domain.mesh.points.len(), corners.node_of_row.len(), |node, set| {
+    let mut pattern = Pattern::from_rows(domain.mesh.points.len(), corners.node_of_row.len(), |node, set| {
         let cell = domain.topology.node_cells.row(node)[0] as usize;
         let local = domain.incidence.row(node)[0] as usize - cells.offset(cell);
         for &parent in cells.shape(cell).parents(local) {
             set.insert(corners.row_of_node[cells.nodes(cell)[parent] as usize]);
         }
     });
+    pattern.set_halo(corners.pattern.halo.clone());
     let shares: Vec<f64> = (0..pattern.rows()).map(|node| 1.0 / pattern.range(node).len() as f64).collect();
     BlockMatrix::from_fn(pattern, size, |node, corner, block| {
         let (own, theirs) = (constraints.frame(node), constraints.frame(corners.node_of_row[corner] as usize));

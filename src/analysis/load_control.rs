@@ -137,7 +137,7 @@ impl<B: Backend> LoadControl<B> {
     ) -> Result<(Convergence, f64)> {
         let Position { load_factor: from, last_load_step: last_step, is_rough, .. } = *journal.position();
         let (whole, report) = (1.0 / journal.position().steps(loading.stage.spec.steps) as f64, journal.report());
-        let flows_widely = report.last.plastic_points as f64 > WIDE_FLOW * problem.domain.points as f64;
+        let flows_widely = report.last.plastic_points as f64 > WIDE_FLOW * problem.domain.whole_points() as f64;
         let may_band = loading.movement.is_some() && !problem.is_symmetric();
         let is_smooth = may_band && report.unstable_from.is_none() && self.anderson.is_none();
         let quick: &[_] = match (is_smooth, flows_widely) {

@@ -53,7 +53,7 @@ impl<'a, B: Backend> Loading<'a, B> {
             index,
             start: backend.vector(model.domain.unknowns())?,
             end: backend.vector_from(&model.forces(stage, &stage.loads)?)?,
-            movement: (!stage.movement.is_empty()).then(movement).transpose()?,
+            movement: stage.is_moved.then(movement).transpose()?,
             is_associated: false,
         })
     }
@@ -96,7 +96,8 @@ impl<'a, B: Backend> Loading<'a, B> {
         backend.axpby(&mut problem.load, 0.0, &[(factor, &self.end), (-factor, &self.start)])?;
         problem.body.rotate(&problem.load, Toward::Unknowns, &mut problem.residual)?;
         self.set_load(problem, factor)?;
-        let largest = backend.max_norm(&problem.solution.history.stress, components(self.model.domain.dim()))?;
+        let width = components(problem.domain.dim());
+        let largest = backend.max_norm(&problem.solution.history.stress, width, problem.domain.at_points(width))?;
         let (criterion, change) = (&mut problem.criterion, &problem.residual);
         criterion.reference = progress.reference.max(criterion.norm(change)?).max(criterion.norm(&problem.load)?);
         criterion.local_reference = criterion.local_norm(change)?;

@@ -16,7 +16,7 @@ const SAMPLES: usize = 4000;
 const SLACK: f64 = 0.02;
 
 pub fn measure(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64]) -> Option<Mechanism> {
-    let (mesh, dim) = (&domain.mesh, domain.dim());
+    let (mesh, dim, ranks) = (&domain.mesh, domain.dim(), domain.mesh.ranks());
     let mut cells = vec![(0.0, 0.0); mesh.cells.len()];
     domain.for_cells(
         &mut cells,
@@ -29,32 +29,35 @@ pub fn measure(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64]
             }
         },
     );
-    let fastest = cells.iter().fold(0.0, |fastest: f64, cell| fastest.max(cell.0));
-    let moving: Vec<usize> = (0..cells.len()).filter(|&cell| cells[cell].0 > MOVING * fastest).collect();
+    let fastest = ranks.max(cells.iter().fold(0.0, |fastest: f64, cell| fastest.max(cell.0)));
+    let moving: Vec<usize> = mesh.own_cells().filter(|&cell| cells[cell].0 > MOVING * fastest).collect();
 
     let mut near = vec![false; mesh.points.len()];
     let sides = domain.topology.exposed(mesh, &stage.active).into_iter().map(|face| face.side(mesh));
     for (_, nodes) in sides.filter(|side| stage.constraints.is_open(mesh, side)) {
         nodes.iter().for_each(|&node| near[node as usize] = true);
     }
-    let surface: Vec<Vec3> =
-        mesh.points.iter().zip(&near).filter(|(_, near)| **near).map(|(point, _)| *point).collect();
-    if moving.is_empty() || surface.is_empty() {
+    mesh.exchange_flags(&mut near);
+    let own = mesh.points[..mesh.owned_nodes()].iter().zip(&near).filter(|(_, near)| **near);
+    let (surface, count): (Vec<Vec3>, _) =
+        (ranks.concat(own.map(|(point, _)| *point).collect()), ranks.count(moving.len()));
+    if count == 0 || surface.is_empty() {
         return None;
     }
     let touches = |near: &[bool], cell: usize| mesh.cells.corners(cell).iter().any(|&node| near[node as usize]);
     for _ in 1..SKIN_CELLS {
         let layer: Vec<usize> = (0..cells.len()).filter(|&cell| stage.active[cell] && touches(&near, cell)).collect();
         layer.iter().flat_map(|&cell| mesh.cells.corners(cell)).for_each(|&node| near[node as usize] = true);
+        mesh.exchange_flags(&mut near);
     }
     let depth_of = |&cell: &usize| {
         let centre = mesh.centre(cell);
         surface.iter().map(|&point| norm(sub(point, centre))).fold(f64::INFINITY, f64::min)
     };
     Some(Mechanism {
-        volume: moving.iter().map(|&cell| cells[cell].1).sum(),
-        depth: moving.par_iter().step_by(moving.len().div_ceil(SAMPLES)).map(depth_of).reduce(|| 0.0, f64::max),
-        skin: moving.iter().all(|&cell| touches(&near, cell)),
+        volume: ranks.total(moving.iter().map(|&cell| cells[cell].1).sum()),
+        depth: ranks.max(moving.par_iter().step_by(count.div_ceil(SAMPLES)).map(depth_of).reduce(|| 0.0, f64::max)),
+        skin: ranks.all(moving.iter().all(|&cell| touches(&near, cell))),
         uplift: !stage.water.is_dry() && lifted_share(domain, stage, increment, stress) > 0.5,
     })
 }
@@ -80,6 +83,7 @@ fn lifted_share(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64
             }
         },
     );
-    let [lifted, all] = [0, 1].map(|k| cells.iter().map(|cell| cell[k]).sum::<f64>());
+    let [lifted, all] =
+        domain.mesh.ranks().sums([0, 1].map(|k| domain.mesh.own_cells().map(|cell| cells[cell][k]).sum()));
     lifted / all
 }

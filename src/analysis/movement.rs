@@ -19,7 +19,7 @@ const APART: f64 = 1.5;
 pub fn firm_movement<B: Backend>(problem: &mut Equilibrium<B>, stage: &Stage, furthest: f64) -> Result<f64> {
     let (backend, domain, dim) = (problem.backend, problem.domain, problem.domain.dim());
     let (plastic, width, column) = (&problem.solution.history.plastic, plastic_width(dim), components(dim));
-    if backend.max_norm_of(plastic, width, column..column + 1)? <= LOOSE {
+    if backend.max_norm_of(plastic, width, column..column + 1, domain.at_points(width))? <= LOOSE {
         return Ok(furthest);
     }
     let strains = backend
@@ -31,11 +31,12 @@ pub fn firm_movement<B: Backend>(problem: &mut Equilibrium<B>, stage: &Stage, fu
     };
     problem.solution.moved_in_stage(&mut problem.direction)?;
     let moved = backend.download(&problem.direction)?;
-    let firm = (0..stage.present.len())
+    let firm = (0..domain.mesh.owned_nodes())
         .filter(|&node| stage.present[node] && !domain.topology.node_cells.row(node).iter().any(is_loose))
         .map(|node| norm(padded(&moved[node * dim..][..dim])));
     let (count, firm) = firm.fold((0, 0.0), |(count, most): (usize, f64), moved| (count + 1, most.max(moved)));
     let firm = stage.movement.iter().fold(firm, |most, &(_, prescribed)| most.max(norm(prescribed)));
+    let (count, firm) = (domain.mesh.ranks().count(count), domain.mesh.ranks().max(firm));
     // Where most of the ground has flowed, as in a soil test, that flow is the result.
     let is_rare = 2 * dim * count > stage.unknowns;
     Ok(if is_rare && furthest > APART * firm { firm } else { furthest })

@@ -28,7 +28,7 @@ pub type Fetch<'a> = &'a mut dyn FnMut() -> Result<Option<Arc<Snapshot>>>;
 pub trait Observer {
     fn observe(&mut self, event: &Event, fetch: Fetch) -> Result<()>;
 
-    /// The analysis asks this between iterations, and stops if it is so.
+    /// The analysis asks this between iterations, and stops if it is so. Every rank must get the same answer.
     fn is_interrupted(&self) -> bool {
         false
     }

@@ -1,11 +1,13 @@
 //! Probes and reactions, fetched from the back end.
 
+use serde::{Deserialize, Serialize};
+
 use super::equilibrium::Equilibrium;
 use super::report::{Reading, Step};
 use super::solution::Solution;
 use crate::backend::Backend;
 use crate::error::Result;
-use crate::model::{Domain, Model, Probe, Stage};
+use crate::model::{Domain, Model, Probe, Stage, Weights};
 use crate::tensor::{Vec3, add_scaled, components, dot, padded};
 
 /// Returns the entries of the items, each of which has `width` of them.
@@ -33,11 +35,12 @@ pub fn read<B: Backend>(problem: &mut Equilibrium<B>, model: &Model, index: usiz
             .zip(&mut rows)
             .fold([0.0; 3], |sum, (&(_, along), row)| add_scaled(sum, -dot(along, padded(row)), along))
     };
-    let reactions = stage.held.iter().map(|held| (held.name.clone(), reaction(&held.components))).collect();
+    let reactions =
+        stage.held.iter().map(|held| (held.name.clone(), model.ranks().sums(reaction(&held.components)))).collect();
     problem.solution.moved_in_stage(&mut problem.direction)?;
     Ok(Step {
         stage: index,
-        displacement: backend.max_norm(&problem.direction, dim)?,
+        displacement: backend.max_norm(&problem.direction, dim, problem.domain.owned())?,
         probes: read_probes(&problem.solution, &model.domain, stage, model.probes.iter().map(|(_, probe)| probe))?,
         reactions,
         ..Step::default()
@@ -52,19 +55,39 @@ pub fn read_probes<'p, B: Backend>(
     probes: impl Iterator<Item = &'p Probe>,
 ) -> Result<Vec<Option<Reading>>> {
     let dim = domain.dim();
-    let found: Vec<_> = probes.map(|probe| Some((probe.position, probe.weights(domain, &stage.active)?))).collect();
-    let weights = || found.iter().flatten().map(|(_, weights)| weights);
+    let (positions, found): (Vec<_>, Vec<_>) =
+        probes.map(|probe| (probe.position, probe.weights(domain, &stage.active))).unzip();
+    let weights = || found.iter().flatten();
     let nodes = indices(weights().flat_map(|weights| &weights.nodes).map(|term| term.0), dim);
     let points = indices(weights().flat_map(|weights| &weights.points).map(|term| term.0), components(dim));
     let displacements = solution.backend.gather(&solution.displacement, &nodes)?;
     let stresses = solution.backend.gather(&solution.history.stress, &points)?;
     let (mut displacements, mut stresses) = (displacements.chunks_exact(dim), stresses.chunks_exact(components(dim)));
-    let readings = found.iter().map(|found| {
-        found.as_ref().map(|(position, weights)| Reading {
-            displacement: weighted(&weights.nodes, &mut displacements),
-            stress: weighted(&weights.points, &mut stresses),
-            pore_pressure: stage.water.at(*position),
-        })
+    let shares = found.iter().enumerate().filter_map(|(probe, weights)| {
+        let Weights { material, cells, nodes, points } = weights.as_ref()?;
+        let (displacement, stress) = (weighted(nodes, &mut displacements), weighted(points, &mut stresses));
+        let reading = Reading { displacement, stress, pore_pressure: stage.water.at(positions[probe]) };
+        Some(Share { probe, material: *material, cells: *cells, reading })
     });
-    Ok(readings.collect())
+    let (mut shares, mut readings) = (domain.mesh.ranks().gather_all(shares), vec![None; positions.len()]);
+    shares.sort_by_key(|share| (share.probe, share.material));
+    shares.chunk_by(|a, b| a.probe == b.probe).for_each(|shares| readings[shares[0].probe] = Some(combine(shares)));
+    Ok(readings)
+}
+
+/// What one rank reads of a probe, in so many of its cells. A probe on a border between ranks has several.
+#[derive(Serialize, Deserialize)]
+struct Share {
+    probe: usize,
+    material: u32,
+    cells: usize,
+    reading: Reading,
+}
+
+/// Returns the mean over the cells of the first share's material.
+fn combine(shares: &[Share]) -> Reading {
+    let alike = || shares.iter().filter(|share| share.material == shares[0].material);
+    let cells: usize = alike().map(|share| share.cells).sum();
+    let mean = |k: usize| alike().map(|share| share.cells as f64 / cells as f64 * share.reading.stress[k]).sum();
+    Reading { stress: std::array::from_fn(mean), ..shares[0].reading }
 }

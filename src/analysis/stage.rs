@@ -106,7 +106,7 @@ fn balance<B: Backend>(
     let is_unchanged = (norms.local_residual - progress.leftover).abs() <= 1e-3 * progress.leftover;
     if stage.spec.seeks_collapse() {
         progress.position.inherited = 1.01 * progress.leftover;
-    } else if is_unchanged && stage.movement.is_empty() {
+    } else if is_unchanged && !stage.is_moved {
         progress.position.inherited = 1.01 * progress.leftover / POLISHED;
     }
     loading.start_in_balance(problem)?;

@@ -37,7 +37,8 @@ impl Tributary {
         };
         let (areas, thicknesses): (Vec<f64>, Vec<f64>) =
             (0..domain.mesh.points.len()).into_par_iter().map(of_node).unzip();
-        let median = *thicknesses.clone().select_nth_unstable_by(areas.len() / 2, f64::total_cmp).1;
+        let mesh = &domain.mesh;
+        let median = mesh.ranks().nth(thicknesses[..mesh.owned_nodes()].to_vec(), mesh.whole_nodes() / 2);
         let each = |value: &(dyn Fn(usize) -> f64 + Sync)| {
             (0..domain.unknowns()).into_par_iter().map(|unknown| value(unknown / domain.dim())).collect()
         };

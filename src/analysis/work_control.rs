@@ -184,7 +184,7 @@ fn set_gauge<B: Backend>(
 fn predict<B: Backend>(problem: &mut Equilibrium<B>, border: &mut Border<B::Vector>, has_last: bool) -> Result<f64> {
     let backend = problem.backend;
     problem.body.rotate(&problem.solution.last_increment, Toward::Unknowns, &mut problem.direction)?;
-    if has_last && backend.dot(&border.gauge, &problem.direction)? > 0.0 {
+    if has_last && backend.dot(&border.gauge, &problem.direction, problem.domain.owned())? > 0.0 {
         problem.solver.recycle(&problem.direction)?;
     } else {
         backend.zero(&mut problem.increment)?;
@@ -192,7 +192,7 @@ fn predict<B: Backend>(problem: &mut Equilibrium<B>, border: &mut Border<B::Vect
         problem.respond(&border.gauge, 1e-4, &mut border.response)?;
         backend.copy(&border.response, &mut problem.direction)?;
     }
-    backend.dot(&border.gauge, &problem.direction)
+    backend.dot(&border.gauge, &problem.direction, problem.domain.owned())
 }
 
 /// Turns the predictor's direction to the state of a `guide`, if that does more than `least` work. Returns that work.
@@ -206,7 +206,7 @@ fn aim_at<B: Backend>(
     backend.upload(&guide.movement, &mut problem.increment)?;
     backend.axpby(&mut problem.increment, 1.0, &[(-1.0, &solution.displacement), (1.0, &solution.stage_start)])?;
     problem.body.rotate(&problem.increment, Toward::Unknowns, &mut border.response)?;
-    let work = backend.dot(&border.gauge, &border.response)?;
+    let work = backend.dot(&border.gauge, &border.response, problem.domain.owned())?;
     (work > least).then(|| backend.copy(&border.response, &mut problem.direction).map(|()| work)).transpose()
 }
 
@@ -215,10 +215,11 @@ fn longest_move<B: Backend>(problem: &mut Equilibrium<B>, loading: &Loading<B>, 
     let (backend, mut longest) = (problem.backend, f64::INFINITY);
     problem.body.rotate(&problem.direction, Toward::Axes, &mut problem.increment)?;
     if let Some(left) = request.work_left {
-        longest = left / backend.dot(&loading.end, &problem.increment)?.abs();
+        longest = left / backend.dot(&loading.end, &problem.increment, problem.domain.owned())?.abs();
     }
     if let Some(left) = request.displacement_left {
-        longest = longest.min(left / backend.max_norm(&problem.increment, problem.domain.dim())?);
+        longest =
+            longest.min(left / backend.max_norm(&problem.increment, problem.domain.dim(), problem.domain.owned())?);
     }
     Ok(longest)
 }

@@ -74,6 +74,6 @@ pub fn solve(
     interrupted: &AtomicBool,
     listener: Listener,
 ) -> crate::error::Result<Summary> {
-    let engines = Engines::new(options.backend);
+    let engines = Engines::new(options.backend, crate::ranks::Ranks::ALONE);
     run_quietly(model, engines.select(model)?.0, Some(&engines), options.output.as_deref(), interrupted, listener)
 }

@@ -1,12 +1,14 @@
 //! The parts of a back end that know nothing of what an unknown means. An algorithm asks only for those that it uses.
 //!
-//! Sums have a fixed order, so a run repeats bit for bit on one back end.
+//! Sums have a fixed order, so a run repeats bit for bit on one back end. Only three things pass between ranks: sums,
+//! the ghosts that a product fetches, and [`Exchanges`]. A vector's ghosts mean nothing unless they were just exchanged.
 
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::Result;
+use crate::ranks::{Halo, Owned, Ranks};
 use crate::sparse::{BlockMatrix, Pattern};
 
 /// The sum Σ (w x)(w y) over the entries of two vectors `x` and `y`, with optional weights `w`.
@@ -28,11 +30,11 @@ pub trait Vectors: Sized {
     /// Sets y = β y + Σ α x over the `terms` (α, x). If β is zero, `y` is not read.
     fn axpby(&self, y: &mut Self::Vector, beta: f64, terms: &[(f64, &Self::Vector)]) -> Result<()>;
     /// Returns the dot product of each of `left` with `right`.
-    fn dots(&self, left: &[&Self::Vector], right: &Self::Vector) -> Result<Vec<f64>>;
+    fn dots(&self, left: &[&Self::Vector], right: &Self::Vector, owned: Owned) -> Result<Vec<f64>>;
     /// Returns up to eight products over the same `range` of entries, for the cost of one wait.
-    fn weighted_dots(&self, products: &[Product<Self::Vector>], range: Range<usize>) -> Result<Vec<f64>>;
+    fn weighted_dots(&self, products: &[Product<Self::Vector>], range: Range<usize>, ranks: Ranks) -> Result<Vec<f64>>;
     /// Returns the greatest length that these `columns` have in any of the vector's rows of `size` entries.
-    fn max_norm_of(&self, vector: &Self::Vector, size: usize, columns: Range<usize>) -> Result<f64>;
+    fn max_norm_of(&self, vector: &Self::Vector, size: usize, columns: Range<usize>, owned: Owned) -> Result<f64>;
     /// Sets x += α p and r -= α q, and returns the new r · r.
     fn cg_update(
         &self,
@@ -41,6 +43,7 @@ pub trait Vectors: Sized {
         alpha: f64,
         p: &Self::Vector,
         q: &Self::Vector,
+        owned: Owned,
     ) -> Result<f64>;
 
     fn vector_from(&self, values: &[f64]) -> Result<Self::Vector> {
@@ -50,8 +53,8 @@ pub trait Vectors: Sized {
     }
 
     /// Returns the greatest length of any row of `size` entries.
-    fn max_norm(&self, vector: &Self::Vector, size: usize) -> Result<f64> {
-        self.max_norm_of(vector, size, 0..size)
+    fn max_norm(&self, vector: &Self::Vector, size: usize, owned: Owned) -> Result<f64> {
+        self.max_norm_of(vector, size, 0..size, owned)
     }
 
     fn zero(&self, y: &mut Self::Vector) -> Result<()> {
@@ -62,12 +65,12 @@ pub trait Vectors: Sized {
         self.axpby(y, factor, &[])
     }
 
-    fn dot(&self, left: &Self::Vector, right: &Self::Vector) -> Result<f64> {
-        Ok(self.dots(&[left], right)?[0])
+    fn dot(&self, left: &Self::Vector, right: &Self::Vector, owned: Owned) -> Result<f64> {
+        Ok(self.dots(&[left], right, owned)?[0])
     }
 
-    fn norm(&self, vector: &Self::Vector) -> Result<f64> {
-        Ok(self.dot(vector, vector)?.sqrt())
+    fn norm(&self, vector: &Self::Vector, owned: Owned) -> Result<f64> {
+        Ok(self.dot(vector, vector, owned)?.sqrt())
     }
 }
 
@@ -168,6 +171,19 @@ pub trait Smoothing: Matrices {
     }
 }
 
+/// Gives ghosts their owners' values. Every rank of the halo must make the same call.
+pub trait Exchanges: Smoothing {
+    /// What the back end keeps of a halo.
+    type Route;
+
+    fn route(&self, halo: &Arc<Halo>) -> Result<Self::Route>;
+    /// The vector has `size` entries in each row of the halo.
+    fn exchange(&self, route: &Self::Route, size: usize, x: &mut Self::Vector) -> Result<()>;
+    fn exchange32(&self, route: &Self::Route, size: usize, x: &mut Self::Vector32) -> Result<()>;
+    /// The matrix has a block for each row of the halo.
+    fn exchange_blocks(&self, route: &Self::Route, matrix: &mut Self::Matrix) -> Result<()>;
+}
+
 /// Banded solves along lines of nodes, which smooth across flattened cells.
 pub trait LineSolves: Smoothing {
     type Lines;
@@ -198,7 +214,7 @@ pub trait DenseSolves: Smoothing {
 }
 
 /// All of the algebra, and how it compares with a direct solve on the host.
-pub trait Algebra: LineSolves + DenseSolves {
+pub trait Algebra: Exchanges + LineSolves + DenseSolves {
     /// The largest 2D and 3D systems, in unknowns, that a direct solve suits.
     const DIRECT_LIMITS: [usize; 2];
 

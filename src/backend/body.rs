@@ -30,7 +30,7 @@ pub enum Toward {
     Axes,
 }
 
-/// How much the ground yielded in a commit.
+/// How much the ground of all ranks yielded in a commit.
 #[derive(Clone, Copy, Default)]
 pub struct Yielding {
     /// The points that yielded in the step.
@@ -45,7 +45,8 @@ impl std::iter::Sum for Yielding {
     }
 }
 
-/// The cells of a domain, on a back end. An `increment` is the displacement since the last commit, along the axes.
+/// The cells of a domain, on a back end. An `increment` is the displacement since the last commit, along the axes,
+/// with its ghosts up to date. Forces and matrices are whole at the nodes that the rank owns.
 /// Only `commit` changes history, so a line search or a cut step needs no rollback.
 pub trait Body<B: Matrices> {
     /// Says which cells are there, and how the nodes are held.

@@ -6,7 +6,9 @@ mod body;
 pub mod cpu;
 pub mod cuda;
 
-pub use algebra::{Algebra, DenseSolves, LineSolves, Matrices, Onto, Product, Relaxation, Smoothing, Storage, Vectors};
+pub use algebra::{
+    Algebra, DenseSolves, Exchanges, LineSolves, Matrices, Onto, Product, Relaxation, Smoothing, Storage, Vectors,
+};
 pub use body::{Backend, Body, Toward, Yielding};
 
 #[cfg(test)]

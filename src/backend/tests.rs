@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::model::tests::{SOLVED_SHAPES, analyses, unit_block};
 use crate::model::{Constraints, Model};
 use crate::noise::noise;
+use crate::ranks::{Owned, Ranks};
 use crate::sparse::{BlockMatrix, Pattern};
 use crate::tensor::Vec3;
 use crate::testing::{assert_close, assert_relative};
@@ -233,17 +234,29 @@ pub fn check_algebra<B: Backend>(backend: &B) -> Result<()> {
     let (mut x, mut r) = (backend.vector_from(a.as_slice())?, backend.vector_from(&vec![f64::NAN; len])?);
     let (p, q) = (backend.vector_from(a.as_slice())?, backend.vector_from(b.as_slice())?);
     backend.axpby(&mut r, 0.0, &[(0.05, &p); 40])?;
-    assert_relative(&[backend.cg_update(&mut x, &mut r, 0.5, &p, &q)?], &[(2.0 * &a - 0.5 * &b).norm_squared()], 1e-12);
     assert_relative(
-        &backend.dots(&[[&x; 33].as_slice(), &[&q]].concat(), &q)?[32..],
+        &[backend.cg_update(&mut x, &mut r, 0.5, &p, &q, Owned::all(len))?],
+        &[(2.0 * &a - 0.5 * &b).norm_squared()],
+        1e-12,
+    );
+    assert_relative(
+        &backend.dots(&[[&x; 33].as_slice(), &[&q]].concat(), &q, Owned::all(len))?[32..],
         &[1.5 * a.dot(&b), b.dot(&b)],
         1e-12,
     );
     let [some_a, some_b] = [&a, &b].map(|values| values.rows(5, len - 7));
-    let products = backend.weighted_dots(&[(&p, &p, Some(&q)), (&p, &q, None)], 5..len - 2)?;
+    let products = backend.weighted_dots(&[(&p, &p, Some(&q)), (&p, &q, None)], 5..len - 2, Ranks::ALONE)?;
     assert_relative(&products, &[some_a.component_mul(&some_b).norm_squared(), some_a.dot(&some_b)], 1e-12);
-    assert_close(&[backend.max_norm(&backend.vector_from(&[1., 1., 3., -4., 0., 2.])?, 2)?], &[5.0], 0.0);
-    assert_close(&[backend.max_norm_of(&backend.vector_from(&[9., 1., 3., -4., 0., 2.])?, 2, 1..2)?], &[4.0], 0.0);
+    assert_close(
+        &[backend.max_norm(&backend.vector_from(&[1., 1., 3., -4., 0., 2.])?, 2, Owned::all(6))?],
+        &[5.0],
+        0.0,
+    );
+    assert_close(
+        &[backend.max_norm_of(&backend.vector_from(&[9., 1., 3., -4., 0., 2.])?, 2, 1..2, Owned::all(6))?],
+        &[4.0],
+        0.0,
+    );
     assert_close(&backend.gather(&x, &[70_000, 3])?, &[1.5 * a[70_000], 1.5 * a[3]], 1e-15);
 
     for shape in [Shape::Quad8, Shape::Tet4] {

@@ -12,9 +12,11 @@ use super::{describe, print};
 use crate::deck::Deck;
 use crate::error::{Error, Result};
 use crate::job::{Choice, Engine, Engines, Job};
+use crate::machine;
 use crate::model::Model;
 use crate::output::summary::Summary;
 use crate::profile::Profile;
+use crate::ranks::Ranks;
 
 #[derive(Args, Clone, Default)]
 pub struct Settings {
@@ -29,7 +31,7 @@ pub struct SolveOptions {
     /// Where to solve
     #[arg(long, value_enum, default_value_t)]
     pub backend: Choice,
-    /// Threads on the host [default: one for each core]
+    /// Threads on the host [default: one for each core, or a rank's share of them]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
     #[command(flatten)]
@@ -44,11 +46,19 @@ pub struct Context {
     pub engines: Engines,
     pub interrupted: Arc<AtomicBool>,
     pub quiet: bool,
+    pub ranks: Ranks,
+}
+
+/// Returns this rank's share of the cores that it may run on, or zero to leave the choice to the pool.
+fn share_of_cores(ranks: Ranks) -> usize {
+    let [_, sharers] = ranks.among(machine::name() + &machine::allowed_cores());
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    if sharers == 1 { 0 } else { (cores / sharers).max(1) }
 }
 
 impl SolveOptions {
     /// Runs `work` inside the thread pool, where handing out a task wakes no other thread.
-    pub fn start(&self, work: impl FnOnce(&Context) -> Result<u8> + Send) -> Result<u8> {
+    pub fn start(&self, ranks: Ranks, work: impl FnOnce(&Context) -> Result<u8> + Send) -> Result<u8> {
         let failed = |cause: &dyn std::fmt::Display| {
             Error::machine(format!("cannot start: {cause}")).remedy("try fewer --threads")
         };
@@ -60,11 +70,18 @@ impl SolveOptions {
         #[cfg(unix)]
         signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default()).map_err(|cause| failed(&cause))?;
         let pool = |threads: usize| rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20);
-        let threads = self.threads.map_or(0, usize::from);
+        let threads = self.threads.map_or_else(|| share_of_cores(ranks), usize::from);
         // The output has the global pool to itself, so it never waits for the solver's.
         pool(threads).build_global().map_err(|cause| failed(&cause))?;
         let pool = pool(threads).build().map_err(|cause| failed(&cause))?;
-        pool.install(|| work(&Context { engines: Engines::new(self.backend), interrupted, quiet: self.quiet }))
+        pool.install(|| {
+            work(&Context {
+                engines: Engines::new(self.backend, ranks),
+                interrupted,
+                quiet: self.quiet || !ranks.is_root(),
+                ranks,
+            })
+        })
     }
 }
 
@@ -83,7 +100,7 @@ impl Context {
     /// Builds the deck's model, and starts the GPU meanwhile if the model is likely to need it.
     pub fn build(&self, deck: Deck) -> Result<Model> {
         self.engines.anticipate(&deck);
-        Model::build(deck)
+        Model::build_on(deck, self.ranks)
     }
 
     /// Chooses a back end, reports the choice, and solves the model on it.

@@ -12,6 +12,7 @@ use crate::machine::{self, show_bytes};
 use crate::mesh::Mesh;
 use crate::model::Model;
 use crate::output::wording;
+use crate::ranks::Ranks;
 use crate::tensor::bounds;
 use crate::text::{show, show_point};
 
@@ -23,8 +24,8 @@ pub fn sizes(model: &Model) -> String {
         "{}: {analysis}, {}, {} nodes, {} unknowns",
         deck.title,
         domain.mesh.describe_cells(),
-        domain.mesh.points.len(),
-        domain.unknowns()
+        domain.mesh.whole_nodes(),
+        domain.whole_unknowns()
     )
 }
 
@@ -48,12 +49,13 @@ pub fn stage(model: &Model, index: usize) -> String {
     text
 }
 
-pub fn deck(path: &Path, settings: &[String]) -> Result<u8> {
-    let model = Model::build(Deck::read(path, settings)?)?;
+pub fn deck(path: &Path, settings: &[String], ranks: Ranks) -> Result<u8> {
+    let model = Model::build_on(Deck::read(path, settings)?, ranks)?;
     super::checks::validate(&model)?;
     say(sizes(&model))?;
     for (index, material) in model.deck.materials.iter().enumerate() {
-        let cells = model.domain.cell_materials.iter().filter(|&&own| own as usize == index).count();
+        let cells = model.domain.mesh.own_cells().filter(|&cell| model.domain.cell_materials[cell] as usize == index);
+        let cells = ranks.count(cells.count());
         say(format!("material `{}`: {cells} cells; {}", material.name.text, wording::material(&model, index)))?;
     }
     if let Some(accuracy) = model.deck.mesh.accuracy {
@@ -68,8 +70,10 @@ pub fn deck(path: &Path, settings: &[String]) -> Result<u8> {
         wording::flow(&model, planned).into_iter().try_for_each(|text| say(format!("  {text}")))?;
     }
     let (needs, held) = (memory::needs(&model), machine::peak_memory().unwrap_or(0.0));
-    let [on_cpu, device, host] = [held + needs.solve + needs.host, needs.solve, held + needs.host].map(show_bytes);
-    say(format!("memory: about {on_cpu} on the CPU; or {device} on the GPU and {host} on the host"))?;
+    let [on_cpu, device, host] =
+        [held + needs.solve + needs.host, needs.solve, held + needs.host].map(|own| show_bytes(ranks.max(own)));
+    let whose = if ranks.is_alone() { String::new() } else { format!(" of the largest of {} ranks", ranks.size()) };
+    say(format!("memory{whose}: about {on_cpu} on the CPU; or {device} on the GPU and {host} on the host"))?;
     model.warnings.iter().for_each(|warning| print::warning(warning));
     Ok(0)
 }

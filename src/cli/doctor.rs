@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::exit::FAILED;
 use super::print::say;
-use crate::backend::cuda::{Cuda, OLDEST_DRIVER, Program, installed};
+use crate::backend::cuda::{Cuda, OLDEST_DRIVER, Program, installed, nccl};
 use crate::error::{Error, Result};
 use crate::examples::Example;
 use crate::job::{Engine, run_quietly};
@@ -51,6 +51,9 @@ pub fn doctor() -> Result<u8> {
     };
     verdict("cuda", &Cuda::open().and_then(on_gpu))?;
     libraries().iter().try_for_each(|line| say(format!("  {line}")))?;
+    verdict("mpi, needed only for several ranks", &crate::ranks::describe_library())?;
+    let nccl = nccl::version().unwrap_or_else(|error| format!("{error}; GPUs would exchange through MPI and the host"));
+    say(format!("  NCCL: {nccl}"))?;
     Ok(if cpu.is_ok() { 0 } else { FAILED })
 }
 

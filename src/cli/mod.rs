@@ -15,6 +15,7 @@ mod sweep;
 mod timing;
 mod verify;
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -22,7 +23,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use context::Settings;
 use exit::{BAD_INPUT, FAILED};
 
-use crate::error::{Fault, Result};
+use crate::error::{Error, Fault, Result};
+use crate::ranks::{self, Claim, Ranks, Refusal};
 
 /// A finite-element plasticity solver for soil and rock, on the GPU
 #[derive(Parser)]
@@ -72,15 +74,28 @@ enum Command {
     ExportKernels { folder: PathBuf },
 }
 
-fn dispatch(command: Command) -> Result<u8> {
+impl Command {
+    /// Returns what the command works on, if several tasks can share it.
+    fn claim(&self) -> Option<Claim> {
+        match self {
+            Self::Run(arguments) => Some(Claim::Folder(arguments.folder())),
+            Self::Sweep(arguments) => Some(Claim::Folder(arguments.folder())),
+            Self::Verify(arguments) => Some(arguments.output.clone().map_or(Claim::Nothing, Claim::Folder)),
+            Self::Check { .. } => Some(Claim::Nothing),
+            _ => None,
+        }
+    }
+}
+
+fn dispatch(command: Command, ranks: Ranks) -> Result<u8> {
     match command {
-        Command::Run(arguments) => run::run(&arguments),
-        Command::Check { deck, settings } => describe::deck(&deck, &settings.set),
+        Command::Run(arguments) => run::run(&arguments, ranks),
+        Command::Check { deck, settings } => describe::deck(&deck, &settings.set, ranks),
         Command::Mesh { mesh, json } => describe::mesh(&mesh, json),
-        Command::Verify(arguments) => verify::verify(&arguments),
+        Command::Verify(arguments) => verify::verify(&arguments, ranks),
         Command::Bench(arguments) => bench::bench(&arguments),
         Command::Example { name } => example::example(name.as_deref()),
-        Command::Sweep(arguments) => sweep::sweep(&arguments),
+        Command::Sweep(arguments) => sweep::sweep(&arguments, ranks),
         Command::Schema => print::verbatim(&format!("{:#}\n", crate::deck::SCHEMA.as_value())).map(|()| 0),
         Command::Doctor => doctor::doctor(),
         Command::Completions { shell } => {
@@ -92,11 +107,51 @@ fn dispatch(command: Command) -> Result<u8> {
     }
 }
 
+/// Prints an error, and returns its exit code.
+fn report(error: &Error) -> u8 {
+    print::error(error);
+    if error.fault == Fault::Input { BAD_INPUT } else { FAILED }
+}
+
+/// Does a command on these ranks. A fault that the others cannot be told of ends them all.
+fn perform(command: Command, ranks: Ranks) -> u8 {
+    let work = AssertUnwindSafe(|| ranks.together(|| dispatch(command, ranks)));
+    match catch_unwind(work) {
+        Ok(Ok(code)) => code,
+        Ok(Err(error)) if error.fault == Fault::Rank => {
+            print::mute(false);
+            report(&Error { message: format!("on {ranks:?}: {}", error.message), ..error });
+            ranks.abort(FAILED);
+            FAILED
+        }
+        Ok(Err(error)) => report(&error),
+        Err(panic) => {
+            ranks.abort(FAILED);
+            resume_unwind(panic)
+        }
+    }
+}
+
 /// Runs the `slipline` program.
 pub fn command_line() -> ExitCode {
     crate::backend::allocator::release_promptly();
-    ExitCode::from(dispatch(Arguments::parse().command).unwrap_or_else(|error| {
-        print::error(&error);
-        if error.fault == Fault::Input { BAD_INPUT } else { FAILED }
-    }))
+    let command = Arguments::try_parse().map(|arguments| arguments.command);
+    let claim = command.as_ref().map_or(Some(Claim::Nothing), Command::claim);
+    let ranks = match claim.map_or(Ok(Ranks::ALONE), |claim| ranks::join(&claim)) {
+        Ok(ranks) => ranks,
+        Err(Refusal { error, is_first }) => {
+            print::mute(!is_first);
+            return report(&error).into();
+        }
+    };
+    print::mute(!ranks.is_root());
+    let code = match command {
+        Ok(command) => perform(command, ranks),
+        Err(usage) => {
+            _ = ranks.is_root().then(|| usage.print());
+            usage.exit_code() as u8
+        }
+    };
+    ranks.finish();
+    code.into()
 }

@@ -1,6 +1,7 @@
 //! Text for a terminal. A closed pipe is no error, and names from a file never act as control codes.
 
 use std::io::{ErrorKind, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report};
 
@@ -8,6 +9,17 @@ use crate::error::{Error, Result};
 
 /// A longer line is not quoted in an error.
 const QUOTED_LINE: usize = 400;
+
+static IS_MUTED: AtomicBool = AtomicBool::new(false);
+
+/// Makes this process print nothing, as every rank but the root does.
+pub fn mute(is_muted: bool) {
+    IS_MUTED.store(is_muted, Relaxed);
+}
+
+fn write(mut stream: impl Write, text: &str) -> std::io::Result<()> {
+    if IS_MUTED.load(Relaxed) { Ok(()) } else { stream.write_all(text.as_bytes()) }
+}
 
 /// Replaces control characters by spaces of the same length in bytes, so that every offset still holds.
 fn sanitise(text: &str) -> String {
@@ -17,7 +29,7 @@ fn sanitise(text: &str) -> String {
 
 /// Writes text to standard output unchanged.
 pub fn verbatim(text: &str) -> Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
+    match write(std::io::stdout(), text) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             Err(Error::machine(format!("cannot write to standard output: {cause}")))
         }
@@ -32,7 +44,7 @@ pub fn say(text: impl AsRef<str>) -> Result<()> {
 
 /// Prints a line of progress or a warning on standard error.
 pub fn note(text: impl AsRef<str>) {
-    let _ = std::io::stderr().write_all((sanitise(text.as_ref()) + "\n").as_bytes());
+    let _ = write(std::io::stderr(), &(sanitise(text.as_ref()) + "\n"));
 }
 
 pub fn warning(text: &str) {
@@ -69,7 +81,7 @@ pub fn error(error: &Error) {
         .with_wrap_lines(false)
         .with_context_lines(1)
         .render_report(&mut text, report.as_ref());
-    let _ = std::io::stderr().write_all(text.trim_start_matches(' ').as_bytes());
+    let _ = write(std::io::stderr(), text.trim_start_matches(' '));
 }
 
 /// Lays rows out in aligned columns.

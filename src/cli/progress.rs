@@ -40,7 +40,7 @@ impl<'a> Progress<'a> {
                 if !before.is_empty() {
                     self.line(format!("  so far, {}", wording::last_result(self.model, before)));
                 }
-                let (cells, unknowns) = (model.domain.mesh.describe_cells(), model.domain.unknowns());
+                let (cells, unknowns) = (model.domain.mesh.describe_cells(), model.domain.whole_unknowns());
                 self.line(format!("mesh {number}: {cells}, {unknowns} unknowns"));
             }
             // The first mesh has shown what the stages are.

@@ -16,6 +16,7 @@ use crate::model::Model;
 use crate::output::summary::Summary;
 use crate::output::wording;
 use crate::profile::Profile;
+use crate::ranks::Ranks;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -36,15 +37,21 @@ pub struct Arguments {
     convergence: Option<u32>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<u8> {
+impl Arguments {
+    pub fn folder(&self) -> PathBuf {
+        self.output.clone().unwrap_or_else(|| Path::new("output").join(Deck::name_of(&self.deck)))
+    }
+}
+
+pub fn run(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
     let started = Instant::now();
-    arguments.solving.start(|context| {
+    arguments.solving.start(ranks, |context| {
         let deck = Deck::read(&arguments.deck, &arguments.solving.settings.set)?;
         if arguments.convergence.is_some() && deck.mesh.accuracy.is_some() {
             return Err(Error::input("--convergence refines the whole mesh, but `mesh.accuracy` already refines it")
                 .remedy("leave out --convergence, or add --set mesh.accuracy=none"));
         }
-        let folder = arguments.output.clone().unwrap_or_else(|| Path::new("output").join(&deck.name));
+        let folder = arguments.folder();
         let refined = |more: u32| {
             let refine = format!("mesh.refine={}", deck.mesh.refine + more);
             Deck::read(&arguments.deck, &[&arguments.solving.settings.set[..], &[refine]].concat())

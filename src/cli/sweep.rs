@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
+use serde::{Deserialize, Serialize};
 
 use super::context::{Context, Request, SolveOptions};
 use super::exit::{INTERRUPTED, STOPPED_SHORT};
@@ -16,6 +17,7 @@ use crate::output::plot::{Series, chart};
 use crate::output::summary::{blank_stage, headlines, paths, sound_number};
 use crate::output::{Folder, tables, wording};
 use crate::profile::Profile;
+use crate::ranks::Ranks;
 use crate::text::{excerpt, show};
 
 const MAX_RUNS: usize = 10_000;
@@ -66,8 +68,10 @@ fn parse_vary(text: &str) -> Result<(&str, Vec<String>)> {
 }
 
 /// One run of the sweep: its varied values, how it ended, and its results.
-struct Row<'a> {
-    choice: Vec<&'a str>,
+#[derive(Serialize, Deserialize)]
+struct Row {
+    choice: Vec<String>,
+    warnings: Vec<String>,
     status: String,
     values: Vec<Option<f64>>,
     /// The reason why some results are missing, if any are.
@@ -81,7 +85,14 @@ struct Column {
     path: String,
 }
 
-pub fn sweep(arguments: &Arguments) -> Result<u8> {
+impl Arguments {
+    pub fn folder(&self) -> PathBuf {
+        self.output.clone().unwrap_or_else(|| Path::new("output").join(format!("{}-sweep", Deck::name_of(&self.deck))))
+    }
+}
+
+/// Several ranks each take whole runs, one for each in every round.
+pub fn sweep(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
     let varied = arguments.vary.iter().map(|text| parse_vary(text)).collect::<Result<Vec<_>>>()?;
     if varied.iter().map(|(_, values)| values.len() as f64).product::<f64>() > MAX_RUNS as f64 {
         return Err(Error::input(format!("the sweep has more than {MAX_RUNS} runs")).remedy("vary fewer values"));
@@ -98,30 +109,50 @@ pub fn sweep(arguments: &Arguments) -> Result<u8> {
         Deck::read(&arguments.deck, &arguments.solving.settings.set.iter().cloned().chain(settings).collect::<Vec<_>>())
     };
     let decks = choices.iter().map(read).collect::<Result<Vec<_>>>()?;
-    let path = arguments.output.clone().unwrap_or_else(|| Path::new("output").join(format!("{}-sweep", decks[0].name)));
+    let path = arguments.folder();
     let keys: Vec<&str> = varied.iter().map(|(key, _)| *key).collect();
-    arguments.solving.start(|context| {
-        let mut model = context.build(decks[0].clone())?;
+    arguments.solving.start(ranks, |context| {
+        context.engines.anticipate(&decks[0]);
+        let model = ranks.together(|| Model::build(decks[0].clone()))?;
         let wanted = columns(&model, &arguments.value)?;
         // Left to choose, the plot shows the movement that leaves loose nodes out.
         let is_loose = arguments.value.is_empty() && wanted[0].path == "displacement";
         let plotted = wanted.iter().position(|column| is_loose && column.path == "movement").unwrap_or(0);
-        let (folder, mut rows, mut warned, count) = (Folder::open(&path)?, Vec::new(), Vec::new(), decks.len());
-        for (deck, choice) in decks.into_iter().zip(choices) {
-            if !rows.is_empty() {
-                model = model.rebuild(deck)?;
+        let folder = ranks.together(|| ranks.is_root().then(|| Folder::open(&path)).transpose())?;
+        let (mut model, mut rows, mut warned, count) = (Some(model), Vec::new(), Vec::new(), decks.len());
+        for first in (0..count).step_by(ranks.size()) {
+            let own = Some(first + ranks.rank()).filter(|&run| run < count).map(|run| {
+                let last = model.take().expect("a failed run ends the sweep");
+                solve(
+                    context,
+                    model.insert(if run == 0 { last } else { last.rebuild(decks[run].clone())? }),
+                    &choices[run],
+                    &wanted,
+                )
+            });
+            for row in ranks.gather_all(own) {
+                let Some(row) = row? else { return Ok(INTERRUPTED) };
+                for warning in row.warnings.iter().filter(|warning| !warned.contains(*warning)).collect::<Vec<_>>() {
+                    print::warning(&format!("with {}: {warning}", row.choice.join(", ")));
+                    warned.push(warning.clone());
+                }
+                if !context.quiet {
+                    print::note(format!(
+                        "run {} of {count}: {}: {}",
+                        rows.len() + 1,
+                        row.choice.join(", "),
+                        row.status
+                    ));
+                }
+                rows.push(row);
+                // Written after every run, so that a sweep that stops loses none.
+                let Some(folder) = &folder else { continue };
+                let lines = cells(&keys, &wanted, &rows, tables::as_number)
+                    .into_iter()
+                    .map(|row| tables::line(row.iter().map(|cell| as_cell(cell))));
+                folder.replace("sweep.csv", &lines.flatten().collect::<Vec<_>>())?;
+                folder.replace("sweep.svg", plot(&keys, &wanted[plotted].heading, plotted, &rows).as_bytes())?;
             }
-            let Some(row) = solve(context, &model, choice, &wanted, &mut warned)? else { return Ok(INTERRUPTED) };
-            if !context.quiet {
-                print::note(format!("run {} of {count}: {}: {}", rows.len() + 1, row.choice.join(", "), row.status));
-            }
-            rows.push(row);
-            // Written after every run, so that a sweep that stops loses none.
-            let lines = cells(&keys, &wanted, &rows, tables::as_number)
-                .into_iter()
-                .map(|row| tables::line(row.iter().map(|cell| as_cell(cell))));
-            folder.replace("sweep.csv", &lines.flatten().collect::<Vec<_>>())?;
-            folder.replace("sweep.svg", plot(&keys, &wanted[plotted].heading, plotted, &rows).as_bytes())?;
         }
         say(format!(
             "{}\nwrote sweep.csv and sweep.svg in {}",
@@ -170,22 +201,10 @@ fn columns(model: &Model, asked: &[String]) -> Result<Vec<Column>> {
 }
 
 /// Solves one combination of values. Returns `None` if the run was interrupted.
-fn solve<'a>(
-    context: &Context,
-    model: &Model,
-    choice: Vec<&'a str>,
-    wanted: &[Column],
-    warned: &mut Vec<String>,
-) -> Result<Option<Row<'a>>> {
+fn solve(context: &Context, model: &Model, choice: &[&str], wanted: &[Column]) -> Result<Option<Row>> {
     let request =
         Request { folder: None, resume: false, profile: &Profile::default(), verbose: false, started: Instant::now() };
     let summary = context.solve_on(context.engines.select(model)?.0, model, request)?;
-    for warning in summary.warnings(model) {
-        if !warned.contains(&warning) {
-            print::warning(&format!("with {}: {warning}", choice.join(", ")));
-            warned.push(warning);
-        }
-    }
     let json = summary.to_json(model);
     let values: Vec<_> = wanted.iter().map(|value| sound_number(&json["stages"][value.stage], &value.path)).collect();
     // The stage that a value is missing from says why, or else the one that ended the run before it.
@@ -198,7 +217,8 @@ fn solve<'a>(
         format!("{}stage `{}`: {verdict}", if is_earlier { "not reached; " } else { "" }, stage.spec.name)
     });
     Ok((summary.status != Status::Interrupted).then(|| Row {
-        choice,
+        choice: choice.iter().map(|value| value.to_string()).collect(),
+        warnings: summary.warnings(model),
         status: json["status"].as_str().unwrap_or_default().into(),
         values,
         note,

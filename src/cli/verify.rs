@@ -15,6 +15,7 @@ use crate::deck::Deck;
 use crate::error::{Error, Result};
 use crate::examples::Example;
 use crate::profile::Profile;
+use crate::ranks::Ranks;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -24,7 +25,7 @@ pub struct Arguments {
     solving: SolveOptions,
     /// Also write the results: into this folder, or for several decks into one inside it for each
     #[arg(long, value_name = "DIR")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     /// Print the time, calls and bandwidth of each phase
     #[arg(long)]
     profile: bool,
@@ -47,7 +48,7 @@ fn decks_in(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(decks)
 }
 
-pub fn verify(arguments: &Arguments) -> Result<u8> {
+pub fn verify(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
     let settings = &arguments.solving.settings.set;
     let mut decks: Vec<Deck> = if arguments.paths.is_empty() {
         Example::all().map(|example| example.deck(settings)).collect::<Result<_>>()?
@@ -62,7 +63,7 @@ pub fn verify(arguments: &Arguments) -> Result<u8> {
         return Err(Error::input("there is nothing to verify")
             .remedy("name a deck that has a [[check]], or a folder with such decks directly in it"));
     }
-    arguments.solving.start(|context| {
+    arguments.solving.start(ranks, |context| {
         let (mut rows, count) =
             (vec![row!["deck", "value", "expected", "computed", "error", "verdict", "source"]], decks.len());
         for deck in decks {

@@ -172,6 +172,11 @@ impl Deck {
             == (other.analysis, other.up, entry(&other.resolved, "mesh"))
     }
 
+    /// Returns the name of the deck at `path`, which its output folder takes.
+    pub fn name_of(path: &Path) -> String {
+        path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     /// `path` names the deck in messages, and its folder is where relative paths start.
     pub fn parse(path: &Path, text: String, settings: &[String]) -> Result<Self> {
         Error::refuse_nulls(path.display(), &text)?;
@@ -187,7 +192,7 @@ impl Deck {
     }
 
     fn new(keys: DeckKeys, path: &Path, resolved: toml::Value) -> Result<Self> {
-        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let name = Self::name_of(path);
         let analysis = keys.analysis.value;
         let stages = StageSpec::all(keys.stage, analysis, keys.water.is_some())?;
         Ok(Self {

@@ -54,7 +54,7 @@ pub fn judge(
 ) -> Verdict {
     let accuracy = root.deck.mesh.accuracy.unwrap_or(f64::INFINITY);
     let status = stages.last().map_or(Status::Interrupted, |stage| stage.status);
-    let trial = Trial { unknowns: model.domain.unknowns(), splits: model.domain.mesh.splits().len(), stages };
+    let trial = Trial { unknowns: model.domain.whole_unknowns(), splits: model.domain.mesh.splits().len(), stages };
     let trials: Arc<[Trial]> = refinement.trials.iter().cloned().chain([trial]).collect();
     let estimate = Estimate::new(model, &trials, refinement.level);
     let error = estimate.worst();
@@ -78,15 +78,15 @@ pub fn judge(
             let refinement = Refinement { trials, level: level(accuracy, error), guides, ..Refinement::default() };
             Verdict { next: Some((Arc::new(next), Snapshot::before_mesh(refinement))), ..end(None) }
         }
-        Err(why) => end(Some(wording::short_of_accuracy(accuracy, error, model.domain.unknowns(), &why))),
+        Err(why) => end(Some(wording::short_of_accuracy(accuracy, error, model.domain.whole_unknowns(), &why))),
     }
 }
 
 /// Returns the mesh before one on which the solver gave up. Its files are gone, so it is solved again.
 fn go_back(root: &Model, model: &Model, refinement: &Refinement) -> Option<Next> {
     let (before, earlier) = refinement.trials.split_last().filter(|(before, _)| before.splits > 0)?;
-    let bisection = Bisection::replay(&root.domain.mesh, &model.domain.mesh.splits()[..before.splits])?;
-    let (failed_at, level) = (Some(model.domain.unknowns()), refinement.level);
+    let bisection = Bisection::replay(root.root_mesh(), &model.domain.mesh.splits()[..before.splits])?;
+    let (failed_at, level) = (Some(model.domain.whole_unknowns()), refinement.level);
     let start = Snapshot::before_mesh(Refinement { trials: earlier.into(), level, failed_at, ..Refinement::default() });
     refinement.failed_at.is_none().then_some((Arc::new(root.refined(&bisection).ok()?), start))
 }
@@ -98,21 +98,28 @@ fn refine(root: &Model, model: &Model, refinement: &Refinement) -> Result<(Model
             .remedy("check that the ground is not about to collapse there"));
     }
     let (mesh, dim) = (&model.domain.mesh, model.domain.dim());
-    let nodes = mesh.points.len() as f64;
+    let nodes = mesh.whole_nodes() as f64;
     let most = (root.deck.mesh.max_unknowns.unwrap_or(usize::MAX) / dim).min((GROWTH * nodes) as usize + 10);
     if (most as f64) < LEAST_GROWTH * nodes {
         return Err(Error::input("a finer mesh would pass `mesh.max_unknowns`").remedy("raise it"));
     }
-    check_room(GROWTH * mesh.cells.connectivity().len() as f64)?;
-    let mut bisection = Bisection::replay(&root.domain.mesh, mesh.splits()).expect("these splits made the mesh");
-    let ([cells, from], mut errors) = (bisection.numbers(mesh), vec![0.0; mesh.cells.len()]);
-    cells.iter().zip(&*refinement.shares).for_each(|(&cell, &share)| errors[cell as usize] = share);
-    if bisection.refine(errors, most) > SINGULAR || bisection.nodes() == mesh.points.len() {
+    // Every rank refines the whole mesh in the same way, and then takes a new part of it.
+    let (ranks, owned) = (mesh.ranks(), mesh.owned_nodes());
+    ranks.together(|| check_room(GROWTH * (mesh.whole_cells() * mesh.cells.shape(0).nodes()) as f64))?;
+    let mut bisection = Bisection::replay(root.root_mesh(), mesh.splits()).expect("these splits made the mesh");
+    let ([cells, from], mut errors) = (bisection.numbers(mesh), vec![0.0; mesh.whole_cells()]);
+    let shares = mesh.own_cells().filter_map(|cell| Some((cells[cell], *refinement.shares.get(cell)?)));
+    ranks.gather_all(shares).into_iter().for_each(|(cell, share)| errors[cell as usize] = share);
+    if bisection.refine(errors, most) > SINGULAR || bisection.nodes() == mesh.whole_nodes() {
         return Err(Error::input("the error gathers at a point or a line, where no mesh is fine enough")
             .remedy("spread any force or support that acts on a point over a face"));
     }
     let next = root.refined(&bisection)?;
     let [_, to] = bisection.numbers(&next.domain.mesh);
-    let carry = |guide: &Guide| Guide { movement: bisection.transfer(&guide.movement, &from, &to).into(), ..*guide };
+    let from = ranks.concat(from[..owned].to_vec());
+    let carry = |guide: &Guide| {
+        let whole = ranks.concat(guide.movement[..owned * dim].to_vec());
+        Guide { movement: bisection.transfer(&whole, &from, &to).into(), ..*guide }
+    };
     Ok((next, refinement.guides.iter().map(carry).collect()))
 }

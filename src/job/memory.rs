@@ -45,8 +45,8 @@ fn vectors(model: &Model) -> usize {
 
 /// Estimates the bytes of a direct solve's factors, whether it is the first choice or takes over from multigrid.
 fn factors(model: &Model) -> f64 {
-    let (domain, settings, unknowns) = (&model.domain, &model.deck.solver, model.domain.unknowns() as f64);
-    if !linear_system::settings(settings).may_factor(&linear_system::layout(domain)) {
+    let (domain, settings, unknowns) = (&model.domain, &model.deck.solver, model.domain.whole_unknowns() as f64);
+    if !model.ranks().is_root() || !linear_system::settings(settings).may_factor(&linear_system::layout(domain)) {
         return 0.0;
     }
     // Fill grows as n log n in 2D, and as n^(4/3) or a little faster in 3D.

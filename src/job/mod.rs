@@ -17,12 +17,13 @@ use crate::analysis::{self, Event, Fetch, Observer, Outcome, Snapshot, StageRepo
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
 use crate::backend::cuda::Cuda;
-use crate::error::{Error, Result};
+use crate::error::{Error, Fault, Result};
 use crate::machine;
 use crate::model::Model;
 use crate::output::summary::{Hardware, Seconds, Summary, Writing};
 use crate::output::{self, Checkpoint, Folder, Output, Record};
 use crate::profile::{Phase, Profile};
+use crate::ranks::Ranks;
 
 /// A model with everything that is needed to run it.
 pub struct Job<'a> {
@@ -49,16 +50,22 @@ struct Relay<'a, 'scope, 'b> {
     output: Option<Output<'scope, 'b>>,
     listener: Listener<'a>,
     interrupted: &'a AtomicBool,
+    ranks: Ranks,
+    /// Whether the output has failed, which every rank then knows.
+    has_failed: bool,
 }
 
 impl Observer for Relay<'_, '_, '_> {
     fn observe(&mut self, event: &Event, fetch: Fetch) -> Result<()> {
         (self.listener)(event, fetch)?;
-        self.output.as_mut().map_or(Ok(()), |output| output.observe(event, fetch))
+        self.output
+            .as_mut()
+            .map_or(Ok(()), |output| output.observe(event, fetch))
+            .inspect_err(|_| self.has_failed = true)
     }
 
     fn is_interrupted(&self) -> bool {
-        self.interrupted.load(Ordering::Relaxed)
+        self.ranks.any(self.interrupted.load(Ordering::Relaxed))
     }
 }
 
@@ -87,17 +94,23 @@ struct Pass {
     before: Option<Summary>,
 }
 
+/// Marks a fault of the solve, of which the other ranks know nothing.
+fn on_one_rank(error: Error, ranks: Ranks) -> Error {
+    if ranks.is_alone() { error } else { Error { fault: Fault::Rank, ..error } }
+}
+
 impl<'a> Job<'a> {
     pub fn run(&self, listener: Listener) -> Result<Summary> {
         self.engine.check_memory(self.model)?;
-        let folder = self.folder.map(Folder::open).transpose()?;
+        let ranks = self.model.ranks();
+        let folder = ranks.together(|| self.folder.filter(|_| ranks.is_root()).map(Folder::open).transpose())?;
         let summary = self.run_passes(folder.as_ref(), listener);
         folder.iter().flat_map(Folder::take_warnings).for_each(|warning| (self.warn)(&warning));
         summary
     }
 
     fn run_passes(&self, folder: Option<&Folder>, listener: Listener) -> Result<Summary> {
-        let resumed = folder.filter(|_| self.resume).map(|folder| output::read_checkpoint(folder, self.model));
+        let resumed = self.folder.filter(|_| self.resume).map(|path| output::read_checkpoint(path, self.model));
         let mut pass = match resumed.transpose()?.flatten() {
             Some(Checkpoint { model, snapshot, record }) => {
                 model.iter().try_for_each(|model| self.engine_for(model)?.check_memory(model))?;
@@ -132,16 +145,21 @@ impl<'a> Job<'a> {
             listener(&Event::Mesh { number, model, before }, &mut || Ok(None))?;
         }
         std::thread::scope(|scope| {
-            let output = folder.map(|folder| Output::start(scope, model, folder, record)).transpose()?;
-            if let Some((output, start)) = output.as_ref().zip(start.as_ref()).filter(|_| before.is_some()) {
+            let mut output = self.folder.map(|_| Output::start(scope, model, folder, record)).transpose()?;
+            if let Some((output, start)) = output.as_mut().zip(start.as_ref()).filter(|_| before.is_some()) {
                 output.start_mesh(start.clone());
             }
-            let mut relay = Relay { output, listener, interrupted: self.interrupted };
+            let ranks = model.ranks();
+            let mut relay = Relay { output, listener, interrupted: self.interrupted, ranks, has_failed: false };
             let prepared = self.started.elapsed().as_secs_f64();
             let Outcome { stages, refinement, setup, output, failure } = match engine {
                 Engine::Cpu => analysis::run(&Cpu, model, start, self.profile, &mut relay),
                 Engine::Cuda(cuda) => analysis::run(cuda, model, start, self.profile, &mut relay),
-            }?;
+            }
+            .map_err(|error| on_one_rank(error, ranks))?;
+            if let Some(error) = failure.as_ref().filter(|_| !ranks.is_alone() && !relay.has_failed) {
+                return Err(on_one_rank(error.clone(), ranks));
+            }
             let stepping = stages.iter().map(|stage| stage.seconds).sum::<f64>() - earlier;
             let judging = Instant::now();
             let Verdict { stages, next, warning } = match refinement.filter(|_| failure.is_none()) {
@@ -172,7 +190,10 @@ impl<'a> Job<'a> {
     fn summarise(&self, engine: Engine, stages: Vec<StageReport>, seconds: Seconds, fault: Option<&Error>) -> Summary {
         let phase = |phase| self.profile.tally(phase).seconds;
         let cuda = if let Engine::Cuda(cuda) = engine { Some(cuda) } else { None };
+        let ranks = self.model.ranks();
+        let largest = |own: Option<f64>| ranks.gather_all(own).into_iter().reduce(f64::max);
         Summary {
+            ranks: ranks.size(),
             refined: None,
             shortfall: None,
             status: stages.last().filter(|_| fault.is_none()).map_or(Status::Interrupted, |stage| stage.status),
@@ -181,8 +202,8 @@ impl<'a> Job<'a> {
                 cpu: machine::processor(),
                 threads: rayon::current_num_threads(),
                 gpu: cuda.map(|cuda| cuda.name.clone()),
-                host_memory: machine::peak_memory(),
-                device_memory: cuda.and_then(|cuda| cuda.peak_memory().ok()),
+                host_memory: largest(machine::peak_memory()),
+                device_memory: largest(cuda.and_then(|cuda| cuda.peak_memory().ok())),
             },
             seconds: Seconds {
                 total: self.started.elapsed().as_secs_f64(),

@@ -16,7 +16,7 @@ pub fn solve<B: Vectors>(
     b: &B::Vector,
     x: &mut B::Vector,
 ) -> Result<f64> {
-    let backend = system.backend;
+    let (backend, owned) = (system.backend, system.owned);
     system.reserve(work, VECTORS)?;
     let [r, shadow, p, v, z, t, ..] = &mut work[..] else { unreachable!("reserved above") };
     backend.copy(b, r)?;
@@ -28,23 +28,23 @@ pub fn solve<B: Vectors>(
         loop {
             system.precondition(p, z)?;
             system.multiply(z, v)?;
-            let alpha = rho / backend.dot(shadow, v)?;
+            let alpha = rho / backend.dot(shadow, v, owned)?;
             if !alpha.is_finite() {
                 return Ok(residual);
             }
-            residual = backend.cg_update(x, r, alpha, z, v)?.sqrt();
+            residual = backend.cg_update(x, r, alpha, z, v, owned)?.sqrt();
             if system.is_done(residual) {
                 break;
             }
             system.precondition(r, z)?;
             system.multiply(z, t)?;
-            let dots = backend.dots(&[r, t], t)?;
+            let dots = backend.dots(&[r, t], t, owned)?;
             let omega = dots[0] / dots[1];
             if !omega.is_normal() {
                 return Ok(residual);
             }
-            residual = backend.cg_update(x, r, omega, z, t)?.sqrt();
-            let next = backend.dot(shadow, r)?;
+            residual = backend.cg_update(x, r, omega, z, t, owned)?.sqrt();
+            let next = backend.dot(shadow, r, owned)?;
             if system.is_done(residual) || next.abs() < BREAKDOWN * start * residual {
                 break;
             }

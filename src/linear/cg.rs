@@ -15,12 +15,12 @@ pub fn solve<B: Vectors>(
     b: &B::Vector,
     x: &mut B::Vector,
 ) -> Result<f64> {
-    let backend = system.backend;
+    let (backend, owned) = (system.backend, system.owned);
     system.reserve(work, VECTORS)?;
     let [r, z, p, q, ..] = &mut work[..] else { unreachable!("reserved above") };
     backend.copy(b, r)?;
     deflation.start(backend, x, r)?;
-    let mut square = backend.dot(r, r)?;
+    let mut square = backend.dot(r, r, owned)?;
     // r · z and p · q of the iteration before.
     let mut last: Option<(f64, f64)> = None;
     while !system.is_done(square.sqrt()) {
@@ -30,17 +30,17 @@ pub fn solve<B: Vectors>(
         } else {
             system.precondition(r, z)?;
             // The residual and q are both orthogonal to the deflated directions, so one pass of sums serves.
-            let dots = backend.dots(&[vec![&*r, &*q], deflation.images()].concat(), z)?;
+            let dots = backend.dots(&[vec![&*r, &*q], deflation.images()].concat(), z, owned)?;
             let terms = [vec![(1.0, &*z)], deflation.conjugating(&dots[2..])].concat();
             backend.axpby(p, last.map_or(0.0, |(_, curvature)| -dots[1] / curvature), &terms)?;
             dots[0]
         };
         system.multiply(p, q)?;
-        let curvature = backend.dot(p, q)?;
+        let curvature = backend.dot(p, q, owned)?;
         if !(curvature > 0.0 && descent != 0.0) {
             break;
         }
-        square = backend.cg_update(x, r, descent / curvature, p, q)?;
+        square = backend.cg_update(x, r, descent / curvature, p, q, owned)?;
         last = Some((descent, curvature));
     }
     Ok(square.sqrt())

@@ -8,6 +8,7 @@ use nalgebra::{DMatrix, DVector};
 use super::operator::Operator;
 use crate::backend::Vectors;
 use crate::error::Result;
+use crate::ranks::Owned;
 
 /// More directions save few iterations, and cost a product each at every refresh.
 const KEPT: usize = 12;
@@ -18,6 +19,7 @@ const DEPENDENT: f64 = 1e-10;
 
 pub struct Deflation<B: Vectors> {
     len: usize,
+    owned: Owned,
     capacity: usize,
     /// Each direction and its product with the matrix. The first `count` are in use.
     pairs: Vec<[B::Vector; 2]>,
@@ -29,9 +31,9 @@ pub struct Deflation<B: Vectors> {
 }
 
 impl<B: Vectors> Deflation<B> {
-    pub fn new(len: usize) -> Self {
+    pub fn new(len: usize, owned: Owned) -> Self {
         let empty = DMatrix::zeros(0, 0);
-        Self { len, capacity: 0, pairs: Vec::new(), count: 0, added: 0, energies: empty.clone(), inverse: empty }
+        Self { len, owned, capacity: 0, pairs: Vec::new(), count: 0, added: 0, energies: empty.clone(), inverse: empty }
     }
 
     pub fn restart(&mut self, wanted: bool) {
@@ -75,7 +77,9 @@ impl<B: Vectors> Deflation<B> {
     fn measure(&mut self, backend: &B, matrix: &mut dyn Operator<B>, index: usize, others: usize) -> Result<()> {
         let [direction, image] = &mut self.pairs[index];
         matrix.apply(direction, image)?;
-        for (other, energy) in backend.dots(&self.side(0)[..others], &self.pairs[index][1])?.into_iter().enumerate() {
+        for (other, energy) in
+            backend.dots(&self.side(0)[..others], &self.pairs[index][1], self.owned)?.into_iter().enumerate()
+        {
             (self.energies[(index, other)], self.energies[(other, index)]) = (energy, energy);
         }
         Ok(())
@@ -103,7 +107,7 @@ impl<B: Vectors> Deflation<B> {
         if self.is_empty() {
             return Ok(());
         }
-        let weights = &self.inverse * DVector::from_vec(backend.dots(&self.side(0), r)?);
+        let weights = &self.inverse * DVector::from_vec(backend.dots(&self.side(0), r, self.owned)?);
         self.add_to(backend, x, 1.0, &weights, 0)?;
         self.add_to(backend, r, -1.0, &weights, 1)
     }

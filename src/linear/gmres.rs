@@ -17,7 +17,7 @@ pub fn solve<B: Vectors>(
     b: &B::Vector,
     x: &mut B::Vector,
 ) -> Result<f64> {
-    let backend = system.backend;
+    let (backend, owned) = (system.backend, system.owned);
     system.reserve(work, 1)?;
     backend.copy(b, &mut work[0])?;
     let mut residual = system.size;
@@ -32,11 +32,11 @@ pub fn solve<B: Vectors>(
             let basis: Vec<&B::Vector> = known.iter().step_by(2).collect();
             let mut column = vec![0.0; k + 2];
             for _ in 0..1 + usize::from(system.tolerance < TWO_PASSES) {
-                let dots = backend.dots(&basis, w)?;
+                let dots = backend.dots(&basis, w, owned)?;
                 backend.axpby(w, 1.0, &dots.iter().map(|dot| -dot).zip(basis.iter().copied()).collect::<Vec<_>>())?;
                 column.iter_mut().zip(dots).for_each(|(entry, dot)| *entry += dot);
             }
-            let length = backend.norm(w)?;
+            let length = backend.norm(w, owned)?;
             column[k + 1] = length;
             residual = problem.add(column);
             if system.is_done(residual) {
@@ -54,7 +54,7 @@ pub fn solve<B: Vectors>(
         }
         system.multiply(x, &mut work[0])?;
         backend.axpby(&mut work[0], -1.0, &[(1.0, b)])?;
-        residual = backend.norm(&work[0])?;
+        residual = backend.norm(&work[0], owned)?;
     }
 }
 

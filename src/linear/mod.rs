@@ -4,6 +4,7 @@ mod bicgstab;
 mod cg;
 mod deflation;
 mod direct;
+mod gathered;
 mod gmres;
 mod jacobi;
 mod multigrid;

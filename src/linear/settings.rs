@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{bicgstab, cg, deflation, gmres};
+use crate::ranks::Owned;
 use crate::sparse::Pattern;
 
 /// The largest 2D and 3D systems, in unknowns, on which multigrid may give way to a direct solve.
@@ -45,13 +46,22 @@ pub struct Layout {
 }
 
 impl Layout {
+    pub fn whole_unknowns(&self) -> usize {
+        self.patterns[0].whole_columns() * self.block
+    }
+
+    pub fn owned(&self) -> Owned {
+        self.patterns[0].owned(self.block)
+    }
+
+    /// Returns the length of this rank's vectors.
     pub fn unknowns(&self) -> usize {
         self.patterns[0].rows() * self.block
     }
 
     /// Says whether the unknowns are within the `limits` for 2D and 3D.
     pub fn is_within(&self, limits: [usize; 2]) -> bool {
-        self.unknowns() <= limits[self.dim - 2]
+        self.whole_unknowns() <= limits[self.dim - 2]
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use super::deflation::Deflation;
-use super::direct::Direct;
+use super::gathered::Gathered;
 use super::jacobi::Jacobi;
 use super::multigrid::{Hierarchy, Multigrid};
 use super::operator::{Operator, Outcome, Preconditioner};
@@ -50,7 +50,7 @@ pub struct Solver<'a, B: Algebra> {
     pub matrices: Vec<B::Matrix>,
     /// Whether each unknown is held. Its row and column are zero, and every solve leaves it at zero.
     is_held: Vec<bool>,
-    direct: Direct,
+    direct: Gathered,
     route: Route,
     /// The iterations of the solves that have missed their tolerance since the last restart.
     wasted: usize,
@@ -74,14 +74,14 @@ impl<'a, B: Algebra> Solver<'a, B> {
             settings,
             matrices: patterns.iter().map(|pattern| backend.matrix(pattern, layout.block)).collect::<Result<_>>()?,
             is_held: Vec::new(),
-            direct: Direct::default(),
+            direct: Gathered::default(),
             route: if is_direct { Route::Direct } else { Route::Iterative },
             wasted: 0,
             rounding: Rounding::Untried,
             preconditioner: None,
             work: Vec::new(),
             symmetric: true,
-            deflation: Deflation::new(layout.unknowns()),
+            deflation: Deflation::new(layout.unknowns(), layout.owned()),
             layout,
         })
     }
@@ -134,7 +134,8 @@ impl<'a, B: Algebra> Solver<'a, B> {
     fn solve_directly(&mut self, b: &B::Vector, x: &mut B::Vector) -> Result<Outcome> {
         let solution = self.direct.solve(self.backend.download(b)?);
         self.backend.upload(&solution, x)?;
-        Ok(Outcome { iterations: 1, residual: if solution.iter().all(|x| x.is_finite()) { 0.0 } else { f64::NAN } })
+        let is_sound = self.layout.owned().ranks.all(solution.iter().all(|x| x.is_finite()));
+        Ok(Outcome { iterations: 1, residual: if is_sound { 0.0 } else { f64::NAN } })
     }
 
     /// Forgets all earlier solves, so that what follows repeats exactly in a resumed run.
@@ -210,10 +211,10 @@ impl<'a, B: Algebra> Solver<'a, B> {
         {
             return Ok(outcome);
         }
-        let (backend, residual) = (self.backend, &mut self.work[0]);
+        let (backend, owned, residual) = (self.backend, self.layout.owned(), &mut self.work[0]);
         backend.spmv(&self.matrices[0], x, residual)?;
         backend.axpby(residual, -1.0, &[(1.0, b)])?;
-        if backend.norm(residual)? <= 1.5 * tolerance.max(outcome.residual) * backend.norm(b)? {
+        if backend.norm(residual, owned)? <= 1.5 * tolerance.max(outcome.residual) * backend.norm(b, owned)? {
             self.rounding = Rounding::Harmless;
             return Ok(outcome);
         }
@@ -224,8 +225,9 @@ impl<'a, B: Algebra> Solver<'a, B> {
 
     fn iterate(&mut self, b: &B::Vector, tolerance: f64, is_rounded: bool, x: &mut B::Vector) -> Result<Outcome> {
         let (backend, profile, matrix) = (self.backend, self.profile, &self.matrices[0]);
+        let owned = self.layout.owned();
         backend.zero(x)?;
-        let size = backend.norm(b)?;
+        let size = backend.norm(b, owned)?;
         if size == 0.0 {
             return Ok(Outcome { iterations: 0, residual: 0.0 });
         }
@@ -250,6 +252,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
         let mut system = System {
             backend,
             len: self.layout.unknowns(),
+            owned,
             operator: &mut product,
             preconditioner: precondition.as_mut().map(|own| own as &mut dyn Operator<B>),
             size,
@@ -277,7 +280,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
 
     /// Multigrid gives way where it fails, and also where it is the dearer unless the settings ask for iteration.
     fn needs_rescue(&self, outcome: Outcome, tolerance: f64) -> bool {
-        let cost = B::direct_cost(self.layout.dim, self.layout.unknowns());
+        let cost = B::direct_cost(self.layout.dim, self.layout.whole_unknowns());
         let has_failed = outcome.misses(tolerance) && (self.wasted >= cost || !outcome.residual.is_finite());
         let is_dear = outcome.iterations >= cost && self.settings.is_free_to_choose();
         self.settings.has_multigrid() && self.layout.is_within(RESCUE_LIMITS) && (has_failed || is_dear)

@@ -3,6 +3,7 @@
 use super::operator::Operator;
 use crate::backend::Vectors;
 use crate::error::Result;
+use crate::ranks::Owned;
 
 /// A residual that has grown by this factor shows that the preconditioner has broken down.
 const DIVERGED: f64 = 1e6;
@@ -17,8 +18,9 @@ pub fn reserve<B: Vectors>(backend: &B, work: &mut Vec<B::Vector>, count: usize,
 
 pub struct System<'a, B: Vectors> {
     pub backend: &'a B,
-    /// The number of unknowns.
+    /// The length of a vector, and its part that this rank owns.
     pub len: usize,
+    pub owned: Owned,
     pub operator: &'a mut dyn Operator<B>,
     pub preconditioner: Option<&'a mut dyn Operator<B>>,
     /// The norm of the right-hand side.

@@ -256,10 +256,14 @@ impl<'a> Bisection<'a> {
         mesh
     }
 
-    /// Returns the number here of each cell and of each node of `mesh`, which must be the mesh as it is now.
+    /// Returns the number here of each cell and of each node of `mesh`, which must be the mesh as it is now, or a part of it.
     pub fn numbers(&self, mesh: &Mesh) -> [Vec<u32>; 2] {
-        let cells = if mesh.lineage.is_some() { mesh.cell_ids.clone() } else { (0..self.cells.len() as u32).collect() };
-        let mut nodes = vec![0; self.nodes()];
+        let mut cells = mesh.cell_ids.clone();
+        if mesh.lineage.is_none() {
+            let places = super::numbering::inverse(&self.root.cell_ids, self.root.cells.len());
+            cells.iter_mut().for_each(|id| *id = places[*id as usize]);
+        }
+        let mut nodes = vec![0; mesh.points.len()];
         for ((_, theirs), &cell) in mesh.cells.iter().zip(&cells) {
             theirs.iter().zip(self.cells[cell as usize]).for_each(|(&node, own)| nodes[node as usize] = own);
         }

@@ -4,9 +4,12 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 use crate::machine;
+use crate::ranks::Ranks;
 
-/// The most nodes that all cells together may list. It keeps every matrix entry within 32-bit indices.
+/// The most nodes that the cells of one rank may list. It keeps every matrix entry within 32-bit indices.
 pub const MAX_CONNECTIVITY: usize = 200_000_000;
+/// The most that the cells of all ranks may list. It keeps the numbers of nodes and cells within 32 bits.
+const MAX_WHOLE: f64 = 8e9;
 
 pub const MAX_FILE_BYTES: u64 = 4 << 30;
 
@@ -35,6 +38,18 @@ pub fn check_size(connectivity: f64) -> Result<()> {
     Err(Error::input(format!(
         "the mesh would be too large: cells times nodes per cell is {connectivity:.2e}, and the limit is {:.0e}",
         MAX_CONNECTIVITY as f64
+    ))
+    .remedy("use fewer cells or fewer refinements, or more ranks"))
+}
+
+/// Refuses a mesh whose cells would list `connectivity` nodes in all, if these `ranks` have no room for it.
+pub fn check_shares(connectivity: f64, ranks: Ranks) -> Result<()> {
+    check_room(connectivity / ranks.size() as f64)?;
+    if connectivity <= MAX_WHOLE {
+        return Ok(());
+    }
+    Err(Error::input(format!(
+        "the mesh would be too large: cells times nodes per cell is {connectivity:.2e}, and the limit on any number of ranks is {MAX_WHOLE:.0e}"
     ))
     .remedy("use fewer cells or fewer refinements"))
 }

@@ -13,6 +13,8 @@ mod limits;
 mod numbering;
 mod order;
 mod orient;
+mod part;
+mod partition;
 mod read;
 mod refine;
 mod remedies;
@@ -25,13 +27,16 @@ pub use bisection::Bisection;
 use bisection::{Edge, Lineage};
 pub use cells::Cells;
 pub use group::{BadGroup, DETACHED, Group, Members};
-pub use limits::check_room;
+pub use limits::{check_room, check_shares};
+use part::Part;
+pub use partition::Partition;
 use rayon::prelude::*;
 pub use remedies::{MERGE, SAVE_ALL};
 
 use crate::element::geometry::Table;
 use crate::element::{MAX_NODES, Shape};
 use crate::error::Error;
+use crate::ranks::Ranks;
 use crate::sparse::Pattern;
 use crate::tensor::{Vec3, bounds, mean, norm, sub};
 
@@ -46,7 +51,7 @@ pub struct Mesh {
     pub cells: Cells,
     /// Each cell's number in the file, or that of the cell it was refined from.
     pub tags: Vec<u64>,
-    /// Each cell's place before [`Mesh::renumber`], which fills this in. It lasts whatever the numbering is.
+    /// Each cell's place in the whole mesh before [`Mesh::renumber`]. It lasts whatever the numbering and the ranks are.
     pub cell_ids: Vec<u32>,
     pub groups: Vec<Group>,
     /// The regions named after the materials of the file's sections, once [`Mesh::set_sections_aside`] has run.
@@ -64,6 +69,8 @@ pub struct Mesh {
     pub is_polygonal: bool,
     /// How the mesh comes from the deck's own, if it was refined for an accuracy.
     pub lineage: Option<Lineage>,
+    /// This is there if the mesh is one rank's part of a whole.
+    pub part: Option<Part>,
 }
 
 /// The positions of a cell's nodes, held on the stack.
@@ -97,6 +104,7 @@ impl Mesh {
             notes: Vec::new(),
             is_polygonal: false,
             lineage: None,
+            part: None,
         }
     }
 
@@ -137,9 +145,21 @@ impl Mesh {
         mean(self.cells.corners(cell).iter().map(|&node| self.points[node as usize]))
     }
 
-    /// Returns the length of the bounding box's diagonal.
+    /// Returns a box around a cell, whose curved edges may bulge past its nodes.
+    pub fn reach(&self, cell: usize) -> [Vec3; 2] {
+        let [low, high] = bounds(self.cells.nodes(cell).iter().map(|&node| self.points[node as usize]));
+        let margin = 0.15 * norm(sub(high, low));
+        [low.map(|x| x - margin), high.map(|x| x + margin)]
+    }
+
+    /// Returns the box around the whole mesh.
+    pub fn bounds(&self) -> [Vec3; 2] {
+        self.part.as_ref().map_or_else(|| bounds(self.points.iter().copied()), |part| part.bounds)
+    }
+
+    /// Returns the length of that box's diagonal.
     pub fn extent(&self) -> f64 {
-        let [low, high] = bounds(self.points.iter().copied());
+        let [low, high] = self.bounds();
         norm(sub(high, low))
     }
 
@@ -157,10 +177,13 @@ impl Mesh {
     /// Returns the distance within which points coincide. It is far below the shortest edge, however wide the model is,
     /// and above the rounding of its coordinates, however far the origin is.
     pub fn tolerance(&self) -> f64 {
-        let [low, high] = bounds(self.points.iter().copied());
+        self.part.as_ref().map_or_else(|| self.tolerance_within(self.bounds(), Ranks::ALONE), |part| part.tolerance)
+    }
+
+    fn tolerance_within(&self, [low, high]: [Vec3; 2], ranks: Ranks) -> f64 {
         let rounding = 16.0 * f64::EPSILON * norm(low).max(norm(high));
         let edges = (0..self.cells.len()).into_par_iter().map(|cell| self.shortest_edge(cell));
-        let shortest = edges.filter(|&edge| edge > rounding).reduce(|| f64::INFINITY, f64::min);
+        let shortest = ranks.min(edges.filter(|&edge| edge > rounding).reduce(|| f64::INFINITY, f64::min));
         (1e-8 * norm(sub(high, low))).min(1e-2 * shortest).max(rounding)
     }
 
@@ -194,7 +217,7 @@ impl Mesh {
 
     /// Counts the cells of each shape, as in "120 tri6, 40 quad8".
     pub fn describe_cells(&self) -> String {
-        self.shape_counts()
+        self.whole_shapes()
             .iter()
             .map(|(shape, count)| format!("{count} {}", shape.name()))
             .collect::<Vec<_>>()

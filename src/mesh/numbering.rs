@@ -29,7 +29,7 @@ fn sorted_by<K: Ord + Send>(items: Vec<u32>, key: impl Fn(usize) -> K + Sync) ->
     keyed.into_iter().map(|(_, item)| item).collect()
 }
 
-fn inverse(order: &[u32], len: usize) -> Vec<u32> {
+pub(super) fn inverse(order: &[u32], len: usize) -> Vec<u32> {
     let mut new_of_old = vec![DETACHED; len];
     order.iter().enumerate().for_each(|(new, &old)| new_of_old[old as usize] = new as u32);
     new_of_old
@@ -39,16 +39,23 @@ impl Mesh {
     /// Sorts the nodes along Morton's curve, and the cells by shape and then along it. Drops the nodes that no cell
     /// uses.
     pub fn renumber(&mut self) {
+        let used = self.used_nodes();
+        self.cell_ids = self.sort(bounds(used.iter().map(|&node| self.points[node as usize])), |_, code| code);
+    }
+
+    fn used_nodes(&self) -> Vec<u32> {
         let mut used = vec![false; self.points.len()];
         self.cells.connectivity().iter().for_each(|&node| used[node as usize] = true);
-        let nodes: Vec<u32> = (0..self.points.len() as u32).filter(|&node| used[node as usize]).collect();
-        let bounds = bounds(nodes.iter().map(|&node| self.points[node as usize]));
-        let nodes = sorted_by(nodes, |node| morton(self.points[node], bounds));
+        (0..self.points.len() as u32).filter(|&node| used[node as usize]).collect()
+    }
+
+    /// Does that along the curve through `bounds`, with a `key` made of each node and its code. Returns the cells' old places.
+    pub(super) fn sort<K: Ord + Send>(&mut self, bounds: [Vec3; 2], key: impl Fn(usize, u64) -> K + Sync) -> Vec<u32> {
+        let nodes = sorted_by(self.used_nodes(), |node| key(node, morton(self.points[node], bounds)));
         let cells = (0..self.cells.len() as u32).collect();
         let cells = sorted_by(cells, |cell| (self.cells.shape(cell), morton(self.centre(cell), bounds)));
 
         let (new_node, new_cell) = (inverse(&nodes, self.points.len()), inverse(&cells, cells.len()));
-        self.points = nodes.iter().map(|&node| self.points[node as usize]).collect();
         self.tags = cells.iter().map(|&cell| self.tags[cell as usize]).collect();
         let shapes = cells.iter().map(|&cell| self.cells.shape(cell as usize)).collect();
         self.cells = Cells::from_fn(shapes, |cell, nodes| {
@@ -57,17 +64,25 @@ impl Mesh {
                 .zip(self.cells.nodes(cells[cell] as usize))
                 .for_each(|(new, &old)| *new = new_node[old as usize]);
         });
-        self.cell_ids = cells;
+        self.take_nodes(&nodes, &new_node);
+        for group in self.groups.iter_mut().chain(&mut self.sections) {
+            if let Members::Cells(cells) = &mut group.members {
+                cells.iter_mut().for_each(|cell| *cell = new_cell[*cell as usize]);
+                cells.par_sort_unstable();
+            }
+        }
+        cells
+    }
+
+    /// Keeps these `nodes`, in this order, everywhere but in the cells.
+    pub(super) fn take_nodes(&mut self, nodes: &[u32], new_of_old: &[u32]) {
+        self.points = nodes.iter().map(|&node| self.points[node as usize]).collect();
         if let Some(lineage) = &mut self.lineage {
             lineage.births = nodes.iter().map(|&node| lineage.births[node as usize]).collect();
         }
         for group in self.groups.iter_mut().chain(&mut self.sections) {
-            match &mut group.members {
-                Members::Cells(cells) => {
-                    cells.iter_mut().for_each(|cell| *cell = new_cell[*cell as usize]);
-                    cells.par_sort_unstable();
-                }
-                Members::Sides(sides) => sides.renumber_nodes(&new_node),
+            if let Members::Sides(sides) = &mut group.members {
+                sides.renumber_nodes(new_of_old);
             }
         }
     }

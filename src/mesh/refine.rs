@@ -114,6 +114,7 @@ impl Mesh {
         self.cells = refiner.split(self, &parents);
         let children = 1 << self.dim;
         self.tags = self.tags.iter().flat_map(|&tag| std::iter::repeat_n(tag, children as usize)).collect();
+        self.cell_ids = self.cell_ids.iter().flat_map(|id| id * children..(id + 1) * children).collect();
         let mut groups = std::mem::take(&mut self.groups);
         for group in &mut groups {
             match &mut group.members {

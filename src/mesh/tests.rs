@@ -167,7 +167,7 @@ fn a_file_that_includes_itself_is_refused() {
 fn order_elevation_shares_each_new_node_and_keeps_those_that_are_there() {
     for shape in [Shape::Tri3, Shape::Quad4, Shape::Tet4, Shape::Hex8, Shape::Wedge6] {
         let axes = vec![vec![Segment { from: 0.0, to: 1.0, cells: 3, growth: 1.0 }]; shape.dim()];
-        let whole = Generator::Box { axes, shape }.generate(0, true).unwrap();
+        let whole = Generator::Box { axes, shape }.generate(0, true, crate::ranks::Ranks::ALONE).unwrap().0;
         let places: std::collections::BTreeSet<_> = whole.points.iter().map(|point| point.map(f64::to_bits)).collect();
         assert_eq!(places.len(), whole.points.len(), "{shape:?}");
         assert_close(&[whole.measure()], &[1.0], 1e-12);
@@ -191,7 +191,11 @@ fn a_generated_annulus_follows_its_circles() {
         angle: 360.0,
         shape: Shape::Tri3,
     };
-    assert_close(&[ring.generate(1, true).unwrap().measure()], &[3.0 * std::f64::consts::PI], 1e-4);
+    assert_close(
+        &[ring.generate(1, true, crate::ranks::Ranks::ALONE).unwrap().0.measure()],
+        &[3.0 * std::f64::consts::PI],
+        1e-4,
+    );
 }
 
 proptest! {

@@ -87,10 +87,16 @@ impl Topology {
         &self.boundary
     }
 
-    /// Returns the faces for which `wanted` holds of their own cell and the one behind them.
+    /// Returns the faces for which `wanted` holds of their own cell and the one behind them. It leaves out those whose
+    /// other cell may lie beyond this rank's part.
     pub fn faces_where(&self, mesh: &Mesh, wanted: impl Fn(usize, Option<usize>) -> bool + Sync) -> Vec<Face> {
         let faces = (0..mesh.cells.len()).into_par_iter().flat_map_iter(|cell| Face::of_cell(mesh, cell));
-        faces.filter(|&face| wanted(face.cell as usize, self.neighbour(face))).collect()
+        let is_known = |&face: &Face| {
+            mesh.part.is_none()
+                || self.neighbour(face).is_some()
+                || face.side(mesh).1.iter().any(|&node| mesh.owns(&[node]))
+        };
+        faces.filter(|&face| wanted(face.cell as usize, self.neighbour(face))).filter(is_known).collect()
     }
 
     /// Returns the faces of active cells that have no active cell behind them.
@@ -137,6 +143,11 @@ impl Face {
     pub fn corners(self, mesh: &Mesh) -> ([u32; 4], usize) {
         let (nodes, local) = (mesh.cells.nodes(self.cell as usize), self.local_corners(mesh));
         (std::array::from_fn(|k| local.get(k).map_or(NONE, |&a| nodes[a])), local.len())
+    }
+
+    /// Says whether the face belongs to this rank.
+    pub fn is_own(self, mesh: &Mesh) -> bool {
+        mesh.owns(&self.corners(mesh).0)
     }
 
     /// Returns the face's shape and all its nodes, wound out of the cell.

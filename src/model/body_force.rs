@@ -77,7 +77,7 @@ pub fn add(
         })
     };
     let weights: Vec<f64> = load.par_iter_mut().enumerate().with_min_len(1024).map(gather).collect();
-    scaled(acceleration, weights.iter().sum())
+    scaled(acceleration, domain.mesh.ranks().total(weights[..domain.mesh.owned_nodes()].iter().sum()))
 }
 
 /// The body force on a unit of weight.

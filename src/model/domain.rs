@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::material::Material;
 use crate::mesh::Mesh;
 use crate::mesh::topology::Topology;
+use crate::ranks::Owned;
 use crate::sparse::{Pattern, split_by};
 
 pub struct Domain {
@@ -23,6 +24,8 @@ pub struct Domain {
     pub up: usize,
     pub dofs: DofMap,
     pub blocks: Vec<ElementBlock>,
+    /// The elements of the whole mesh, each with its number of cells. A rank's blocks may lack some.
+    pub elements: Vec<(Element, usize)>,
     /// How many integration points there are.
     pub points: usize,
     pub materials: Vec<Material>,
@@ -39,9 +42,13 @@ impl Domain {
     pub fn new(deck: &Deck, mut mesh: Mesh) -> Result<Self> {
         let topology = Topology::new(&mesh)?;
         let (mut blocks, mut cells, mut points) = (Vec::new(), 0, 0);
-        for (shape, count) in mesh.shape_counts() {
+        let element = |shape| {
             let element = Element::new(shape, deck.mesh.integration, deck.analysis == Analysis::Axisymmetric);
-            let element = if deck.mesh.has_limiter { element.limited() } else { element };
+            if deck.mesh.has_limiter { element.limited() } else { element }
+        };
+        let elements = mesh.whole_shapes().into_iter().map(|(shape, count)| (element(shape), count)).collect();
+        for (shape, count) in mesh.shape_counts() {
+            let element = element(shape);
             let next_point = points + count * element.points();
             blocks.push(ElementBlock { element, cells: cells..cells + count, first_point: points });
             (cells, points) = (cells + count, next_point);
@@ -50,21 +57,23 @@ impl Domain {
         let pairs = connectivity.iter().enumerate().map(|(place, &node)| (node, place as u32));
         let levels = if blocks[0].element.shape.is_linear() { &[false][..] } else { &[false, true] };
         let materials = || {
-            // A generated mesh is whole, and a refined one was checked while it was coarse.
+            // A generated mesh is whole, and a refined or divided one was checked before that.
             let is_checked = matches!(deck.mesh.source, MeshSource::Generator(_))
                 || deck.mesh.refine > 0
-                || deck.mesh.accuracy.is_some();
+                || deck.mesh.accuracy.is_some()
+                || mesh.part.is_some();
             let warning = if is_checked { None } else { mesh.check_contact(&topology)? };
             assign_materials(deck, &mesh, &Groups::new(deck, &mesh, &topology)).map(|assigned| (assigned, warning))
         };
         let colours = || blocks.iter().map(|block| colour(&mesh, block.cells.clone(), 1)).collect();
         let incidence = || Pattern::from_pairs(mesh.points.len(), connectivity.len(), pairs);
         let spaces =
-            || levels.iter().map(|&corners| Space::new(&mesh, &topology, &blocks, corners)).collect::<Result<_>>();
-        // The first three go cell by cell, so they run beside each other and the last.
+            || levels.iter().map(|&corners| Space::new(&mesh, &topology, &blocks, corners)).collect::<Result<Vec<_>>>();
+        // The first three go cell by cell, so they run beside each other and the last. Only the first is collective.
         let ((materials, colours), (incidence, spaces)) =
             rayon::join(|| rayon::join(materials, colours), || rayon::join(incidence, spaces));
-        let (((materials, cell_materials), warning), spaces) = (materials?, spaces?);
+        let (((materials, cell_materials), warning), mut spaces) = (materials?, spaces?);
+        spaces.iter_mut().for_each(|space| space.connect(&mesh));
         mesh.notes.extend(warning);
         let dofs = DofMap::new(&[(DofMap::DISPLACEMENT, mesh.dim, mesh.points.len())]);
         Ok(Self {
@@ -73,6 +82,7 @@ impl Domain {
             up: deck.up,
             dofs,
             blocks,
+            elements,
             points,
             materials,
             cell_materials,
@@ -93,8 +103,28 @@ impl Domain {
         self.mesh.dim
     }
 
+    /// Returns the length of this rank's vectors, ghosts included.
     pub fn unknowns(&self) -> usize {
         self.dofs.len()
+    }
+
+    pub fn whole_unknowns(&self) -> usize {
+        self.mesh.whole_nodes() * self.dim()
+    }
+
+    /// Returns the unknowns that this rank owns.
+    pub fn owned(&self) -> Owned {
+        self.spaces[0].pattern.owned(self.dim())
+    }
+
+    /// Returns all of an array that has `width` numbers for each integration point. A ghost's repeat its owner's, so
+    /// this serves for a maximum, but not for a sum.
+    pub fn at_points(&self, width: usize) -> Owned {
+        Owned { len: self.points * width, ranks: self.mesh.ranks() }
+    }
+
+    pub fn whole_points(&self) -> usize {
+        self.elements.iter().map(|(element, cells)| element.points() * cells).sum()
     }
 
     pub fn is_axisymmetric(&self) -> bool {
@@ -103,17 +133,17 @@ impl Domain {
 
     /// Says whether any cell has the pressure limiter.
     pub fn is_limited(&self) -> bool {
-        self.blocks.iter().any(|block| block.element.is_limited)
+        self.elements.iter().any(|(element, _)| element.is_limited)
     }
 
-    /// The order of size of a diagonal entry of the matrix.
+    /// The order of size of a diagonal entry of the matrix. It is collective.
     pub fn typical_stiffness(&self) -> f64 {
         let lengths = if self.dim() == 3 || self.is_axisymmetric() {
-            self.mesh.extent() / (self.mesh.cells.len() as f64).cbrt()
+            self.mesh.extent() / (self.mesh.whole_cells() as f64).cbrt()
         } else {
             1.0
         };
-        self.materials[self.cell_materials[0] as usize].traits.shear * lengths
+        self.mesh.ranks().of_root(|| self.material_of(0).traits.shear) * lengths
     }
 
     pub fn material_of(&self, cell: usize) -> &Material {

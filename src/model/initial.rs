@@ -67,17 +67,17 @@ pub fn state(deck: &Deck, domain: &Domain, active: &[bool], warnings: &mut Vec<S
                 let points =
                     Points { dim, up: deck.up, positions, stress: &mut **stress, plastic, internal, internal_width };
                 let moved = domain.materials[material].initialize(points);
-                if moved > 0 {
+                if moved > 0 && domain.mesh.owns_cell(cell) {
                     outside[material].fetch_add(moved, Relaxed);
                 }
             }
         },
     );
-    for (material, count) in deck.materials.iter().zip(outside).filter(|(_, count)| count.load(Relaxed) > 0) {
+    let outside = outside.into_iter().map(|count| domain.mesh.ranks().count(count.into_inner()));
+    for (material, count) in deck.materials.iter().zip(outside).filter(|(_, count)| *count > 0) {
         warnings.push(format!(
-            "the initial stress starts outside the yield surface at {} points of `{}`; \
+            "the initial stress starts outside the yield surface at {count} points of `{}`; \
              it is returned to the surface, and the first stage releases the difference",
-            count.into_inner(),
             material.name.text
         ));
     }

@@ -128,7 +128,9 @@ impl Loads {
             let total = integrate(&mut nodal.forces, domain, &sides, |sample| {
                 scaled(sample.normal, -water.at(sample.position))
             });
-            nodal.totals.extend((sides.len() > 0).then(|| LoadTotal { label: "free water".into(), ..total }));
+            nodal
+                .totals
+                .extend(groups.ranks.any(sides.len() > 0).then(|| LoadTotal { label: "free water".into(), ..total }));
         }
         Ok(nodal)
     }
@@ -146,7 +148,7 @@ fn pressure_faces(ground: &LoadTarget, name: &Name, load: &Load, notes: &mut Vec
     let mut faces = ground.groups.faces(name, ground.active)?;
     let count = faces.len();
     faces.retain(|&face| ground.domain.topology.neighbour(face).is_none_or(|behind| !ground.active[behind]));
-    if faces.len() < count {
+    if ground.groups.ranks.any(faces.len() < count) {
         notes.push(format!("`{}` does not act on the faces that have ground on both sides", label(name, load)));
     }
     Ok(faces)
@@ -161,8 +163,9 @@ fn total_under_water(
     pressure: f64,
 ) -> Option<String> {
     let mesh = &ground.domain.mesh;
-    let wet = faces.iter().filter(|&&face| is_wet(ground, water, face)).flat_map(|face| face.side(mesh).1);
-    let pore_pressure = wet.map(|node| water.at(mesh.points[node as usize])).reduce(f64::max)?;
+    let wet = faces.iter().filter(|&&face| face.is_own(mesh) && is_wet(ground, water, face));
+    let pressures = wet.flat_map(|face| face.side(mesh).1).map(|node| water.at(mesh.points[node as usize]));
+    let pore_pressure = mesh.ranks().gather_all(pressures.reduce(f64::max)).into_iter().reduce(f64::max)?;
     let name = &name.text;
     let uplift = if pressure < (1.0 - 1e-9) * pore_pressure {
         format!(". The pore pressure behind them reaches {}, which is more, so they bear uplift", show(pore_pressure))
@@ -184,11 +187,13 @@ fn submerged(ground: &LoadTarget, water: &PorePressure, pressed: &BTreeSet<Face>
     sides.filter(|side| ground.constraints.is_open(mesh, side)).collect()
 }
 
-/// Adds the consistent forces of `density` on `sides`. The total has no label yet.
+/// Adds the consistent forces of `density` on `sides`. The total is that of all ranks, and has no label yet.
 fn integrate(forces: &mut [Vec3], domain: &Domain, sides: &Cells, density: impl Fn(&Sample) -> Vec3) -> LoadTotal {
     let (mut area, mut force, mut arrows) = (0.0, [0.0; 3], Vec::new());
+    let ranks = domain.mesh.ranks();
+    let stride = ranks.count(sides.len()).div_ceil(ARROWS);
     for (index, (shape, nodes)) in sides.iter().enumerate() {
-        let (positions, before) = (domain.mesh.positions(nodes), force);
+        let (positions, before, is_own) = (domain.mesh.positions(nodes), force, domain.mesh.owns(nodes));
         for sample in Table::exact(shape).samples(&positions) {
             let weight = sample.measure
                 * if domain.is_axisymmetric() && shape.dim() > 0 { TAU * sample.position[0] } else { 1.0 };
@@ -196,13 +201,20 @@ fn integrate(forces: &mut [Vec3], domain: &Domain, sides: &Cells, density: impl 
             for (&node, value) in nodes.iter().zip(sample.values) {
                 forces[node as usize] = add_scaled(forces[node as usize], weight * value, density);
             }
-            (area, force) = (area + weight, add_scaled(force, weight, density));
+            if is_own {
+                (area, force) = (area + weight, add_scaled(force, weight, density));
+            }
         }
-        if index.is_multiple_of(sides.len().div_ceil(ARROWS)) && force != before {
+        if index.is_multiple_of(stride) && force != before {
             arrows.push([mean(positions.iter().copied()), unit(sub(force, before))]);
         }
     }
-    LoadTotal { label: String::new(), area: Some(area), force, arrows }
+    LoadTotal {
+        label: String::new(),
+        area: Some(ranks.total(area)),
+        force: ranks.sums(force),
+        arrows: ranks.concat(arrows),
+    }
 }
 
 /// Spreads `force` evenly over `carriers`.
@@ -211,7 +223,8 @@ fn share(forces: &mut [Vec3], domain: &Domain, carriers: &Cells, force: Vec3) ->
     match measured.area {
         Some(measure) if measure > 0.0 => {
             let total = integrate(forces, domain, carriers, |_| scaled(force, 1.0 / measure));
-            LoadTotal { area: total.area.filter(|_| carriers.shape(0).dim() + 1 == domain.dim()), ..total }
+            let are_faces = domain.mesh.ranks().all(carriers.iter().all(|(shape, _)| shape.dim() + 1 == domain.dim()));
+            LoadTotal { area: total.area.filter(|_| are_faces), ..total }
         }
         _ => measured,
     }

@@ -27,5 +27,5 @@ pub fn warnings(deck: &Deck, domain: &Domain) -> Vec<String> {
         ),
         _ => None,
     };
-    domain.blocks.iter().filter_map(|block| warning(block.element.shape)).collect()
+    domain.elements.iter().filter_map(|(element, _)| warning(element.shape)).collect()
 }

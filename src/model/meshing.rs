@@ -9,16 +9,21 @@ use crate::element::geometry::face_normal;
 use crate::element::{Integration, Shape};
 use crate::error::Result;
 use crate::mesh::topology::Topology;
-use crate::mesh::{Mesh, check_room};
+use crate::mesh::{Mesh, Partition, check_shares};
+use crate::ranks::Ranks;
 use crate::tensor::{Vec3, dot, mean};
 use crate::text::{excerpt, show_place};
 
-pub fn prepare(deck: &Deck) -> Result<Mesh> {
+/// A mesh is divided among the ranks once it has this many cells for each, or is as fine as it will be.
+const ENOUGH_CELLS: usize = 500;
+
+/// Returns the mesh, or one rank's part of it.
+pub fn prepare(deck: &Deck, ranks: Ranks) -> Result<Mesh> {
     let spec = &deck.mesh;
-    let mut mesh = match &spec.source {
-        MeshSource::Generator(generator) => generator.generate(spec.refine, spec.raise)?,
-        MeshSource::File(path) => enrich(Mesh::read(path)?, deck)?,
-        MeshSource::BuiltIn(name, bytes) => enrich(Mesh::parse(name, bytes)?, deck)?,
+    let (mut mesh, partition) = match &spec.source {
+        MeshSource::Generator(generator) => generator.generate(spec.refine, spec.raise, ranks)?,
+        MeshSource::File(path) => enrich(Mesh::read(path)?, deck, ranks)?,
+        MeshSource::BuiltIn(name, bytes) => enrich(Mesh::parse(name, bytes)?, deck, ranks)?,
     };
     if mesh.dim != deck.analysis.dim() {
         let message = format!("`analysis` is \"{}\", but the mesh is {}D", word(&ANALYSES, deck.analysis), mesh.dim);
@@ -29,7 +34,10 @@ pub fn prepare(deck: &Deck) -> Result<Mesh> {
         };
         return Err(deck.analysis_place.error(message).remedy(remedy));
     }
-    mesh.renumber();
+    match partition {
+        Some(partition) => mesh.become_part(&partition),
+        None => mesh.renumber(),
+    }
     if spec.accuracy.is_some() && mesh.split_into_simplices()? {
         mesh.renumber();
     }
@@ -40,7 +48,16 @@ pub fn prepare(deck: &Deck) -> Result<Mesh> {
     Ok(mesh)
 }
 
-fn enrich(mut mesh: Mesh, deck: &Deck) -> Result<Mesh> {
+/// Returns this rank's part of a mesh that every rank has whole.
+pub fn divide(mut mesh: Mesh, ranks: Ranks) -> Mesh {
+    if !ranks.is_alone() {
+        mesh.become_part(&Partition::of_mesh(&mesh, ranks));
+    }
+    mesh
+}
+
+/// Refines and raises a file's mesh. One of several `ranks` does so only near its box of the partition.
+fn enrich(mut mesh: Mesh, deck: &Deck, ranks: Ranks) -> Result<(Mesh, Option<Partition>)> {
     let (raise, refine) = (deck.mesh.raise, deck.mesh.refine);
     let linear = mesh.cells.iter().filter(|(shape, _)| shape.is_linear()).count();
     if !raise && linear > 0 && linear < mesh.cells.len() {
@@ -50,25 +67,34 @@ fn enrich(mut mesh: Mesh, deck: &Deck) -> Result<Mesh> {
     }
     let listed: f64 =
         mesh.cells.iter().map(|(shape, _)| if raise { shape.quadratic() } else { shape }.nodes() as f64).sum();
-    check_room(listed * 2f64.powi(refine as i32 * mesh.dim as i32))?;
+    check_shares(listed * 2f64.powi(refine as i32 * mesh.dim as i32), ranks)?;
     // Refining first is cheaper, but a mixed mesh must be whole before it is split.
     let raise_first = linear < mesh.cells.len();
     if raise && raise_first {
         mesh.elevate_order(|a, b| mean([a, b]))?;
     }
-    if refine > 0 || deck.mesh.accuracy.is_some() {
+    if refine > 0 || deck.mesh.accuracy.is_some() || !ranks.is_alone() {
         // Refining leaves the gaps between faces as wide as they were, beside ever smaller cells.
         let warning = mesh.check_contact(&Topology::new(&mesh)?)?;
         mesh.notes.extend(warning);
     }
-    (0..refine).for_each(|_| mesh.refine());
+    let mut partition = None;
+    for left in (0..=refine).rev() {
+        if !ranks.is_alone() && partition.is_none() && (left == 0 || mesh.cells.len() >= ENOUGH_CELLS * ranks.size()) {
+            partition = Some(Partition::of_mesh(&mesh, ranks));
+        }
+        partition.iter().for_each(|partition| mesh.keep_near(partition));
+        if left > 0 {
+            mesh.refine();
+        }
+    }
     if raise && !raise_first {
         mesh.elevate_order(|a, b| mean([a, b]))?;
     }
     if mesh.has_folds || (raise_first && refine > 0) {
         mesh.check_integration_points()?;
     }
-    Ok(Mesh { is_polygonal: linear > 0 && (raise || refine > 0), ..mesh })
+    Ok((Mesh { is_polygonal: linear > 0 && (raise || refine > 0), ..mesh }, partition))
 }
 
 fn snap_to_axis(mesh: &mut Mesh) -> Result<()> {
@@ -93,7 +119,7 @@ pub fn advise(deck: &Deck, domain: &Domain, warnings: &mut Vec<String>) {
         ));
     }
     let may_lock = deck.materials.iter().any(|m| m.law.traits.yields || m.law.traits.lame > 9.0 * m.law.traits.shear);
-    for shape in mesh.shape_counts().into_keys() {
+    for shape in mesh.whole_shapes().into_keys() {
         if matches!(shape, Shape::Tri3 | Shape::Tet4) || (shape == Shape::Wedge6 && may_lock) {
             warnings.push(format!(
                 "{} cells lock when the ground flows or is nearly incompressible, \
@@ -122,7 +148,7 @@ fn curved_boundary(mesh: &Mesh, topology: &Topology) -> Option<Vec3> {
     for face in topology.boundary() {
         let (shape, nodes) = face.side(mesh);
         let normal = face_normal(shape, &mesh.positions(&nodes), shape.centre());
-        for &node in &nodes[..shape.corners()] {
+        for &node in nodes[..shape.corners()].iter().filter(|&&node| mesh.owns(&[node])) {
             let (first, least) = turns.entry(node).or_insert((normal, 1.0));
             *least = least.min(dot(*first, normal));
         }
@@ -130,9 +156,9 @@ fn curved_boundary(mesh: &Mesh, topology: &Topology) -> Option<Vec3> {
     let mut kinks: Vec<_> = turns.into_iter().filter(|(_, (_, least))| (gentle..flat).contains(least)).collect();
     kinks.sort_by_key(|kink| kink.0);
     // A few planes that meet at shallow angles, as in a slope, are not a curve.
-    let mut directions: Vec<_> =
-        kinks.iter().map(|(_, (normal, _))| normal.map(|x| (x * 200.0).round() as i32)).collect();
+    let directions = kinks.iter().map(|(_, (normal, _))| normal.map(|x| (x * 200.0).round() as i32));
+    let mut directions = mesh.ranks().concat(directions.collect());
     directions.sort_unstable();
     directions.dedup();
-    (directions.len() > 6).then(|| mesh.points[kinks[0].0 as usize])
+    mesh.ranks().first(kinks.first().map(|kink| mesh.points[kink.0 as usize])).filter(|_| directions.len() > 6)
 }

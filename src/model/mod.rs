@@ -11,8 +11,10 @@ mod history;
 mod initial;
 mod loads;
 mod locking;
+mod material_nodes;
 mod meshing;
 mod overburden;
+mod pieces;
 mod probes;
 mod regions;
 mod restraints;
@@ -28,14 +30,16 @@ pub use dofs::Field;
 pub use domain::Domain;
 use groups::Groups;
 pub use history::History;
-pub use probes::{Line, Probe};
+pub use material_nodes::MaterialNodes;
+pub use probes::{Line, Probe, Weights};
 pub use scaled::Scaled;
 pub use space::Space;
 pub use stages::{LoadCase, Stage};
 
 use crate::deck::Deck;
 use crate::error::Result;
-use crate::mesh::Bisection;
+use crate::mesh::{Bisection, Mesh};
+use crate::ranks::Ranks;
 
 pub struct Model {
     pub deck: Deck,
@@ -48,39 +52,62 @@ pub struct Model {
     pub warnings: Vec<String>,
     /// The time taken to read or generate the mesh, and to refine and number it.
     pub read_seconds: f64,
+    /// The deck's whole mesh, if the domain has only a part of it and it may be refined for an accuracy.
+    whole: Option<Mesh>,
 }
 
 impl Model {
     pub fn build(deck: Deck) -> Result<Self> {
-        let started = std::time::Instant::now();
-        let mesh = meshing::prepare(&deck).map_err(|error| error.at(&deck.mesh.place))?;
-        let read_seconds = started.elapsed().as_secs_f64();
-        let domain = Domain::new(&deck, mesh)?;
-        Ok(Self { read_seconds, ..Self::on_domain(deck, domain)? })
+        Self::build_on(deck, Ranks::ALONE)
+    }
+
+    /// Builds this rank's part of a model. It is collective, as is any method that makes a model or its forces.
+    pub fn build_on(deck: Deck, ranks: Ranks) -> Result<Self> {
+        ranks.together(|| {
+            let (started, is_kept) = (std::time::Instant::now(), deck.mesh.accuracy.is_some() && !ranks.is_alone());
+            let mesh = meshing::prepare(&deck, if is_kept { Ranks::ALONE } else { ranks });
+            let mesh = mesh.map_err(|error| error.at(&deck.mesh.place))?;
+            let (mesh, whole) = if is_kept { (meshing::divide(mesh.clone(), ranks), Some(mesh)) } else { (mesh, None) };
+            let read_seconds = started.elapsed().as_secs_f64();
+            let domain = Domain::new(&deck, mesh)?;
+            Ok(Self { read_seconds, whole, ..Self::on_domain(deck, domain)? })
+        })
+    }
+
+    pub fn ranks(&self) -> Ranks {
+        self.domain.mesh.ranks()
+    }
+
+    /// Returns the mesh that refinement for an accuracy starts from.
+    pub fn root_mesh(&self) -> &Mesh {
+        self.whole.as_ref().unwrap_or(&self.domain.mesh)
     }
 
     /// A model for another deck. It keeps this one's mesh, numbering and sparsity, if that deck asks for the same.
     pub fn rebuild(mut self, deck: Deck) -> Result<Self> {
         if !deck.has_mesh_of(&self.deck) {
+            let ranks = self.ranks();
             drop(self);
-            return Self::build(deck);
+            return Self::build_on(deck, ranks);
         }
         self.domain.assign_materials(&deck)?;
-        Self::on_domain(deck, self.domain)
+        Ok(Self { whole: self.whole, ..Self::on_domain(deck, self.domain)? })
     }
 
     /// The same model with the plain tet10, which has no pressure limiter.
     pub fn without_limiter(&self) -> Result<Self> {
         let mut deck = self.deck.clone();
         deck.mesh.has_limiter = false;
-        Self::build(deck)
+        Self::build_on(deck, self.ranks())
     }
 
     /// The same model on a refinement of its mesh.
     pub fn refined(&self, bisection: &Bisection) -> Result<Self> {
-        let mesh = bisection.mesh();
-        mesh.check_integration_points()?;
-        let model = Self::on_domain(self.deck.clone(), Domain::new(&self.deck, mesh)?)?;
+        let model = self.ranks().together(|| {
+            let mesh = meshing::divide(bisection.mesh(), self.ranks());
+            mesh.check_integration_points()?;
+            Self::on_domain(self.deck.clone(), Domain::new(&self.deck, mesh)?)
+        })?;
         Ok(Self { warnings: self.warnings.clone(), read_seconds: self.read_seconds, ..model })
     }
 
@@ -99,7 +126,7 @@ impl Model {
         let initial = initial::state(&deck, &domain, &active, &mut warnings);
         let stages = stages::plan(&deck, &domain, &groups, active, &mut warnings)?;
         let (probes, lines) = probes::locate(&deck, &domain)?;
-        Ok(Self { deck, domain, initial, stages, probes, lines, warnings, read_seconds: 0.0 })
+        Ok(Self { deck, domain, initial, stages, probes, lines, warnings, read_seconds: 0.0, whole: None })
     }
 }
 

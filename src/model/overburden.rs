@@ -1,7 +1,9 @@
 //! The effective weight of the ground above a point.
 //!
 //! Along a vertical, the unit weight changes only at the surface and between materials. So the
-//! weight is a sum over the faces of that kind which the vertical crosses, whatever lies between.
+//! weight is a sum over the faces of that kind which the vertical crosses, whatever lies between. Every rank has all of those.
+
+use bytemuck::{Pod, Zeroable};
 
 use super::body_force::PorePressure;
 use super::domain::Domain;
@@ -10,6 +12,8 @@ use crate::sparse::Pattern;
 use crate::tensor::{Vec3, bounds, norm};
 
 /// A triangle, or in 2D a line, of one material's surface. Corners are two plan coordinates and a height.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 struct Facet {
     corners: [Vec3; 3],
     /// Dry and buoyant: positive where the material lies below the facet, and negative where it lies above.
@@ -57,10 +61,10 @@ impl Overburden {
             active[cell] && behind.is_none_or(|behind| !active[behind] || unit_weights(behind) != unit_weights(cell))
         };
         // Map coordinates are rounded coarsely, which tilts a vertical face a little.
-        let rounding = 16.0 * f64::EPSILON * norm(mesh.points[0]);
+        let rounding = 16.0 * f64::EPSILON * norm(mesh.bounds()[0]);
         let tolerance = mesh.tolerance().max(rounding);
         let (mut facets, mut is_level, mut table) = (Vec::new(), true, None);
-        for face in domain.topology.faces_where(mesh, borders) {
+        for face in domain.topology.faces_where(mesh, borders).into_iter().filter(|face| face.is_own(mesh)) {
             let (nodes, count) = face.corners(mesh);
             let corner = |k: usize| axes.map(|axis| mesh.points[nodes[k] as usize][axis]);
             for fan in 0..(count - 2).max(1) {
@@ -88,6 +92,10 @@ impl Overburden {
                 }
             }
         }
+        let (ranks, tables) = (mesh.ranks(), mesh.ranks().gather_all(table));
+        let is_level =
+            ranks.all(is_level) && (water.is_dry() || tables.iter().all(|own| (own - tables[0]).abs() <= tolerance));
+        let facets = ranks.concat(facets);
         let side = (facets.len() as f64).powf(1.0 / (dim - 1) as f64).ceil().clamp(1.0, 1024.0) as usize;
         let grid = Grid {
             bounds: bounds(facets.iter().flat_map(|facet| facet.corners)),

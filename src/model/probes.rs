@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::domain::Domain;
-use crate::deck::Deck;
+use crate::deck::{Deck, Name};
 use crate::element::geometry;
 use crate::error::Result;
 use crate::tensor::{Vec3, add_scaled, bounds, norm, sub};
@@ -16,7 +16,7 @@ const NEAR: f64 = 2e-3;
 
 pub struct Probe {
     pub position: Vec3,
-    /// The cells that have the point, and where in each.
+    /// This rank's own cells that have the point, and where in each.
     hits: Vec<(usize, Vec3)>,
 }
 
@@ -29,29 +29,39 @@ pub struct Line {
 
 /// Values at a probe as weighted sums.
 pub struct Weights {
+    /// The material that they are of, and in how many of this rank's cells.
+    pub material: u32,
+    pub cells: usize,
     pub nodes: Vec<(usize, f64)>,
     pub points: Vec<(usize, f64)>,
 }
 
-impl Probe {
-    fn new(domain: &Domain, position: Vec3, candidates: &[(usize, [Vec3; 2])]) -> Self {
-        let mesh = &domain.mesh;
+/// Makes a probe at each of the `positions`, or returns `None` if all are outside the mesh. It is collective.
+fn place(domain: &Domain, positions: &[Vec3]) -> Option<Vec<Probe>> {
+    let (mesh, candidates) = (&domain.mesh, candidates(domain, bounds(positions.iter().copied())));
+    let find = |&position: &Vec3| -> Vec<_> {
         let hit = |&(cell, _): &(usize, _)| {
             let shape = mesh.cells.shape(cell);
             let at = geometry::locate(shape, &mesh.positions(mesh.cells.nodes(cell)), position)?;
             Some((cell, at, shape.excess(at)))
         };
-        let found: Vec<_> =
-            candidates.iter().filter(|(_, reach)| overlap(reach, &[position; 2])).filter_map(hit).collect();
-        let least = found.iter().fold(NEAR, |least, hit| least.min(hit.2.max(0.0)));
+        candidates.iter().filter(|(_, reach)| overlap(reach, &[position; 2])).filter_map(hit).collect()
+    };
+    let found: Vec<_> = positions.par_iter().map(find).collect();
+    let least = found.iter().map(|hits| hits.iter().fold(NEAR, |least, hit| least.min(hit.2.max(0.0))));
+    let of_ranks = mesh.ranks().concat(least.collect());
+    let probe = |(index, (&position, hits)): (usize, (&Vec3, Vec<(usize, Vec3, f64)>))| {
+        let least = of_ranks[index..].iter().step_by(positions.len()).fold(NEAR, |least, own| own.min(least));
         // On a survey grid, the rounding of coordinates is a fair share of a small cell.
         let limit = |cell| least + ON_FACE + (4.0 * f64::EPSILON * norm(position) / mesh.shortest_edge(cell)).min(NEAR);
-        Self {
-            position,
-            hits: found.into_iter().filter(|hit| hit.2 <= limit(hit.0)).map(|(cell, at, _)| (cell, at)).collect(),
-        }
-    }
+        let hits = hits.into_iter().filter(|hit| hit.2 <= limit(hit.0)).map(|(cell, at, _)| (cell, at));
+        Probe { position, hits: hits.collect() }
+    };
+    let probes: Vec<_> = positions.iter().zip(found).enumerate().map(probe).collect();
+    mesh.ranks().any(probes.iter().any(|probe| !probe.hits.is_empty())).then_some(probes)
+}
 
+impl Probe {
     pub fn cells(&self) -> impl Iterator<Item = usize> {
         self.hits.iter().map(|hit| hit.0)
     }
@@ -68,7 +78,8 @@ impl Probe {
             let block = domain.block_of(cell);
             block.points(cell).zip(block.element.recovery(at))
         });
-        Some(Weights { nodes, points: points.map(|(point, weight)| (point, weight / hits.len() as f64)).collect() })
+        let points = points.map(|(point, weight)| (point, weight / hits.len() as f64)).collect();
+        Some(Weights { material, cells: hits.len(), nodes, points })
     }
 }
 
@@ -76,44 +87,29 @@ fn overlap(a: &[Vec3; 2], b: &[Vec3; 2]) -> bool {
     (0..3).all(|i| a[0][i] <= b[1][i] && b[0][i] <= a[1][i])
 }
 
-/// The cells that may reach into `region`, each with a box around it.
+/// This rank's own cells that may reach into `region`, each with a box around it.
 fn candidates(domain: &Domain, region: [Vec3; 2]) -> Vec<(usize, [Vec3; 2])> {
     let mesh = &domain.mesh;
-    let reach = |cell: usize| {
-        let [low, high] = bounds(mesh.cells.nodes(cell).iter().map(|&node| mesh.points[node as usize]));
-        // A curved edge bulges past its nodes.
-        let margin = 0.15 * norm(sub(high, low));
-        (cell, [low.map(|x| x - margin), high.map(|x| x + margin)])
-    };
-    (0..mesh.cells.len()).into_par_iter().map(reach).filter(|(_, reach)| overlap(reach, &region)).collect()
+    let cells = (0..mesh.cells.len()).into_par_iter().filter(|&cell| mesh.owns_cell(cell));
+    cells.map(|cell| (cell, mesh.reach(cell))).filter(|(_, reach)| overlap(reach, &region)).collect()
 }
 
 pub fn locate(deck: &Deck, domain: &Domain) -> Result<(Vec<Named>, Vec<Line>)> {
-    let span = || {
-        let [low, high] = bounds(domain.mesh.points.iter().copied()).map(|corner| show_place(&corner[..domain.dim()]));
-        format!("move it into the mesh, which spans {low} to {high}")
+    let locate = |what: &str, name: &Name, positions: &[Vec3]| {
+        place(domain, positions).ok_or_else(|| {
+            let [low, high] = domain.mesh.bounds().map(|corner| show_place(&corner[..domain.dim()]));
+            let error = name.place.error(format!("the {what} `{}` is outside the mesh", name.text));
+            error.remedy(format!("move it into the mesh, which spans {low} to {high}"))
+        })
     };
     let (mut probes, mut lines) = (Vec::new(), Vec::new());
     for (name, position) in &deck.probes {
-        let probe = Probe::new(domain, *position, &candidates(domain, [*position; 2]));
-        if probe.hits.is_empty() {
-            return Err(name.place.error(format!("the probe `{}` is outside the mesh", name.text)).remedy(span()));
-        }
-        probes.push((name.text.clone(), probe));
+        probes.push((name.text.clone(), locate("probe", name, &[*position])?.remove(0)));
     }
     for line in &deck.lines {
-        let ([from, to], candidates) = (line.ends, candidates(domain, bounds(line.ends)));
-        let probe = |k: usize| {
-            Probe::new(domain, add_scaled(from, k as f64 / (line.points - 1) as f64, sub(to, from)), &candidates)
-        };
-        let probes: Vec<Probe> = (0..line.points).into_par_iter().map(probe).collect();
-        if probes.iter().all(|probe| probe.hits.is_empty()) {
-            return Err(line
-                .name
-                .place
-                .error(format!("the line `{}` is outside the mesh", line.name.text))
-                .remedy(span()));
-        }
+        let [from, to] = line.ends;
+        let position = |k: usize| add_scaled(from, k as f64 / (line.points - 1) as f64, sub(to, from));
+        let probes = locate("line", &line.name, &(0..line.points).map(position).collect::<Vec<_>>())?;
         lines.push(Line { name: line.name.text.clone(), probes });
     }
     Ok((probes, lines))

@@ -16,7 +16,8 @@ fn has_implied_region(material: &MaterialSpec) -> bool {
 
 /// A lone material needs no region of its own name, unless the mesh has regions to choose from.
 pub fn lone_material<'a>(deck: &'a Deck, mesh: &Mesh) -> Option<&'a Name> {
-    let has_regions = mesh.groups.iter().any(|group| group.node_set.is_none() && !group.cells().is_empty());
+    let has_regions =
+        mesh.ranks().any(mesh.groups.iter().any(|group| group.node_set.is_none() && !group.cells().is_empty()));
     match &deck.materials[..] {
         [material] if has_implied_region(material) && !has_regions => Some(&material.name),
         _ => None,
@@ -58,6 +59,7 @@ pub fn assign_materials(deck: &Deck, mesh: &Mesh, groups: &Groups) -> Result<(Ve
                     .fold(top, |top, &node| top.max(mesh.points[node as usize][deck.up]));
             }
         }
+        let top = groups.ranks.max(top);
         laws.push(material.law.with_datum(material.datum.unwrap_or(if top.is_finite() { top } else { 0.0 })));
     }
     let Some(bare) = of_cell.iter().position(|&material| material == NONE) else { return Ok((laws, of_cell)) };
@@ -74,7 +76,7 @@ pub fn switch(groups: &Groups, regions: &[Name], active: &mut [bool], to: bool) 
     let before = active.to_vec();
     for region in regions {
         let cells = groups.cells(region)?;
-        if cells.iter().all(|&cell| before[cell as usize] == to) {
+        if groups.ranks.all(cells.iter().all(|&cell| before[cell as usize] == to)) {
             let (state, remedy) = if to {
                 ("there", "list it under `inactive` in [initial], or remove it in an earlier stage")
             } else {

@@ -8,10 +8,11 @@ use super::groups::Groups;
 use super::rollers::{extend, roller_frame, roller_normals};
 use crate::deck::{Hold, Motion, Name};
 use crate::error::Result;
+use crate::mesh::Mesh;
 use crate::tensor::{AXES, AXIS_NAMES, Vec3};
 use crate::text::show_point;
 
-/// The components that a group holds.
+/// The components that a group holds, at the nodes that this rank owns.
 #[derive(PartialEq)]
 pub struct Held {
     pub name: String,
@@ -20,7 +21,7 @@ pub struct Held {
 
 pub struct Restrained {
     pub constraints: Constraints,
-    /// The prescribed movement during the stage.
+    /// The prescribed movement during the stage, at the nodes that this rank owns.
     pub movement: Vec<(u32, Vec3)>,
     pub held: Vec<Held>,
 }
@@ -92,8 +93,8 @@ impl Restraints {
             let mut components = Vec::new();
             let axes = (0..3).filter(|&axis| displaced[axis] || matches!(support, Hold::Axes(axes) if axes[axis]));
             let mut nodes = if axes.clone().count() > 0 { groups.nodes(name)? } else { Vec::new() };
-            nodes.retain(|&node| present[node as usize]);
-            if nodes.is_empty() && movement.iter().any(Option::is_some) {
+            nodes.retain(|&node| present[node as usize] && domain.mesh.owns(&[node]));
+            if movement.iter().any(Option::is_some) && groups.ranks.all(nodes.is_empty()) {
                 return Err(name
                     .place
                     .error(format!("`{}` cannot be displaced: its ground is absent", name.text))
@@ -138,7 +139,21 @@ impl Restraints {
             frame_of_node[node as usize] = frames.len() as u32;
             frames.push(frame);
         }
+        copy_to_ghosts(&domain.mesh, &mut frames, &mut frame_of_node);
         let movement = movement.into_iter().filter(|(_, by)| *by != [0.0; 3]).collect();
         Ok(Restrained { constraints: Constraints::new(frames, frame_of_node, domain.dim()), movement, held })
+    }
+}
+
+/// Gives each ghost node the frame that its owner has found for it.
+fn copy_to_ghosts(mesh: &Mesh, frames: &mut Vec<Frame>, frame_of_node: &mut [u32]) {
+    let Some(part) = &mesh.part else { return };
+    mesh.exchange(frame_of_node, 1);
+    let is_roller = |node: &usize| frame_of_node[*node] > Constraints::ALL_HELD;
+    let rollers: Vec<usize> = (mesh.owned_nodes()..mesh.points.len()).filter(is_roller).collect();
+    let questions: Vec<_> = rollers.iter().map(|&node| (part.halo.owner(node), frame_of_node[node])).collect();
+    for (node, frame) in rollers.into_iter().zip(mesh.ranks().ask(&questions, |frame| frames[frame as usize])) {
+        frame_of_node[node] = frames.len() as u32;
+        frames.push(frame);
     }
 }

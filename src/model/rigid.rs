@@ -9,22 +9,27 @@ use crate::mesh::{MERGE, Mesh};
 use crate::tensor::{AXES, AXIS_NAMES, Vec3, bounds, cross, mean, norm, scaled, sub};
 use crate::text::{show_place, show_point};
 
+/// Describes a piece, of which this rank has these `cells`.
 fn describe(mesh: &Mesh, cells: &[usize]) -> String {
-    let region =
-        mesh.groups.iter().chain(&mesh.sections).find(|group| group.cells().binary_search(&(cells[0] as u32)).is_ok());
-    format!(
-        "the piece of {} cells with element {} at {}{}",
-        cells.len(),
-        mesh.tags[cells[0]],
-        show_place(&mesh.centre(cells[0])[..mesh.dim]),
-        region.map_or(String::new(), |region| format!(" in `{}`", region.label()))
-    )
+    let mut own = cells.iter().filter(|&&cell| mesh.owns_cell(cell));
+    let count = mesh.ranks().count(own.clone().count());
+    let text = own.next().map(|&cell| {
+        let mut groups = mesh.groups.iter().chain(&mesh.sections);
+        let region = groups.find(|group| group.cells().binary_search(&(cell as u32)).is_ok());
+        format!(
+            "the piece of {count} cells with element {} at {}{}",
+            mesh.tags[cell],
+            show_place(&mesh.centre(cell)[..mesh.dim]),
+            region.map_or(String::new(), |region| format!(" in `{}`", region.label()))
+        )
+    });
+    mesh.ranks().first(text).expect("a piece has a cell")
 }
 
 /// Refuses active ground that its supports leave free to translate or rotate.
 pub fn refuse_free_motion(domain: &Domain, active: &[bool], present: &[bool], constraints: &Constraints) -> Result<()> {
     let mesh = &domain.mesh;
-    let mut pieces = domain.topology.pieces(mesh, active);
+    let mut pieces = super::pieces::find(domain, active);
     let whole = pieces.len() == 1;
     let mut anchored = vec![false; mesh.points.len()];
     // A piece that is held holds the nodes it shares with others.
@@ -33,9 +38,14 @@ pub fn refuse_free_motion(domain: &Domain, active: &[bool], present: &[bool], co
         pieces.retain(|piece| {
             // The one piece of most models is found node by node, which lists none twice.
             let nodes: Vec<u32> = if whole {
-                (0..mesh.points.len() as u32).filter(|&node| present[node as usize]).collect()
+                (0..mesh.owned_nodes() as u32).filter(|&node| present[node as usize]).collect()
             } else {
-                piece.iter().flat_map(|&cell| mesh.cells.nodes(cell)).copied().collect()
+                piece
+                    .iter()
+                    .flat_map(|&cell| mesh.cells.nodes(cell))
+                    .copied()
+                    .filter(|&node| mesh.owns(&[node]))
+                    .collect()
             };
             match free_motion(domain, &nodes, constraints, &anchored) {
                 Some(motion) => _ = first_free.get_or_insert_with(|| (motion, describe(mesh, piece))),
@@ -67,7 +77,8 @@ fn free_motion(domain: &Domain, nodes: &[u32], constraints: &Constraints, anchor
         nodes.iter().map(|&node| node as usize).filter(|&node| anchored[node] || constraints.frame_of_node[node] != 0)
     };
     // Lever arms are measured among the supports, so that ground far from them changes nothing.
-    let [low, high] = bounds(supported().map(|node| points[node]));
+    let (ranks, own) = (domain.mesh.ranks(), bounds(supported().map(|node| points[node])));
+    let [low, high] = bounds(ranks.concat(supported().next().map_or(Vec::new(), |_| own.to_vec())));
     let (centre, size) = (mean([low, high]), norm(sub(high, low)).max(1e-100));
     // How strongly the held components resist each pair of the three translations and three rotations.
     let mut resistance = Matrix6::<f64>::zeros();
@@ -79,6 +90,7 @@ fn free_motion(domain: &Domain, nodes: &[u32], constraints: &Constraints, anchor
             resistance += row * row.transpose();
         }
     }
+    ranks.sum(resistance.as_mut_slice());
     let modes: &[usize] = match domain.dim() {
         2 if domain.is_axisymmetric() => &[1],
         2 => &[0, 1, 5],

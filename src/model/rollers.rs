@@ -39,14 +39,15 @@ pub fn roller_frame(axes: &Frame, normals: &[Vec3], mut movement: Option<&mut Ve
     frame
 }
 
-/// One normal for a node on a smooth stretch, and several at a corner.
+/// One normal for an owned node on a smooth stretch, and several at a corner.
 pub fn roller_normals(
     domain: &Domain,
     groups: &Groups,
     name: &Name,
     active: &[bool],
 ) -> Result<BTreeMap<u32, Vec<Vec3>>> {
-    if groups.faces(name, &vec![true; active.len()])?.is_empty() && groups.faces(name, active)?.is_empty() {
+    let has_none = |active: &[bool]| groups.faces(name, active).map(|faces| groups.ranks.all(faces.is_empty()));
+    if has_none(&vec![true; active.len()])? && has_none(active)? {
         return Err(name
             .place
             .error(format!("the group `{}` has no faces to take a normal from", name.text))
@@ -56,7 +57,7 @@ pub fn roller_normals(
     for (shape, nodes) in groups.surface(name, active)?.iter() {
         let positions = domain.mesh.positions(nodes);
         let area: f64 = Table::exact(shape).samples(&positions).map(|sample| sample.measure).sum();
-        for (a, &node) in nodes.iter().enumerate() {
+        for (a, &node) in nodes.iter().enumerate().filter(|&(a, _)| domain.mesh.owns(&nodes[a..])) {
             let normal = face_normal(shape, &positions, shape.position(a));
             let sums = sums.entry(node).or_default();
             match sums.iter_mut().find(|sum| dot(unit(**sum), normal).abs() > CORNER) {

@@ -29,7 +29,9 @@ impl Space {
         node_of_row.iter().enumerate().for_each(|(row, &node)| row_of_node[node as usize] = row as u32);
 
         let pattern = Pattern::from_rows(node_of_row.len(), node_of_row.len(), |row, set| {
-            cells_at(node_of_row[row]).flat_map(nodes).for_each(|&node| set.insert(row_of_node[node as usize]));
+            if mesh.owns(&node_of_row[row..]) {
+                cells_at(node_of_row[row]).flat_map(nodes).for_each(|&node| set.insert(row_of_node[node as usize]));
+            }
         });
         if (0..pattern.rows()).any(|row| pattern.range(row).len() > usize::from(u16::MAX)) {
             return Err(mesh.error("a node has more than 65,535 neighbours").remedy("mesh that part again"));
@@ -50,5 +52,11 @@ impl Space {
         };
         let slots = blocks.iter().map(slots_of).collect();
         Ok(Self { pattern: Arc::new(pattern), node_of_row, row_of_node, slots })
+    }
+
+    /// Tells the pattern which of its columns are ghosts. It is collective.
+    pub fn connect(&mut self, mesh: &Mesh) {
+        let halo = mesh.part.as_ref().map(|part| Arc::new(part.halo.subset(&self.node_of_row)));
+        Arc::make_mut(&mut self.pattern).set_halo(halo);
     }
 }

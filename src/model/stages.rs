@@ -27,15 +27,16 @@ pub struct LoadCase {
     kept: Option<Arc<[f64]>>,
 }
 
-/// A stage shares with the one before it whatever it does not change.
+/// A stage shares with the one before it whatever it does not change. `active` and `constraints` are shared on all ranks or none.
 pub struct Stage {
     pub spec: StageSpec,
     pub active: Arc<Vec<bool>>,
     pub constraints: Arc<Constraints>,
     /// Whether an active cell has each node.
     pub present: Arc<[bool]>,
-    /// The prescribed movement during the stage.
+    /// The prescribed movement of this rank's own nodes during the stage, and whether any rank has one.
     pub movement: Vec<(u32, Vec3)>,
+    pub is_moved: bool,
     pub held: Arc<[Held]>,
     /// The loads at the end of the stage, or at a load factor of 1.
     pub loads: LoadCase,
@@ -50,6 +51,13 @@ pub struct Stage {
     pub changes_weight: bool,
     /// Whether associated flow would give some of its ground another strength.
     pub compares_flow: bool,
+}
+
+impl Stage {
+    /// Says whether no region was added or removed between two stages.
+    pub fn has_ground_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.active, &other.active)
+    }
 }
 
 impl LoadCase {
@@ -125,23 +133,25 @@ impl Planner<'_> {
         let (deck, domain, groups) = (self.deck, self.domain, self.groups);
         self.switch_regions(spec)?;
         let cells_at = |node| domain.topology.node_cells.row(node).iter();
-        let present: Vec<bool> = (0..domain.mesh.points.len())
+        let mut present: Vec<bool> = (0..domain.mesh.points.len())
             .into_par_iter()
             .map(|node| cells_at(node).any(|&cell| self.active[cell as usize]))
             .collect();
+        domain.mesh.exchange_flags(&mut present);
         self.restraints.change(groups, &spec.supports, &spec.displacements)?;
         let Restrained { constraints, movement, held } =
             self.restraints.resolve(domain, groups, &self.active, &present)?;
-        let (active, constraints) = match previous {
-            Some(previous) if *previous.active == self.active && *previous.constraints == constraints => {
-                (previous.active.clone(), previous.constraints.clone())
-            }
+        let ranks = groups.ranks;
+        let same_ground = previous.filter(|previous| ranks.all(*previous.active == self.active));
+        let active = same_ground.map_or_else(|| Arc::new(self.active.clone()), |previous| previous.active.clone());
+        let constraints = match same_ground {
+            Some(previous) if ranks.all(*previous.constraints == constraints) => previous.constraints.clone(),
             _ => {
                 rigid::refuse_free_motion(domain, &self.active, &present, &constraints).map_err(|mut error| {
                     error.message = format!("in the stage `{}`, {}", spec.name, error.message);
                     error
                 })?;
-                (Arc::new(self.active.clone()), Arc::new(constraints))
+                Arc::new(constraints)
             }
         };
 
@@ -171,13 +181,15 @@ impl Planner<'_> {
         };
         Ok(Stage {
             spec: spec.clone(),
-            unknowns: domain.dim() * present.iter().filter(|&&present| present).count(),
+            unknowns: domain.dim()
+                * ranks.count(present[..domain.mesh.owned_nodes()].iter().filter(|&&own| own).count()),
             present: shared(present, previous.map(|previous| &previous.present)),
             held: shared(held, previous.map(|previous| &previous.held)),
             water: self.loads.pore_pressure(deck),
             changes_weight: (starts_weightless || before != weight(&self.loads) || !spec.add.is_empty())
                 && deck.materials.iter().any(|material| material.unit_weight + material.unit_weight_saturated > 0.0),
-            compares_flow: spec.compare && (0..active.len()).any(is_weakened),
+            compares_flow: spec.compare && ranks.any((0..active.len()).any(is_weakened)),
+            is_moved: ranks.any(!movement.is_empty()),
             active,
             constraints,
             movement,
@@ -211,7 +223,8 @@ impl Planner<'_> {
     /// The loads of a limit-load stage at a factor of 0, which must differ from its `full` forces.
     fn base(&mut self, spec: &StageSpec, ground: &LoadTarget, loads: Loads, full: &[f64]) -> Result<LoadCase> {
         let forces = flatten(&loads.nodal(ground)?.forces, self.domain.dim());
-        if *forces == *full {
+        let owned = self.domain.owned();
+        if owned.ranks.all(forces[..owned.len] == full[..owned.len]) {
             return Err(spec
                 .place
                 .error(format!("the limit-load stage `{}` scales no force", spec.name))
@@ -222,7 +235,8 @@ impl Planner<'_> {
 
     fn keep(&mut self, loads: Loads, forces: Arc<[f64]>) -> LoadCase {
         let has_room = self.kept_bytes < KEPT_BYTES;
-        self.kept_bytes += size_of_val(&*forces);
+        // Every rank must keep the same ones, since finding them again is collective.
+        self.kept_bytes += size_of::<f64>() * self.domain.whole_unknowns() / self.groups.ranks.size();
         LoadCase { loads, kept: has_room.then_some(forces) }
     }
 
@@ -237,7 +251,7 @@ impl Planner<'_> {
                 .error("this stage removes and adds the same ground")
                 .remedy("use one stage for each"));
         }
-        if !self.active.contains(&true) {
+        if !self.groups.ranks.any(self.active.contains(&true)) {
             return Err(spec
                 .place
                 .error(format!("no ground is left in the stage `{}`", spec.name))

@@ -29,7 +29,7 @@ pub fn unit_block(shape: Shape, cells: usize, distortion: f64, analysis: &str, r
          mesh.box = {{ from = {from}, to = {to}, cells = {cells}, shape = '{name}' }}\n{rest}"
     );
     let deck = deck(&text).unwrap();
-    let mut mesh = meshing::prepare(&deck).unwrap();
+    let mut mesh = meshing::prepare(&deck, crate::ranks::Ranks::ALONE).unwrap();
     let shifts = noise(3 * mesh.points.len());
     for (point, shift) in mesh.points.iter_mut().zip(shifts.chunks(3)) {
         (0..dim)

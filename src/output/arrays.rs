@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use bytemuck::Pod;
 use hdf5::dataset::FillTime;
 use hdf5::{Dataset, Extent, File, H5Type, Result};
-use ndarray::{ArrayView1, ArrayView2, IxDyn};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::hdf::Sink;
+use super::funnel::Destination;
+use super::hdf::{Sink, read_rows, shape, write_rows};
 
 /// The fewest and the most rows in a chunk.
 const CHUNK_ROWS: [usize; 2] = [64, 1 << 15];
@@ -35,10 +35,6 @@ pub struct Arrays {
     pub sink: Sink,
 }
 
-fn shape(rows: usize, width: Option<usize>) -> Vec<usize> {
-    [rows].into_iter().chain(width).collect()
-}
-
 impl Arrays {
     pub fn new(sink: Sink) -> Self {
         Self { arrays: BTreeMap::new(), sink }
@@ -58,11 +54,7 @@ impl Arrays {
     /// Adds rows of `width` values, or single values where it is `None`. Returns the first new row.
     pub fn append<T: H5Type + Pod + Sync>(&mut self, name: &str, width: Option<usize>, values: &[T]) -> Result<usize> {
         let rows = values.len() / width.unwrap_or(1);
-        if !self.arrays.contains_key(name) {
-            // Chunks that divide a step evenly leave little of the last one empty.
-            let chunks = rows.div_ceil(CHUNK_ROWS[1]).max(1);
-            self.create::<T>(name, width, rows.div_ceil(chunks))?;
-        }
+        self.begin::<T>(name, width, rows)?;
         let Array { dataset, rows: written, chunk_rows, checksum } = self.arrays.get_mut(name).expect("made above");
         let chunk_bytes = *chunk_rows * width.unwrap_or(1) * size_of::<T>() + SLACK_BYTES;
         self.sink.with_room(rows.div_ceil(*chunk_rows) * chunk_bytes)?;
@@ -75,15 +67,14 @@ impl Arrays {
             } else {
                 scope.spawn(|_| checksum.update(bytes));
             }
-            match width {
-                Some(width) => dataset.write_slice(
-                    ArrayView2::from_shape((rows, width), values).expect("whole rows"),
-                    (first..first + rows, ..),
-                ),
-                None => dataset.write_slice(ArrayView1::from(values), first..first + rows),
-            }
+            write_rows(dataset, width, first, values)
         })?;
         Ok(first)
+    }
+
+    /// Returns the number of rows in an array, which has none if it is not there.
+    pub fn rows(&self, name: &str) -> usize {
+        self.arrays.get(name).map_or(0, |array| array.rows)
     }
 
     /// Returns the number of rows in each array.
@@ -145,12 +136,25 @@ impl Arrays {
         }
         for first in (0..rows).step_by(COPY_CHUNKS * chunk_rows) {
             let range = first..rows.min(first + COPY_CHUNKS * chunk_rows);
-            let part =
-                if width.is_some() { source.read_slice::<T, _, IxDyn>((range, ..)) } else { source.read_slice(range) };
-            let part = part.map_err(CopyError::Reading)?;
-            self.append(name, width, part.as_slice().expect("freshly read")).map_err(CopyError::Writing)?;
+            let part: Vec<T> = read_rows(source, range).map_err(CopyError::Reading)?;
+            self.append(name, width, &part).map_err(CopyError::Writing)?;
         }
         Ok(())
+    }
+}
+
+/// Its arrays grow by the rows of each step.
+impl Destination for Arrays {
+    fn begin<T: H5Type>(&mut self, name: &str, width: Option<usize>, rows: usize) -> Result<()> {
+        if self.arrays.contains_key(name) {
+            return Ok(());
+        }
+        // Chunks that divide a step evenly leave little of the last one empty.
+        self.create::<T>(name, width, rows.div_ceil(rows.div_ceil(CHUNK_ROWS[1]).max(1)))
+    }
+
+    fn put<T: H5Type + Pod + Sync>(&mut self, name: &str, width: Option<usize>, _: usize, piece: &[T]) -> Result<()> {
+        self.append(name, width, piece).map(drop)
     }
 }
 

@@ -36,18 +36,23 @@ pub struct Cells {
 }
 
 impl Cells {
+    /// Returns this rank's part of them, numbered as the whole grid is. It is collective.
     pub fn new(domain: &Domain, view: &View) -> Self {
-        let (cells, mut added) = (&domain.mesh.cells, view.centres.of_wedges.iter());
-        let (mut connectivity, mut offsets, mut types) = (Vec::new(), vec![0], Vec::new());
+        let (cells, ranks, mut added) = (&domain.mesh.cells, domain.mesh.ranks(), view.centres.of_wedges.iter());
+        let (mut connectivity, mut offsets, mut types) =
+            (Vec::new(), Vec::from_iter(ranks.is_root().then_some(0)), Vec::new());
+        let numbers = view.numbers();
         for cell in view.cells.iter().map(|&cell| cell as usize) {
-            let shape = cells.shape(cell);
-            connectivity.extend(cells.nodes(cell).iter().map(|&node| view.point(domain, cell, node) as i64));
+            let (shape, material) = (cells.shape(cell), domain.cell_materials[cell]);
+            connectivity.extend(cells.nodes(cell).iter().map(|&node| numbers[view.nodes.point(node, material)]));
             if shape == Wedge15 {
-                connectivity.extend(added.next().expect("points for each wedge").map(|point| point as i64));
+                connectivity.extend(added.next().expect("points for each wedge").map(|point| numbers[point]));
             }
             offsets.push(connectivity.len() as i64);
             types.push(cell_type(shape));
         }
+        let first = ranks.starts(connectivity.len())[ranks.rank()] as i64;
+        offsets.iter_mut().for_each(|offset| *offset += first);
         Self { connectivity, offsets, types }
     }
 }

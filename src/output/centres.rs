@@ -40,6 +40,10 @@ impl Centres {
         centres
     }
 
+    pub fn count(&self) -> usize {
+        self.faces.len()
+    }
+
     /// Extends values at the view's points to the added ones.
     pub fn extend<const N: usize>(&self, mut values: Vec<[f64; N]>) -> Vec<[f64; N]> {
         values.reserve_exact(self.faces.len());

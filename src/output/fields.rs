@@ -5,18 +5,14 @@ use rayon::prelude::*;
 use super::centres::Centres;
 use crate::analysis::Snapshot;
 use crate::material::plastic_width;
-use crate::model::{Domain, Stage};
+use crate::model::{Domain, MaterialNodes, Stage};
 use crate::tensor::{Vec3, Voigt, components, padded};
 
-/// The active cells as output shows them. A node stands once for each material at it, so that stress is never averaged
-/// across materials.
+/// The active cells that this rank owns, as output shows them.
 pub struct View {
     pub cells: Vec<u32>,
-    /// The node and material of each point.
-    pub points: Vec<(u32, u32)>,
+    pub nodes: MaterialNodes,
     pub centres: Centres,
-    /// The first point of each node.
-    first_points: Vec<u32>,
     /// The fraction of its cell's volume that each integration point stands for.
     shares: Vec<f64>,
     /// The weights that extrapolate values to a node, indexed as `[block][node][point]`.
@@ -36,18 +32,8 @@ pub struct CellValues {
 }
 
 impl View {
+    /// It is collective.
     pub fn new(domain: &Domain, active: &[bool]) -> Self {
-        let (mut points, mut first_points) = (Vec::new(), Vec::with_capacity(domain.mesh.points.len()));
-        for node in 0..domain.mesh.points.len() as u32 {
-            let first = points.len();
-            first_points.push(first as u32);
-            for &cell in domain.topology.node_cells.row(node as usize).iter().filter(|&&cell| active[cell as usize]) {
-                let point = (node, domain.cell_materials[cell as usize]);
-                if !points[first..].contains(&point) {
-                    points.push(point);
-                }
-            }
-        }
         let mut shares = vec![0.0; domain.points];
         domain.for_cells(
             &mut shares,
@@ -61,38 +47,44 @@ impl View {
             let shape = block.element.shape;
             (0..shape.nodes()).map(|node| block.element.recovery(shape.position(node))).collect()
         });
-        let cells = (0..active.len() as u32).filter(|&cell| active[cell as usize]).collect();
-        let (centres, recoveries) = (Centres::default(), recoveries.collect());
-        let view = Self { cells, points, centres, first_points, shares, recoveries };
-        Self {
-            centres: Centres::new(domain, &view.cells, view.points.len(), |cell, node| view.point(domain, cell, node)),
-            ..view
-        }
+        let cells: Vec<u32> = domain.mesh.own_cells().filter(|&cell| active[cell]).map(|cell| cell as u32).collect();
+        let nodes = MaterialNodes::new(domain, active);
+        let point = |cell: usize, node: u32| nodes.point(node, domain.cell_materials[cell]);
+        let centres = Centres::new(domain, &cells, nodes.points.len(), point);
+        Self { cells, nodes, centres, shares, recoveries: recoveries.collect() }
     }
 
-    /// Returns the point that stands for `node` in `cell`.
-    pub fn point(&self, domain: &Domain, cell: usize, node: u32) -> usize {
-        let first = self.first_points[node as usize] as usize;
-        first
-            + self.points[first..]
-                .iter()
-                .position(|point| point.1 == domain.cell_materials[cell])
-                .expect("an active cell's node")
+    /// Returns the number in the whole grid of each point, ghosts included, and then of each centre. It is collective.
+    pub fn numbers(&self) -> Vec<i64> {
+        let (halo, centres) = (&self.nodes.halo, self.centres.count());
+        let first = halo.ranks.starts(halo.owned.end + centres)[halo.ranks.rank()] as i64;
+        let mut numbers: Vec<i64> = (first..).take(self.nodes.points.len()).collect();
+        halo.exchange(&mut numbers, 1);
+        numbers.extend((first + halo.owned.end as i64..).take(centres));
+        numbers
     }
 
-    /// Evaluates a nodal field at the `points`, and then at the `centres`. The next two methods use the same order.
+    /// Turns values at all points into those that this rank shows: at its own points, and then at its centres.
+    fn shown<const N: usize>(&self, values: Vec<[f64; N]>) -> Vec<[f64; N]> {
+        let mut values = self.centres.extend(values);
+        values.drain(self.nodes.halo.owned.end..self.nodes.points.len());
+        values
+    }
+
     pub fn at_points<const N: usize>(&self, of_node: impl Fn(usize) -> [f64; N] + Sync) -> Vec<[f64; N]> {
-        self.centres
-            .extend(self.points.par_iter().with_min_len(4096).map(|&(node, _)| of_node(node as usize)).collect())
+        self.shown(self.nodes.points.par_iter().with_min_len(4096).map(|&(node, _)| of_node(node as usize)).collect())
     }
 
     pub fn vectors(&self, values: &[f64], dim: usize) -> Vec<Vec3> {
         self.at_points(|node| padded(&values[node * dim..][..dim]))
     }
 
+    /// It is collective.
     pub fn point_stress(&self, domain: &Domain, stage: &Stage, stress: &[f64]) -> Vec<Voigt> {
-        let points = self.points.par_iter().with_min_len(1024);
-        self.centres.extend(points.map(|&point| self.stress_at(domain, stage, stress, point)).collect())
+        let points = self.nodes.points.par_iter().with_min_len(1024);
+        let mut values: Vec<_> = points.map(|&point| self.stress_at(domain, stage, stress, point)).collect();
+        self.nodes.halo.exchange(&mut values, 1);
+        self.shown(values)
     }
 
     /// Returns the mean of the stresses that the material's active cells extrapolate to the node.
@@ -116,23 +108,23 @@ impl View {
     }
 
     pub fn cell_values(&self, domain: &Domain, snapshot: &Snapshot) -> Vec<CellValues> {
+        self.cells.par_iter().with_min_len(1024).map(|&cell| self.values_of(domain, snapshot, cell as usize)).collect()
+    }
+
+    pub fn values_of(&self, domain: &Domain, snapshot: &Snapshot, cell: usize) -> CellValues {
         let (width, plastic_width) = (components(domain.dim()), plastic_width(domain.dim()));
-        let of_cell = |&cell: &u32| {
-            let mut values = CellValues::default();
-            for point in domain.block_of(cell as usize).points(cell as usize) {
-                let (share, plastic) =
-                    (self.shares[point], &snapshot.state.history.plastic[point * plastic_width..][..plastic_width]);
-                for k in 0..width {
-                    values.stress[k] += share * snapshot.state.history.stress[point * width + k];
-                    values.plastic_strain[k] += share * plastic[k] * if k < 3 { 1.0 } else { 0.5 };
-                }
-                values.equivalent_plastic_strain += share * plastic[width];
-                values.plastic_strain_increment += share * plastic[width + 1];
-                values.plastic_state = values.plastic_state.max(plastic[width + 2] as u8);
+        let (history, mut values) = (&snapshot.state.history, CellValues::default());
+        for point in domain.block_of(cell).points(cell) {
+            let (share, plastic) = (self.shares[point], &history.plastic[point * plastic_width..][..plastic_width]);
+            for k in 0..width {
+                values.stress[k] += share * history.stress[point * width + k];
+                values.plastic_strain[k] += share * plastic[k] * if k < 3 { 1.0 } else { 0.5 };
             }
-            values
-        };
-        self.cells.par_iter().with_min_len(1024).map(of_cell).collect()
+            values.equivalent_plastic_strain += share * plastic[width];
+            values.plastic_strain_increment += share * plastic[width + 1];
+            values.plastic_state = values.plastic_state.max(plastic[width + 2] as u8);
+        }
+        values
     }
 
     /// Returns the mean in each cell of a state variable of its law, or zero if that law has none of this name.

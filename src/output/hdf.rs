@@ -2,12 +2,17 @@
 
 use std::fs;
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 
+use bytemuck::Pod;
 use hdf5::file::FileSpaceStrategy;
 use hdf5::file::LibraryVersion::V110;
-use hdf5::{File, FileBuilder, H5Type, Result};
+use hdf5::{Dataset, File, FileBuilder, H5Type, Result};
+use ndarray::{ArrayView1, ArrayView2, IxDyn};
 use rustix::io::Errno;
+
+use super::funnel::Destination;
 
 /// The first bytes of an HDF5 file, unless it has a user block.
 pub const SIGNATURE: &[u8] = b"\x89HDF\r\n\x1a\n";
@@ -38,6 +43,29 @@ pub fn read_text(file: &File, name: &str) -> Result<String> {
 pub fn plainly(cause: &hdf5::Error) -> String {
     let cause = cause.to_string();
     cause.split_once("error message = '").and_then(|(_, rest)| rest.split('\'').next()).unwrap_or(&cause).into()
+}
+
+/// Returns the shape of so many rows of `width` values, or of single values where that is `None`.
+pub fn shape(rows: usize, width: Option<usize>) -> Vec<usize> {
+    [rows].into_iter().chain(width).collect()
+}
+
+/// Writes such rows, from the `first` on.
+pub fn write_rows<T: H5Type>(dataset: &Dataset, width: Option<usize>, first: usize, values: &[T]) -> Result<()> {
+    let rows = first..first + values.len() / width.unwrap_or(1);
+    match width {
+        Some(width) => {
+            dataset.write_slice(ArrayView2::from_shape((rows.len(), width), values).expect("whole rows"), (rows, ..))
+        }
+        None => dataset.write_slice(ArrayView1::from(values), rows),
+    }
+}
+
+/// Reads some rows of an array of either kind.
+pub fn read_rows<T: H5Type>(dataset: &Dataset, rows: Range<usize>) -> Result<Vec<T>> {
+    let part =
+        if dataset.ndim() > 1 { dataset.read_slice::<T, _, IxDyn>((rows, ..)) } else { dataset.read_slice(rows) };
+    Ok(part?.into_raw_vec_and_offset().0)
 }
 
 /// Lengthens a file of `from` bytes to `to`, with the disk that they need.
@@ -125,12 +153,6 @@ impl Sink {
         self.is_sound
     }
 
-    /// Writes a whole array of rows of `width` values, or of single values if that is 1.
-    pub fn write_array<T: H5Type>(&mut self, name: &str, width: usize, values: &[T]) -> Result<()> {
-        let shape: Vec<usize> = [values.len() / width].into_iter().chain((width > 1).then_some(width)).collect();
-        self.with_room(size_of_val(values))?.new_dataset::<T>().shape(shape).create(name)?.write_raw(values)
-    }
-
     pub fn write_text(&mut self, name: &str, text: &str) -> Result<()> {
         let file = self.with_room(text.len())?;
         let text: hdf5::types::VarLenUnicode = text.replace('\0', "").parse().expect("no nul is left");
@@ -146,6 +168,24 @@ impl Sink {
         }
         (self.claimed, self.is_sound) = (size, true);
         Ok(())
+    }
+}
+
+/// Its arrays are written once.
+impl Destination for Sink {
+    fn begin<T: H5Type>(&mut self, name: &str, width: Option<usize>, rows: usize) -> Result<()> {
+        let file = self.with_room(rows * width.unwrap_or(1) * size_of::<T>())?;
+        file.new_dataset::<T>().shape(shape(rows, width)).create(name).map(drop)
+    }
+
+    fn put<T: H5Type + Pod + Sync>(
+        &mut self,
+        name: &str,
+        width: Option<usize>,
+        first: usize,
+        piece: &[T],
+    ) -> Result<()> {
+        write_rows(&self.in_place().dataset(name)?, width, first, piece)
     }
 }
 

@@ -1,4 +1,5 @@
-//! The files of a run. They are written on a thread of their own, while the next step is solved.
+//! The files of a run. One process writes them on a thread of their own, while the next step is solved. Of several
+//! ranks the root writes them, between steps.
 
 mod arrays;
 pub mod cells;
@@ -6,7 +7,9 @@ mod centres;
 mod checkpoint;
 pub mod fields;
 mod folder;
+mod funnel;
 mod hdf;
+mod helper;
 mod ledger;
 mod legacy;
 pub mod named;
@@ -21,12 +24,13 @@ pub mod summary;
 pub mod tables;
 mod vtkhdf;
 pub mod wording;
+mod worker;
 mod writer;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{SyncSender, sync_channel};
-use std::thread::{Scope, ScopedJoinHandle};
+use std::thread::Scope;
 use std::time::Instant;
 
 pub use checkpoint::Checkpoint;
@@ -34,6 +38,7 @@ pub use folder::Folder;
 use names::{CHECKPOINT, REPORT, SUMMARY};
 pub use record::Record;
 use summary::{Summary, Writing};
+use worker::Worker;
 use writer::{Task, Writer};
 
 use crate::analysis::{Event, Fetch, Snapshot, Status};
@@ -48,18 +53,18 @@ const CHECKPOINT_PAUSE: f64 = 0.02;
 /// A byte of a checkpoint's text costs as much as this many of its arrays.
 const TEXT_COST: usize = 5;
 
-/// Reads the checkpoint of `folder`, if it has one.
-pub fn read_checkpoint(folder: &Folder, model: &Model) -> Result<Option<Checkpoint>> {
-    let path = folder.file(CHECKPOINT);
-    path.exists().then(|| checkpoint::read(&path, model)).transpose()
+/// Reads the checkpoint of the folder at `path`, if it has one.
+pub fn read_checkpoint(path: &Path, model: &Model) -> Result<Option<Checkpoint>> {
+    let (path, ranks) = (path.join(CHECKPOINT), model.ranks());
+    ranks.together(|| ranks.of_root(|| path.exists()).then(|| checkpoint::read(&path, model)).transpose())
 }
 
-/// The solver's handle on the thread that writes the files.
+/// The solver's handle on the writing of the files. Its methods are collective.
 pub struct Output<'scope, 'a> {
     model: &'a Model,
-    folder: &'a Folder,
-    tasks: SyncSender<Vec<Task>>,
-    thread: ScopedJoinHandle<'scope, (Writer<'a>, Result<()>)>,
+    /// Only the root has this.
+    folder: Option<&'a Folder>,
+    worker: Worker<'scope, 'a>,
     /// The time at which the last checkpoint was asked for.
     checkpointed: Option<Instant>,
     /// The length of the last checkpoint's text, which grows with the steps.
@@ -70,46 +75,26 @@ impl<'scope, 'a> Output<'scope, 'a> {
     pub fn start(
         scope: &'scope Scope<'scope, 'a>,
         model: &'a Model,
-        folder: &'a Folder,
+        folder: Option<&'a Folder>,
         resumed: Option<Record>,
     ) -> Result<Self> {
-        let mut writer = Writer::new(model, folder, resumed)?;
-        let text_bytes = writer.text_bytes.clone();
-        let (tasks, queue) = sync_channel::<Vec<Task>>(1);
-        let thread = scope.spawn(move || {
-            // The sketch and the first view are made now, while there are no steps to write.
-            let started = Instant::now();
-            std::sync::LazyLock::force(&writer.sketch);
-            writer.spent.report += started.elapsed().as_secs_f64();
-            writer.prepare_view();
-            let result = queue
-                .into_iter()
-                .flatten()
-                .try_for_each(|task| writer.perform(task))
-                .and_then(|()| writer.save_checkpoint());
-            let closed = writer.close();
-            (writer, result.and(closed))
-        });
-        Ok(Self { model, folder, tasks, thread, checkpointed: None, text_bytes })
-    }
-
-    /// Queues the tasks of one event, as soon as the writer has started on those of the last.
-    fn send(&self, tasks: impl IntoIterator<Item = Task>) -> Result<()> {
-        // `finish` reports the fault that stopped the thread.
-        self.tasks.send(tasks.into_iter().collect()).map_err(|_| Error::machine("the output stopped"))
+        let writer = model.ranks().together(|| folder.map(|folder| Writer::new(model, folder, resumed)).transpose())?;
+        let text_bytes = writer.as_ref().map(|writer| writer.text_bytes.clone()).unwrap_or_default();
+        Ok(Self { model, folder, worker: Worker::start(scope, model, writer), checkpointed: None, text_bytes })
     }
 
     /// Takes the folder over from the mesh before, whose files are replaced as this one's come.
-    pub fn start_mesh(&self, start: Snapshot) {
-        // `finish` reports the fault that stopped the thread.
-        _ = self.send([Task::Mesh(Box::new(start))]);
+    pub fn start_mesh(&mut self, start: Snapshot) {
+        // `finish` reports any fault.
+        _ = self.worker.send([Task::Mesh(Box::new(start))]);
     }
 
     fn is_checkpoint_due(&mut self) -> bool {
         let (domain, text) = (&self.model.domain, self.text_bytes.load(Ordering::Relaxed));
-        let bytes = (120 * domain.points + 32 * domain.unknowns() + TEXT_COST * text) as f64;
+        let bytes = (120 * domain.whole_points() + 32 * domain.whole_unknowns() + TEXT_COST * text) as f64;
         let pause = CHECKPOINT_PAUSE + CHECKPOINT_PACE * bytes;
         let is_due = self.checkpointed.map_or(pause < 0.5, |last| last.elapsed().as_secs_f64() > pause);
+        let is_due = self.model.ranks().of_root(|| is_due);
         if is_due || self.checkpointed.is_none() {
             self.checkpointed = Some(Instant::now());
         }
@@ -124,16 +109,16 @@ impl<'scope, 'a> Output<'scope, 'a> {
                 let state = if wanted.contains(&true) { fetch()? } else { None };
                 if state.is_some() {
                     // This holds the step back until the writer is idle, so that few states take memory at once.
-                    self.send([])?;
+                    self.worker.send([])?;
                 }
                 let state = state.map(|snapshot| Task::State(snapshot, wanted));
-                self.send([Task::Step(step.clone())].into_iter().chain(state))?;
+                self.worker.send([Task::Step(step.clone())].into_iter().chain(state))?;
             }
             Event::StageEnd { index, lines, report } => {
                 let is_whole = report.status != Status::Interrupted;
                 let state = fetch()?.map(|snapshot| Task::State(snapshot, [fields != Fields::None, false]));
                 let end = Task::StageEnd(index, if is_whole { lines.to_vec() } else { Vec::new() });
-                self.send(state.into_iter().chain([end]))?;
+                self.worker.send(state.into_iter().chain([end]))?;
             }
             _ => {}
         }
@@ -143,17 +128,19 @@ impl<'scope, 'a> Output<'scope, 'a> {
     /// Waits for the steps to be written, then writes the summary that `summarise` makes, and the report.
     /// It is told of any fault in writing, and those two are attempted even so. They wait for the last mesh of a run.
     pub fn finish(self, is_last: bool, summarise: impl FnOnce(Option<&Error>) -> Summary) -> Result<Summary> {
-        drop(self.tasks);
-        let (mut writer, written) = self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let (mut writer, written) = self.worker.finish();
         let (mut summary, started) = (summarise(written.as_ref().err()), Instant::now());
+        let spent = writer.as_ref().map(|writer| writer.spent).unwrap_or_default();
         if !is_last && written.is_ok() {
-            return Ok(Summary { writing: writer.spent, ..summary });
+            return Ok(Summary { writing: spent, ..summary });
         }
-        let closing = writer.take_over().and_then(|()| {
-            self.folder.replace(SUMMARY, format!("{:#}\n", summary.to_json(self.model)).as_bytes())?;
-            self.folder.replace(REPORT, report::page(self.model, &summary, &writer.record, &writer.sketch).as_bytes())
+        let closing = self.model.ranks().together(|| {
+            let Some((writer, folder)) = writer.as_mut().zip(self.folder) else { return Ok(()) };
+            writer.take_over()?;
+            folder.replace(SUMMARY, format!("{:#}\n", summary.to_json(self.model)).as_bytes())?;
+            folder.replace(REPORT, report::page(self.model, &summary, &writer.record, &writer.sketch).as_bytes())
         });
-        summary.writing = Writing { report: writer.spent.report + started.elapsed().as_secs_f64(), ..writer.spent };
+        summary.writing = Writing { report: spent.report + started.elapsed().as_secs_f64(), ..spent };
         written.and(closing).map(|()| summary)
     }
 }

@@ -8,6 +8,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::hdf::SIGNATURE;
@@ -18,7 +19,7 @@ pub const HEADING: &str = "Slipline checkpoint\n";
 /// The file is summed in parallel, in pieces of this many bytes.
 const PIECE: u64 = 1 << 18;
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Seal {
     Absent,
     Whole,

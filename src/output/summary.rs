@@ -41,7 +41,7 @@ pub struct Hardware {
     pub cpu: String,
     pub threads: usize,
     pub gpu: Option<String>,
-    /// The peak memory on the host, in bytes.
+    /// The peak memory on the host, in bytes. Both peaks are the largest rank's.
     pub host_memory: Option<f64>,
     pub device_memory: Option<f64>,
 }
@@ -63,6 +63,7 @@ pub struct Summary {
     pub shortfall: Option<String>,
     pub status: Status,
     pub backend: &'static str,
+    pub ranks: usize,
     pub hardware: Hardware,
     pub stages: Vec<StageReport>,
     pub seconds: Seconds,
@@ -112,7 +113,7 @@ pub fn stage(model: &Model, stage: &Stage, report: &StageReport) -> Value {
         .zip(&report.last.probes)
         .map(|((name, _), probe)| (name.clone(), json!(probe.as_ref().map(reading))));
     let reactions = report.last.reactions.iter().map(|(name, force)| (name.clone(), named(&AXIS_NAMES, force)));
-    let (unknowns, factor) = (model.domain.unknowns(), report.collapse_factor(stage.spec.kind));
+    let (unknowns, factor) = (model.domain.whole_unknowns(), report.collapse_factor(stage.spec.kind));
     let only = MeshResult { unknowns, factor, seconds: report.seconds };
     json!({
         "name": stage.spec.name,
@@ -168,8 +169,9 @@ impl Summary {
             "status": self.status,
             "error": self.error,
             "backend": self.backend,
+            "ranks": self.ranks,
             "hardware": self.hardware,
-            "unknowns": model.domain.unknowns(),
+            "unknowns": model.domain.whole_unknowns(),
             "warnings": self.warnings(model),
             "stages": stages.collect::<Vec<_>>(),
             "seconds": self.seconds,

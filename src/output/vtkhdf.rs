@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use bytemuck::Pod;
+use hdf5::Result;
 use hdf5::types::FixedAscii;
-use hdf5::{H5Type, Result};
 use serde::{Deserialize, Serialize};
 
 use super::arrays::{Arrays, CopyError};
 use super::cells::Cells;
 use super::fields::View;
+use super::funnel::Funnel;
 use super::hdf::{self, Sink};
+use super::helper::Call;
 use super::named::{self, Association, NamedArray};
 use crate::analysis::Snapshot;
 use crate::model::Model;
@@ -91,38 +92,22 @@ impl Results {
         self.arrays.append(&format!("VTKHDF/{name}"), width, &[count as i64])
     }
 
-    fn field<T: H5Type + Pod + Sync>(
-        &mut self,
-        kind: &str,
-        name: &str,
-        width: Option<usize>,
-        values: &[T],
-    ) -> Result<()> {
-        let first = self.arrays.append(&format!("VTKHDF/{kind}Data/{name}"), width, values)?;
-        self.count(&format!("Steps/{kind}DataOffsets/{name}"), None, first).map(|_| ())
-    }
-
     fn add_mesh(&mut self, model: &Model, view: &View) -> Result<[usize; 4]> {
-        let domain = &model.domain;
-        let Cells { connectivity, offsets, types } = Cells::new(domain, view);
-        let points = view.at_points(|node| domain.mesh.points[node]);
-        self.count("NumberOfCells", None, types.len())?;
-        self.count("NumberOfConnectivityIds", None, connectivity.len())?;
-        let materials: Vec<i64> = view.cells.iter().map(|&cell| domain.cell_materials[cell as usize].into()).collect();
-        self.arrays.append("VTKHDF/CellData/material", None, &materials)?;
-        self.arrays.append("VTKHDF/Offsets", None, &offsets)?;
-        Ok([
-            self.count("NumberOfPoints", None, points.len())?,
-            self.arrays.append("VTKHDF/Points", Some(3), points.as_flattened())?,
-            self.arrays.append("VTKHDF/Types", None, &types)?,
-            self.arrays.append("VTKHDF/Connectivity", None, &connectivity)?,
-        ])
+        let rows =
+            |arrays: &Arrays| ["Points", "Types", "Connectivity"].map(|name| arrays.rows(&format!("VTKHDF/{name}")));
+        let ([points, cells, connectivity], ranks) = (rows(&self.arrays), model.ranks());
+        Call::Mesh.announce(ranks);
+        write_mesh(&mut Funnel { ranks, file: Some(&mut self.arrays) }, model, view)?;
+        let ends = rows(&self.arrays);
+        self.count("NumberOfCells", None, ends[1] - cells)?;
+        self.count("NumberOfConnectivityIds", None, ends[2] - connectivity)?;
+        Ok([self.count("NumberOfPoints", None, ends[0] - points)?, points, cells, connectivity])
     }
 
     fn needs_mesh(&self, model: &Model, snapshot: &Snapshot) -> bool {
         self.extent
             .mesh_stage
-            .is_none_or(|written| model.stages[written].active != model.stages[snapshot.step().stage].active)
+            .is_none_or(|written| !model.stages[written].has_ground_of(&model.stages[snapshot.step().stage]))
     }
 
     /// Whether a reader would find the file whole while the step is added. VTK takes a file of one step and two meshes
@@ -146,14 +131,12 @@ impl Results {
         if self.needs_mesh(model, snapshot) {
             (self.extent.mesh, self.extent.mesh_stage) = (self.add_mesh(model, view)?, Some(step.stage));
         }
-        named::for_each(model, view, snapshot, |NamedArray { association, name, width, values, is_code }| {
-            let (kind, width) =
-                (if association == Association::Point { "Point" } else { "Cell" }, (width > 1).then_some(width));
-            if is_code {
-                return self.field(kind, name, width, &values.iter().map(|&code| code as u8).collect::<Vec<_>>());
-            }
-            self.field(kind, name, width, &values)
-        })?;
+        let (before, ranks) = (self.arrays.lengths(), model.ranks());
+        Call::Fields.announce(ranks);
+        for (kind, name) in write_fields(&mut Funnel { ranks, file: Some(&mut self.arrays) }, model, view, snapshot)? {
+            let first = before.get(&format!("VTKHDF/{kind}Data/{name}")).copied().unwrap_or(0);
+            self.count(&format!("Steps/{kind}DataOffsets/{name}"), None, first)?;
+        }
 
         let [part, points, cells, connectivity] = self.extent.mesh;
         // The materials are stored once for each mesh.
@@ -169,4 +152,36 @@ impl Results {
         self.extent.step = step.number;
         Ok(())
     }
+}
+
+/// Writes the ground of all ranks as one grid. It is collective.
+pub fn write_mesh(funnel: &mut Funnel<Arrays>, model: &Model, view: &View) -> Result<()> {
+    let domain = &model.domain;
+    let Cells { connectivity, offsets, types } = Cells::new(domain, view);
+    let materials: Vec<i64> = view.cells.iter().map(|&cell| domain.cell_materials[cell as usize].into()).collect();
+    funnel.write("VTKHDF/CellData/material", 1, &materials)?;
+    funnel.write("VTKHDF/Offsets", 1, &offsets)?;
+    funnel.write("VTKHDF/Points", 3, view.at_points(|node| domain.mesh.points[node]).as_flattened())?;
+    funnel.write("VTKHDF/Types", 1, &types)?;
+    funnel.write("VTKHDF/Connectivity", 1, &connectivity)
+}
+
+/// Writes the arrays of a step, and returns the kind and name of each. It is collective.
+pub fn write_fields(
+    funnel: &mut Funnel<Arrays>,
+    model: &Model,
+    view: &View,
+    snapshot: &Snapshot,
+) -> Result<Vec<(&'static str, &'static str)>> {
+    let mut written = Vec::new();
+    named::for_each(model, view, snapshot, |NamedArray { association, name, width, values, is_code }| {
+        let kind = if association == Association::Point { "Point" } else { "Cell" };
+        let path = format!("VTKHDF/{kind}Data/{name}");
+        written.push((kind, name));
+        if is_code {
+            return funnel.write(&path, width, &values.iter().map(|&code| code as u8).collect::<Vec<_>>());
+        }
+        funnel.write(&path, width, &values)
+    })?;
+    Ok(written)
 }

@@ -8,6 +8,7 @@ use super::arrays::CopyError;
 use super::checkpoint::{self, Identity};
 use super::fields::View;
 use super::folder::Folder;
+use super::helper::Call;
 use super::names::{CHECKPOINT, HISTORY, LINES, RESULTS};
 use super::record::{Lines, Record};
 use super::report::{Sketch, drawing};
@@ -19,7 +20,7 @@ use crate::analysis::{Snapshot, Step};
 use crate::error::{Error, Result};
 use crate::model::Model;
 
-/// A message from the solver to the output thread.
+/// A message from the solver to the writer.
 pub enum Task {
     /// The start of a refined mesh. Its checkpoint comes before any other file changes, since the old one needs them.
     Mesh(Box<Snapshot>),
@@ -38,7 +39,7 @@ pub struct Writer<'a> {
     pub sketch: LazyLock<Sketch, Box<dyn FnOnce() -> Sketch + Send + 'a>>,
     /// The length of the last checkpoint's text.
     pub text_bytes: Arc<AtomicUsize>,
-    identity: Option<Identity>,
+    identity: LazyLock<Identity, Box<dyn FnOnce() -> Identity + Send + 'a>>,
     /// The groups whose reactions the history has.
     held: Vec<&'a str>,
     /// Whether the folder's files are this run's own.
@@ -65,7 +66,7 @@ impl<'a> Writer<'a> {
             spent: Writing::default(),
             sketch: LazyLock::new(Box::new(|| Sketch::new(&model.domain))),
             text_bytes: Arc::default(),
-            identity: None,
+            identity: LazyLock::new(Box::new(|| Identity::new(model))),
             held: tables::held_groups(model),
             is_ours,
             history: None,
@@ -164,18 +165,27 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    /// Makes what holds for the whole run. It is collective.
+    pub fn prepare(&mut self) {
+        let started = Instant::now();
+        LazyLock::force(&self.sketch);
+        self.spent.report += started.elapsed().as_secs_f64();
+        LazyLock::force(&self.identity);
+    }
+
     /// Makes the view of the stage that the run starts in.
     pub fn prepare_view(&mut self) {
         self.view(self.record.steps.last().map_or(0, |step| step.stage));
     }
 
     fn view(&mut self, stage: usize) -> Arc<View> {
-        let stages = &self.model.stages;
-        self.view.take_if(|(made_for, _)| stages[*made_for].active != stages[stage].active);
-        self.view
-            .get_or_insert_with(|| (stage, Arc::new(View::new(&self.model.domain, &stages[stage].active))))
-            .1
-            .clone()
+        let (model, stages) = (self.model, &self.model.stages);
+        self.view.take_if(|(made_for, _)| !stages[*made_for].has_ground_of(&stages[stage]));
+        let make = || {
+            Call::View(stage).announce(model.ranks());
+            (stage, Arc::new(View::new(&model.domain, &stages[stage].active)))
+        };
+        self.view.get_or_insert_with(make).1.clone()
     }
 
     pub fn perform(&mut self, task: Task) -> Result<()> {
@@ -207,6 +217,7 @@ impl<'a> Writer<'a> {
             Task::StageEnd(index, lines) => {
                 if let Some(snapshot) = self.latest.clone().filter(|snapshot| snapshot.step().stage == index) {
                     let view = self.view(index);
+                    Call::Drawing.announce(self.model.ranks());
                     self.record.add_drawing(index, drawing(self.model, &self.sketch, &view, &snapshot));
                     self.spent.report += started.elapsed().as_secs_f64();
                 }
@@ -260,9 +271,8 @@ impl<'a> Writer<'a> {
 
     fn write_checkpoint(&mut self, snapshot: &Snapshot) -> Result<()> {
         let (steps, started) = (self.record.steps.len(), Instant::now());
-        let (draft, identity) =
-            (self.folder.draft(CHECKPOINT), self.identity.get_or_insert_with(|| Identity::new(self.model)));
-        let text_bytes = checkpoint::write(&draft.path, self.model, identity, snapshot, &self.record);
+        let draft = self.folder.draft(CHECKPOINT);
+        let text_bytes = checkpoint::write(&draft.path, self.model, &self.identity, snapshot, &self.record);
         self.text_bytes.store(text_bytes.map_err(|cause| self.fault(CHECKPOINT, cause))?, Ordering::Relaxed);
         draft.publish()?;
         self.checkpointed = steps;

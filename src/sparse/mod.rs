@@ -60,6 +60,23 @@ impl BlockMatrix {
         self.at(row, row).map_or([[0.0; N]; N], |values| block::blocks(values)[0])
     }
 
+    /// Gives each column a `new` number.
+    pub fn with_columns(&self, column_count: usize, new: impl Fn(u32) -> u32 + Sync) -> Self {
+        let ((pattern, sources), mut values) =
+            (self.pattern.with_columns(column_count, new), Vec::with_capacity(self.values.len()));
+        sources.iter().for_each(|&entry| values.extend_from_slice(self.block(entry as usize)));
+        Self { pattern: Arc::new(pattern), size: self.size, values }
+    }
+
+    /// Empties all but these `rows`.
+    pub fn with_rows(&self, rows: std::ops::Range<usize>) -> Self {
+        let (old, width, mut lengths) = (&self.pattern, self.size * self.size, vec![0; self.pattern.rows()]);
+        let [from, to] = [rows.start, rows.end].map(|row| old.offsets[row] as usize);
+        lengths[rows.clone()].copy_from_slice(&old.lengths()[rows]);
+        let pattern = Pattern::from_lengths(&lengths, old.columns[from..to].to_vec(), old.column_count);
+        Self { pattern: Arc::new(pattern), size: self.size, values: self.values[from * width..to * width].to_vec() }
+    }
+
     pub fn transpose(&self) -> Self {
         let size = self.size;
         Self::from_fn(self.pattern.transpose(), size, |row, column, block| {

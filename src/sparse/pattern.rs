@@ -1,20 +1,28 @@
 //! Compressed rows of indices: matrix patterns, and any other one-to-many map.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
+
+use crate::ranks::{Halo, Owned, Ranks};
 
 /// The number of rows in one parallel task. It is fixed, so that nothing depends on the number of threads.
 const CHUNK: usize = 512;
 
 /// The indices of a matrix in compressed sparse row (CSR) form.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Pattern {
     /// Row `i` has the entries from `offsets[i]` up to `offsets[i + 1]`.
     pub offsets: Vec<u32>,
     /// The column of each entry. [`Self::find`] needs them to ascend within each row.
     pub columns: Vec<u32>,
     pub column_count: usize,
+    /// This is there if some columns are ghosts. A product fetches those from their owners, whatever the vector holds
+    /// there. In a square matrix the ghosts' rows are empty.
+    pub halo: Option<Arc<Halo>>,
+    /// If so, this many rows come before the first that has a ghost.
+    pub interior: usize,
 }
 
 /// A set that collects the distinct columns of one row.
@@ -62,7 +70,7 @@ impl Pattern {
         let mut columns = vec![0; offsets[rows] as usize];
         let parts = split_by(&mut columns, chunks.iter().map(Vec::len));
         parts.into_par_iter().zip(chunks).for_each(|(part, chunk)| part.copy_from_slice(&chunk));
-        Self { offsets, columns, column_count }
+        Self { offsets, columns, column_count, ..Self::default() }
     }
 
     /// Groups the values of `(row, value)` pairs by row, keeping their order.
@@ -76,11 +84,53 @@ impl Pattern {
             columns[next[row as usize] as usize] = value;
             next[row as usize] += 1;
         });
-        Self { offsets, columns, column_count }
+        Self { offsets, columns, column_count, ..Self::default() }
+    }
+
+    /// Builds a pattern from the length of each row, and the columns of all.
+    pub fn from_lengths(lengths: &[u32], columns: Vec<u32>, column_count: usize) -> Self {
+        let mut offsets = [&[0], lengths].concat();
+        prefix_sum(&mut offsets);
+        Self { offsets, columns, column_count, ..Self::default() }
+    }
+
+    pub fn lengths(&self) -> Vec<u32> {
+        self.offsets.windows(2).map(|ends| ends[1] - ends[0]).collect()
+    }
+
+    /// Gives each column a `new` number, and sorts the rows again. Returns the entry that each came from too.
+    pub fn with_columns(&self, column_count: usize, new: impl Fn(u32) -> u32 + Sync) -> (Self, Vec<u32>) {
+        let mut entries: Vec<(u32, u32)> = self.columns.iter().map(|&column| new(column)).zip(0..).collect();
+        self.for_rows(&mut entries, 1, |_, row| row.sort_unstable());
+        let (columns, sources) = entries.into_iter().unzip();
+        (Self { offsets: self.offsets.clone(), columns, column_count, ..Self::default() }, sources)
     }
 
     pub fn diagonal(rows: usize) -> Self {
-        Self { offsets: (0..=rows as u32).collect(), columns: (0..rows as u32).collect(), column_count: rows }
+        let (offsets, columns) = ((0..=rows as u32).collect(), (0..rows as u32).collect());
+        Self { offsets, columns, column_count: rows, ..Self::default() }
+    }
+
+    /// Says which columns are ghosts.
+    pub fn set_halo(&mut self, halo: Option<Arc<Halo>>) {
+        let ghost = halo.as_ref().and_then(|halo| self.columns.iter().position(|&own| own as usize >= halo.owned.end));
+        self.interior =
+            ghost.map_or(self.rows(), |entry| self.offsets.partition_point(|&end| end as usize <= entry) - 1);
+        self.halo = halo;
+    }
+
+    pub fn ranks(&self) -> Ranks {
+        self.halo.as_ref().map_or(Ranks::ALONE, |halo| halo.ranks)
+    }
+
+    /// Returns the owned entries of a vector that has `width` of them for each column.
+    pub fn owned(&self, width: usize) -> Owned {
+        self.halo.as_ref().map_or(Owned::all(self.column_count * width), |halo| halo.entries(width))
+    }
+
+    /// Returns the number of columns that all ranks own together.
+    pub fn whole_columns(&self) -> usize {
+        self.halo.as_ref().map_or(self.column_count, |halo| halo.whole())
     }
 
     pub fn rows(&self) -> usize {

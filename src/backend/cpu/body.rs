@@ -104,12 +104,12 @@ impl Body<Cpu> for CpuBody<'_> {
         blend: f64,
         matrices: &mut [BlockMatrix],
     ) -> Result<()> {
-        let node_cells = &self.cells.domain.topology.node_cells;
+        let (node_cells, owned) = (&self.cells.domain.topology.node_cells, self.cells.domain.mesh.owned_nodes());
         let changes = |&cell: &u32| self.stale[cell as usize] || self.varying[cell as usize];
         let dirty: Vec<bool> = (0..node_cells.rows())
             .into_par_iter()
             .with_min_len(4096)
-            .map(|node| node_cells.row(node).iter().any(changes))
+            .map(|node| node < owned && node_cells.row(node).iter().any(changes))
             .collect();
         let (may_yield, varying, reliefs) = (self.may_yield, &self.varying[..], &self.reliefs[..]);
         let at = Linearisation { history, increment, may_yield, varying, reliefs, blend, dirty: &dirty };
@@ -214,14 +214,13 @@ fn commit<const N: usize>(ground: &Cells, history: &mut History, increment: &[f6
                 let mut works = [0.0; MAX_POINTS];
                 let points = Points { dim, up, positions, stress, plastic, internal, internal_width };
                 let points = material.commit(points, &strained.strains, is_sequel, &mut works);
-                Yielding {
-                    points,
-                    work: works[..count].iter().zip(kinematics.weights).map(|(work, volume)| work * volume).sum(),
-                }
+                let work = works[..count].iter().zip(kinematics.weights).map(|(work, volume)| work * volume).sum();
+                if domain.mesh.owns(nodes) { Yielding { points, work } } else { Yielding::default() }
             };
             (first..block.cells.end.min(first + RUN)).map(commit).sum::<Yielding>()
         });
         yielded.par_extend(counts);
     }
-    yielded.into_iter().sum()
+    let (own, ranks): (Yielding, _) = (yielded.into_iter().sum(), domain.mesh.ranks());
+    Yielding { points: ranks.count(own.points), work: ranks.total(own.work) }
 }

@@ -3,6 +3,7 @@
 mod body;
 mod cells;
 mod dense;
+mod exchange;
 mod lines;
 mod product;
 mod single;

@@ -15,7 +15,7 @@ use crate::sparse::{BlockMatrix, Pattern, block};
 /// About this many blocks go to one task.
 const TASK: usize = 2048;
 
-pub trait Real: Copy + Default + Add<Output = Self> + Mul<Output = Self> + Send + Sync {}
+pub trait Real: bytemuck::Pod + Default + Add<Output = Self> + Mul<Output = Self> + Send + Sync {}
 impl Real for f32 {}
 impl Real for f64 {}
 
@@ -53,18 +53,25 @@ pub fn for_products<const N: usize, V: Copy + Sync, T: Real + From<V>>(
     y: &mut [T],
     finish: impl Fn(usize, [T; N], &mut [T; N]) + Sync,
 ) {
-    let (blocks, x) = (block::blocks::<N, V>(values), x.as_chunks().0);
+    let (blocks, y) = (block::blocks::<N, V>(values), y.as_chunks_mut().0);
     let rows = (TASK * pattern.rows()).div_ceil(pattern.entries().max(1)).max(1);
-    y.as_chunks_mut().0.par_chunks_mut(rows).enumerate().for_each(|(task, y)| {
-        vectorized(
-            #[inline(always)]
-            || {
-                for (row, y) in (task * rows..).zip(y) {
-                    finish(row, row_product(pattern.row(row), &blocks[pattern.range(row)], x), y);
-                }
-            },
-        )
-    });
+    let multiply = |first: usize, x: &[T], y: &mut [[T; N]]| {
+        let x = x.as_chunks().0;
+        y.par_chunks_mut(rows).enumerate().for_each(|(task, y)| {
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (row, y) in (first + task * rows..).zip(y) {
+                        finish(row, row_product(pattern.row(row), &blocks[pattern.range(row)], x), y);
+                    }
+                },
+            )
+        })
+    };
+    let Some(halo) = &pattern.halo else { return multiply(0, x, y) };
+    let (interior, border) = y.split_at_mut(pattern.interior);
+    let (ghosts, ()) = halo.transfer(&halo.pack(x, N), N, || multiply(0, x, interior));
+    multiply(pattern.interior, &[&x[..halo.entries(N).len], &ghosts].concat(), border);
 }
 
 pub fn spmv<const N: usize>(matrix: &BlockMatrix, x: &[f64], y: &mut [f64]) {

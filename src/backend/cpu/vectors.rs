@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use crate::backend::{Product, Vectors};
 use crate::error::Result;
+use crate::ranks::{Owned, Ranks};
 
 /// Entries handed to one task. Fixed, so that sums do not depend on the number of threads.
 const CHUNK: usize = 6 << 10;
@@ -37,6 +38,11 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
         }
     }
     lanes.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
+}
+
+fn summed(ranks: Ranks, mut sums: Vec<f64>) -> Vec<f64> {
+    ranks.sum(&mut sums);
+    sums
 }
 
 pub fn convert<X: Sync, Y: Send>(x: &[X], y: &mut [Y], convert: impl Fn(&X) -> Y + Sync) {
@@ -95,7 +101,8 @@ impl Vectors for Cpu {
         Ok(())
     }
 
-    fn dots(&self, left: &[&Vec<f64>], right: &Vec<f64>) -> Result<Vec<f64>> {
+    fn dots(&self, left: &[&Vec<f64>], right: &Vec<f64>, owned: Owned) -> Result<Vec<f64>> {
+        let right = &right[..owned.len];
         let mut parts = vec![0.0; right.len().div_ceil(CHUNK) * left.len()];
         parts.par_chunks_mut(left.len().max(1)).zip(right.par_chunks(CHUNK)).enumerate().for_each(
             |(chunk, (parts, right))| {
@@ -107,10 +114,10 @@ impl Vectors for Cpu {
                 }
             },
         );
-        Ok((0..left.len()).map(|k| parts[k..].iter().step_by(left.len()).sum()).collect())
+        Ok(summed(owned.ranks, (0..left.len()).map(|k| parts.iter().skip(k).step_by(left.len()).sum()).collect()))
     }
 
-    fn weighted_dots(&self, products: &[Product<Vec<f64>>], range: Range<usize>) -> Result<Vec<f64>> {
+    fn weighted_dots(&self, products: &[Product<Vec<f64>>], range: Range<usize>, ranks: Ranks) -> Result<Vec<f64>> {
         let of_chunk = |chunk: usize| {
             let part = range.start + chunk * CHUNK..range.end.min(range.start + (chunk + 1) * CHUNK);
             let sum = |(x, y, weights): &Product<Vec<f64>>| {
@@ -122,18 +129,27 @@ impl Vectors for Cpu {
             products.iter().map(sum).collect()
         };
         let parts: Vec<Vec<f64>> = (0..range.len().div_ceil(CHUNK)).into_par_iter().map(of_chunk).collect();
-        Ok((0..products.len()).map(|k| parts.iter().map(|part| part[k]).sum()).collect())
+        Ok(summed(ranks, (0..products.len()).map(|k| parts.iter().map(|part| part[k]).sum()).collect()))
     }
 
-    fn max_norm_of(&self, vector: &Vec<f64>, size: usize, columns: Range<usize>) -> Result<f64> {
-        let squares = vector
+    fn max_norm_of(&self, vector: &Vec<f64>, size: usize, columns: Range<usize>, owned: Owned) -> Result<f64> {
+        let squares = vector[..owned.len]
             .par_chunks_exact(size)
             .with_min_len(CHUNK)
             .map(|row| row[columns.clone()].iter().map(|x| x * x).sum());
-        Ok(squares.reduce(|| 0.0, f64::max).sqrt())
+        Ok(owned.ranks.max(squares.reduce(|| 0.0, f64::max)).sqrt())
     }
 
-    fn cg_update(&self, x: &mut Vec<f64>, r: &mut Vec<f64>, step: f64, p: &Vec<f64>, q: &Vec<f64>) -> Result<f64> {
+    fn cg_update(
+        &self,
+        x: &mut Vec<f64>,
+        r: &mut Vec<f64>,
+        step: f64,
+        p: &Vec<f64>,
+        q: &Vec<f64>,
+        owned: Owned,
+    ) -> Result<f64> {
+        let r = &mut r[..owned.len];
         let chunks = (x.par_chunks_mut(CHUNK), r.par_chunks_mut(CHUNK), p.par_chunks(CHUNK), q.par_chunks(CHUNK));
         let parts = chunks.into_par_iter().map(|(x, r, p, q)| {
             for (x, p) in x.iter_mut().zip(p) {
@@ -144,6 +160,6 @@ impl Vectors for Cpu {
             }
             dot(r, r)
         });
-        Ok(parts.collect::<Vec<_>>().iter().sum())
+        Ok(owned.ranks.total(parts.collect::<Vec<_>>().iter().sum()))
     }
 }

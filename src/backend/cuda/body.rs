@@ -355,7 +355,14 @@ impl Body<Cuda> for CudaBody<'_> {
         device.clear(&mut self.dirty)?;
         for (block, cells) in domain.blocks.iter().zip(&self.blocks) {
             let (count, first, connectivity) = (block.cells.len(), block.cells.start, self.connectivity_of(block));
-            let arguments = words![count, connectivity, self.varying.at(first), self.stale.at(first), self.dirty];
+            let arguments = words![
+                count,
+                domain.mesh.owned_nodes(),
+                connectivity,
+                self.varying.at(first),
+                self.stale.at(first),
+                self.dirty
+            ];
             device.launch(&cells.kernels, "mark_dirty", [count, THREADS], &arguments, &[])?;
         }
         for (matrix, [_, node_of_row]) in matrices.iter().zip(&self.spaces) {
@@ -373,14 +380,15 @@ impl Body<Cuda> for CudaBody<'_> {
     }
 
     fn commit(&mut self, history: &mut History<Vector>, increment: &Vector, is_sequel: bool) -> Result<Yielding> {
-        let device = &self.cuda.device;
+        let (device, owned, ranks) = (&self.cuda.device, self.domain.mesh.owned_nodes(), self.domain.mesh.ranks());
         device.clear(&mut self.yielded)?;
         for (index, block) in self.domain.blocks.iter().enumerate() {
-            let arguments = words![block.cells.len(), is_sequel, self.yielded, self.scratch.at(block.first_point)];
+            let arguments =
+                words![block.cells.len(), owned, is_sequel, self.yielded, self.scratch.at(block.first_point)];
             self.relieve(index, (history, increment))?;
             self.for_points(index, "commit", block.cells.len(), &arguments, (history, increment))?;
         }
-        let work = self.cuda.weighted_dots(&[(&self.scratch, &self.scratch, None)], 0..self.domain.points)?[0];
-        Ok(Yielding { points: device.read(&self.yielded)?[0] as usize, work })
+        let work = self.cuda.weighted_dots(&[(&self.scratch, &self.scratch, None)], 0..self.domain.points, ranks)?[0];
+        Ok(Yielding { points: ranks.count(device.read(&self.yielded)?[0] as usize), work })
     }
 }

@@ -114,10 +114,12 @@ pub struct Device {
 }
 
 impl Device {
-    pub fn open() -> Result<Self> {
+    /// The ranks of a machine take its GPUs in turn, and this is the `turn` of one.
+    pub fn open(turn: usize) -> Result<Self> {
         let driver = installed::driver()?;
-        let context = CudaContext::new(0)?;
-        // SAFETY: all work goes to one stream, so no buffer needs events to order its uses.
+        let context =
+            CudaContext::new(if turn == 0 { 0 } else { turn % CudaContext::device_count()?.max(1) as usize })?;
+        // SAFETY: all work goes to one stream, but for NCCL's messages, which are ordered by events of their own.
         unsafe { context.disable_event_tracking() };
         // SAFETY: the memory is uninitialised, and only the sums that a kernel has written are read.
         let mut sums = unsafe { context.alloc_pinned_with_flags::<f64>(MAX_SUMS, sys::CU_MEMHOSTALLOC_DEVICEMAP) }?;

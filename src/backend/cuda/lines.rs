@@ -26,7 +26,7 @@ impl Lines {
 
     /// Launches a kernel whose last parameter is the lines, followed by `more` fields.
     fn on_lines(&self, cuda: &Cuda, name: &'static str, arguments: &[u64], more: &[u64]) -> Result<()> {
-        let DevicePattern { host, offsets, columns } = &*self.pattern;
+        let DevicePattern { host, offsets, columns, .. } = &*self.pattern;
         let fields =
             [&words![host.rows(), host.entries(), offsets, columns, self.factors, self.solution], more].concat();
         // Lines are few and long, so small blocks spread them over the whole GPU.

@@ -3,10 +3,12 @@
 use crate::backend::{Matrices, Vectors};
 use crate::sparse::BlockMatrix;
 use std::borrow::Cow;
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use super::device::{Buffer, Device, Word, words};
+use super::exchange::Route;
 use super::library::Csr;
 use super::vectors::{Cuda, Vector};
 use crate::error::Result;
@@ -19,11 +21,31 @@ pub struct DevicePattern {
     pub host: Arc<Pattern>,
     pub offsets: Buffer<u32>,
     pub columns: Buffer<u32>,
+    route: Option<Route>,
 }
 
 impl DevicePattern {
     pub fn new(device: &Device, host: Arc<Pattern>) -> Result<Rc<Self>> {
-        Ok(Rc::new(Self { offsets: device.buffer(&host.offsets)?, columns: device.buffer(&host.columns)?, host }))
+        let route = host.halo.as_ref().map(|halo| Route::new(device, halo)).transpose()?;
+        Ok(Rc::new(Self {
+            offsets: device.buffer(&host.offsets)?,
+            columns: device.buffer(&host.columns)?,
+            route,
+            host,
+        }))
+    }
+
+    /// Has `launch` multiply every row by `x`: first those that need no ghost, while the ghosts travel.
+    pub fn multiply<T>(
+        &self,
+        cuda: &Cuda,
+        size: usize,
+        x: &Buffer<T>,
+        launch: impl Fn(Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let Some(route) = &self.route else { return launch(0..self.host.rows()) };
+        cuda.fetch_ghosts(route, size, x, || launch(0..self.host.interior))?;
+        launch(self.host.interior..self.host.rows())
     }
 
     pub fn mean_row(&self) -> usize {
@@ -57,10 +79,19 @@ impl Matrix {
 
     pub fn spmv(&self, cuda: &Cuda, x: &Buffer<f64>, y: &mut Buffer<f64>) -> Result<()> {
         if let Some(csr) = &self.library {
+            self.pattern.multiply(cuda, self.size, x, |_| Ok(()))?;
             return csr.spmv(x, y);
         }
         let lanes = lanes(self.rows(), self.pattern.mean_row() * self.size, 6);
-        cuda.on_blocks(self.size, "multiply", self.rows() * lanes, &words![lanes, x, y], &self.fields())
+        self.pattern.multiply(cuda, self.size, x, |rows| {
+            cuda.on_blocks(
+                self.size,
+                "multiply",
+                rows.len() * lanes,
+                &words![rows.start, rows.end, lanes, x, y],
+                &self.fields(),
+            )
+        })
     }
 
     pub fn set_to_product(&mut self, cuda: &Cuda, left: &Self, right: &Self) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use cudarc::driver::CudaGraph;
 
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -34,19 +35,27 @@ impl Matrix32 {
         Ok(Self { pattern, size: like.size, values, units: is_packed.then(|| device.zeros(like.rows())).transpose()? })
     }
 
-    /// Launches a kernel that takes the matrix last, with a thread for about `depth` blocks of each row.
-    fn on_rows(&self, cuda: &Cuda, name: &'static str, depth: usize, arguments: &[u64]) -> Result<()> {
-        let DevicePattern { host, offsets, columns } = &*self.pattern;
+    /// Launches a kernel that takes the matrix last, with a thread for about `depth` blocks of each of these `rows`.
+    fn on_rows(
+        &self,
+        cuda: &Cuda,
+        name: &'static str,
+        rows: Range<usize>,
+        depth: usize,
+        arguments: &[u64],
+    ) -> Result<()> {
+        let DevicePattern { host, offsets, columns, .. } = &*self.pattern;
         let (lanes, units) =
             (lanes(host.rows(), self.pattern.mean_row(), depth), self.units.as_ref().map_or(0, Word::word));
-        let fields = words![host.rows(), host.entries(), lanes, offsets, columns, self.values, units];
-        cuda.on_blocks(self.size, name, host.rows() * lanes, arguments, &fields)
+        let fields =
+            words![host.rows(), host.entries(), rows.start, rows.end, lanes, offsets, columns, self.values, units];
+        cuda.on_blocks(self.size, name, rows.len() * lanes, arguments, &fields)
     }
 
     pub fn round(&mut self, cuda: &Cuda, from: &Matrix, scale: f64) -> Result<()> {
         if self.units.is_some() {
             // Each row is read twice, so few are under way at once and they stay in cache.
-            return self.on_rows(cuda, "pack_blocks", DEPTH / 2, &words![from.values, scale]);
+            return self.on_rows(cuda, "pack_blocks", 0..from.rows(), DEPTH / 2, &words![from.values, scale]);
         }
         let entries = self.pattern.host.entries();
         cuda.on_blocks(self.size, "round_blocks", entries, &words![entries, from.values, scale, self.values], &[])
@@ -62,7 +71,8 @@ impl Matrix32 {
             Onto::Itself => y.word(),
             Onto::Other(other) => other.word(),
         };
-        self.on_rows(cuda, "apply", DEPTH, &words![factor, x, onto, y])
+        self.pattern
+            .multiply(cuda, self.size, x, |rows| self.on_rows(cuda, "apply", rows, DEPTH, &words![factor, x, onto, y]))
     }
 
     pub fn relax(
@@ -74,7 +84,7 @@ impl Matrix32 {
         previous: &mut Vector32,
     ) -> Result<()> {
         let arguments = words![step.momentum, step.weight, step.from_zero, inverse.values, b, x, previous];
-        self.on_rows(cuda, "relax", DEPTH, &arguments)
+        self.pattern.multiply(cuda, self.size, x, |rows| self.on_rows(cuda, "relax", rows, DEPTH, &arguments))
     }
 }
 

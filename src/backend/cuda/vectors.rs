@@ -4,13 +4,15 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::device::{Buffer, Device, MAX_SUMS, Module, Word, words};
+use super::exchange::Link;
 use super::program::Program;
 use crate::backend::{Product, Vectors};
 use crate::error::Result;
+use crate::ranks::{Owned, Ranks};
 
 /// These three are those of `kernels/vector.cu`.
-const THREADS: usize = 256;
-const MAX_TERMS: usize = 32;
+pub const THREADS: usize = 256;
+pub const MAX_TERMS: usize = 32;
 const MAX_PRODUCTS: usize = 8;
 
 pub type Vector = Buffer<f64>;
@@ -22,6 +24,8 @@ pub struct Cuda {
     /// These are loaded when first used. The matrices' are for blocks of 2 and of 3 rows.
     vector: OnceCell<Module>,
     matrices: [OnceCell<Module>; 2],
+    /// This is set when the ranks connect, and is `None` if they do without NCCL.
+    pub(super) link: OnceCell<Option<Link>>,
 }
 
 /// How many blocks of threads share a sum over `len` entries.
@@ -41,7 +45,12 @@ fn terms<'a>(terms: impl Iterator<Item = (f64, &'a Buffer<f64>)>, len: usize) ->
 
 impl Cuda {
     pub fn open() -> Result<Self> {
-        let device = Device::open()?;
+        Self::open_in_turn(0)
+    }
+
+    /// Opens the GPU of the rank that has this `turn` on its machine.
+    pub fn open_in_turn(turn: usize) -> Result<Self> {
+        let device = Device::open(turn)?;
         // The smallest program shows that kernels can be had. The rest are compiled side by side, for a model.
         device.modules(&[Program::node(3)])?;
         Ok(Self {
@@ -49,6 +58,7 @@ impl Cuda {
             device,
             vector: OnceCell::new(),
             matrices: Default::default(),
+            link: OnceCell::new(),
         })
     }
 
@@ -133,18 +143,19 @@ impl Vectors for Cuda {
         if later.is_empty() { Ok(()) } else { self.axpby(y, 1.0, later) }
     }
 
-    fn dots(&self, left: &[&Vector], right: &Vector) -> Result<Vec<f64>> {
-        let (mut dots, parts) = (Vec::with_capacity(left.len()), parts(right.len));
+    fn dots(&self, left: &[&Vector], right: &Vector, owned: Owned) -> Result<Vec<f64>> {
+        let (mut dots, parts) = (Vec::with_capacity(left.len()), parts(owned.len));
         for left in left.chunks(MAX_TERMS) {
-            let arguments = words![right.len, right, parts, self.device.sums_address()];
             let terms = terms(left.iter().map(|&x| (1.0, x)), right.len);
-            self.on_vectors("dots", left.len() * parts * THREADS, &arguments, &terms)?;
-            dots.extend(self.device.sums(left.len(), parts)?);
+            let launch = |sums: u64| {
+                self.on_vectors("dots", left.len() * parts * THREADS, &words![owned.len, right, parts, sums], &terms)
+            };
+            dots.extend(self.sums([left.len(), parts], owned.ranks, launch)?);
         }
         Ok(dots)
     }
 
-    fn weighted_dots(&self, products: &[Product<Vector>], range: Range<usize>) -> Result<Vec<f64>> {
+    fn weighted_dots(&self, products: &[Product<Vector>], range: Range<usize>, ranks: Ranks) -> Result<Vec<f64>> {
         assert!(products.len() <= MAX_PRODUCTS);
         let (mut fields, parts) = ([0; 3 * MAX_PRODUCTS], parts(range.len()));
         for (field, &(x, y, weights)) in fields.as_chunks_mut().0.iter_mut().zip(products) {
@@ -154,22 +165,32 @@ impl Vectors for Cuda {
             };
             *field = [start(x), start(y), weights.map_or(0, start)];
         }
-        let arguments = words![range.len(), parts, self.device.sums_address()];
-        self.on_vectors("weighted_dots", products.len() * parts * THREADS, &arguments, &fields)?;
-        self.device.sums(products.len(), parts)
+        self.sums([products.len(), parts], ranks, |sums| {
+            let threads = products.len() * parts * THREADS;
+            self.on_vectors("weighted_dots", threads, &words![range.len(), parts, sums], &fields)
+        })
     }
 
-    fn max_norm_of(&self, vector: &Vector, size: usize, columns: Range<usize>) -> Result<f64> {
-        assert!(columns.end <= size);
-        let (nodes, parts) = (vector.len / size, parts(vector.len));
+    fn max_norm_of(&self, vector: &Vector, size: usize, columns: Range<usize>, owned: Owned) -> Result<f64> {
+        assert!(columns.end <= size && owned.len <= vector.len);
+        let (nodes, parts) = (owned.len / size, parts(owned.len));
         let arguments = words![nodes, size, columns.start, columns.end, vector, self.device.sums_address()];
         self.on_vectors("largest_square", parts * THREADS, &arguments, &[])?;
-        Ok(self.device.sums(parts, 1)?.into_iter().fold(0.0, f64::max).sqrt())
+        Ok(owned.ranks.max(self.device.sums(parts, 1)?.into_iter().fold(0.0, f64::max)).sqrt())
     }
 
-    fn cg_update(&self, x: &mut Vector, r: &mut Vector, step: f64, p: &Vector, q: &Vector) -> Result<f64> {
-        let arguments = words![x.len, x, r, step, p, q, self.device.sums_address()];
-        self.on_vectors("cg_update", parts(x.len) * THREADS, &arguments, &[])?;
-        Ok(self.device.sums(1, parts(x.len))?[0])
+    fn cg_update(
+        &self,
+        x: &mut Vector,
+        r: &mut Vector,
+        step: f64,
+        p: &Vector,
+        q: &Vector,
+        owned: Owned,
+    ) -> Result<f64> {
+        let parts = parts(owned.len);
+        let launch =
+            |sums: u64| self.on_vectors("cg_update", parts * THREADS, &words![owned.len, x, r, step, p, q, sums], &[]);
+        Ok(self.sums([1, parts], owned.ranks, launch)?[0])
     }
 }

@@ -57,7 +57,7 @@ struct Run {
 }
 
 pub fn bench(arguments: &Arguments) -> Result<u8> {
-    arguments.solving.start(|context| measure(context, arguments))
+    arguments.solving.start(crate::ranks::Ranks::ALONE, |context| measure(context, arguments))
 }
 
 fn measure(context: &Context, arguments: &Arguments) -> Result<u8> {

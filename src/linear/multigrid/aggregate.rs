@@ -36,7 +36,9 @@ pub fn strong_couplings(matrix: &BlockMatrix, nodes: &NearNullSpace, all: bool) 
             if other == node { (size, nearest) } else { (own, nearest.min(apart(node, other))) }
         })
     };
-    let (own, nearest): (Vec<f64>, Vec<f64>) = (0..count).into_par_iter().map(measures).unzip();
+    let mut of_rows: Vec<[f64; 2]> = (0..count * rows).into_par_iter().map(|row| measures(row / rows).into()).collect();
+    matrix.pattern.halo.iter().for_each(|halo| halo.exchange(&mut of_rows, 1));
+    let (own, nearest): (Vec<f64>, Vec<f64>) = of_rows.into_iter().step_by(rows).map(<(f64, f64)>::from).unzip();
     Pattern::from_rows(count, count, |node, set| {
         for (other, size) in couplings(node) {
             let is_near = apart(node, other) <= far * far * nearest[node].max(nearest[other]);
@@ -47,12 +49,12 @@ pub fn strong_couplings(matrix: &BlockMatrix, nodes: &NearNullSpace, all: bool) 
     })
 }
 
-/// The aggregate of each node, `NONE` for a dead one, and how many there are.
-pub fn aggregate(strong: &Pattern) -> (Vec<u32>, usize) {
+/// The aggregate of each node, `NONE` for a dead one, and how many there are. Only the `owned` nodes take part.
+pub fn aggregate(strong: &Pattern, owned: usize) -> (Vec<u32>, usize) {
     let mut of_node = vec![NONE; strong.rows()];
     let mut sizes: Vec<u32> = Vec::new();
     for node in 0..strong.rows() {
-        let group = strong.row(node);
+        let group = &strong.row(node)[..strong.row(node).partition_point(|&other| (other as usize) < owned)];
         if group.len() > 1 && group.iter().all(|&other| of_node[other as usize] == NONE) {
             group.iter().for_each(|&other| of_node[other as usize] = sizes.len() as u32);
             sizes.push(group.len() as u32);

@@ -5,19 +5,20 @@ use std::sync::Arc;
 use super::galerkin::Galerkin;
 use super::hierarchy::{Hierarchy, NearNullSpace};
 use super::smoother::Smoother;
-use super::{lines, prolongator};
-use crate::backend::{DenseSolves, LineSolves, Matrices, Onto, Storage};
+use super::{lines, prolongator, spread};
+use crate::backend::{Algebra, Onto, Storage};
 use crate::error::Result;
 use crate::linear::operator::{Outcome, Preconditioner};
 use crate::linear::settings::Layout;
-use crate::sparse::Pattern;
+use crate::ranks::Halo;
+use crate::sparse::{BlockMatrix, Pattern};
 
 /// Coarsening stops at this many unknowns.
 const DENSE: usize = 500;
 /// On a nearly singular matrix the pace of solves is erratic, so a slow one that succeeds counts only after this many iterations.
 const SETTLED: usize = 100;
 
-pub struct Multigrid<B: LineSolves + DenseSolves> {
+pub struct Multigrid<B: Algebra> {
     levels: Vec<Level<B>>,
     /// For each level that is not assembled, how its matrix comes from the one above.
     products: Vec<Galerkin<B>>,
@@ -25,7 +26,8 @@ pub struct Multigrid<B: LineSolves + DenseSolves> {
     /// The right-hand side and solution of each level, the dense one last.
     vectors: Vec<[B::Vector32; 2]>,
     scale: f64,
-    recording: B::Recording,
+    /// Messages between ranks cannot be replayed, so a cycle that sends any has no recording.
+    recording: Option<B::Recording>,
     is_nearly_singular: bool,
     is_packed: bool,
     /// Whether the aggregated levels and the smoothers' estimates of their eigenvalues may stand at the next refresh.
@@ -38,23 +40,21 @@ pub struct Multigrid<B: LineSolves + DenseSolves> {
     bytes: f64,
 }
 
-struct Level<B: LineSolves + DenseSolves> {
+struct Level<B: Algebra> {
     smoother: Smoother<B>,
     prolong: B::Matrix32,
     restrict: B::Matrix32,
+    /// If the level below is the first that is gathered, this completes its right-hand side, which has blocks of this size.
+    gathering: Option<(B::Route, usize)>,
 }
 
-fn matrix_at<'a, B: LineSolves + DenseSolves>(
-    level: usize,
-    assembled: &'a [B::Matrix],
-    products: &'a [Galerkin<B>],
-) -> &'a B::Matrix {
+fn matrix_at<'a, B: Algebra>(level: usize, assembled: &'a [B::Matrix], products: &'a [Galerkin<B>]) -> &'a B::Matrix {
     assembled.get(level).unwrap_or_else(|| &products[level - assembled.len()].coarse)
 }
 
 /// Aggregates level after level, from the last assembled matrix to one that is small enough for a dense solve.
 /// It adds the new levels to `patterns`.
-fn coarsen<B: Matrices>(
+fn coarsen<B: Algebra>(
     backend: &B,
     assembled: &B::Matrix,
     mut nodes: NearNullSpace,
@@ -65,17 +65,17 @@ fn coarsen<B: Matrices>(
         let matrix = products.last().map_or(assembled, |product| &product.coarse);
         let on_host = backend.download_matrix(matrix)?;
         patterns.extend(products.last().map(|_| on_host.pattern.clone()));
-        if on_host.pattern.rows() * on_host.size <= DENSE {
+        if on_host.pattern.halo.is_none() && on_host.pattern.rows() * on_host.size <= DENSE {
             return Ok(products);
         }
-        let prolong;
-        (prolong, nodes) = prolongator::build(&on_host, &nodes)?;
-        let product = Galerkin::new(backend, matrix, &on_host.pattern, prolong)?;
+        let transfer;
+        (transfer, nodes) = prolongator::build(&on_host, &nodes)?;
+        let product = Galerkin::new(backend, matrix, transfer)?;
         products.push(product);
     }
 }
 
-impl<B: LineSolves + DenseSolves> Multigrid<B> {
+impl<B: Algebra> Multigrid<B> {
     /// The `assembled` matrices are those of the layout, and `scale` is a typical entry of their diagonal.
     pub fn new(
         backend: &B,
@@ -85,39 +85,55 @@ impl<B: LineSolves + DenseSolves> Multigrid<B> {
         scale: f64,
     ) -> Result<Self> {
         let Hierarchy { positions, prolongators, null_space, is_nearly_singular } = hierarchy;
-        let (size, mut lines, mut transfers) = (layout.block, None, Vec::new());
+        let (size, mut links, mut transfers) = (layout.block, None, Vec::new());
         let mut patterns = layout.patterns[..assembled.len()].to_vec();
-        // Much of each of these three is serial, so they run side by side.
+        // Much of each of these three is serial, so they run side by side. Only the last is collective.
         let products = rayon::in_place_scope(|scope| {
-            scope.spawn(|_| lines = lines::find(&layout.patterns[0], positions));
-            scope.spawn(|_| transfers = prolongators().into_iter().map(|own| [own.transpose(), own]).collect());
+            scope.spawn(|_| links = Some(lines::Links::new(&layout.patterns[0], positions)));
+            let transfer = |(own, fine): (BlockMatrix, &Arc<Pattern>)| {
+                [spread::restriction(&own, fine, 0..own.pattern.owned(1).len), own]
+            };
+            let transfers = &mut transfers;
+            scope.spawn(move |_| *transfers = prolongators().into_iter().zip(&layout.patterns).map(transfer).collect());
             coarsen(backend, &assembled[assembled.len() - 1], null_space, &mut patterns)
         })?;
+        let lines = links.and_then(|links| links.lines(&layout.patterns[0]));
         let mut lines = lines.map(|lines| backend.lines(lines, size)).transpose()?;
         // Packing suits the levels on the mesh, whose translations it keeps.
         // Across flattened cells it would lose the weak couplings.
         let on_mesh = if lines.is_some() || is_nearly_singular { Storage::Rounded } else { Storage::Packed };
         let (mut levels, mut vectors, mut bytes) = (Vec::new(), Vec::new(), 0.0);
-        let mut add_level = |[restrict, prolong]: [&B::Matrix; 2], transfer: &Pattern| -> Result<()> {
-            let (level, storage) =
-                (levels.len(), |level| if level < assembled.len() { on_mesh } else { Storage::Rounded });
-            let (matrix, len) = (matrix_at(level, assembled, &products), patterns[level].rows() * size);
-            let smoother = Smoother::new(backend, matrix, len, storage(level), level == 0, lines.take())?;
-            bytes += 2.0 * smoother.degree() as f64 * patterns[level].product_bytes(size, storage(level).width());
-            bytes += 2.0 * transfer.product_bytes(size, storage(level + 1).width());
-            vectors.push([backend.vector32(len)?, backend.vector32(len)?]);
-            let rounded = |transfer| -> Result<B::Matrix32> {
-                let mut rounded = backend.matrix32(transfer, storage(level + 1))?;
-                backend.round(transfer, 1.0, &mut rounded).map(|()| rounded)
+        let mut add_level =
+            |[restrict, prolong]: [&B::Matrix; 2], transfer: &Pattern, gathering: Option<&Arc<Halo>>| -> Result<()> {
+                let (level, storage) =
+                    (levels.len(), |level| if level < assembled.len() { on_mesh } else { Storage::Rounded });
+                let (matrix, len) = (matrix_at(level, assembled, &products), patterns[level].rows() * size);
+                let smoother = Smoother::new(
+                    backend,
+                    matrix,
+                    (len, patterns[level].owned(size)),
+                    storage(level),
+                    level == 0,
+                    lines.take(),
+                )?;
+                bytes += 2.0 * smoother.degree() as f64 * patterns[level].product_bytes(size, storage(level).width());
+                bytes += 2.0 * transfer.product_bytes(size, storage(level + 1).width());
+                vectors.push([backend.vector32(len)?, backend.vector32(len)?]);
+                let rounded = |transfer| -> Result<B::Matrix32> {
+                    let mut rounded = backend.matrix32(transfer, storage(level + 1))?;
+                    backend.round(transfer, 1.0, &mut rounded).map(|()| rounded)
+                };
+                let gathering = gathering.map(|halo| backend.route(halo).map(|route| (route, size))).transpose()?;
+                levels.push(Level { smoother, restrict: rounded(restrict)?, prolong: rounded(prolong)?, gathering });
+                Ok(())
             };
-            levels.push(Level { smoother, restrict: rounded(restrict)?, prolong: rounded(prolong)? });
-            Ok(())
-        };
         for [restrict, prolong] in transfers {
             let pattern = prolong.pattern.clone();
-            add_level([&backend.upload_matrix(restrict)?, &backend.upload_matrix(prolong)?], &pattern)?;
+            add_level([&backend.upload_matrix(restrict)?, &backend.upload_matrix(prolong)?], &pattern, None)?;
         }
-        products.iter().try_for_each(|own| add_level([&own.restrict, &own.prolong], &own.transfer))?;
+        products
+            .iter()
+            .try_for_each(|own| add_level([&own.restrict, &own.prolong], &own.transfer, own.gathering.as_ref()))?;
         let (level, count) = (levels.len(), patterns[levels.len()].rows() * size);
         vectors.push([backend.vector32(count)?, backend.vector32(count)?]);
         let dense = backend.dense(matrix_at(level, assembled, &products))?;
@@ -127,7 +143,7 @@ impl<B: LineSolves + DenseSolves> Multigrid<B> {
             dense,
             vectors,
             scale,
-            recording: B::Recording::default(),
+            recording: layout.owned().ranks.is_alone().then(B::Recording::default),
             is_nearly_singular,
             is_packed: on_mesh == Storage::Packed,
             is_trusted: false,
@@ -147,7 +163,7 @@ impl<B: LineSolves + DenseSolves> Multigrid<B> {
     }
 }
 
-impl<B: LineSolves + DenseSolves> Preconditioner<B> for Multigrid<B> {
+impl<B: Algebra> Preconditioner<B> for Multigrid<B> {
     fn refresh(&mut self, backend: &B, assembled: &[B::Matrix], work: &mut [B::Vector]) -> Result<()> {
         let estimate = !std::mem::replace(&mut self.is_trusted, true);
         if estimate {
@@ -200,12 +216,16 @@ impl<B: LineSolves + DenseSolves> Preconditioner<B> for Multigrid<B> {
 
     fn apply(&mut self, backend: &B, r: &B::Vector, size: f64, z: &mut B::Vector) -> Result<()> {
         backend.narrow(r, 1.0 / size, &mut self.vectors[0][0])?;
-        backend.replay(&mut self.recording, || cycle(backend, &mut self.levels, &self.dense, &mut self.vectors))?;
+        let mut work = || cycle(backend, &mut self.levels, &self.dense, &mut self.vectors);
+        match &mut self.recording {
+            Some(recording) => backend.replay(recording, work)?,
+            None => work()?,
+        }
         backend.widen(&self.vectors[0][1], size / self.scale, z)
     }
 }
 
-fn cycle<B: LineSolves + DenseSolves>(
+fn cycle<B: Algebra>(
     backend: &B,
     levels: &mut [Level<B>],
     dense: &B::Dense,
@@ -215,6 +235,7 @@ fn cycle<B: LineSolves + DenseSolves>(
     let Some((level, below)) = levels.split_first_mut() else { return backend.solve_dense(dense, b, x) };
     let residual = level.smoother.before(backend, b, x)?;
     backend.spmv32(&level.restrict, 1.0, residual, Onto::Zero, &mut coarse[0][0])?;
+    level.gathering.iter().try_for_each(|(route, size)| backend.exchange32(route, *size, &mut coarse[0][0]))?;
     cycle(backend, below, dense, coarse)?;
     level.smoother.after(backend, b, x, |x| backend.spmv32(&level.prolong, 1.0, &coarse[0][1], Onto::Itself, x))
 }

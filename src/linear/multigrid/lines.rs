@@ -40,25 +40,39 @@ fn links(pattern: &Pattern, points: &[Vec3], node: usize) -> ([u32; 2], f64) {
     (links, if links.contains(&NONE) { 0.0 } else { nearest[2].0 / nearest[0].0.max(nearest[1].0) })
 }
 
+/// The links and the flatness of each node. A ghost has none, so a line ends at the border of its rank.
+pub struct Links(Vec<[u32; 2]>, Vec<f64>);
+
+impl Links {
+    pub fn new(pattern: &Pattern, points: &[Vec3]) -> Self {
+        let (links, flatness) =
+            (0..points.len()).into_par_iter().with_min_len(1024).map(|node| links(pattern, points, node)).unzip();
+        Self(links, flatness)
+    }
+
+    /// Returns the lines, if the ranks together have enough for them to pay. It is collective.
+    pub fn lines(&self, pattern: &Pattern) -> Option<Pattern> {
+        let mean = |of: fn(f64) -> f64| {
+            pattern.ranks().total(self.1.iter().copied().map(of).sum()) / pattern.whole_columns() as f64
+        };
+        let is_idle = mean(|own| f64::from(own > 0.0)) < WORTHWHILE || mean(|own| own * own).sqrt() < LEAST_FLATNESS;
+        (!is_idle).then(|| follow(pattern, &self.0))
+    }
+}
+
 /// Each row lists a line's nodes in order, and every node is on one, if only alone.
 /// No node is coupled to one more than two places along its line.
-pub fn find(pattern: &Pattern, points: &[Vec3]) -> Option<Pattern> {
-    let (links, flatness): (Vec<[u32; 2]>, Vec<f64>) =
-        (0..points.len()).into_par_iter().with_min_len(1024).map(|node| links(pattern, points, node)).unzip();
-    let mean = |of: fn(f64) -> f64| flatness.iter().copied().map(of).sum::<f64>() / points.len() as f64;
-    if mean(|own| f64::from(own > 0.0)) < WORTHWHILE || mean(|own| own * own).sqrt() < LEAST_FLATNESS {
-        return None;
-    }
+fn follow(pattern: &Pattern, links: &[[u32; 2]]) -> Pattern {
     let mutual = |node: u32| {
-        links[node as usize].into_iter().filter(|&other| other != NONE).filter({
-            let links = &links;
-            move |&other| links[other as usize].contains(&node)
-        })
+        links[node as usize]
+            .into_iter()
+            .filter(|&other| other != NONE)
+            .filter(move |&other| links[other as usize].contains(&node))
     };
-    let mut lines = Pattern { offsets: vec![0], columns: Vec::new(), column_count: points.len() };
-    let mut place = vec![NONE; points.len()];
+    let mut lines = Pattern::from_lengths(&[], Vec::new(), links.len());
+    let mut place = vec![NONE; links.len()];
     // Ends first; what is left lies on closed rings.
-    let nodes = 0..points.len() as u32;
+    let nodes = 0..links.len() as u32;
     for start in nodes.clone().filter(|&node| mutual(node).count() < 2).chain(nodes) {
         let mut next = Some(start).filter(|&node| place[node as usize] == NONE);
         let mut first = lines.columns.len() as u32;
@@ -78,5 +92,5 @@ pub fn find(pattern: &Pattern, points: &[Vec3]) -> Option<Pattern> {
         }
         lines.offsets.extend((lines.columns.len() as u32 > first).then_some(lines.columns.len() as u32));
     }
-    Some(lines)
+    lines
 }

@@ -13,6 +13,7 @@ mod hierarchy;
 mod lines;
 mod prolongator;
 mod smoother;
+mod spread;
 
 pub use cycle::Multigrid;
 pub use hierarchy::{Hierarchy, NearNullSpace};

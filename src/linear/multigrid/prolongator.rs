@@ -10,6 +10,7 @@ use super::aggregate::{NONE, aggregate, strong_couplings};
 use super::galerkin::host_product;
 use super::hierarchy::NearNullSpace;
 use super::smoother::largest_eigenvalue;
+use super::spread::{self, Transfer};
 use crate::backend::Matrices;
 use crate::backend::cpu::Cpu;
 use crate::error::Result;
@@ -23,33 +24,41 @@ const DEPENDENT: f64 = 1e-6;
 /// The weight of the Jacobi step, times the largest eigenvalue.
 const DAMPING: f64 = 1.5;
 
-/// Returns the prolongator, and the near null space of the coarse level.
-pub fn build(matrix: &BlockMatrix, nodes: &NearNullSpace) -> Result<(BlockMatrix, NearNullSpace)> {
+/// Returns the transfer to the coarse level, and that level's near null space.
+pub fn build(matrix: &BlockMatrix, nodes: &NearNullSpace) -> Result<(Transfer, NearNullSpace)> {
+    let (pattern, ranks) = (&matrix.pattern, matrix.pattern.ranks());
+    let owned = pattern.owned(1).len / nodes.rows;
     let mut strong = strong_couplings(matrix, nodes, false);
-    let (mut of_node, mut count) = aggregate(&strong);
-    if count * 2 * 10 > matrix.pattern.rows() * 8 {
+    let (mut of_node, mut count) = aggregate(&strong, owned);
+    if ranks.count(count) * 2 * 10 > pattern.whole_columns() * 8 {
         strong = strong_couplings(matrix, nodes, true);
-        (of_node, count) = aggregate(&strong);
+        (of_node, count) = aggregate(&strong, owned);
     }
-    if count * 2 >= matrix.pattern.rows() {
+    if ranks.count(count) * 2 >= pattern.whole_columns() {
         // Nodes that nothing couples are solved by the smoother alone, so any grouping serves.
         of_node.iter_mut().filter(|aggregate| **aggregate != NONE).for_each(|aggregate| *aggregate /= 8);
         count = count.div_ceil(8);
     }
-    let (tentative, coarse) = tentative(matrix.size, nodes, &of_node, count.max(1));
+    let spare = usize::from(ranks.count(count) == 0 && ranks.is_root());
+    let (mut tentative, mut coarse) = tentative(matrix.size, nodes, &of_node, count + spare);
+    let near = pattern.halo.as_ref().map(|halo| {
+        let near;
+        (tentative, coarse, near) = spread::extend(&tentative, &coarse, halo);
+        near
+    });
     let mut smoothed = host_product(matrix, &tentative)?;
     with_block_size!(matrix.size, smooth(matrix, &tentative, &mut smoothed))?;
-    let kept = Pattern::from_rows(matrix.pattern.rows(), smoothed.pattern.column_count, |row, set| {
-        for aggregate in strong
+    let kept = Pattern::from_rows(pattern.rows(), smoothed.pattern.column_count, |row, set| {
+        strong
             .row(row / nodes.rows)
             .iter()
-            .map(|&other| of_node[other as usize])
-            .filter(|&aggregate| aggregate != NONE)
-        {
-            set.extend(&[2 * aggregate, 2 * aggregate + 1]);
-        }
+            .for_each(|&other| set.extend(tentative.pattern.row(other as usize * nodes.rows)));
     });
-    Ok((thin(&smoothed, kept, nodes, &coarse), coarse))
+    let prolong = thin(&smoothed, kept, nodes, &coarse);
+    Ok(match near {
+        Some(near) => Transfer::spread(pattern, &prolong, &coarse, &near),
+        None => (Transfer::alone(pattern, prolong), coarse),
+    })
 }
 
 /// Orthonormalises the modes on each aggregate.
@@ -107,7 +116,7 @@ fn smooth<const N: usize>(matrix: &BlockMatrix, tentative: &BlockMatrix, product
         values.copy_from_slice(block::inverse(&matrix.diagonal::<N>(row)).as_flattened());
     });
     let mut work = [noise(rows * N), vec![0.0; rows * N], vec![0.0; rows * N], vec![0.0; rows * N]];
-    let largest = largest_eigenvalue(&Cpu, &mut work, |is_inverse, x, y| {
+    let largest = largest_eigenvalue(&Cpu, &mut work, matrix.pattern.owned(N), |is_inverse, x, y| {
         Cpu.spmv(if is_inverse { &inverse } else { matrix }, x, y)
     })?;
     let (pattern, weight) = (&product.pattern, DAMPING / largest);

@@ -5,6 +5,7 @@ use nalgebra::DMatrix;
 use crate::backend::{LineSolves, Onto, Relaxation, Storage, Vectors};
 use crate::error::Result;
 use crate::noise::noise;
+use crate::ranks::Owned;
 
 /// Lanczos steps in an estimate of the largest eigenvalue.
 const LANCZOS_STEPS: usize = 10;
@@ -18,6 +19,7 @@ pub struct Smoother<B: LineSolves> {
     /// A bound on the eigenvalues of D⁻¹ A.
     largest: f64,
     steps: Vec<Relaxation>,
+    owned: Owned,
     spare: B::Vector32,
     /// Where the estimate starts.
     noise: B::Vector32,
@@ -90,7 +92,7 @@ impl<B: LineSolves> Smoother<B> {
     pub fn new(
         backend: &B,
         like: &B::Matrix,
-        len: usize,
+        (len, owned): (usize, Owned),
         storage: Storage,
         is_finest: bool,
         lines: Option<B::Lines>,
@@ -104,6 +106,7 @@ impl<B: LineSolves> Smoother<B> {
                 None => Inverse::Blocks(backend.matrix32(like, Storage::Diagonal)?),
             },
             largest: 1.0,
+            owned,
             steps: if is_finest { chebyshev(2, 1.0 / 8.0) } else { chebyshev(3, 1.0 / 15.0) },
             spare: backend.vector32(len)?,
             noise: start,
@@ -138,7 +141,7 @@ impl<B: LineSolves> Smoother<B> {
                 }
                 backend.widen(&self.spare, 1.0, y)
             };
-            self.largest = MARGIN * largest_eigenvalue(backend, work, times)?;
+            self.largest = MARGIN * largest_eigenvalue(backend, work, self.owned, times)?;
         }
         self.inverse.refresh(backend, matrix, scale / self.largest)
     }
@@ -186,6 +189,7 @@ impl<B: LineSolves> Smoother<B> {
 pub fn largest_eigenvalue<B: Vectors>(
     backend: &B,
     work: &mut [B::Vector],
+    owned: Owned,
     mut times: impl FnMut(bool, &B::Vector, &mut B::Vector) -> Result<()>,
 ) -> Result<f64> {
     let [v, older, z, w, ..] = work else { unreachable!("the caller reserves four") };
@@ -194,12 +198,12 @@ pub fn largest_eigenvalue<B: Vectors>(
     let mut last_length = 0.0;
     for k in 0..LANCZOS_STEPS {
         times(true, v, z)?;
-        let length = backend.dot(v, z)?.sqrt();
+        let length = backend.dot(v, z, owned)?.sqrt();
         if length.is_nan() || length <= if k == 0 { 0.0 } else { 1e-5 } {
             break;
         }
         times(false, z, w)?;
-        let diagonal = backend.dot(z, w)? / (length * length);
+        let diagonal = backend.dot(z, w, owned)? / (length * length);
         tridiagonal[(k, k)] = diagonal;
         if k > 0 {
             (tridiagonal[(k, k - 1)], tridiagonal[(k - 1, k)]) = (length, length);

@@ -4,6 +4,7 @@ use super::*;
 use crate::element::Shape::*;
 use crate::mesh::Cells;
 use crate::mesh::generate::{Generator, Segment};
+use crate::ranks::Ranks;
 use crate::testing::seeded;
 
 const SURVEY: Vec3 = [512_345.678, 5_123_456.789, 0.0];
@@ -17,11 +18,14 @@ fn even(from: f64, to: f64, cells: usize) -> Segment {
 fn block(shape: Shape, [from, to]: [f64; 2], cells: usize, quadratic: bool) -> Mesh {
     let mut axes = vec![vec![even(0.0, 1.0, cells)]; shape.dim()];
     axes[0] = vec![even(from, to, cells)];
-    Generator::Box { axes, shape }.generate(0, quadratic).unwrap()
+    Generator::Box { axes, shape }.generate(0, quadratic, Ranks::ALONE).unwrap().0
 }
 
 fn ring([from, to]: [f64; 2], around: usize, quadratic: bool) -> Mesh {
-    Generator::Annulus { radial: even(from, to, 2), around, angle: 360.0, shape: Quad4 }.generate(0, quadratic).unwrap()
+    Generator::Annulus { radial: even(from, to, 2), around, angle: 360.0, shape: Quad4 }
+        .generate(0, quadratic, Ranks::ALONE)
+        .unwrap()
+        .0
 }
 
 fn moved(mut mesh: Mesh, map: impl Fn(Vec3) -> Vec3) -> Mesh {
@@ -125,10 +129,11 @@ fn millimetre_cells_are_judged_by_their_own_size_in_a_model_ten_kilometres_wide(
     let axis =
         |from: f64| vec![even(from, from + 0.004, 4), Segment { from: from + 0.004, to: 1e4, cells: 12, growth: 4.0 }];
     for shape in SHAPES {
-        let mesh = Generator::Box { axes: vec![axis(0.0); shape.dim()], shape }.generate(0, false).unwrap();
+        let mesh =
+            Generator::Box { axes: vec![axis(0.0); shape.dim()], shape }.generate(0, false, Ranks::ALONE).unwrap().0;
         assert_eq!(verdict(&moved(mesh, |point| add_scaled(SURVEY, 1.0, point))), "sound", "{shape:?}");
     }
-    let ground = Generator::Box { axes: vec![axis(0.0); 2], shape: Quad4 }.generate(0, true).unwrap();
+    let ground = Generator::Box { axes: vec![axis(0.0); 2], shape: Quad4 }.generate(0, true, Ranks::ALONE).unwrap().0;
     let footing =
         |gap: f64| moved(block(Quad4, [0.0, 1.0], 3, true), |[x, y, _]| [0.002 * x, 0.002 * (y - 1.0) - gap, 0.0]);
     assert_eq!(verdict(&together(ground.clone(), footing(5e-5), |_| false)), "sound");

@@ -1,4 +1,6 @@
 //! What a group's name means: cells, faces or nodes, according to its use.
+//!
+//! On one of several ranks the methods are collective. They are right at the nodes that it owns, and may miss members among the ghosts.
 
 mod names;
 
@@ -10,6 +12,7 @@ use crate::element::Shape;
 use crate::error::{Error, Result};
 use crate::mesh::topology::{Face, Topology};
 use crate::mesh::{Cells, Group, Mesh};
+use crate::ranks::Ranks;
 use crate::tensor::Vec3;
 
 pub struct Groups<'a> {
@@ -17,12 +20,13 @@ pub struct Groups<'a> {
     topology: &'a Topology,
     pub names: Names<'a>,
     tolerance: f64,
+    pub ranks: Ranks,
 }
 
 impl<'a> Groups<'a> {
     pub fn new(deck: &Deck, mesh: &'a Mesh, topology: &'a Topology) -> Self {
         let tolerance = mesh.lineage.as_ref().map_or_else(|| mesh.tolerance(), |lineage| lineage.tolerance);
-        Self { mesh, topology, names: Names::new(deck, mesh), tolerance }
+        Self { mesh, topology, names: Names::new(deck, mesh), tolerance, ranks: mesh.ranks() }
     }
 
     fn is_within(&self, [low, high]: &[Vec3; 2], point: Vec3) -> bool {
@@ -69,7 +73,7 @@ impl<'a> Groups<'a> {
             ),
             Selection::Outer(_) => Vec::new(),
         };
-        if cells.is_empty() { Err(self.names.lacks(name, "cells")) } else { Ok(cells) }
+        if self.ranks.all(cells.is_empty()) { Err(self.names.lacks(name, "cells")) } else { Ok(cells) }
     }
 
     /// The group's faces as active cells see them: a face with ground on both sides comes twice.
@@ -180,7 +184,7 @@ impl<'a> Groups<'a> {
                 distinct(self.complete(name, &self.unambiguous(name, groups)?, None)?.connectivity().to_vec())
             }
         };
-        if nodes.is_empty() { Err(self.names.lacks(name, "nodes")) } else { Ok(nodes) }
+        if self.ranks.all(nodes.is_empty()) { Err(self.names.lacks(name, "nodes")) } else { Ok(nodes) }
     }
 
     /// The group's faces, each once.
@@ -199,9 +203,9 @@ impl<'a> Groups<'a> {
         match self.names.find(name)? {
             Selection::All => Ok(cells.collect()),
             Selection::Mesh(groups)
-                if groups.iter().any(|group| {
+                if self.ranks.any(groups.iter().any(|group| {
                     group.node_set.is_some() && group.sides().any(|(shape, _)| shape.dim() != group.dim)
-                }) =>
+                })) =>
             {
                 let members = self.complete(name, &self.unambiguous(name, groups)?, Some(active))?;
                 let corners =
@@ -213,7 +217,7 @@ impl<'a> Groups<'a> {
             }
             Selection::Box(corners) => {
                 let surface = self.surface(name, active)?;
-                Ok(if surface.len() > 0 { surface } else { self.edges_or_points(corners, cells) })
+                Ok(if self.ranks.any(surface.len() > 0) { surface } else { self.edges_or_points(corners, cells) })
             }
             _ => self.surface(name, active),
         }
@@ -231,7 +235,7 @@ impl<'a> Groups<'a> {
                 found.insert(distinct(nodes.clone()), (line, nodes));
             }
         }
-        let has_lines = found.keys().any(|nodes| nodes.len() > 1);
+        let has_lines = self.ranks.any(found.keys().any(|nodes| nodes.len() > 1));
         found.into_values().filter(|(shape, _)| (*shape != Shape::Point) == has_lines).collect()
     }
 }

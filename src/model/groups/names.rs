@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use crate::deck::{Deck, Name};
 use crate::error::{Error, Result};
 use crate::mesh::{BadGroup, Group, Mesh, SAVE_ALL};
-use crate::tensor::{AXIS_NAMES, Vec3, bounds};
+use crate::tensor::{AXIS_NAMES, Vec3};
 
 pub enum Selection<'a> {
     /// One name may stand for groups of several dimensions, or for none that could be read.
@@ -28,7 +28,7 @@ fn known<'a>(deck: &Deck, mesh: &'a Mesh) -> Vec<(String, Selection<'a>)> {
     }
     mesh.bad_groups.iter().for_each(|bad| _ = by_name.entry((false, bad.name.clone())).or_default());
     known.extend(by_name.into_iter().map(|((_, name), groups)| (name, Selection::Mesh(groups))));
-    let whole = bounds(mesh.points.iter().copied());
+    let whole = mesh.bounds();
     known.extend([("all".into(), Selection::All), ("boundary".into(), Selection::Outer(whole))]);
     for axis in 0..mesh.dim {
         for (end, suffix) in ["min", "max"].iter().enumerate() {

@@ -4,10 +4,38 @@
 
 use std::sync::Arc;
 
+use super::mesh::Rows;
 use super::source::{Refusal, Source};
 use crate::analysis::{Origin, Progress, Snapshot, State};
-use crate::model::{History, Model};
+use crate::model::{Domain, History, Model};
 use crate::tensor::sub;
+
+/// Returns the whole of a model that has only one rank's part. One process wrote the file, so one has room for it.
+pub fn whole(model: &Model) -> Result<Option<Model>, Refusal> {
+    let whole = (!model.ranks().is_alone()).then(|| Model::build(model.deck.clone()));
+    whole.transpose().map_err(|error| Refusal::Changed(error.to_string()))
+}
+
+/// Returns the `part`'s share of a snapshot of the `whole`.
+pub fn share(snapshot: Snapshot, whole: &Domain, part: &Domain) -> Snapshot {
+    let (rows, widths) = (Rows::within(whole, part), History::widths(part));
+    let pick = |values: &[f64], width: usize, rows: &[usize]| -> Vec<f64> {
+        rows.iter().filter(|_| !values.is_empty()).flat_map(|row| &values[row * width..][..width]).copied().collect()
+    };
+    let nodal = |values: &[f64]| pick(values, part.dim(), &rows.nodes);
+    let state = |State { displacement, history }: &State| {
+        let [stress, plastic, internal] =
+            [0, 1, 2].map(|k| pick(history.arrays()[k], *widths.arrays()[k], &rows.points));
+        State { displacement: nodal(displacement), history: History { stress, plastic, internal } }
+    };
+    let origin = Arc::new(Origin { force: nodal(&snapshot.origin.force), state: state(&snapshot.origin.state) });
+    Snapshot {
+        state: state(&snapshot.state),
+        increment: nodal(&snapshot.increment),
+        origin,
+        progress: snapshot.progress,
+    }
+}
 
 /// Returns FNV-1a over the numbered mesh, its groups and its integration points.
 pub fn fingerprint(model: &Model) -> u64 {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::mesh::Rows;
+use super::mesh::{Rows, own_parts};
 use super::source::{Refusal, Source};
 use crate::analysis::{Origin, Progress, Snapshot, State};
 use crate::model::{Domain, History};
+use crate::output::funnel::Funnel;
 use crate::output::hdf::Sink;
 use crate::tensor::components;
 
@@ -33,39 +34,47 @@ fn places<'a>(domain: &'a Domain, name: &'a str) -> impl Iterator<Item = (usize,
 }
 
 /// Writes a vector of all unknowns as one array for each field.
-pub fn write_fields(sink: &mut Sink, domain: &Domain, group: &str, vector: &[f64]) -> hdf5::Result<()> {
+pub fn write_fields(funnel: &mut Funnel<Sink>, domain: &Domain, group: &str, vector: &[f64]) -> hdf5::Result<()> {
     let mut fields = domain.dofs.fields().iter();
     fields.try_for_each(|field| {
-        sink.write_array(&format!("{group}/{}", field.name), field.components, &vector[field.dofs.clone()])
+        let own = field.dofs.start..field.at(domain.mesh.owned_nodes()).start;
+        funnel.write(&format!("{group}/{}", field.name), field.components, &vector[own])
     })
 }
 
-fn write_state(sink: &mut Sink, domain: &Domain, group: &str, state: &State) -> hdf5::Result<()> {
+fn write_state(funnel: &mut Funnel<Sink>, domain: &Domain, group: &str, state: &State) -> hdf5::Result<()> {
     let (history, widths) = (&state.history, History::widths(domain));
-    write_fields(sink, domain, group, &state.displacement)?;
+    write_fields(funnel, domain, group, &state.displacement)?;
     if history.stress.is_empty() {
         return Ok(());
     }
-    sink.write_array(&format!("{group}/stress"), widths.stress, &history.stress)?;
+    let mut write = |name: &str, width: usize, values: &[f64]| {
+        let of_cell = |cell: usize| {
+            let points = domain.block_of(cell).points(cell);
+            points.start * width..points.end * width
+        };
+        funnel.write_parts(&format!("{group}/{name}"), width, &own_parts(domain, values, of_cell))
+    };
+    write("stress", widths.stress, &history.stress)?;
     for (name, columns) in plastic_parts(domain.dim()) {
         let mut values = vec![0.0; domain.points * columns.len()];
         let rows = values.par_chunks_mut(columns.len()).zip(history.plastic.par_chunks(widths.plastic));
         rows.with_min_len(1 << 14).for_each(|(row, record)| row.copy_from_slice(&record[columns.clone()]));
-        sink.write_array(&format!("{group}/{name}"), columns.len(), &values)?;
+        write(name, columns.len(), &values)?;
     }
     for name in domain.variables() {
         let mut values = vec![0.0; domain.points];
         places(domain, name).for_each(|(point, place)| values[point] = history.internal[place]);
-        sink.write_array(&format!("{group}/{name}"), 1, &values)?;
+        write(name, 1, &values)?;
     }
     Ok(())
 }
 
-pub fn write(sink: &mut Sink, domain: &Domain, snapshot: &Snapshot) -> hdf5::Result<()> {
-    write_state(sink, domain, "state", &snapshot.state)?;
-    write_fields(sink, domain, "increment", &snapshot.increment)?;
-    write_fields(sink, domain, "origin/force", &snapshot.origin.force)?;
-    write_state(sink, domain, "origin/state", &snapshot.origin.state)
+pub fn write(funnel: &mut Funnel<Sink>, domain: &Domain, snapshot: &Snapshot) -> hdf5::Result<()> {
+    write_state(funnel, domain, "state", &snapshot.state)?;
+    write_fields(funnel, domain, "increment", &snapshot.increment)?;
+    write_fields(funnel, domain, "origin/force", &snapshot.origin.force)?;
+    write_state(funnel, domain, "origin/state", &snapshot.origin.state)
 }
 
 /// Reads arrays into the numbering of a model.
@@ -76,21 +85,19 @@ pub struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    pub fn array(&self, name: String, width: usize, rows: &[usize]) -> Result<Vec<f64>, Refusal> {
-        let stored: Vec<f64> = self.source.array(&name, rows.len() * width)?;
-        Ok(rows.iter().flat_map(|row| &stored[row * width..][..width]).copied().collect())
-    }
-
     pub fn fields(&self, group: &str) -> Result<Vec<f64>, Refusal> {
         let fields = self.domain.dofs.fields().iter();
-        let arrays =
-            fields.map(|field| self.array(format!("{group}/{}", field.name), field.components, &self.rows.nodes));
+        let (nodes, rows) = (self.domain.mesh.whole_nodes(), &self.rows.nodes);
+        let arrays = fields
+            .map(|field| self.source.pick::<f64>(&format!("{group}/{}", field.name), [nodes, field.components], rows));
         Ok(arrays.collect::<Result<Vec<_>, _>>()?.concat())
     }
 
     fn history(&self, group: &str) -> Result<History, Refusal> {
         let (domain, widths) = (self.domain, History::widths(self.domain));
-        let array = |name: &str, width: usize| self.array(format!("{group}/{name}"), width, &self.rows.points);
+        let array = |name: &str, width: usize| {
+            self.source.pick::<f64>(&format!("{group}/{name}"), [domain.whole_points(), width], &self.rows.points)
+        };
         let [mut plastic, mut internal] =
             [widths.plastic, widths.internal].map(|width| vec![0.0; domain.points * width]);
         for (name, columns) in plastic_parts(domain.dim()) {

@@ -14,7 +14,9 @@ use mesh::Outline;
 use serde::{Deserialize, Serialize};
 use source::{Refusal, Source};
 
+use super::funnel::Funnel;
 use super::hdf::{self, Sink};
+use super::helper::Call;
 use super::record::Record;
 use super::seal::{self, Seal};
 use crate::analysis::{Progress, Snapshot};
@@ -50,6 +52,7 @@ pub struct Identity {
 }
 
 impl Identity {
+    /// It is collective.
     pub fn new(model: &Model) -> Self {
         let deck = toml::to_string(&model.deck.resolved).unwrap_or_default();
         Self { mesh: Mesh::Stored(Outline::new(&model.domain)), deck }
@@ -83,18 +86,24 @@ pub fn write(
     };
     let text = serde_json::to_string(&contents).expect("plain data");
     sink.write_text("contents", &text)?;
-    mesh::write(&mut sink, &model.domain)?;
-    if snapshot.has_step() {
-        format2::write(&mut sink, &model.domain, snapshot)?;
-    }
-    snapshot.progress.refinement.iter().try_for_each(|own| refinement::write(&mut sink, &model.domain, own))?;
+    Call::Checkpoint.announce(model.ranks());
+    write_arrays(&mut Funnel { ranks: model.ranks(), file: Some(&mut sink) }, model, snapshot)?;
     sink.flush()?;
     drop(sink);
     seal::apply(path).map_err(|cause| cause.to_string())?;
     Ok(text.len())
 }
 
-/// Reads any format. It refuses a checkpoint that is damaged, or belongs to another model.
+/// Writes the mesh and the state of all ranks. It is collective.
+pub fn write_arrays(funnel: &mut Funnel<Sink>, model: &Model, snapshot: &Snapshot) -> hdf5::Result<()> {
+    mesh::write(funnel, &model.domain)?;
+    if snapshot.has_step() {
+        format2::write(funnel, &model.domain, snapshot)?;
+    }
+    snapshot.progress.refinement.iter().try_for_each(|own| refinement::write(funnel, &model.domain, own))
+}
+
+/// Reads this rank's part of any format, whatever ranks wrote it. It refuses a checkpoint that is damaged, or belongs to another model.
 pub fn read(path: &Path, model: &Model) -> Result<Checkpoint> {
     let refuse = |why: &dyn std::fmt::Display| Error::input(format!("cannot resume from {}: {why}", path.display()));
     let explain = |refusal| match refusal {
@@ -104,7 +113,8 @@ pub fn read(path: &Path, model: &Model) -> Result<Checkpoint> {
         Refusal::Changed(what) => refuse(&what).remedy("undo the change, or run without --resume to start afresh"),
     };
     let damaged = |cause: hdf5::Error| explain(Refusal::damaged(cause));
-    let seal = seal::inspect(path).map_err(|cause| refuse(&cause).remedy("check that the file can be read"))?;
+    let inspect = || seal::inspect(path).map_err(|cause| refuse(&cause).remedy("check that the file can be read"));
+    let seal = model.ranks().of_root(inspect)?;
     if seal == Seal::Broken {
         return Err(explain(Refusal::damaged("it does not match its checksum")));
     }
@@ -136,9 +146,10 @@ fn restore(source: &Source, seal: Seal, root: &Model) -> std::result::Result<Che
         None
     };
     let model = own_model.as_ref().unwrap_or(root);
+    let whole = if matches!(*mesh, Mesh::Fingerprint(_)) { format1::whole(model)? } else { None };
     let rows = match &*mesh {
         Mesh::Stored(outline) => Some(outline.locate(source, &model.domain)?),
-        Mesh::Fingerprint(stored) if *stored == format1::fingerprint(model) => None,
+        Mesh::Fingerprint(stored) if *stored == format1::fingerprint(whole.as_ref().unwrap_or(model)) => None,
         Mesh::Fingerprint(_) => return Err(Refusal::other_mesh()),
     };
     let begun = trials.iter().map(|trial| trial.stages.len()).fold(progress.stages.len(), usize::max);
@@ -154,7 +165,12 @@ fn restore(source: &Source, seal: Seal, root: &Model) -> std::result::Result<Che
     let stage = progress.stages.len().checked_sub(1).and_then(|index| model.stages.get(index));
     let snapshot = match (stage.map(|stage| stage.spec.seeks_collapse()), reader) {
         (Some(has_origin), Some(reader)) => reader.snapshot(progress, has_origin)?,
-        (Some(has_origin), None) => format1::snapshot(source, model, progress, has_origin)?,
+        (Some(has_origin), None) => match &whole {
+            Some(whole) => {
+                format1::share(format1::snapshot(source, whole, progress, has_origin)?, &whole.domain, &model.domain)
+            }
+            None => format1::snapshot(source, model, progress, has_origin)?,
+        },
         (None, _) if !trials.is_empty() && progress.stages.is_empty() => Snapshot { progress, ..Snapshot::default() },
         (None, _) => return Err(Refusal::damaged("it has no stage")),
     };

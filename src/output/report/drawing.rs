@@ -1,14 +1,14 @@
 //! One stage's fields on the sketch, in a byte for each value.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::sketch::Sketch;
 use crate::analysis::Snapshot;
 use crate::model::{Model, Stage};
 use crate::output::fields::{CellValues, View};
-use crate::tensor::{AXIS_NAMES, VOIGT_NAMES, Vec3, components, norm, padded, unit};
+use crate::tensor::{AXIS_NAMES, VOIGT_NAMES, Vec3, Voigt, components, norm, padded, unit};
 
 /// The most supports, or moved nodes, that are marked for one group.
 const MARKS: usize = 120;
@@ -32,77 +32,75 @@ fn field(name: String, figure: usize, root: bool, values: impl Iterator<Item = O
 fn marks(model: &Model, stage: &Stage) -> Value {
     let arrows = |list: &[(u32, Vec3)]| -> Vec<[Vec3; 2]> {
         // A stride prime to 6 takes every component of a node in turn.
-        let stride = (list.len().div_ceil(MARKS)..).find(|stride| stride % 2 != 0 && stride % 3 != 0).unwrap_or(1);
-        list.iter()
-            .step_by(stride)
-            .map(|&(node, along)| [model.domain.mesh.points[node as usize], unit(along)])
-            .collect()
+        let least = model.ranks().count(list.len()).div_ceil(MARKS);
+        let stride = (least..).find(|stride| stride % 2 != 0 && stride % 3 != 0).unwrap_or(1);
+        let own =
+            list.iter().step_by(stride).map(|&(node, along)| [model.domain.mesh.points[node as usize], unit(along)]);
+        model.ranks().concat(own.collect())
     };
     let loads = stage.totals.iter().flat_map(|total| total.arrows.iter().copied()).chain(arrows(&stage.movement));
     let supports = stage.held.iter().flat_map(|held| arrows(&held.components));
     json!({ "supports": supports.collect::<Vec<_>>(), "loads": loads.collect::<Vec<_>>() })
 }
 
-/// Returns the JSON from which the report's scripts draw one stage.
+/// The fields at one vertex.
+#[derive(Clone, Serialize, Deserialize)]
+struct Sample {
+    displacement: Vec3,
+    movement: f64,
+    stress: Voigt,
+    pore_pressure: f64,
+    /// The equivalent plastic strain, and its increment.
+    plastic: [f64; 2],
+}
+
+/// A merged vertex may stand at a node that its own `material` does not reach. It then shows another.
+fn sample(model: &Model, view: &View, snapshot: &Snapshot, node: usize, material: u32) -> Option<Sample> {
+    let (domain, stage, dim) = (&model.domain, &model.stages[snapshot.step().stage], model.domain.dim());
+    let around =
+        domain.topology.node_cells.row(node).iter().map(|&cell| cell as usize).filter(|&cell| stage.active[cell]);
+    let material = around.clone().map(|cell| domain.cell_materials[cell]).min_by_key(|&own| own != material)?;
+    let alike = around.filter(|&cell| domain.cell_materials[cell] == material);
+    let own: Vec<CellValues> = alike.map(|cell| view.values_of(domain, snapshot, cell)).collect();
+    let mean = |pick: fn(&CellValues) -> f64| own.iter().map(pick).sum::<f64>() / own.len() as f64;
+    let vector = |values: &[f64]| -> Vec3 { padded(&values[node * dim..][..dim]) };
+    Some(Sample {
+        displacement: vector(&snapshot.state.displacement),
+        movement: norm(vector(&snapshot.increment)),
+        stress: view.stress_at(domain, stage, &snapshot.state.history.stress, (node as u32, material)),
+        pore_pressure: stage.water.at(domain.mesh.points[node]),
+        plastic: [mean(|cell| cell.equivalent_plastic_strain), mean(|cell| cell.plastic_strain_increment)],
+    })
+}
+
+/// Returns the lengths of the alternating runs of active and absent simplices, starting with an active one.
+fn runs(activity: &[bool]) -> Vec<usize> {
+    let runs = activity.chunk_by(|a, b| a == b).map(<[_]>::len);
+    (activity.first() == Some(&false)).then_some(0).into_iter().chain(runs).collect()
+}
+
+/// Returns the JSON from which the report's scripts draw one stage. It is collective.
 pub fn drawing(model: &Model, sketch: &Sketch, view: &View, snapshot: &Snapshot) -> String {
     let (domain, stage, dim) = (&model.domain, &model.stages[snapshot.step().stage], model.domain.dim());
-    let mut is_there = vec![false; sketch.vertices.len()];
-    for (vertices, _) in sketch.simplices.iter().filter(|(_, cell)| stage.active[*cell as usize]) {
+    let (activity, mut is_there) = (sketch.activity(domain, &stage.active), vec![false; sketch.vertices.len()]);
+    for (vertices, _) in sketch.simplices.iter().zip(&activity).filter(|(_, is_active)| **is_active) {
         vertices.iter().for_each(|&vertex| is_there[vertex as usize] = true);
     }
-    let cells = view.cell_values(domain, snapshot);
-    // A merged vertex may stand at a node that its own material does not reach.
-    let sample = |(&(node, material), &is_there): (&(u32, u32), &bool)| {
-        let around = domain
-            .topology
-            .node_cells
-            .row(node as usize)
-            .iter()
-            .filter(|&&cell| is_there && stage.active[cell as usize]);
-        let material =
-            around.clone().map(|&cell| domain.cell_materials[cell as usize]).min_by_key(|&own| own != material)?;
-        let alike = around.filter(|&&cell| domain.cell_materials[cell as usize] == material);
-        let own: Vec<&CellValues> =
-            alike.filter_map(|cell| view.cells.binary_search(cell).ok()).map(|place| &cells[place]).collect();
-        let mean = |pick: fn(&CellValues) -> f64| own.iter().map(|cell| pick(cell)).sum::<f64>() / own.len() as f64;
-        let plastic = [mean(|cell| cell.equivalent_plastic_strain), mean(|cell| cell.plastic_strain_increment)];
-        Some((node as usize, view.stress_at(domain, stage, &snapshot.state.history.stress, (node, material)), plastic))
+    let find = |vertex: usize, node| {
+        is_there[vertex].then(|| sample(model, view, snapshot, node, sketch.vertices[vertex].1))?
     };
-    let samples: Vec<_> = sketch.vertices.par_iter().zip(&is_there).map(sample).collect();
-    let nodes = || samples.iter().map(|sample| sample.as_ref().map(|sample| sample.0));
-    let vector = |values: &[f64], node: usize| -> Vec3 { padded(&values[node * dim..][..dim]) };
-    let displacement = |node| vector(&snapshot.state.displacement, node);
-    let mut fields: Vec<Value> = (0..dim)
-        .map(|i| {
-            field(format!("displacement {}", AXIS_NAMES[i]), 0, false, nodes().map(|node| Some(displacement(node?)[i])))
-        })
-        .collect();
-    fields.push(field(
-        "movement in the last step".into(),
-        0,
-        false,
-        nodes().map(|node| Some(norm(vector(&snapshot.increment, node?)))),
-    ));
-    for k in 0..components(dim) {
-        fields.push(field(
-            format!("stress {}", VOIGT_NAMES[k]),
-            1,
-            false,
-            samples.iter().map(|sample| Some(sample.as_ref()?.1[k])),
-        ));
-    }
+    let (samples, mut fields) = (sketch.sample(domain, find), Vec::new());
+    let mut add = |name: String, figure: usize, pick: &dyn Fn(&Sample) -> f64| {
+        fields.push(field(name, figure, figure == 2, samples.iter().map(|sample| sample.as_ref().map(pick))));
+    };
+    (0..dim).for_each(|i| add(format!("displacement {}", AXIS_NAMES[i]), 0, &|own| own.displacement[i]));
+    add("movement in the last step".into(), 0, &|own| own.movement);
+    (0..components(dim)).for_each(|k| add(format!("stress {}", VOIGT_NAMES[k]), 1, &|own| own.stress[k]));
     if !stage.water.is_dry() {
-        fields.push(field(
-            "pore pressure".into(),
-            1,
-            false,
-            nodes().map(|node| Some(stage.water.at(domain.mesh.points[node?]))),
-        ));
+        add("pore pressure".into(), 1, &|own| own.pore_pressure);
     }
-    for (k, name) in ["equivalent plastic strain", "plastic strain in the last step"].into_iter().enumerate() {
-        fields.push(field(name.into(), 2, true, samples.iter().map(|sample| Some(sample.as_ref()?.2[k]))));
-    }
-    let furthest = nodes().flatten().map(|node| norm(displacement(node))).fold(0.0, f64::max);
-    json!({ "runs": sketch.runs(&stage.active), "furthest": furthest, "fields": fields, "marks": marks(model, stage) })
-        .to_string()
+    add("equivalent plastic strain".into(), 2, &|own| own.plastic[0]);
+    add("plastic strain in the last step".into(), 2, &|own| own.plastic[1]);
+    let furthest = samples.iter().flatten().map(|own| norm(own.displacement)).fold(0.0, f64::max);
+    json!({ "runs": runs(&activity), "furthest": furthest, "fields": fields, "marks": marks(model, stage) }).to_string()
 }

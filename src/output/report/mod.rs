@@ -75,7 +75,7 @@ fn model_section(model: &Model) -> String {
          <div id='tools'></div><div class='figures' id='model'></div><div id='materials'>{}</div>\
          <p>{}</p></section>",
         domain.mesh.describe_cells(),
-        domain.unknowns(),
+        domain.whole_unknowns(),
         table(materials),
         escape(&wording::ground(model))
     )
@@ -183,6 +183,7 @@ fn solver_section(summary: &Summary, record: &Record) -> String {
         .gpu
         .clone()
         .unwrap_or_else(|| format!("{}, {} threads", summary.hardware.cpu, summary.hardware.threads));
+    let hardware = if summary.ranks > 1 { format!("{} ranks, each with {hardware}", summary.ranks) } else { hardware };
     format!(
         "<section><h2>Iterations</h2><div class='pair'>{}{}</div></section><section><h2>Time</h2>\
          <p>{:.2} s on {}. Assembly took {assembly:.3} s, against {solve:.3} s of solve.</p>\

@@ -1,7 +1,12 @@
 //! The mesh as the report draws it: triangles or tetrahedra on its corners, and few enough for one page.
 
+use std::ops::Range;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use integer_encoding::VarIntWriter;
+use rayon::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::element::Shape;
@@ -12,12 +17,18 @@ use crate::tensor::{Vec3, bounds, dot, mean, sub};
 const MAX_VERTICES: usize = 48_000;
 const MAX_SIMPLICES: usize = 300_000;
 
+/// Every rank has the whole sketch.
 pub struct Sketch {
-    /// The node and material of each vertex.
+    /// The node and material of each vertex. The node is numbered as in the whole mesh.
     pub vertices: Vec<(u32, u32)>,
-    /// The vertices of each simplex, and the cell that it comes from.
-    pub simplices: Vec<([u32; 4], u32)>,
+    /// The vertices of each simplex.
+    pub simplices: Vec<[u32; 4]>,
     pub is_simplified: bool,
+    positions: Vec<Vec3>,
+    /// The cells of this rank's own simplices.
+    cells: Vec<u32>,
+    /// The numbers of this rank's own nodes.
+    owned: Range<usize>,
 }
 
 /// Splits a shape into triangles or tetrahedra on its corners.
@@ -47,17 +58,18 @@ fn cluster(points: &[Vec3], nodes: &mut [u32], size: usize, visit: &mut impl FnM
     cluster(points, second, size, visit);
 }
 
-/// Returns the node that stands for each corner, when corners are merged `size` at a time.
+/// Returns the number of the node that stands for each corner, when corners are merged `size` at a time.
 fn representatives(domain: &Domain, size: usize) -> Vec<u32> {
     let (mesh, mut corners) = (&domain.mesh, domain.spaces[domain.spaces.len() - 1].node_of_row.clone());
-    let mut representatives: Vec<u32> = (0..mesh.points.len() as u32).collect();
-    if size > 1 {
+    let mut representatives = mesh.node_numbers();
+    corners.retain(|&node| mesh.owns(&[node]));
+    if size > 1 && !corners.is_empty() {
         let mut is_outer = vec![false; mesh.points.len()];
         for (nodes, count) in domain.topology.boundary().iter().map(|face| face.corners(mesh)) {
             nodes[..count].iter().for_each(|&node| is_outer[node as usize] = true);
         }
         // The outermost member is chosen, so that the outline stays where it is.
-        let centre = mean(bounds(mesh.points.iter().copied()));
+        let centre = mean(mesh.bounds());
         let rank = |node: u32| {
             (
                 is_outer[node as usize],
@@ -66,50 +78,74 @@ fn representatives(domain: &Domain, size: usize) -> Vec<u32> {
         };
         cluster(&mesh.points, &mut corners, size, &mut |members| {
             let representative = members.iter().copied().max_by_key(|&node| rank(node)).expect("a cluster has members");
-            members.iter().for_each(|&node| representatives[node as usize] = representative);
+            let number = representatives[representative as usize];
+            members.iter().for_each(|&node| representatives[node as usize] = number);
         });
     }
+    mesh.exchange(&mut representatives, 1);
     representatives
 }
 
 impl Sketch {
+    /// It is collective.
     pub fn new(domain: &Domain) -> Self {
-        let (cells, dim) = (&domain.mesh.cells, domain.dim());
-        let whole: usize = domain.blocks.iter().map(|block| block.cells.len() * split(block.element.shape).len()).sum();
-        let size = domain.spaces[domain.spaces.len() - 1]
-            .node_of_row
-            .len()
-            .div_ceil(MAX_VERTICES)
-            .max(whole.div_ceil(MAX_SIMPLICES));
-        let representatives = representatives(domain, size);
-        let mut sketch = Self { vertices: Vec::new(), simplices: Vec::new(), is_simplified: size > 1 };
-        let mut known = rustc_hash::FxHashMap::default();
-        for cell in 0..cells.len() {
-            for corners in split(cells.shape(cell)) {
-                let nodes = corners.map(|a| representatives[cells.nodes(cell)[a] as usize]);
+        let (mesh, ranks, dim) = (&domain.mesh, domain.mesh.ranks(), domain.dim());
+        let whole: usize = domain.elements.iter().map(|(element, cells)| cells * split(element.shape).len()).sum();
+        let corners = domain.spaces[domain.spaces.len() - 1].pattern.whole_columns();
+        let size = corners.div_ceil(MAX_VERTICES).max(whole.div_ceil(MAX_SIMPLICES));
+        let (representatives, mut cells, mut own) = (representatives(domain, size), Vec::new(), Vec::new());
+        for cell in mesh.own_cells() {
+            for corners in split(mesh.cells.shape(cell)) {
+                let nodes = corners.map(|a| representatives[mesh.cells.nodes(cell)[a] as usize]);
                 if (1..=dim).all(|k| !nodes[..k].contains(&nodes[k])) {
-                    let vertex = |node| {
-                        *known.entry((node, domain.cell_materials[cell])).or_insert_with_key(|&vertex| {
-                            sketch.vertices.push(vertex);
-                            sketch.vertices.len() as u32 - 1
-                        })
-                    };
-                    let vertices = nodes.map(vertex);
-                    sketch.simplices.push((vertices, cell as u32));
+                    own.push(nodes.map(|node| [node, domain.cell_materials[cell]]));
+                    cells.push(cell as u32);
                 }
             }
         }
-        sketch
+        let (mut known, mut vertices) = (rustc_hash::FxHashMap::default(), Vec::new());
+        let mut vertex = |[node, material]: [u32; 2]| {
+            *known.entry((node, material)).or_insert_with_key(|&vertex| {
+                vertices.push(vertex);
+                vertices.len() as u32 - 1
+            })
+        };
+        let simplices = ranks.concat(own).into_iter().map(|simplex| simplex.map(&mut vertex)).collect();
+        let owned = mesh.part.as_ref().map_or(0..mesh.points.len(), |part| part.halo.places());
+        let sketch = Self { vertices, simplices, is_simplified: size > 1, positions: Vec::new(), cells, owned };
+        Self {
+            positions: sketch.sample(domain, |_, node| Some(mesh.points[node])).into_iter().flatten().collect(),
+            ..sketch
+        }
+    }
+
+    /// Returns what `find` gives on the owner of each vertex, for the vertex and its node there. It is collective.
+    pub fn sample<T: Clone + Send + Serialize + DeserializeOwned>(
+        &self,
+        domain: &Domain,
+        find: impl Fn(usize, usize) -> Option<T> + Sync,
+    ) -> Vec<Option<T>> {
+        let own = self.vertices.par_iter().enumerate().filter(|(_, vertex)| self.owned.contains(&(vertex.0 as usize)));
+        let found: Vec<_> =
+            own.map(|(index, vertex)| (index, find(index, vertex.0 as usize - self.owned.start))).collect();
+        let mut samples = vec![None; self.vertices.len()];
+        domain.mesh.ranks().gather_all(found).into_iter().for_each(|(index, sample)| samples[index] = sample);
+        samples
+    }
+
+    /// Says of each simplex whether its cell is `active`. It is collective.
+    pub fn activity(&self, domain: &Domain, active: &[bool]) -> Vec<bool> {
+        domain.mesh.ranks().gather_all(self.cells.iter().map(|&cell| active[cell as usize]))
     }
 
     pub fn to_json(&self, domain: &Domain) -> Value {
-        let ([low, high], dim) = (bounds(domain.mesh.points.iter().copied()), domain.dim());
+        let ([low, high], dim) = (domain.mesh.bounds(), domain.dim());
         // Positions are taken from the middle of the model, where single precision has its digits.
         let middle = mean([low, high]);
-        let offsets = self.vertices.iter().flat_map(|&(node, _)| sub(domain.mesh.points[node as usize], middle));
+        let offsets = self.positions.iter().flat_map(|&position| sub(position, middle));
         // Each index is stored as its difference from the one before, in zigzag LEB128.
         let (mut indices, mut before) = (Vec::new(), 0);
-        for &index in self.simplices.iter().flat_map(|(vertices, _)| &vertices[..=dim]) {
+        for &index in self.simplices.iter().flat_map(|vertices| &vertices[..=dim]) {
             let step = index as i32 - std::mem::replace(&mut before, index as i32);
             indices.write_varint(step).expect("memory takes any number");
         }
@@ -123,11 +159,5 @@ impl Sketch {
             "materials": BASE64_STANDARD.encode(self.vertices.iter().map(|vertex| vertex.1 as u8).collect::<Vec<_>>()),
             "indices": BASE64_STANDARD.encode(indices),
         })
-    }
-
-    /// Returns the lengths of the alternating runs of active and absent simplices, starting with an active one.
-    pub fn runs(&self, active: &[bool]) -> Vec<usize> {
-        let runs = self.simplices.chunk_by(|a, b| active[a.1 as usize] == active[b.1 as usize]).map(<[_]>::len);
-        self.simplices.first().filter(|first| !active[first.1 as usize]).map(|_| 0).into_iter().chain(runs).collect()
     }
 }
