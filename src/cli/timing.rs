@@ -1,8 +1,10 @@
 //! The table that `--profile` prints.
 
 use super::print::{row, table};
+use crate::machine::show_bytes;
 use crate::output::summary::Summary;
 use crate::profile::{Phase, Profile};
+use crate::ranks::Traffic;
 
 pub fn profile_table(summary: &Summary, profile: &Profile) -> String {
     let seconds = summary.seconds;
@@ -33,9 +35,17 @@ pub fn profile_table(summary: &Summary, profile: &Profile) -> String {
         plain("beside: report", summary.writing.report),
     ];
     let share = 100.0 * assembly / (assembly + solve);
+    let Traffic { sums, exchanges, messages, bytes } = summary.traffic;
+    let sent = (summary.ranks > 1).then(|| {
+        format!(
+            "\na rank made up to {sums} sums and {exchanges} exchanges, of {messages} messages and {}",
+            show_bytes(bytes as f64)
+        )
+    });
     format!(
-        "\n{}\nassembly {assembly:.3} s ({share:.0}%) against solve {solve:.3} s ({:.0}%)",
+        "\n{}{}\nassembly {assembly:.3} s ({share:.0}%) against solve {solve:.3} s ({:.0}%)",
         table(&rows),
+        sent.unwrap_or_default(),
         100.0 - share
     )
 }

@@ -151,6 +151,8 @@ impl<'a> Job<'a> {
             }
             let ranks = model.ranks();
             let mut relay = Relay { output, listener, interrupted: self.interrupted, ranks, has_failed: false };
+            // The count starts here.
+            ranks.take_traffic();
             let prepared = self.started.elapsed().as_secs_f64();
             let Outcome { stages, refinement, setup, output, failure } = match engine {
                 Engine::Cpu => analysis::run(&Cpu, model, start, self.profile, &mut relay),
@@ -194,6 +196,7 @@ impl<'a> Job<'a> {
         let largest = |own: Option<f64>| ranks.gather_all(own).into_iter().reduce(f64::max);
         Summary {
             ranks: ranks.size(),
+            traffic: ranks.take_traffic(),
             refined: None,
             shortfall: None,
             status: stages.last().filter(|_| fault.is_none()).map_or(Status::Interrupted, |stage| stage.status),

@@ -9,6 +9,7 @@ use super::wording;
 use crate::analysis::{Comparison, Mechanism, MeshResult, Reading, StageReport, Status, Step};
 use crate::deck::{FLOWS, KINDS, Kind, Motion, word};
 use crate::model::{Model, Stage};
+use crate::ranks::Traffic;
 use crate::tensor::{AXIS_NAMES, VOIGT_NAMES};
 
 const FORMAT: u32 = 1;
@@ -64,6 +65,8 @@ pub struct Summary {
     pub status: Status,
     pub backend: &'static str,
     pub ranks: usize,
+    /// The most that any rank sent in the last pass through the stages.
+    pub traffic: Traffic,
     pub hardware: Hardware,
     pub stages: Vec<StageReport>,
     pub seconds: Seconds,

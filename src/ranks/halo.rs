@@ -143,6 +143,7 @@ impl Halo {
     /// Sends the `packed` rows, and returns the ghosts' rows. The work of `meanwhile` is done as they travel.
     pub fn transfer<T: Pod, R>(&self, packed: &[T], width: usize, meanwhile: impl FnOnce() -> R) -> (Vec<T>, R) {
         let Some(world) = self.ranks.0 else { return (Vec::new(), meanwhile()) };
+        self.record(width * size_of::<T>());
         let (mut ghosts, neighbours) = (vec![T::zeroed(); (self.rows() - self.owned.len()) * width], &self.neighbours);
         let sends = neighbours.iter().map(|own| (own.rank, &packed[own.sends.start * width..own.sends.end * width]));
         let parts = split_by(&mut ghosts, neighbours.iter().map(|own| own.receives.len() * width));
@@ -150,8 +151,18 @@ impl Halo {
         (ghosts, result)
     }
 
+    /// Counts an exchange of rows that have so many `bytes`.
+    pub fn record(&self, bytes: usize) {
+        let sends = || self.neighbours.iter().map(|own| own.sends.len()).filter(|&rows| rows > 0);
+        self.ranks.record(|traffic| {
+            traffic.exchanges += 1;
+            traffic.messages += sends().count();
+            traffic.bytes += bytes * sends().sum::<usize>();
+        });
+    }
+
     /// Puts the ghosts' rows in their places.
-    pub fn unpack<T: Pod>(&self, ghosts: &[T], values: &mut [T], width: usize) {
+    fn unpack<T: Pod>(&self, ghosts: &[T], values: &mut [T], width: usize) {
         let (before, after) = ghosts.split_at(self.owned.start * width);
         values[..before.len()].copy_from_slice(before);
         values[self.owned.end * width..].copy_from_slice(after);

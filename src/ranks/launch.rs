@@ -76,7 +76,7 @@ impl Task {
             mpi.finalize();
             return Err(Error::machine(format!("{} is not the MPI of their launcher", path.display())));
         }
-        Ok(Ranks(Some(Box::leak(Box::new(World { mpi, rank, size })))))
+        Ok(Ranks(Some(Box::leak(Box::new(World { mpi, rank, size, meter: Default::default() })))))
     }
 }
 

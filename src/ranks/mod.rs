@@ -8,6 +8,7 @@ mod halo;
 mod launch;
 mod meeting;
 mod mpi;
+mod traffic;
 
 use bytemuck::Pod;
 pub use halo::Halo;
@@ -15,6 +16,7 @@ pub use launch::{Claim, Refusal, describe_library, join};
 use mpi::Mpi;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+pub use traffic::Traffic;
 
 /// This process, and the others that work on its model.
 #[derive(Clone, Copy, Default)]
@@ -24,6 +26,7 @@ struct World {
     mpi: Mpi,
     rank: usize,
     size: usize,
+    meter: traffic::Meter,
 }
 
 /// The entries of a vector that this rank owns, which come first. A sum counts each entry on its owner alone.
@@ -73,6 +76,7 @@ impl Ranks {
 
     /// Replaces each value by its sum over the ranks.
     pub fn sum(self, values: &mut [f64]) {
+        self.record(|traffic| traffic.sums += 1);
         self.0.iter().for_each(|world| values.chunks_mut(faults::SUMS).for_each(|values| world.sum(values)));
     }
 

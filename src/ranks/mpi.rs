@@ -20,8 +20,8 @@ type Out = *mut c_void;
 const SERIALIZED: c_int = 2;
 /// Counts have 32 bits, so a longer message goes in pieces of this many bytes.
 const PIECE: usize = 1 << 30;
-/// A rank that has waited this long for a sum sleeps between its tests, and leaves its core to the others.
-const DROWSY: Duration = Duration::from_millis(20);
+/// A rank that waits tests for this long, and then naps as long as the system's shortest sleep.
+const ALERT: Duration = Duration::from_micros(100);
 
 macro_rules! calls {
     ($($field:ident = $name:literal($($argument:ty),*);)*) => {
@@ -119,19 +119,16 @@ impl Mpi {
         request
     }
 
-    /// Waits without spinning in MPI, where a rank would starve the others if it shared their core.
-    fn wait(&self, mut request: Handle, may_sleep: bool) {
-        let (mut is_done, mut status, started) = (0, [0u64; 8], Instant::now());
-        loop {
+    /// MPI's own wait never sleeps, and so would starve the ranks that share this one's core.
+    fn wait(&self, mut request: Handle) {
+        let (mut is_done, mut status, mut awake) = (0, [0u64; 8], Instant::now());
+        while is_done == 0 {
+            if awake.elapsed() > ALERT {
+                std::thread::sleep(Duration::from_micros(1));
+                awake = Instant::now();
+            }
             // SAFETY: the request is live, and a status of either family fits.
             unsafe { (self.calls().test)(&mut request, &mut is_done, status.as_mut_ptr().cast()) };
-            if is_done != 0 {
-                return;
-            } else if may_sleep && started.elapsed() > DROWSY {
-                std::thread::sleep(DROWSY / 100);
-            } else {
-                std::thread::yield_now();
-            }
         }
     }
 
@@ -142,7 +139,7 @@ impl Mpi {
         let request = self.start(|calls, request| unsafe {
             (calls.reduce)(from, to, N as c_int, self.double, self.add, self.world, request)
         });
-        self.wait(request, true);
+        self.wait(request);
         sums
     }
 
@@ -173,7 +170,7 @@ impl Mpi {
                 request,
             )
         });
-        self.wait(request, false);
+        self.wait(request);
         all
     }
 
@@ -185,7 +182,7 @@ impl Mpi {
         let request = self.start(|calls, request| unsafe {
             (calls.to_all)(from, bytes, self.byte, to, bytes, self.byte, self.world, request)
         });
-        self.wait(request, false);
+        self.wait(request);
         received
     }
 
@@ -223,6 +220,6 @@ struct Requests<'a>(&'a Mpi, Vec<Handle>);
 
 impl Drop for Requests<'_> {
     fn drop(&mut self) {
-        self.1.iter().for_each(|&request| self.0.wait(request, false));
+        self.1.iter().for_each(|&request| self.0.wait(request));
     }
 }

@@ -6,7 +6,7 @@ use super::runs::{signal, start, stored_sample};
 use super::*;
 
 /// A vertical cut in clay, with γH = c. Its factor is 3.776.
-const CUT: &str = r#"
+pub const CUT: &str = r#"
 analysis = "plane-strain"
 mesh = { accuracy = 0.02, box = { from = [0, -5], to = [10, 0], cells = [6, 3] } }
 material.soil = { young = 1e5, poisson = 0.3, cohesion = 100, friction = 0, unit_weight = 20 }

@@ -212,8 +212,7 @@ fn non_associated_strength_reduction_of_a_vertical_cut_ends_with_a_factor() {
 fn ten_thousand_stages_fit_in_a_gibibyte() {
     let deck = COLUMN.replace("cells = [2, 10]", "cells = [36, 100]");
     let site = Site::with(&deck.replace("stage = [{}]", &format!("stage = [{}]", "{ steps = 1 },".repeat(10_000))));
-    let check =
-        format!("ulimit -v 1048576 && RAYON_NUM_THREADS=2 exec '{}' check a.toml", env!("CARGO_BIN_EXE_slipline"));
+    let check = format!("ulimit -v 1048576 && RAYON_NUM_THREADS=2 exec '{}' check a.toml", PROGRAM);
     let mut shell = Command::new("sh");
     Ran::from(shell.args(["-c", &check]).current_dir(site.path("")).output().unwrap()).exits(0).says("stage-10000");
 }

@@ -182,12 +182,7 @@ fn what_is_past_a_limit_or_will_not_fit_is_refused_under_a_memory_cap() {
     std::fs::File::create(site.path("huge.msh")).unwrap().set_len(5 << 30).unwrap();
     let capped = |setting: &str| -> Ran {
         let script = "ulimit -v 2000000; exec \"$0\" run a.toml --threads 2 --backend cpu --set \"$1\"";
-        Command::new("sh")
-            .args(["-c", script, env!("CARGO_BIN_EXE_slipline"), setting])
-            .current_dir(site.path(""))
-            .output()
-            .unwrap()
-            .into()
+        Command::new("sh").args(["-c", script, PROGRAM, setting]).current_dir(site.path("")).output().unwrap().into()
     };
     capped("mesh={ file = 'huge.msh' }").exits(2).says("limit of 4 GiB");
     capped("mesh={ file = '/dev/zero' }").exits(2).says("not a plain file");

@@ -10,6 +10,7 @@ mod invariance;
 mod laws;
 mod library;
 mod meshes;
+mod ranks;
 mod references;
 mod runs;
 mod sand;
@@ -27,8 +28,25 @@ fn own(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
 }
 
-/// An empty folder to work in.
-struct Site(TempDir);
+const PROGRAM: &str = env!("CARGO_BIN_EXE_slipline");
+
+/// An empty folder to work in, with the launcher of MPI and the number of ranks if commands are run on several.
+struct Site(TempDir, Option<(&'static str, usize)>);
+
+/// Returns a command that starts so many tasks of a program, which reach each other only on this machine.
+fn under(launcher: &str, count: usize, program: &str) -> Command {
+    let mut command = Command::new(launcher);
+    let open_mpi = [
+        ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
+        ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
+        ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
+        ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
+        ("OMPI_MCA_btl", "self,tcp"),
+        ("OMPI_MCA_btl_tcp_if_include", "lo"),
+    ];
+    command.envs(open_mpi).args(["-n", &count.to_string(), program]).stdin(std::process::Stdio::null());
+    command
+}
 
 struct Ran {
     code: i32,
@@ -59,7 +77,11 @@ impl Ran {
 
 impl Site {
     fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir().unwrap(), None)
+    }
+
+    fn on(self, launcher: &'static str, count: usize) -> Self {
+        Self(self.0, (count > 1).then_some((launcher, count)))
     }
 
     /// With `deck` as `a.toml`.
@@ -83,7 +105,8 @@ impl Site {
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_slipline"));
+        let mut command =
+            self.1.map_or_else(|| Command::new(PROGRAM), |(launcher, count)| under(launcher, count, PROGRAM));
         command.args(arguments).current_dir(self.0.path());
         // `TEST_BACKEND=cuda` takes every test that solves to the GPU.
         let solves = ["run", "verify", "sweep"].contains(&arguments[0]) && !arguments.contains(&"--backend");

@@ -12,12 +12,10 @@ const STAGES: &str = "stage=[{ steps = 6, pressure.footing = 110 }, { kind = 'st
 /// Starts a run, and returns once it has printed `steps` steps.
 pub fn start(site: &Site, arguments: &[&str], steps: usize) -> Child {
     let mut child = site.command(arguments).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    BufReader::new(child.stderr.take().unwrap())
-        .lines()
-        .map(Result::unwrap)
-        .filter(|line| line.starts_with("  step"))
-        .take(steps)
-        .for_each(drop);
+    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
+    lines.by_ref().filter(|line| line.starts_with("  step")).take(steps).for_each(drop);
+    // A launcher of MPI dies if nothing reads its output.
+    std::thread::spawn(|| lines.for_each(drop));
     child
 }
 

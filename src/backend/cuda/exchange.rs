@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cudarc::driver::{CudaStream, result};
 
-use super::device::{Buffer, MAX_SUMS, Word, words};
+use super::device::{Buffer, Device, MAX_SUMS, Word, words};
 use super::matrix::Matrix;
 use super::nccl::{self, Nccl};
 use super::vectors::{Cuda, MAX_TERMS, THREADS, Vector, Vector32};
@@ -76,6 +76,7 @@ impl Cuda {
             return Ok(sums);
         };
         assert!(count <= totals.len);
+        ranks.record(|traffic| traffic.sums += 1);
         launch(partial.word())?;
         self.on_vectors("add_parts", count * THREADS, &words![parts, partial, totals], &[])?;
         // SAFETY: the link keeps the totals, and has room for these.
@@ -110,6 +111,7 @@ impl Cuda {
             sends.push((own.rank, packed.at(own.sends.start * row_words), own.sends.len() * row_bytes));
             receives.push((own.rank, x.at(own.receives.start * width), own.receives.len() * row_bytes));
         }
+        halo.record(row_bytes);
         side.join(stream)?;
         // SAFETY: both buffers are freed on the main stream, which is made to wait for the side one first.
         let started = unsafe { nccl.transfer(side, &sends, &receives) }.and_then(|()| meanwhile());
@@ -119,7 +121,7 @@ impl Cuda {
 }
 
 impl Route {
-    pub fn new(device: &super::device::Device, halo: &Arc<Halo>) -> Result<Self> {
+    pub fn new(device: &Device, halo: &Arc<Halo>) -> Result<Self> {
         Ok(Self { halo: halo.clone(), sent: device.buffer(&halo.sent)? })
     }
 }
