@@ -14,13 +14,15 @@ use crate::model::History;
 
 /// Past this many iterations the aim widens, since the step is then unlikely to end by itself.
 const LONG: f64 = 10.0;
+/// A step with associated flow is damped once it has taken this many iterations.
+const UNDAMPED: usize = 8;
 /// No closure starts above this relative residual, nor a stage's first above the next.
 const LARGEST_RESIDUAL: f64 = 1e-2;
 const FIRST_RESIDUAL: f64 = 3e-3;
 /// Ground hardens while the slope of its reaction is above this share of the secant.
 const STEEP: f64 = 0.5;
 
-/// How closures go, on one kind of ground under one kind of load.
+/// How closures go, under one kind of load.
 #[derive(Clone, Copy)]
 struct Route {
     /// Whether flow follows the normal for the closure alone, which makes it convex.
@@ -45,30 +47,19 @@ struct Route {
 }
 
 impl Route {
-    /// All flow is associated, so the closure is one more convex step.
-    const CONVEX: Self = Self {
-        is_normal: false,
-        waits: [8, 3],
-        aim: 0.05,
-        shares: [0.2, f64::INFINITY],
-        overshoot: f64::INFINITY,
-        steps: 1,
-        stalled: newton::PATIENCE,
-        tries: 2,
-        may_collapse: false,
-    };
-    /// Flow is not associated, under forces. Flow along the normal could carry a load at which the ground has collapsed.
+    /// The load is by forces. Flow along the normal could carry a load at which the ground has collapsed.
     const FORCED: Self = Self {
+        is_normal: false,
         waits: [12, 3],
         aim: 0.01,
         shares: [0.1, f64::INFINITY],
         overshoot: 0.006,
         steps: 2,
         stalled: 4,
+        tries: 2,
         may_collapse: true,
-        ..Self::CONVEX
     };
-    /// Flow is not associated, under a prescribed movement whose reaction still rises steeply.
+    /// The load is a prescribed movement, whose reaction still rises steeply.
     const HARDENING: Self = Self {
         is_normal: true,
         shares: [0.02, 0.06],
@@ -86,14 +77,15 @@ impl Route {
     /// Such a mechanism that its own law has not closed.
     const LAST_RESORT: Self = Self { waits: Self::MECHANISM.waits, tries: 6, ..Self::HARDENING };
 
-    fn of<B: Backend>(problem: &Equilibrium<B>) -> Self {
+    /// Returns `None` if all flow is associated. Such a step has one answer, which a closure would move.
+    fn of<B: Backend>(problem: &Equilibrium<B>) -> Option<Self> {
         let Closure { account, undone, .. } = &problem.closure;
         match (problem.materials.iter().any(|own| own.traits.is_non_associated), problem.criterion.is_displaced) {
-            (false, _) => Self::CONVEX,
-            (true, false) => Self::FORCED,
-            (true, true) if account.is_hardening => Self::HARDENING,
-            (true, true) if *undone < Self::MECHANISM.tries => Self::MECHANISM,
-            (true, true) => Self::LAST_RESORT,
+            (false, _) => None,
+            (true, false) => Some(Self::FORCED),
+            (true, true) if account.is_hardening => Some(Self::HARDENING),
+            (true, true) if *undone < Self::MECHANISM.tries => Some(Self::MECHANISM),
+            (true, true) => Some(Self::LAST_RESORT),
         }
     }
 }
@@ -110,17 +102,20 @@ pub struct Account {
     overshoot: f64,
     /// Whether the reaction to a prescribed movement still rose steeply in the last step.
     is_hardening: bool,
+    /// Whether a step with associated flow has been slow. It gets no closure, and the stage is damped from then on.
+    #[serde(default)]
+    is_damped: bool,
 }
 
 impl Account {
-    /// Says whether any step of the stage has been slow enough for an attempt.
-    pub fn has_tried(&self) -> bool {
-        self.gain.is_some()
+    /// Says whether any step of the stage has been slow enough for an attempt, or for damping.
+    pub fn has_been_slow(&self) -> bool {
+        self.gain.is_some() || self.is_damped
     }
 
     /// Forgets the attempts so far, which say nothing of the steps under control of work.
     pub fn forget_attempts(&mut self) {
-        self.gain = None;
+        (self.gain, self.is_damped) = (None, false);
     }
 
     /// Takes in the load factors and the driving forces at the start and the end of a step.
@@ -201,7 +196,11 @@ pub fn attempt<B: Backend>(
     let (route, residual, account) = (Route::of(problem), problem.relative_residual(), problem.closure.account);
     // A closure is measured against the work of friction.
     let has_friction = problem.materials.iter().any(|own| own.traits.envelope.sin_friction > 0.0);
-    if !has_friction || !matches!(problem.closure.phase, Phase::Idle) || !account.is_due(route, iterations, residual) {
+    if !has_friction || !matches!(problem.closure.phase, Phase::Idle) {
+        return Ok(None);
+    }
+    let Some(route) = route else { return damp_if_due(problem, iterations).map(|()| None) };
+    if !account.is_due(route, iterations, residual) {
         return Ok(None);
     }
     if problem.closure.undone >= route.tries {
@@ -232,6 +231,15 @@ pub fn attempt<B: Backend>(
         problem.evaluate()?;
     }
     Ok((is_closed || convergence == Convergence::Interrupted).then_some(convergence))
+}
+
+fn damp_if_due<B: Backend>(problem: &mut Equilibrium<B>, iterations: usize) -> Result<()> {
+    if iterations < UNDAMPED || problem.is_damped() {
+        return Ok(());
+    }
+    problem.closure.account.is_damped = true;
+    problem.forget_iterations(false)?;
+    problem.evaluate().map(drop)
 }
 
 /// Commits the iterate to a copy of the history. Returns its frictional work, and the work of the residual over that.

@@ -207,7 +207,7 @@ impl<B: Backend> Problem for Equilibrium<'_, B> {
     fn is_damped(&self) -> bool {
         !self.is_quick
             && self.closure.history().is_none()
-            && (self.may_damp || !self.symmetric || self.closure.account.has_tried())
+            && (self.may_damp || !self.symmetric || self.closure.account.has_been_slow())
     }
 
     fn close(&mut self, iterations: usize, watch: Watch) -> Result<Option<Convergence>> {

@@ -142,7 +142,7 @@ impl<B: Backend> LoadControl<B> {
         let is_smooth = may_band && report.unstable_from.is_none() && self.anderson.is_none();
         let quick: &[_] = match (is_smooth, flows_widely) {
             // A stage that has needed a closure has left its smooth path already.
-            (true, true) if !problem.closure.account.has_tried() => &QUICK_ATTEMPTS,
+            (true, true) if !problem.closure.account.has_been_slow() => &QUICK_ATTEMPTS,
             (true, false) if !is_rough => &[EARLY_ATTEMPT],
             _ => &[],
         };

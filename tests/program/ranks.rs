@@ -186,7 +186,9 @@ fn the_stored_samples_of_every_format_resume_on_ranks() {
         for (name, setting) in [("format-1", added), ("format-1/tetrahedra", added), ("format-2/refined", refined)] {
             let [alone, spread] = [1, 2].map(|count| {
                 let site = stored_sample(name).on(launcher, count);
-                assert!(site.slipline(&["run", "a.toml", "--resume", "--set", setting]).exits(0).err.contains("  step"));
+                assert!(
+                    site.slipline(&["run", "a.toml", "--resume", "--set", setting]).exits(0).err.contains("  step")
+                );
                 site.summary()
             });
             assert_alike(&spread["stages"], &alone["stages"], 1e-5, name);
