@@ -192,6 +192,9 @@ KERNEL __launch_bounds__(THREADS)
         auto own = site.load(cells, cell);
         bool counts = cells.connectivity[cell * NODES] < owned;
         yields = own.commit(site.placed.strain, is_sequel) != ELASTIC && counts;
+        // The relief is plastic strain too. At the apex only its sum with the law's own is well defined.
+        if (cells.is_relieved(cell))
+            EACH(k, 3) own.plastic[k] -= cells.reliefs[cell].strains[site.q] / 3.0;
         roots[site.point] = counts ? sqrt(site.placed.weight * own.frictional_work()) : 0.0;
     } else if (cells.is_own(cell)) {
         roots[site.point] = 0.0;

@@ -14,7 +14,7 @@ use crate::model::History;
 
 /// Past this many iterations the aim widens, since the step is then unlikely to end by itself.
 const LONG: f64 = 10.0;
-/// A step with associated flow is damped once it has taken this many iterations.
+/// A slow step is damped once it has taken this many iterations.
 const UNDAMPED: usize = 8;
 /// No closure starts above this relative residual, nor a stage's first above the next.
 const LARGEST_RESIDUAL: f64 = 1e-2;
@@ -22,7 +22,7 @@ const FIRST_RESIDUAL: f64 = 3e-3;
 /// Ground hardens while the slope of its reaction is above this share of the secant.
 const STEEP: f64 = 0.5;
 
-/// How closures go, under one kind of load.
+/// How closures go, on one kind of ground under one kind of load.
 #[derive(Clone, Copy)]
 struct Route {
     /// Whether flow follows the normal for the closure alone, which makes it convex.
@@ -47,19 +47,31 @@ struct Route {
 }
 
 impl Route {
-    /// The load is by forces. Flow along the normal could carry a load at which the ground has collapsed.
-    const FORCED: Self = Self {
+    /// All flow is associated, so the closure is one more convex step. The whole step has one answer, which a closure
+    /// moves, so damping alone has a long try first.
+    const CONVEX: Self = Self {
         is_normal: false,
+        waits: [40, 3],
+        aim: 0.05,
+        shares: [0.2, f64::INFINITY],
+        overshoot: f64::INFINITY,
+        steps: 1,
+        stalled: newton::PATIENCE,
+        tries: 2,
+        may_collapse: false,
+    };
+    /// Flow is not associated, under forces. Flow along the normal could carry a load at which the ground has collapsed.
+    const FORCED: Self = Self {
         waits: [12, 3],
         aim: 0.01,
         shares: [0.1, f64::INFINITY],
         overshoot: 0.006,
         steps: 2,
         stalled: 4,
-        tries: 2,
         may_collapse: true,
+        ..Self::CONVEX
     };
-    /// The load is a prescribed movement, whose reaction still rises steeply.
+    /// Flow is not associated, under a prescribed movement whose reaction still rises steeply.
     const HARDENING: Self = Self {
         is_normal: true,
         shares: [0.02, 0.06],
@@ -77,15 +89,14 @@ impl Route {
     /// Such a mechanism that its own law has not closed.
     const LAST_RESORT: Self = Self { waits: Self::MECHANISM.waits, tries: 6, ..Self::HARDENING };
 
-    /// Returns `None` if all flow is associated. Such a step has one answer, which a closure would move.
-    fn of<B: Backend>(problem: &Equilibrium<B>) -> Option<Self> {
+    fn of<B: Backend>(problem: &Equilibrium<B>) -> Self {
         let Closure { account, undone, .. } = &problem.closure;
         match (problem.materials.iter().any(|own| own.traits.is_non_associated), problem.criterion.is_displaced) {
-            (false, _) => None,
-            (true, false) => Some(Self::FORCED),
-            (true, true) if account.is_hardening => Some(Self::HARDENING),
-            (true, true) if *undone < Self::MECHANISM.tries => Some(Self::MECHANISM),
-            (true, true) => Some(Self::LAST_RESORT),
+            (false, _) => Self::CONVEX,
+            (true, false) => Self::FORCED,
+            (true, true) if account.is_hardening => Self::HARDENING,
+            (true, true) if *undone < Self::MECHANISM.tries => Self::MECHANISM,
+            (true, true) => Self::LAST_RESORT,
         }
     }
 }
@@ -102,7 +113,7 @@ pub struct Account {
     overshoot: f64,
     /// Whether the reaction to a prescribed movement still rose steeply in the last step.
     is_hardening: bool,
-    /// Whether a step with associated flow has been slow. It gets no closure, and the stage is damped from then on.
+    /// Whether a slow step has turned damping on, for the rest of the stage.
     #[serde(default)]
     is_damped: bool,
 }
@@ -199,7 +210,11 @@ pub fn attempt<B: Backend>(
     if !has_friction || !matches!(problem.closure.phase, Phase::Idle) {
         return Ok(None);
     }
-    let Some(route) = route else { return damp_if_due(problem, iterations).map(|()| None) };
+    if iterations >= UNDAMPED && !problem.is_damped() {
+        problem.closure.account.is_damped = true;
+        problem.forget_iterations(false)?;
+        return problem.evaluate().map(|_| None);
+    }
     if !account.is_due(route, iterations, residual) {
         return Ok(None);
     }
@@ -231,15 +246,6 @@ pub fn attempt<B: Backend>(
         problem.evaluate()?;
     }
     Ok((is_closed || convergence == Convergence::Interrupted).then_some(convergence))
-}
-
-fn damp_if_due<B: Backend>(problem: &mut Equilibrium<B>, iterations: usize) -> Result<()> {
-    if iterations < UNDAMPED || problem.is_damped() {
-        return Ok(());
-    }
-    problem.closure.account.is_damped = true;
-    problem.forget_iterations(false)?;
-    problem.evaluate().map(drop)
 }
 
 /// Commits the iterate to a copy of the history. Returns its frictional work, and the work of the residual over that.

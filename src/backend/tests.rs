@@ -8,12 +8,13 @@ use super::cpu::Cpu;
 use super::*;
 use crate::element::Shape;
 use crate::error::Result;
+use crate::material::plastic_width;
 use crate::model::tests::{SOLVED_SHAPES, analyses, unit_block};
 use crate::model::{Constraints, Model};
 use crate::noise::noise;
 use crate::ranks::{Owned, Ranks};
 use crate::sparse::{BlockMatrix, Pattern};
-use crate::tensor::Vec3;
+use crate::tensor::{Vec3, components};
 use crate::testing::{assert_close, assert_relative};
 
 /// A distorted block with every law, every feature of Mohr-Coulomb, a roller, a held face and some absent ground.
@@ -37,10 +38,16 @@ pub fn varied_model(shape: Shape, cells: usize, analysis: &str, integration: &st
 }
 
 /// The same of tet10, with the damping that an accuracy brings.
-pub fn damped_model(cells: usize) -> Model {
+fn damped_model(cells: usize) -> Model {
     let mut model = varied_model(Shape::Tet10, cells, "3d", "auto");
     model.deck.mesh.accuracy = Some(0.01);
     model
+}
+
+/// Models with the limiter, each with its confining pressure. The last is assembled in several batches on a GPU.
+pub fn limited_models() -> [(Model, f64); 4] {
+    let undamped = |cells| varied_model(Shape::Tet10, cells, "3d", "auto");
+    [(damped_model(4), 0.0), (damped_model(4), 40.0), (undamped(4), 40.0), (undamped(16), 640.0)]
 }
 
 /// Everything that a body computes over two steps.
@@ -52,6 +59,34 @@ pub struct Response {
     pub plastic: Vec<f64>,
     pub internal: Vec<f64>,
     pub yielded: usize,
+    /// Whether cells with a limiter are unconfined, so that some are wholly at the apex.
+    has_limited_apex: bool,
+}
+
+impl Response {
+    /// Returns the arrays that rounding does not decide. At the tip of the yield surface it decides between the apex and
+    /// a face. Under the limiter it also shares the flow between law and relief there, and so sets the tangent.
+    pub fn arrays(&self, model: &Model) -> Vec<Vec<f64>> {
+        let (dim, mut plastic) = (model.domain.dim(), self.plastic.clone());
+        for (record, stress) in plastic.chunks_mut(plastic_width(dim)).zip(self.stress.chunks(components(dim))) {
+            let mut deviator = stress[1..3].iter().map(|other| other - stress[0]).chain(stress[3..].iter().copied());
+            if deviator.all(|part| part.abs() <= 1e-9 * stress[0].abs()) {
+                record[record.len() - 1] = 0.0;
+            }
+        }
+        let vectors = [&self.force, &self.stress, &plastic, &self.internal, &self.product];
+        let all = vectors.into_iter().chain(self.matrices.iter().map(|matrix| &matrix.values));
+        all.take(if self.has_limited_apex { 3 } else { usize::MAX }).cloned().collect()
+    }
+}
+
+/// Checks that two responses differ by no more than their rounding can explain.
+pub fn assert_alike(actual: &Response, expected: &Response, model: &Model) {
+    assert!(expected.yielded > 0);
+    assert_eq!(actual.yielded, expected.yielded);
+    let (actual, expected) = (actual.arrays(model), expected.arrays(model));
+    assert_eq!(actual.len(), expected.len());
+    actual.iter().zip(&expected).for_each(|(actual, expected)| assert_relative(actual, expected, 1e-10));
 }
 
 fn configured<'a, B: Backend>(backend: &'a B, model: &'a Model) -> (B::Body<'a>, Vec<B::Matrix>) {
@@ -77,10 +112,17 @@ fn disturbance(model: &Model, strong: impl Fn(Vec3) -> bool) -> Vec<f64> {
 }
 
 pub fn respond<B: Backend>(backend: &B, model: &Model) -> Result<Response> {
+    respond_under(backend, model, 0.0)
+}
+
+/// Starts from a confining `pressure`.
+pub fn respond_under<B: Backend>(backend: &B, model: &Model, pressure: f64) -> Result<Response> {
     let (mut body, mut matrices) = configured(backend, model);
     let vector = || backend.vector(model.domain.unknowns());
     let (mut increment, mut force, mut free, mut product) = (vector()?, vector()?, vector()?, vector()?);
     let (mut history, mut yielded) = (backend.history(&model.domain)?, 0);
+    let stress = &[-pressure, -pressure, -pressure, 0.0, 0.0, 0.0][..components(model.domain.dim())];
+    history.stress = backend.vector_from(&stress.repeat(model.domain.points))?;
     body.restart(model.deck.mesh.accuracy.is_some())?;
     // The yielding moves, so that rows are assembled again, cleared and left alone.
     for axis in [0, 1] {
@@ -103,6 +145,7 @@ pub fn respond<B: Backend>(backend: &B, model: &Model) -> Result<Response> {
         plastic: backend.download(&history.plastic)?,
         internal: backend.download(&history.internal)?,
         yielded,
+        has_limited_apex: pressure == 0.0 && model.domain.blocks.iter().any(|block| block.element.is_limited),
     })
 }
 
@@ -125,8 +168,19 @@ fn the_models_that_the_gpu_is_compared_on_yield_and_have_state_of_their_own() {
 #[test]
 fn the_limiter_and_damping_change_the_response_of_the_model_that_tests_them() {
     let [plain, undamped] = ["full", "auto"].map(|integration| varied_model(Shape::Tet10, 4, "3d", integration));
-    let [plain, undamped, damped] = [plain, undamped, damped_model(4)].map(|model| respond(&Cpu, &model).unwrap());
+    let [plain, undamped, damped] =
+        [plain, undamped, damped_model(4)].map(|model| respond_under(&Cpu, &model, 40.0).unwrap());
     assert!(plain.force != undamped.force && undamped.force == damped.force && undamped.product != damped.product);
+}
+
+#[test]
+fn the_limiter_does_not_magnify_rounding() {
+    for (mut model, pressure) in limited_models() {
+        let expected = respond_under(&Cpu, &model, pressure).unwrap();
+        let points = model.domain.mesh.points.as_flattened_mut();
+        noise(points.len()).iter().zip(points).for_each(|(error, place)| *place *= 1.0 + 8.0 * f64::EPSILON * error);
+        assert_alike(&respond_under(&Cpu, &model, pressure).unwrap(), &expected, &model);
+    }
 }
 
 #[test]

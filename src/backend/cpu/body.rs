@@ -205,11 +205,15 @@ fn commit<const N: usize>(ground: &Cells, history: &mut History, increment: &[f6
                 let positions = &kinematics.positions[..count];
                 let (material, dim, up) = (ground.material(cell), N, domain.up);
                 if block.element.is_limited {
-                    let (stress, plastic, internal) = (&*stress, &*plastic, &*internal);
-                    let points = Points { dim, up, positions, stress, plastic, internal, internal_width };
+                    let (stress, internal) = (&*stress, &*internal);
+                    let points = Points { dim, up, positions, stress, plastic: &*plastic, internal, internal_width };
                     let (mut tensors, mut relief) = (strained.strains, Relief::default());
                     material.relieve(&points, &kinematics.weights, &mut tensors[..count], &mut relief);
                     strained.relieve(&relief);
+                    // The relief is plastic strain too. At the apex only its sum with the law's own is well defined.
+                    for (record, volumetric) in plastic.chunks_exact_mut(widths[1]).zip(relief) {
+                        record[..3].iter_mut().for_each(|normal| *normal -= volumetric / 3.0);
+                    }
                 }
                 let mut works = [0.0; MAX_POINTS];
                 let points = Points { dim, up, positions, stress, plastic, internal, internal_width };

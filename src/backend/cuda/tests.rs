@@ -3,13 +3,13 @@ use rayon::prelude::*;
 use super::versions::{Target, Version};
 use super::*;
 use crate::backend::cpu::Cpu;
-use crate::backend::tests::{check_algebra, check_packing_keeps_translations, respond, varied_model};
+use crate::backend::tests::{
+    assert_alike, check_algebra, check_packing_keeps_translations, limited_models, respond, respond_under, varied_model,
+};
 use crate::backend::{Matrices, Vectors};
 use crate::element::Shape;
-use crate::material::plastic_width;
 use crate::model::tests::{SOLVED_SHAPES, analyses};
 use crate::noise::noise;
-use crate::tensor::components;
 use crate::testing::assert_relative;
 
 #[test]
@@ -21,32 +21,13 @@ fn every_kernel_compiles() {
 
 fn compare(cuda: &Cuda, shape: Shape, cells: usize, analysis: &str, integration: &str) {
     eprintln!("{shape:?} {analysis} {integration}");
-    compare_model(cuda, &varied_model(shape, cells, analysis, integration));
+    compare_model(cuda, &varied_model(shape, cells, analysis, integration), 0.0);
 }
 
-fn compare_model(cuda: &Cuda, model: &crate::model::Model) {
-    let (expected, actual, again) =
-        (respond(&Cpu, model).unwrap(), respond(cuda, model).unwrap(), respond(cuda, model).unwrap());
-    assert!(expected.yielded > 0);
-    assert_eq!(actual.yielded, expected.yielded);
-    // At the tip of the yield surface, rounding decides between the apex and a face.
-    let (dim, stresses) = (model.domain.dim(), expected.stress.clone());
-    let parts = |mut response: crate::backend::tests::Response| {
-        for (record, stress) in response.plastic.chunks_mut(plastic_width(dim)).zip(stresses.chunks(components(dim))) {
-            let mut deviator = stress[1..3].iter().map(|other| other - stress[0]).chain(stress[3..].iter().copied());
-            if deviator.all(|part| part.abs() <= 1e-9 * stress[0].abs()) {
-                record[record.len() - 1] = 0.0;
-            }
-        }
-        [response.force, response.stress, response.plastic, response.internal, response.product]
-            .into_iter()
-            .chain(response.matrices.into_iter().map(|matrix| matrix.values))
-            .collect::<Vec<_>>()
-    };
-    let (actual, again, expected) = (parts(actual), parts(again), parts(expected));
-    assert!(actual == again, "two runs differ");
-    assert_eq!(actual.len(), expected.len());
-    actual.iter().zip(&expected).for_each(|(actual, expected)| assert_relative(actual, expected, 1e-10));
+fn compare_model(cuda: &Cuda, model: &crate::model::Model, pressure: f64) {
+    let [actual, again] = [(); 2].map(|()| respond_under(cuda, model, pressure).unwrap());
+    assert!(actual.arrays(model) == again.arrays(model), "two runs differ");
+    assert_alike(&actual, &respond_under(&Cpu, model, pressure).unwrap(), model);
 }
 
 #[test]
@@ -63,14 +44,9 @@ fn on_a_gpu_every_element_agrees_with_the_cpu_and_repeats_bit_for_bit() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn on_a_gpu_the_limiter_and_damping_agree_with_the_cpu() {
-    compare_model(&Cuda::open().unwrap(), &crate::backend::tests::damped_model(4));
-}
-
-#[test]
-#[ignore = "needs a GPU"]
-fn on_a_gpu_an_assembly_in_several_batches_agrees_with_the_cpu() {
-    compare(&Cuda::open().unwrap(), Shape::Tet10, 16, "3d", "auto");
+fn on_a_gpu_the_limiter_damping_and_assembly_in_batches_agree_with_the_cpu() {
+    let cuda = Cuda::open().unwrap();
+    limited_models().iter().for_each(|(model, pressure)| compare_model(&cuda, model, *pressure));
 }
 
 #[test]
