@@ -30,7 +30,8 @@ struct Matrix {
 };
 
 // A group of threads for each row, and a thread for each column of a block, so that a warp reads one run of memory.
-KERNEL multiply(Count first_row, Count end_row, Count lanes, const double *__restrict__ x, double *__restrict__ y, const Matrix matrix) {
+KERNEL multiply(Count first_row, Count end_row, Count lanes, const double *__restrict__ x, double *__restrict__ y,
+                const Matrix matrix) {
     // The loads that each thread has in flight.
     constexpr int DEPTH = 4;
     Group group(lanes, first_row);

@@ -6,8 +6,8 @@
 #include "cells.cuh"
 
 // Marks the owned nodes of cells whose tangent has changed since the last assembly.
-KERNEL mark_dirty(Count count, Count owned, const Index *connectivity, const unsigned char *varying, unsigned char *stale,
-                  unsigned char *dirty) {
+KERNEL mark_dirty(Count count, Count owned, const Index *connectivity, const unsigned char *varying,
+                  unsigned char *stale, unsigned char *dirty) {
     Count cell = thread_number();
     if (cell >= count) return;
     if (stale[cell] || varying[cell])

@@ -24,5 +24,6 @@ INLINE double max_over_lanes(double value, int lanes) {
 struct Group {
     Count item;
     int lane;
-    INLINE Group(int lanes, Count first = 0) : item(first + (thread_number() >> (__ffs(lanes) - 1))), lane(threadIdx.x & (lanes - 1)) {}
+    INLINE Group(int lanes, Count first = 0)
+        : item(first + (thread_number() >> (__ffs(lanes) - 1))), lane(threadIdx.x & (lanes - 1)) {}
 };

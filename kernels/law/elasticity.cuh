@@ -76,7 +76,8 @@ struct GradedElasticity {
     GradedElasticity(const Parameters &given, const Setting &setting)
         : datum(setting.datum), gradient(given.young_gradient / given.young) {
         double shear = given.young / (2.0 * (1.0 + given.poisson));
-        at_datum = {2.0 * shear * given.poisson / (1.0 - 2.0 * given.poisson), shear};
+        double poisson = setting.is_compressible ? fmin(given.poisson, 0.35) : given.poisson;
+        at_datum = {2.0 * shear * poisson / (1.0 - 2.0 * poisson), shear};
     }
 
     INLINE double depth(double height) const { return datum > height ? datum - height : 0.0; }

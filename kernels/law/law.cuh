@@ -37,6 +37,8 @@ struct Setting {
     Flow flow;
     // Whether flow follows the normal of the yield surface that the rest gives, as in the closure of a step.
     bool is_normal;
+    // Whether only a collapse load is wanted, so that nearly incompressible ground may be made compressible.
+    bool is_compressible;
 };
 
 // A Coulomb line that the strength stays near. It only scales the limiter, and so need not be exact.

@@ -92,6 +92,9 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
 
     /// Sets the body and the solver up for a stage's regions, supports and kind.
     pub fn configure(&mut self, stage: &Stage) -> Result<()> {
+        // Rows of elastic ground are assembled only here, so the stage's elasticity comes first.
+        let materials = self.domain.materials.iter().map(|own| own.compressible(stage.is_compressible));
+        self.set_materials(&materials.collect::<Vec<_>>())?;
         let history = &self.solution.history;
         self.body.configure(&stage.active, &stage.constraints)?;
         self.backend.zero(&mut self.increment)?;

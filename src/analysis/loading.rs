@@ -122,6 +122,7 @@ impl<'a, B: Backend> Loading<'a, B> {
         let prepare = |(law, spec): (&Material, &MaterialSpec)| {
             let flow = if self.is_associated { Flow::Associated } else { self.stage.spec.flow_of(spec) };
             let heaviest = spec.unit_weight.max(spec.unit_weight_saturated).max(water);
+            let law = law.compressible(self.stage.is_compressible);
             law.under(flow, if spec.reduce { reduction } else { 1.0 }).weighing(gravity * heaviest)
         };
         let materials = self.model.domain.materials.iter().zip(&self.model.deck.materials);

@@ -66,7 +66,8 @@ pub struct Outcome {
 
 /// Says whether the body and the preconditioner of one stage serve the next.
 fn is_alike(before: &Stage, stage: &Stage) -> bool {
-    Arc::ptr_eq(&before.constraints, &stage.constraints) && before.spec.seeks_collapse() == stage.spec.seeks_collapse()
+    let kind = |own: &Stage| (own.spec.seeks_collapse(), own.is_compressible);
+    Arc::ptr_eq(&before.constraints, &stage.constraints) && kind(before) == kind(stage)
 }
 
 /// Solves every stage, from the start or from a snapshot.

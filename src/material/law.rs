@@ -27,6 +27,8 @@ pub struct Setting {
     pub flow: Flow,
     /// Whether flow follows the normal of the yield surface that the rest gives, as in the closure of a step.
     pub is_normal: bool,
+    /// Whether only a collapse load is wanted, so that nearly incompressible ground may be made compressible.
+    pub is_compressible: bool,
 }
 
 /// A Coulomb line that the strength stays near, which scales the limiter.

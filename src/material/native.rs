@@ -248,7 +248,14 @@ impl Material {
         Self::prepare(
             law,
             parameters.into(),
-            Setting { datum: 0.0, reduction: 1.0, weight: 0.0, flow: Flow::NonAssociated, is_normal: false },
+            Setting {
+                datum: 0.0,
+                reduction: 1.0,
+                weight: 0.0,
+                flow: Flow::NonAssociated,
+                is_normal: false,
+                is_compressible: false,
+            },
         )
     }
 
@@ -272,6 +279,11 @@ impl Material {
     /// Returns the material that has this one's yield surface, and flows along its normal.
     pub fn with_normal_flow(&self) -> Self {
         Self::prepare(self.law, self.parameters.clone(), Setting { is_normal: true, ..self.setting })
+    }
+
+    /// Returns the material with its Poisson's ratio capped and its shear modulus kept, if it `is_compressible`.
+    pub fn compressible(&self, is_compressible: bool) -> Self {
+        Self::prepare(self.law, self.parameters.clone(), Setting { is_compressible, ..self.setting })
     }
 
     /// Gives the limiter the most that a unit of volume weighs.

@@ -51,6 +51,9 @@ pub struct Stage {
     pub changes_weight: bool,
     /// Whether associated flow would give some of its ground another strength.
     pub compares_flow: bool,
+    /// Whether its one result is a collapse load that elasticity cannot change. Poisson's ratio is then capped, since
+    /// nearly incompressible ground takes several times the linear iterations.
+    pub is_compressible: bool,
 }
 
 impl Stage {
@@ -189,6 +192,10 @@ impl Planner<'_> {
             changes_weight: (starts_weightless || before != weight(&self.loads) || !spec.add.is_empty())
                 && deck.materials.iter().any(|material| material.unit_weight + material.unit_weight_saturated > 0.0),
             compares_flow: spec.compare && ranks.any((0..active.len()).any(is_weakened)),
+            is_compressible: deck.mesh.accuracy.is_some()
+                && spec.seeks_collapse()
+                && spec.until_work.or(spec.until_displacement).is_none()
+                && deck.materials.iter().all(|own| !own.law.under(spec.flow_of(own), 1.0).traits.is_non_associated),
             is_moved: ranks.any(!movement.is_empty()),
             active,
             constraints,

@@ -72,6 +72,16 @@ fn a_limit_load_is_found_from_any_shape_of_cell() {
 }
 
 #[test]
+fn undrained_clay_collapses_as_cheaply_as_other_clay_and_later_stages_keep_its_poissons_ratio() {
+    let stages = "stage=[{ kind = 'limit-load', pressure.footing = 10 }, { pressure.ymax = 10, pressure.footing = 0 }]";
+    let solve = |poisson| Site::with(CLAY).solve(&[stages, "solver.linear=cg", "probes.top=[5, 0]", poisson]);
+    let [drained, undrained] = ["material.soil.poisson=0.3", "material.soil.poisson=0.495"].map(solve);
+    is_honest(&undrained[0], "load_factor", PRANDTL, 0.02);
+    assert!(number(&undrained[0], "linear_iterations") < 2.0 * number(&drained[0], "linear_iterations"));
+    near(number(&undrained[1], "probes.top.displacement.y"), -10.0 * 3.0 * 1.495 * 0.01 / (1e5 * 0.505), 1e-4);
+}
+
+#[test]
 fn the_reaction_of_a_rigid_circle_is_that_of_cox() {
     let punch = "stage=[{ steps = 5, displacement.footing = { x = 0, y = -0.02 } }]";
     let stages = Site::with(CLAY).solve(&["analysis=axisymmetric", punch]);
