@@ -24,6 +24,8 @@ const PLAIN_LIMIT: usize = 50_000;
 const LOOSE: f64 = 1e-2;
 /// A solve of more iterations than this is checked even if an earlier one was.
 const LONG: usize = 20;
+/// It is also checked if the right-hand side is above this share of the last, since the last solve may have been harmed.
+const PROGRESS: f64 = 0.3;
 
 /// What is known, since the last restart, of solves that multiply by the rounded matrix.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,6 +57,8 @@ pub struct Solver<'a, B: Algebra> {
     /// The iterations of the solves that have missed their tolerance since the last restart.
     wasted: usize,
     rounding: Rounding,
+    /// The norm of the last right-hand side.
+    last_size: f64,
     preconditioner: Option<Box<dyn Preconditioner<B> + 'a>>,
     /// Scratch that grows to what the method needs.
     work: Vec<B::Vector>,
@@ -78,6 +82,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
             route: if is_direct { Route::Direct } else { Route::Iterative },
             wasted: 0,
             rounding: Rounding::Untried,
+            last_size: 0.0,
             preconditioner: None,
             work: Vec::new(),
             symmetric: true,
@@ -205,29 +210,37 @@ impl<'a, B: Algebra> Solver<'a, B> {
         let has_rounded = self.preconditioner.as_ref().is_some_and(|own| own.has_rounded_matrix());
         let is_rounded =
             has_rounded && tolerance >= LOOSE && self.rounding != Rounding::Harmful && !self.settings.library_product;
-        let outcome = self.iterate(b, tolerance, is_rounded, x)?;
-        if !is_rounded
-            || (self.rounding == Rounding::Harmless && outcome.iterations <= LONG && !outcome.misses(tolerance))
-        {
+        let (backend, owned) = (self.backend, self.layout.owned());
+        let size = backend.norm(b, owned)?;
+        let has_progressed = size < PROGRESS * std::mem::replace(&mut self.last_size, size);
+        let outcome = self.iterate((b, size), tolerance, is_rounded, x)?;
+        let is_ordinary = has_progressed && outcome.iterations <= LONG && !outcome.misses(tolerance);
+        if !is_rounded || (self.rounding == Rounding::Harmless && is_ordinary) {
             return Ok(outcome);
         }
-        let (backend, owned, residual) = (self.backend, self.layout.owned(), &mut self.work[0]);
+        let residual = &mut self.work[0];
         backend.spmv(&self.matrices[0], x, residual)?;
         backend.axpby(residual, -1.0, &[(1.0, b)])?;
-        if backend.norm(residual, owned)? <= 1.5 * tolerance.max(outcome.residual) * backend.norm(b, owned)? {
+        if backend.norm(residual, owned)? <= 1.5 * tolerance.max(outcome.residual) * size {
             self.rounding = Rounding::Harmless;
             return Ok(outcome);
         }
         self.rounding = Rounding::Harmful;
-        let exact = self.iterate(b, tolerance, false, x)?;
+        let exact = self.iterate((b, size), tolerance, false, x)?;
         Ok(Outcome { iterations: outcome.iterations + exact.iterations, ..exact })
     }
 
-    fn iterate(&mut self, b: &B::Vector, tolerance: f64, is_rounded: bool, x: &mut B::Vector) -> Result<Outcome> {
+    /// `size` is the norm of `b`.
+    fn iterate(
+        &mut self,
+        (b, size): (&B::Vector, f64),
+        tolerance: f64,
+        is_rounded: bool,
+        x: &mut B::Vector,
+    ) -> Result<Outcome> {
         let (backend, profile, matrix) = (self.backend, self.profile, &self.matrices[0]);
         let owned = self.layout.owned();
         backend.zero(x)?;
-        let size = backend.norm(b, owned)?;
         if size == 0.0 {
             return Ok(Outcome { iterations: 0, residual: 0.0 });
         }
