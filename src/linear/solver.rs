@@ -24,8 +24,10 @@ const PLAIN_LIMIT: usize = 50_000;
 const LOOSE: f64 = 1e-2;
 /// A solve of more iterations than this is checked even if an earlier one was.
 const LONG: usize = 20;
-/// It is also checked if the right-hand side is above this share of the last, since the last solve may have been harmed.
+/// It is also checked if the right-hand side is above this share of the least so far, since a solve may have been harmed.
 const PROGRESS: f64 = 0.3;
+/// The most work that its true residual may do on the solution, over that of the right-hand side.
+const STRAY_WORK: f64 = 0.25;
 
 /// What is known, since the last restart, of solves that multiply by the rounded matrix.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,8 +59,8 @@ pub struct Solver<'a, B: Algebra> {
     /// The iterations of the solves that have missed their tolerance since the last restart.
     wasted: usize,
     rounding: Rounding,
-    /// The norm of the last right-hand side.
-    last_size: f64,
+    /// The least norm of a right-hand side since the last restart.
+    least_size: f64,
     preconditioner: Option<Box<dyn Preconditioner<B> + 'a>>,
     /// Scratch that grows to what the method needs.
     work: Vec<B::Vector>,
@@ -82,7 +84,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
             route: if is_direct { Route::Direct } else { Route::Iterative },
             wasted: 0,
             rounding: Rounding::Untried,
-            last_size: 0.0,
+            least_size: f64::INFINITY,
             preconditioner: None,
             work: Vec::new(),
             symmetric: true,
@@ -149,7 +151,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
         if self.route == Route::Rescued {
             self.route = Route::Iterative;
         }
-        (self.wasted, self.rounding) = (0, Rounding::Untried);
+        (self.wasted, self.rounding, self.least_size) = (0, Rounding::Untried, f64::INFINITY);
         self.deflation.restart(recycle && self.route == Route::Iterative);
         self.expect_change();
     }
@@ -212,7 +214,8 @@ impl<'a, B: Algebra> Solver<'a, B> {
             has_rounded && tolerance >= LOOSE && self.rounding != Rounding::Harmful && !self.settings.library_product;
         let (backend, owned) = (self.backend, self.layout.owned());
         let size = backend.norm(b, owned)?;
-        let has_progressed = size < PROGRESS * std::mem::replace(&mut self.last_size, size);
+        let has_progressed = size < PROGRESS * self.least_size;
+        self.least_size = self.least_size.min(size);
         let outcome = self.iterate((b, size), tolerance, is_rounded, x)?;
         let is_ordinary = has_progressed && outcome.iterations <= LONG && !outcome.misses(tolerance);
         if !is_rounded || (self.rounding == Rounding::Harmless && is_ordinary) {
@@ -221,7 +224,14 @@ impl<'a, B: Algebra> Solver<'a, B> {
         let residual = &mut self.work[0];
         backend.spmv(&self.matrices[0], x, residual)?;
         backend.axpby(residual, -1.0, &[(1.0, b)])?;
-        if backend.norm(residual, owned)? <= 1.5 * tolerance.max(outcome.residual) * size {
+        // A soft mode leaves little residual however wrong it is, but CG's residual should also do no work on its solution.
+        let is_balanced = self.settings.method_for(self.symmetric) != Method::Cg || {
+            let works = backend.dots(&[&*residual, b], x, owned)?;
+            works[0].abs() <= STRAY_WORK * works[1]
+        };
+        // A solve that got nowhere may have broken down because the rounded matrix is not definite.
+        let reached = tolerance.max(outcome.residual.min(PROGRESS));
+        if is_balanced && backend.norm(residual, owned)? <= 1.5 * reached * size {
             self.rounding = Rounding::Harmless;
             return Ok(outcome);
         }

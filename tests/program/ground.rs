@@ -260,7 +260,7 @@ fn multigrid_solves_a_very_stiff_block_that_turns_in_soft_ground() {
          peat.box = [[0, -8], [16, -2]]
          edge.box = [[0, 0], [2, 0]]",
     );
-    for young in [2e7, 1e8, 1.9e8, 2e8, 2.1e8, 3e8].map(|young| format!("material.steel.young={young}")) {
+    for young in [5e6, 2e7, 1e8, 1.9e8, 2e8, 2.1e8, 3e8].map(|young| format!("material.steel.young={young}")) {
         let (direct, iterated) = (site.solve(&[&young]), site.solve(&[&young, "solver.linear=cg"]));
         near(number(&iterated[0], "displacement"), number(&direct[0], "displacement"), 1e-4);
         // A product by the matrix in 16 bits would hide the peat, and Newton's method would crawl.
