@@ -55,9 +55,9 @@ impl Route {
         aim: 0.05,
         shares: [0.2, f64::INFINITY],
         overshoot: f64::INFINITY,
-        steps: 1,
-        stalled: newton::PATIENCE,
-        tries: 2,
+        steps: 3,
+        stalled: 12,
+        tries: 8,
         may_collapse: false,
     };
     /// Flow is not associated, under forces. Flow along the normal could carry a load at which the ground has collapsed.
@@ -68,6 +68,7 @@ impl Route {
         overshoot: 0.006,
         steps: 2,
         stalled: 4,
+        tries: 2,
         may_collapse: true,
         ..Self::CONVEX
     };
