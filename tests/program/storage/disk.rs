@@ -61,7 +61,8 @@ fn fill_and_resume(cramped: Cramped) {
         // The sizes crowd toward nothing, where the first files are made.
         let (site, kilobytes) = (site_of("staged"), needed * size * size / 900);
         eprintln!("{kilobytes} kB");
-        for room in [kilobytes, kilobytes / 2] {
+        // A resumed run also gets back the room of the results that it replaces, so it is given much less.
+        for room in [kilobytes, kilobytes / 4] {
             let ran = cramped(&site, room).exits(1).says("cannot write");
             assert!(ran.err.contains("No space left") || ran.err.contains("File too large"), "{}", ran.err);
             assert_nothing_is_half_written(&site, &expected);
