@@ -14,6 +14,9 @@ const ON_FACE: f64 = 1e-6;
 /// A point on a true curve may miss the mesh by this much.
 const NEAR: f64 = 2e-3;
 
+/// A cell, a place in its reference coordinates, and how far outside the cell that lies.
+type Hit = (usize, Vec3, f64);
+
 pub struct Probe {
     pub position: Vec3,
     /// This rank's own cells that have the point, and where in each.
@@ -39,7 +42,7 @@ pub struct Weights {
 /// Makes a probe at each of the `positions`, or returns `None` if all are outside the mesh. It is collective.
 fn place(domain: &Domain, positions: &[Vec3]) -> Option<Vec<Probe>> {
     let (mesh, candidates) = (&domain.mesh, candidates(domain, bounds(positions.iter().copied())));
-    let find = |&position: &Vec3| -> Vec<_> {
+    let find = |&position: &Vec3| -> Vec<Hit> {
         let hit = |&(cell, _): &(usize, _)| {
             let shape = mesh.cells.shape(cell);
             let at = geometry::locate(shape, &mesh.positions(mesh.cells.nodes(cell)), position)?;
@@ -50,7 +53,7 @@ fn place(domain: &Domain, positions: &[Vec3]) -> Option<Vec<Probe>> {
     let found: Vec<_> = positions.par_iter().map(find).collect();
     let least = found.iter().map(|hits| hits.iter().fold(NEAR, |least, hit| least.min(hit.2.max(0.0))));
     let of_ranks = mesh.ranks().concat(least.collect());
-    let probe = |(index, (&position, hits)): (usize, (&Vec3, Vec<(usize, Vec3, f64)>))| {
+    let probe = |(index, (&position, hits)): (usize, (&Vec3, Vec<Hit>))| {
         let least = of_ranks[index..].iter().step_by(positions.len()).fold(NEAR, |least, own| own.min(least));
         // On a survey grid, the rounding of coordinates is a fair share of a small cell.
         let limit = |cell| least + ON_FACE + (4.0 * f64::EPSILON * norm(position) / mesh.shortest_edge(cell)).min(NEAR);
