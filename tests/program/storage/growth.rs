@@ -66,8 +66,10 @@ fn lines_that_the_checkpoint_no_longer_holds_are_carried_on_from_their_file() {
     assert_eq!(site.slipline(&RESUME).exits(0).err, "");
     assert!(site.read("output/a/lines.csv") == whole.read("output/a/lines.csv"));
     std::fs::remove_file(without.path("output/a/lines.csv")).unwrap();
-    without.slipline(&RESUME).exits(0).says("lacks the first 31 stages");
-    assert_eq!(without.read("output/a/lines.csv").lines().count(), 1 + 202 * (82 - 31));
+    // A checkpoint that fell due at the last step comes before the end of its stage, and so holds one earlier stage more.
+    let said = without.slipline(&RESUME).exits(0).err;
+    let lacking = [30, 31].into_iter().find(|count| said.contains(&format!("lacks the first {count} stages")));
+    assert_eq!(without.read("output/a/lines.csv").lines().count(), 1 + 202 * (82 - lacking.expect(&said)));
 }
 
 #[test]
