@@ -1,33 +1,7 @@
 // Block CSR matrices in double precision, with blocks of DIM rows.
-#include "block.cuh"
-#include "threads.cuh"
+#include "rows.cuh"
 
-struct Matrix {
-    Count rows;
-    const Index *offsets, *columns;
-    Block<DIM> *values;
-
-    // The entry of `row` at `column`, or the row's end.
-    INLINE Index find(Index row, Index column) const {
-        Index low = offsets[row], end = offsets[row + 1], high = end;
-        while (low < high) {
-            Index middle = low + (high - low) / 2;
-            if (columns[middle] < column) low = middle + 1;
-            else high = middle;
-        }
-        return low < end && columns[low] == column ? low : end;
-    }
-
-    INLINE Index row_of(Index entry) const {
-        Index low = 0, high = rows;
-        while (high - low > 1) {
-            Index middle = low + (high - low) / 2;
-            if (offsets[middle] <= entry) low = middle;
-            else high = middle;
-        }
-        return low;
-    }
-};
+using Matrix = BlockRows<DIM>;
 
 // A group of threads for each row, and a thread for each column of a block, so that a warp reads one run of memory.
 KERNEL multiply(Count first_row, Count end_row, Count lanes, const double *__restrict__ x, double *__restrict__ y,
@@ -79,6 +53,18 @@ KERNEL spgemm(Count entries, Count lanes, const Factors factors) {
     EACH(j, DIM)
         EACH(i, DIM) sum[j][i] = sum_over_lanes(sum[j][i], lanes);
     if (group.item < entries && group.lane == 0) product.values[group.item] = sum;
+}
+
+// A group of eight threads for each row.
+KERNEL mask(const double *keep, Block<DIM> *masked, const Matrix matrix) {
+    Group group(8);
+    if (group.item >= matrix.rows) return;
+    for (Index entry = matrix.offsets[group.item] + group.lane; entry < matrix.offsets[group.item + 1]; entry += 8)
+        EACH(j, DIM)
+            EACH(i, DIM) {
+                double factor = keep[group.item * DIM + i] * keep[Count(matrix.columns[entry]) * DIM + j];
+                masked[entry][j][i] = factor * matrix.values[entry][j][i];
+            }
 }
 
 // The scalar CSR form that cuSPARSE takes. A warp for each row.
@@ -133,5 +119,9 @@ KERNEL multiply_dense(Count rows, const double *__restrict__ dense, const float 
         EACH(i, DIM) y[group.item * DIM + i] = sum[i];
 }
 
+#if DIM == 1
+#include "flow.cuh"
+#else
 #include "single.cuh"
 #include "lines.cuh"
+#endif

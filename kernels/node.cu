@@ -4,10 +4,14 @@
 using Frame = Array<Vec3, 3>;
 
 // Sums the forces of the cells at each node, in a fixed order. A thread for each component.
-KERNEL sum_forces(Count len, const Index *__restrict__ offsets, const Index *__restrict__ places,
+// Here and below, the first `nodal` of the `len` entries are those of displacement.
+KERNEL sum_forces(Count len, Count nodal, const Index *__restrict__ offsets, const Index *__restrict__ places,
                   const double *__restrict__ cell_forces, double *__restrict__ force) {
     Count unknown = thread_number();
-    if (unknown >= len) return;
+    if (unknown >= nodal) {
+        if (unknown < len) force[unknown] = 0.0;
+        return;
+    }
     double sum = 0.0;
 #pragma unroll 4
     for (Index k = offsets[unknown / DIM]; k < offsets[unknown / DIM + 1]; k++) {
@@ -16,10 +20,13 @@ KERNEL sum_forces(Count len, const Index *__restrict__ offsets, const Index *__r
     force[unknown] = sum;
 }
 
-KERNEL rotate(Count len, const Frame *frames, const Index *frame_of_node, Count toward_axes, const double *x,
+KERNEL rotate(Count len, Count nodal, const Frame *frames, const Index *frame_of_node, Count toward_axes, const double *x,
               double *y) {
     Count unknown = thread_number();
-    if (unknown >= len) return;
+    if (unknown >= nodal) {
+        if (unknown < len) y[unknown] = x[unknown];
+        return;
+    }
     const Frame &frame = frames[frame_of_node[unknown / DIM]];
     int i = unknown % DIM;
     double sum = 0.0;

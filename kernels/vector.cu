@@ -31,6 +31,12 @@ KERNEL axpby(Count len, double *y, double keep, Count count, const __grid_consta
     y[i] = sum;
 }
 
+// `less` may be null.
+KERNEL weigh(Count len, double *y, double keep, const double *weights, const double *x, const double *less) {
+    Count i = thread_number();
+    if (i < len) y[i] = (keep == 0.0 ? 0.0 : keep * y[i]) + weights[i] * (x[i] - (less ? less[i] : 0.0));
+}
+
 // The blocks of one term are `parts` in a row.
 KERNEL dots(Count len, const double *right, Count parts, double *sums, const __grid_constant__ Terms terms) {
     const double *left = terms.term[blockIdx.x / int(parts)].x;

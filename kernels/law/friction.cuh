@@ -42,8 +42,9 @@ struct Friction {
         divide(setting.reduction);
         if (setting.flow == DAVIS && sin_dilation < sin_friction) divide(1.0 / davis_share());
         if (setting.flow != NON_ASSOCIATED) sin_dilation = sin_friction;
+        if (setting.never_dilates) sin_dilation = 0.0;
         sin_matched = sin_dilation;
-        if (setting.is_normal) sin_dilation = sin_friction;
+        if (setting.is_normal && setting.pores != SEALED) sin_dilation = sin_friction;
     }
 
     // cos φ cos ψ / (1 - sin φ sin ψ).

@@ -57,7 +57,8 @@ Complaint check(const double *values) { return parameters(values).check(); }
 
 Traits prepare(const double *values, const Setting *setting, void *material) {
     Law law(parameters(values), *setting);
-    Material<Law> prepared = {law.traits(), *setting, law};
+    Traits traits = setting->pores == SEALED ? sealed_traits(law.traits(), *setting) : law.traits();
+    Material<Law> prepared = {traits, *setting, law};
     memcpy(material, &prepared, sizeof prepared);
     return prepared.traits;
 }

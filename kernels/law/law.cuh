@@ -26,6 +26,9 @@ enum Mode { ELASTIC, FACE, EDGE, APEX, CUTOFF, FAILED };
 // How a stage treats dilation below friction.
 enum Flow { DAVIS, ASSOCIATED, NON_ASSOCIATED };
 
+// What a point does with its pore water; see `law/pores.cuh`. Only undrained ground has any of its own.
+enum Pores : unsigned char { DRAINED, OPEN, SEALED };
+
 // What a stage and the mesh add to a material's parameters.
 struct Setting {
     // The height below which gradients act.
@@ -39,6 +42,11 @@ struct Setting {
     bool is_normal;
     // Whether only a collapse load is wanted, so that nearly incompressible ground may be made compressible.
     bool is_compressible;
+    Pores pores;
+    // Whether the model is in plane strain.
+    bool is_plane;
+    // Whether flow keeps the volume, whatever the dilation and the flow rule are.
+    bool never_dilates;
 };
 
 // A Coulomb line that the strength stays near. It only scales the limiter, and so need not be exact.

@@ -2,6 +2,7 @@
 #pragma once
 #include "law/elasticity.cuh"
 #include "law/limiter.cuh"
+#include "law/pores.cuh"
 
 // A material as the host prepares it.
 template <typename Law> struct Material {
@@ -13,7 +14,7 @@ template <typename Law> struct Material {
 // The committed history of consecutive points; see `History` in `src/model/history.rs`.
 struct History {
     double *stress, *plastic, *internal;
-    // The numbers that `internal` has for each point.
+    // The numbers that `internal` has for each point. In undrained ground the last is the point's own pressure.
     Count internal_width;
 };
 
@@ -24,7 +25,8 @@ INLINE double equivalent_strain(const Voigt &strain) {
     return sqrt(square * (2.0 / 3.0));
 }
 
-// One point of a history, in a model whose tensors have WIDTH components.
+// One point of a history, in a model whose tensors have WIDTH components. The history has the effective stress.
+// Here the point's own pressure is added to that, except while the law has it.
 template <typename Law, int WIDTH> struct MaterialPoint {
     using State = typename Law::State;
     static constexpr int STATE_SIZE = sizeof(State) / sizeof(double), PLASTIC_WIDTH = WIDTH + 3, LAST_WIDTH = WIDTH + 1;
@@ -33,24 +35,42 @@ template <typename Law, int WIDTH> struct MaterialPoint {
     double *stress, *plastic, *internal;
     Point<State> point = {};
     Voigt plastic_strain = {};
+    double pressure = 0.0;
+    Count pressure_place;
 
     INLINE MaterialPoint(const Material<Law> &material, const History &history, Count index, double height)
         : material(material), stress(history.stress + index * WIDTH), plastic(history.plastic + index * PLASTIC_WIDTH),
-          internal(history.internal + index * history.internal_width) {
+          internal(history.internal + index * history.internal_width), pressure_place(history.internal_width - 1) {
         EACH(k, WIDTH) point.stress[k] = stress[k];
         if (material.traits.hardens) point.equivalent_plastic_strain = plastic[WIDTH];
         if constexpr (STATE_SIZE > 0) memcpy(&point.state, internal, sizeof(State));
         point.height = height;
+        if (material.setting.pores == DRAINED) return;
+        seal().press(point.stress, internal[pressure_place]);
+        if (material.setting.pores == SEALED) pressure = internal[pressure_place];
     }
+
+    INLINE Seal seal() const { return {material.law.elasticity(point), material.setting}; }
 
     // Unless it `may_yield`, the point responds with its elasticity at the start of the step.
     // A failed return leaves a stress that is not a number, so the residual shows it at no further cost.
-    INLINE Mode integrate(const Voigt &strain, bool may_yield, Stiffness *tangent = nullptr) {
+    INLINE Mode integrate(Voigt strain, bool may_yield, Stiffness *tangent = nullptr) {
         if (!may_yield) {
             point.stress = material.law.elasticity(point).trial(point.stress, strain);
             return ELASTIC;
         }
+        bool is_sealed = material.setting.pores == SEALED;
+        if (is_sealed) {
+            Seal own = seal();
+            own.press(point.stress, -pressure);
+            pressure -= own.modulus * own.split(strain);
+        }
         Mode mode = material.law.integrate(point, strain, plastic_strain, tangent);
+        if (is_sealed) {
+            Seal own = seal();
+            own.press(point.stress, pressure);
+            if (tangent) own.wrap(*tangent, material.traits.has_symmetric_tangent);
+        }
         if (mode == FAILED)
             EACH(k, 6) point.stress[k] = nan("");
         return mode;
@@ -68,6 +88,7 @@ template <typename Law, int WIDTH> struct MaterialPoint {
     // `last` has that iterate's strain, then its further share, which is zero unless it yielded. Both are renewed.
     INLINE Stiffness damped_tangent(const Voigt &strain, bool may_yield, double blend, double *last) {
         const Point<State> start = point;
+        const double start_pressure = pressure;
         Elasticity elasticity = material.law.elasticity(point);
         Stiffness tangent = elasticity.stiffness();
         Voigt before = {}, foretold = elasticity.trial(start.stress, strain), excess = foretold;
@@ -77,7 +98,7 @@ template <typename Law, int WIDTH> struct MaterialPoint {
         if (!may_yield) return tangent;
         // One call serves both iterates, so that a kernel holds the law once.
         ROLLED for (int is_last = damping > 0.0; is_last >= 0; is_last--) {
-            point = start, tangent = elasticity.stiffness();
+            point = start, pressure = start_pressure, tangent = elasticity.stiffness();
             if (integrate(is_last ? before : strain, true, &tangent) == ELASTIC && !is_last) return tangent;
             if (!is_last) break;
             tangent = elasticity.mix(tangent, fmin(blend + damping, 1.0));
@@ -125,6 +146,10 @@ template <typename Law, int WIDTH> struct MaterialPoint {
 
   private:
     INLINE void store() {
+        if (material.setting.pores != DRAINED) {
+            seal().press(point.stress, -pressure);
+            internal[pressure_place] = pressure;
+        }
         EACH(k, WIDTH) stress[k] = point.stress[k];
         if constexpr (STATE_SIZE > 0) memcpy(internal, &point.state, sizeof(State));
     }
@@ -147,10 +172,18 @@ INLINE int relieve_cell(const Material<Law> &material, const History &history, C
         auto own = point(q);
         Mode mode = own.integrate(dilated(strains[q], volumetric), true);
         yields[q] = mode != ELASTIC, tensors[q] = own.point.stress;
-        return Pressure{third_of_trace(tensors[q]), mode >= APEX && is_isotropic(tensors[q])};
+        return Pressure{third_of_trace(tensors[q]), mode >= APEX && material.setting.pores != SEALED && is_isotropic(tensors[q])};
     };
     double bulk = material.law.elasticity(point(0).point).bulk();
-    Limiter limiter(material.traits.envelope, material.setting, volumes, heights);
+    Envelope envelope = material.traits.envelope;
+    if (material.setting.pores == SEALED) {
+        // The strength is that of the effective stress, which a change of volume leaves as it is.
+        double mean = 0.0;
+        EACH(q, LIMITED_POINTS)
+            EACH(k, 3) mean += history.stress[(first_point + q) * 6 + k] / (3 * LIMITED_POINTS);
+        envelope = {envelope.strength - envelope.sin_friction * fmin(mean, 0.0), envelope.gradient};
+    }
+    Limiter limiter(envelope, material.setting, volumes, heights);
     // At the apex the surface shrinks to a point, which only an infinite compliance would reach.
     limiter.radius += 1e-10 * bulk * largest;
     // A law that never yields carries any pressure.

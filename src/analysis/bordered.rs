@@ -174,7 +174,11 @@ impl<B: Backend> Problem for Bordered<'_, '_, B> {
         self.problem.is_damped()
     }
 
-    fn slope(&self) -> Result<f64> {
+    fn is_constrained(&self) -> bool {
+        self.problem.is_constrained()
+    }
+
+    fn slope(&mut self) -> Result<f64> {
         self.problem.slope()
     }
 

@@ -174,6 +174,11 @@ impl<B: Backend> Closure<B> {
         self.done.as_ref().filter(|_| matches!(self.phase, Phase::Iterating)).map(|(history, _)| history)
     }
 
+    /// Returns the increment that led to that history.
+    pub fn increment(&self) -> Option<&B::Vector> {
+        self.done.as_ref().filter(|_| matches!(self.phase, Phase::Iterating)).map(|(_, increment)| increment)
+    }
+
     /// Starts an attempt at a step.
     pub fn restart(&mut self) {
         (self.phase, self.undone) = (Phase::Idle, 0);

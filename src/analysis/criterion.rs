@@ -16,6 +16,20 @@ const LOCAL_SLACK: f64 = 100.0;
 /// But it may be no more than this fraction of the stage's change.
 const LOOSEST: f64 = 0.01;
 
+/// The water that a step loses may raise its relative residual to no more than this many times the tolerance.
+const MOST_LOSS: f64 = 100.0;
+
+/// The norms of the balance of water.
+#[derive(Clone, Copy, Default)]
+pub struct FlowNorms {
+    /// Its residual as forces, and as pressures.
+    pub residual: f64,
+    pub local_residual: f64,
+    /// The water that the residual loses in all, and that which leaves at drains.
+    pub lost: f64,
+    pub drained: f64,
+}
+
 /// The norms that were last measured.
 #[derive(Clone, Copy, Default)]
 pub struct Norms {
@@ -25,6 +39,7 @@ pub struct Norms {
     pub local_residual: f64,
     /// The norm of the reactions as stresses, if the stage prescribes a movement.
     local_reactions: f64,
+    pub flow: FlowNorms,
 }
 
 pub struct Criterion<'a, B: Vectors> {
@@ -43,6 +58,10 @@ pub struct Criterion<'a, B: Vectors> {
     pub local_floor: f64,
     /// Whether the stage prescribes a movement, whose reactions then count as its change.
     pub is_displaced: bool,
+    /// The least that the two references may be, because of the pore pressure that drains.
+    pub least_references: [f64; 2],
+    /// In consolidation, the water that a step's loss is measured against, unless it drains more.
+    pub water: Option<f64>,
     pub norms: Norms,
 }
 
@@ -59,6 +78,8 @@ impl<'a, B: Vectors> Criterion<'a, B> {
             local_reference: 0.0,
             local_floor: 0.0,
             is_displaced: false,
+            least_references: [0.0; 2],
+            water: None,
             norms: Norms::default(),
         })
     }
@@ -83,8 +104,20 @@ impl<'a, B: Vectors> Criterion<'a, B> {
             reactions: (sums[2] - sums[1]).max(0.0).sqrt(),
             local_residual: sums[3].sqrt(),
             local_reactions: sums.get(4).map_or(0.0, |square| square.sqrt()),
+            flow: FlowNorms::default(),
         };
         Ok(sums[0])
+    }
+
+    /// Adds the residual of the water to that which was just measured.
+    pub fn include(&mut self, flow: FlowNorms) {
+        let Norms { residual, local_residual, .. } = self.norms;
+        self.norms = Norms {
+            residual: residual.hypot(flow.residual),
+            local_residual: local_residual.hypot(flow.local_residual),
+            flow,
+            ..self.norms
+        };
     }
 
     fn weighted_norm(&self, forces: &B::Vector, weights: Option<&B::Vector>) -> Result<f64> {
@@ -120,6 +153,11 @@ impl<'a, B: Vectors> Criterion<'a, B> {
         }
         let whole = self.norms.residual / self.reference.max(self.norms.reactions);
         let local = self.tolerance * self.norms.local_residual / self.local_allowance();
-        if local > whole { local } else { whole }
+        let (worse, flow) = (if local > whole { local } else { whole }, self.norms.flow);
+        // The balance of water is linear, so it is asked for last.
+        let water = self.water.filter(|_| worse <= self.tolerance).map(|water| water.max(flow.drained.abs()));
+        water
+            .filter(|&water| water > 0.0)
+            .map_or(worse, |water| worse.max((2.0 * flow.lost.abs() / water).min(MOST_LOSS * self.tolerance)))
     }
 }

@@ -1,11 +1,14 @@
 //! The nonlinear problem of one step: find the increment at which the internal forces balance the load.
 
+use super::blocks::{BlockSystem, Workspace};
 use super::closure::{self, Closure};
+use super::coupling::Coupling;
 use super::criterion::Criterion;
 use super::linear_system;
 use super::newton::{Convergence, Direction, Problem, Watch};
 use super::solution::Solution;
 use super::stiffening::Stiffening;
+use super::ties::Ties;
 use super::tributary::Tributary;
 use crate::backend::{Backend, Body, Toward};
 use crate::error::Result;
@@ -16,8 +19,10 @@ use crate::profile::{Phase, Profile};
 use crate::tensor::components;
 
 /// A vector is either along the axes, or on the unknowns: in each node's own directions, and zero where it is held.
+/// After the displacement it has any excess pore pressure, which a vector of forces leaves at zero.
 pub struct Equilibrium<'a, B: Backend> {
     pub backend: &'a B,
+    model: &'a Model,
     pub domain: &'a Domain,
     profile: &'a Profile,
     pub body: B::Body<'a>,
@@ -26,6 +31,11 @@ pub struct Equilibrium<'a, B: Backend> {
     /// The state that the step starts from.
     pub solution: Solution<'a, B>,
     pub closure: Closure<B>,
+    /// This is there if the model has undrained ground.
+    pub coupling: Option<Coupling<'a, B>>,
+    ties: Option<Ties<B>>,
+    /// This is there once either of those has been.
+    workspace: Option<Workspace<B>>,
     /// The materials as the stage has them.
     pub materials: Vec<Material>,
     symmetric: bool,
@@ -59,9 +69,10 @@ pub struct Iterations {
 impl<'a, B: Backend> Equilibrium<'a, B> {
     pub fn new(backend: &'a B, model: &'a Model, profile: &'a Profile) -> Result<Self> {
         let (domain, settings) = (&model.domain, &model.deck.solver);
-        let vector = || backend.vector(domain.unknowns());
+        let (vector, tributary) = (|| backend.vector(domain.unknowns()), Tributary::new(domain));
         Ok(Self {
             backend,
+            model,
             domain,
             profile,
             body: backend.body(domain)?,
@@ -70,11 +81,14 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
                 backend,
                 domain.dofs.displacement(),
                 &domain.mesh,
-                &Tributary::new(domain),
+                &tributary,
                 settings.tolerance,
             )?,
             solution: Solution::new(backend, domain)?,
             closure: Closure::new(),
+            coupling: Coupling::new(backend, model, linear_system::settings(settings), &tributary.per_area)?,
+            ties: None,
+            workspace: None,
             materials: Vec::new(),
             symmetric: true,
             may_damp: model.deck.mesh.accuracy.is_some(),
@@ -95,12 +109,31 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
         // Rows of elastic ground are assembled only here, so the stage's elasticity comes first.
         let materials = self.domain.materials.iter().map(|own| own.compressible(stage.is_compressible));
         self.set_materials(&materials.collect::<Vec<_>>())?;
-        let history = &self.solution.history;
+        let (backend, domain, levels) = (self.backend, self.domain, self.solver.matrices.len());
         self.body.configure(&stage.active, &stage.constraints)?;
-        self.backend.zero(&mut self.increment)?;
-        self.body.internal_force(history, &self.increment, false, &mut self.imbalance)?;
-        self.body.assemble(history, &self.increment, 0.0, &mut self.solver.matrices)?;
-        linear_system::set_up(&mut self.solver, self.domain, &stage.constraints, stage.spec.seeks_collapse())
+        self.coupling.iter_mut().try_for_each(|coupling| coupling.configure(self.model, stage))?;
+        self.ties = None;
+        self.ties = (!stage.ties.is_empty()).then(|| Ties::new(backend, domain, &stage.ties, levels)).transpose()?;
+        if self.workspace.is_none() && (self.coupling.is_some() || self.ties.is_some()) {
+            self.workspace = Some(Workspace::new(backend, domain)?);
+        }
+        backend.zero(&mut self.increment)?;
+        self.body.internal_force(&self.solution.history, &self.increment, false, &mut self.imbalance)?;
+        self.assemble(0.0)?;
+        let held = self.ties.as_ref().map(|_| stage.constraints.holding(&stage.ties, domain.dim()));
+        linear_system::set_up(
+            &mut self.solver,
+            domain,
+            held.as_ref().unwrap_or(&stage.constraints),
+            stage.spec.seeks_collapse(),
+        )
+    }
+
+    fn assemble(&mut self, blend: f64) -> Result<()> {
+        let history = self.closure.history().unwrap_or(&self.solution.history);
+        let matrices = self.ties.as_mut().map_or(&mut self.solver.matrices, |ties| &mut ties.matrices);
+        self.body.assemble(history, &self.increment, blend, matrices)?;
+        self.ties.iter_mut().try_for_each(|ties| ties.refresh(self.backend, &mut self.solver.matrices))
     }
 
     pub fn set_materials(&mut self, materials: &[Material]) -> Result<()> {
@@ -129,24 +162,54 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
 
     /// Finds the residual at the increment, and returns its dot product with the direction.
     pub fn find_residual(&mut self, may_yield: bool) -> Result<f64> {
-        let backend = self.backend;
+        let (backend, profile, bytes) = (self.backend, self.profile, stress_update_bytes(self.domain));
         let work = || {
             self.route.iter().try_for_each(|route| backend.exchange(route, self.domain.dim(), &mut self.increment))?;
             let history = self.closure.history().unwrap_or(&self.solution.history);
             self.body.internal_force(history, &self.increment, may_yield, &mut self.imbalance)?;
             backend.axpby(&mut self.imbalance, -1.0, &[(1.0, &self.load)])?;
+            if self.workspace.is_some() {
+                return self.find_block_residual();
+            }
             self.body.rotate(&self.imbalance, Toward::Unknowns, &mut self.residual)?;
             self.criterion.measure(&self.residual, &self.imbalance, &self.direction)
         };
-        self.profile.time(Phase::StressUpdate, stress_update_bytes(self.domain), || backend.synchronize(), work)
+        profile.time(Phase::StressUpdate, bytes, || backend.synchronize(), work)
+    }
+
+    /// Completes the residual with pore pressure and rigid plates.
+    fn find_block_residual(&mut self) -> Result<f64> {
+        let (backend, moving) = (self.backend, self.domain.dofs.displacement().dofs.clone());
+        let step: Vec<_> =
+            self.closure.increment().into_iter().chain([&self.increment]).map(|own| (1.0, own)).collect();
+        if let Some(coupling) = &mut self.coupling {
+            backend.axpby(&mut self.residual, 0.0, &[&step[..], &[(1.0, &self.solution.displacement)]].concat())?;
+            coupling.turn_into_forces(&mut self.residual)?;
+            backend.axpby(&mut self.imbalance, 1.0, &[(1.0, &self.residual)])?;
+        }
+        let mut live = self.coupling.as_mut().filter(|coupling| coupling.is_live);
+        if let Some(coupling) = &mut live {
+            backend.axpby(&mut self.residual, 0.0, &step)?;
+            coupling.find_lack(&self.residual)?;
+        }
+        self.body.rotate(&self.imbalance, Toward::Unknowns, &mut self.residual)?;
+        if let Some((ties, work)) = self.ties.as_mut().zip(self.workspace.as_mut()) {
+            let forces = work.displacement(backend, self.domain, &self.residual)?;
+            ties.project(backend, forces)?;
+            backend.copy_part(forces, moving, &mut self.residual, 0)?;
+        }
+        let slope = self.criterion.measure(&self.residual, &self.imbalance, &self.direction)?;
+        let Some(coupling) = live else { return Ok(slope) };
+        coupling.put_residual(&mut self.residual)?;
+        let (own, norms) = coupling.measure(&self.direction)?;
+        self.criterion.include(norms);
+        Ok(slope + own)
     }
 
     /// Assembles the tangent at the last residual, and makes the solver ready for it.
     fn linearise(&mut self, blend: f64, symmetric: bool) -> Result<()> {
-        let backend = self.backend;
-        let history = self.closure.history().unwrap_or(&self.solution.history);
-        let work = || self.body.assemble(history, &self.increment, blend, &mut self.solver.matrices);
-        self.profile.time(Phase::Assembly, assembly_bytes(self.domain), || backend.synchronize(), work)?;
+        let (backend, profile, bytes) = (self.backend, self.profile, assembly_bytes(self.domain));
+        profile.time(Phase::Assembly, bytes, || backend.synchronize(), || self.assemble(blend))?;
         self.solver.refresh(symmetric)
     }
 
@@ -158,9 +221,43 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
         Ok(())
     }
 
+    /// Solves with the last tangent, for some `vectors` or else for the residual and the direction.
+    fn solve(&mut self, vectors: Option<(&B::Vector, &mut B::Vector)>, tolerance: f64) -> Result<Outcome> {
+        let (b, x) = vectors.unwrap_or((&self.residual, &mut self.direction));
+        let Some(work) = &mut self.workspace else { return self.solver.solve(b, tolerance, x) };
+        let (coupling, ties) = (self.coupling.as_mut().filter(|own| own.is_live), self.ties.as_mut());
+        let system = BlockSystem {
+            backend: self.backend,
+            domain: self.domain,
+            body: &self.body,
+            route: self.route.as_ref(),
+            coupling,
+            ties,
+        };
+        system.solve(&mut self.solver, work, b, tolerance, x)
+    }
+
+    /// Tells the solver that later solutions may resemble the direction.
+    pub fn recycle_direction(&mut self) -> Result<()> {
+        match &mut self.workspace {
+            Some(work) => self.solver.recycle(work.displacement(self.backend, self.domain, &self.direction)?),
+            None => self.solver.recycle(&self.direction),
+        }
+    }
+
+    /// Names the linear solver.
+    pub fn describe_solver(&self) -> String {
+        let has_blocks = self.is_constrained() || self.ties.is_some();
+        format!(
+            "{}{}",
+            self.solver.describe(self.symmetric && !has_blocks),
+            if has_blocks { ", by blocks" } else { "" }
+        )
+    }
+
     /// Solves with the last tangent for the direction that removes the residual.
     pub fn solve_for_direction(&mut self, tolerance: f64) -> Result<Outcome> {
-        let outcome = self.solver.solve(&self.residual, tolerance, &mut self.direction)?;
+        let outcome = self.solve(None, tolerance)?;
         self.iterations.newton += 1;
         self.iterations.linear += outcome.iterations;
         Ok(outcome)
@@ -168,7 +265,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
 
     /// Solves with the last tangent for the response to some other `forces` on the unknowns.
     pub fn respond(&mut self, forces: &B::Vector, tolerance: f64, response: &mut B::Vector) -> Result<()> {
-        self.iterations.linear += self.solver.solve(forces, tolerance, response)?.iterations;
+        self.iterations.linear += self.solve(Some((forces, response)), tolerance)?.iterations;
         Ok(())
     }
 
@@ -203,6 +300,10 @@ impl<B: Backend> Problem for Equilibrium<'_, B> {
         self.symmetric
     }
 
+    fn is_constrained(&self) -> bool {
+        self.coupling.as_ref().is_some_and(|coupling| coupling.is_live)
+    }
+
     fn is_quick(&self) -> bool {
         self.is_quick
     }
@@ -227,8 +328,10 @@ impl<B: Backend> Problem for Equilibrium<'_, B> {
         Ok(if outcome.residual.is_finite() { Direction::Found } else { Direction::None })
     }
 
-    fn slope(&self) -> Result<f64> {
-        self.backend.dot(&self.residual, &self.direction, self.domain.owned())
+    fn slope(&mut self) -> Result<f64> {
+        let live = self.coupling.as_mut().filter(|coupling| coupling.is_live);
+        let of_water = live.map(|coupling| coupling.measure(&self.direction)).transpose()?.map_or(0.0, |own| own.0);
+        Ok(self.backend.dot(&self.residual, &self.direction, self.domain.owned())? + of_water)
     }
 
     /// This outdates the imbalance, so that serves as scratch.

@@ -53,8 +53,8 @@ impl<'a> Journal<'a> {
     /// Starts the report of the next stage, which has so many `steps`.
     pub fn open_stage(&mut self, steps: usize) {
         let stages = &mut self.progress.stages;
-        let (number, stage) = (stages.last().map_or(0, |report| report.last.number), stages.len());
-        stages.push_back_mut(StageReport::new(Step { number, stage, ..Step::default() }));
+        let (number, time) = stages.last().map_or((0, 0.0), |report| (report.last.number, report.last.time));
+        stages.push_back_mut(StageReport::new(Step { number, time, stage: stages.len(), ..Step::default() }));
         self.progress.position = Position::new(steps);
         (self.committed, self.snapshot) = (None, None);
     }
@@ -119,6 +119,19 @@ impl<'a> Journal<'a> {
             self.progress.leftover = criterion.norms.local_residual;
         }
         let work = problem.backend.dot(&loading.end, &problem.increment, problem.domain.owned())?;
+        let step = Step { factor, residual: problem.relative_residual(), plastic_points, work, ..Step::default() };
+        self.record(problem, loading, step)
+    }
+
+    /// Reports a step, of which the factor, the residual, the plastic points and the work are `given`.
+    /// The time and the flows are those that the report has.
+    pub fn record<B: Backend>(
+        &mut self,
+        problem: &mut Equilibrium<B>,
+        loading: &Loading<B>,
+        given: Step,
+    ) -> Result<()> {
+        let Step { factor, residual, plastic_points, work, .. } = given;
         let reading = readings::read(problem, loading.model, loading.index)?;
         let (iterations, report) = (self.book(problem), self.report());
         let step = Step {
@@ -126,9 +139,11 @@ impl<'a> Journal<'a> {
             factor,
             newton_iterations: iterations.newton,
             linear_iterations: iterations.linear,
-            residual: problem.relative_residual(),
+            residual,
             plastic_points,
             work: report.last.work + work,
+            time: report.last.time,
+            flows: report.last.flows.clone(),
             ..reading
         };
         let (spec, from) = (&loading.stage.spec, report.last.factor);

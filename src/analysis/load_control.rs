@@ -177,7 +177,7 @@ impl<B: Backend> LoadControl<B> {
     }
 
     /// Solves at a load `factor` from the present increment, after adding `moved` times the prescribed movement to it.
-    fn solve_at(
+    pub fn solve_at(
         &mut self,
         problem: &mut Equilibrium<B>,
         loading: &Loading<B>,

@@ -1,5 +1,7 @@
 //! What a stage does to the ground: its path of loads, its prescribed movement and its materials.
 
+use std::sync::Arc;
+
 use super::equilibrium::Equilibrium;
 use super::snapshot::Progress;
 use crate::backend::{Backend, Body, Toward};
@@ -25,13 +27,17 @@ pub struct Loading<'a, B: Backend> {
     pub movement: Option<B::Vector>,
     /// Whether every material takes associated flow, whatever the stage's own rule is.
     pub is_associated: bool,
+    /// Whether all undrained ground keeps its volume, as in a collapse stage.
+    pub is_sealed: bool,
+    /// The pressure heads that seepage has found.
+    pub heads: Arc<[f64]>,
     /// The most gravity that the pressure within a cell may have to carry.
     gravity: f64,
 }
 
 impl<'a, B: Backend> Loading<'a, B> {
     /// Makes the loading of a stage. Its path ends at the stage's loads, and has yet to be given its start.
-    pub fn new(backend: &'a B, model: &'a Model, index: usize) -> Result<Self> {
+    pub fn new(backend: &'a B, model: &'a Model, index: usize, heads: &Arc<[f64]>) -> Result<Self> {
         let (stage, field) = (&model.stages[index], model.domain.dofs.displacement());
         let movement = || {
             let mut values = vec![0.0; model.domain.unknowns()];
@@ -52,9 +58,11 @@ impl<'a, B: Backend> Loading<'a, B> {
             stage,
             index,
             start: backend.vector(model.domain.unknowns())?,
-            end: backend.vector_from(&model.forces(stage, &stage.loads)?)?,
+            end: backend.vector_from(&model.forces(stage, &stage.loads, heads)?)?,
             movement: stage.is_moved.then(movement).transpose()?,
             is_associated: false,
+            is_sealed: false,
+            heads: heads.clone(),
         })
     }
 
@@ -63,11 +71,11 @@ impl<'a, B: Backend> Loading<'a, B> {
     }
 
     pub fn set_start(&mut self, loads: &LoadCase) -> Result<()> {
-        self.backend.upload(&self.model.forces(self.stage, loads)?, &mut self.start)
+        self.backend.upload(&self.model.forces(self.stage, loads, &self.heads)?, &mut self.start)
     }
 
     pub fn set_end(&mut self, loads: &LoadCase) -> Result<()> {
-        self.backend.upload(&self.model.forces(self.stage, loads)?, &mut self.end)
+        self.backend.upload(&self.model.forces(self.stage, loads, &self.heads)?, &mut self.end)
     }
 
     /// Starts the path from the forces that the stress carries. The problem's imbalance must be that of the path's end.
@@ -75,7 +83,9 @@ impl<'a, B: Backend> Loading<'a, B> {
         let (backend, model) = (self.backend, self.model);
         // Where a node is held, the path starts from the load before, so that reactions are right on the way.
         match self.previous_stage() {
-            Some(previous) => backend.upload(&model.forces(previous, &previous.loads)?, &mut self.start)?,
+            Some(previous) => {
+                backend.upload(&model.forces(previous, &previous.loads, &self.heads)?, &mut self.start)?
+            }
             None if model.deck.initial.stress == InitialStress::None => backend.zero(&mut self.start)?,
             None => backend.copy(&self.end, &mut self.start)?,
         }
@@ -100,7 +110,8 @@ impl<'a, B: Backend> Loading<'a, B> {
         let largest = backend.max_norm(&problem.solution.history.stress, width, problem.domain.at_points(width))?;
         let (criterion, change) = (&mut problem.criterion, &problem.residual);
         criterion.reference = progress.reference.max(criterion.norm(change)?).max(criterion.norm(&problem.load)?);
-        criterion.local_reference = criterion.local_norm(change)?;
+        criterion.reference = criterion.reference.max(criterion.least_references[0]);
+        criterion.local_reference = criterion.local_norm(change)?.max(criterion.least_references[1]);
         criterion.local_floor = progress.position.inherited.max(ROUNDING * largest);
         Ok(())
     }
@@ -120,7 +131,9 @@ impl<'a, B: Backend> Loading<'a, B> {
     fn set_materials(&self, problem: &mut Equilibrium<B>, reduction: f64, gravity: f64) -> Result<()> {
         let water = self.model.deck.water.as_ref().map_or(0.0, |water| water.unit_weight);
         let prepare = |(law, spec): (&Material, &MaterialSpec)| {
-            let flow = if self.is_associated { Flow::Associated } else { self.stage.spec.flow_of(spec) };
+            let stage = &self.stage.spec;
+            let law = if self.is_sealed && spec.is_undrained() { law.sealed(true) } else { stage.law_of(law, spec) };
+            let flow = if self.is_associated && stage.rules(spec) { Flow::Associated } else { stage.flow_of(spec) };
             let heaviest = spec.unit_weight.max(spec.unit_weight_saturated).max(water);
             let law = law.compressible(self.stage.is_compressible);
             law.under(flow, if spec.reduce { reduction } else { 1.0 }).weighing(gravity * heaviest)

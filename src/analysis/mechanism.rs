@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::report::Mechanism;
-use crate::model::{Domain, Stage};
+use crate::model::{Domain, Model, Site, Stage};
 use crate::tensor::{Vec3, components, norm, padded, sub};
 
 /// A cell belongs to the mechanism if it moves this share of the fastest cell's speed.
@@ -15,7 +15,7 @@ const SAMPLES: usize = 4000;
 /// An effective pressure below this share of the pore pressure is none.
 const SLACK: f64 = 0.02;
 
-pub fn measure(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64]) -> Option<Mechanism> {
+pub fn measure(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64], heads: &[f64]) -> Option<Mechanism> {
     let (mesh, dim, ranks) = (&domain.mesh, domain.dim(), domain.mesh.ranks());
     let mut cells = vec![(0.0, 0.0); mesh.cells.len()];
     domain.for_cells(
@@ -58,12 +58,12 @@ pub fn measure(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64]
         volume: ranks.total(moving.iter().map(|&cell| cells[cell].1).sum()),
         depth: ranks.max(moving.par_iter().step_by(count.div_ceil(SAMPLES)).map(depth_of).reduce(|| 0.0, f64::max)),
         skin: ranks.all(moving.iter().all(|&cell| touches(&near, cell))),
-        uplift: !stage.water.is_dry() && lifted_share(domain, stage, increment, stress) > 0.5,
+        uplift: !stage.water.is_dry() && lifted_share(domain, stage, increment, stress, heads) > 0.5,
     })
 }
 
 /// The share of the increment's strain that opens wet ground with no effective pressure left in it.
-fn lifted_share(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64]) -> f64 {
+fn lifted_share(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64], heads: &[f64]) -> f64 {
     let (dim, mut cells) = (domain.dim(), vec![[0.0; 2]; stage.active.len()]);
     domain.for_cells(
         &mut cells,
@@ -75,8 +75,10 @@ fn lifted_share(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64
             kinematics.strains(&moves, &mut strains);
             for (q, point) in domain.block_of(cell).points(cell).enumerate().filter(|_| stage.active[cell]) {
                 let amount = kinematics.weights[q] * strains[q].iter().map(|part| part * part).sum::<f64>().sqrt();
-                let (normal, water) =
-                    (&stress[point * components(dim)..][..3], stage.water.at(kinematics.positions[q]));
+                let (normal, water) = (
+                    &stress[point * components(dim)..][..3],
+                    stage.water.at(domain, heads, Site::at_point(cell, kinematics, q)),
+                );
                 let is_open = strains[q][..3].iter().sum::<f64>() > 0.0;
                 let is_lifted = water > 0.0 && is_open && normal.iter().sum::<f64>() / 3.0 > -SLACK * water;
                 own[0] = [own[0][0] + if is_lifted { amount } else { 0.0 }, own[0][1] + amount];
@@ -86,4 +88,29 @@ fn lifted_share(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64
     let [lifted, all] =
         domain.mesh.ranks().sums([0, 1].map(|k| domain.mesh.own_cells().map(|cell| cells[cell][k]).sum()));
     lifted / all
+}
+
+/// Returns the centre of the cell that the pore pressure lifts most, if it has pulled any apart. It is collective.
+pub fn heave(model: &Model, stage: &Stage, stress: &[f64], heads: &[f64]) -> Option<Vec3> {
+    let (domain, mut cells) = (&model.domain, vec![0.0; stage.active.len()]);
+    domain.for_cells(
+        &mut cells,
+        |_| 1,
+        |cell, kinematics, own| {
+            let (mut tension, mut water) = (0.0, 0.0);
+            for (q, point) in domain.block_of(cell).points(cell).enumerate().filter(|_| stage.active[cell]) {
+                tension += kinematics.weights[q] * stress[point * components(domain.dim()) + domain.up];
+                water += kinematics.weights[q] * stage.water.at(domain, heads, Site::at_point(cell, kinematics, q));
+            }
+            let has_weight = model.deck.materials[domain.cell_materials[cell] as usize].unit_weight_saturated > 0.0;
+            // Tension that is more than the water's pressure has some other cause.
+            if has_weight && water > 0.0 && (SLACK * water..water).contains(&tension) {
+                own[0] = tension / kinematics.volume();
+            }
+        },
+    );
+    let worst =
+        domain.mesh.own_cells().filter(|&cell| cells[cell] > 0.0).map(|cell| (cells[cell], domain.mesh.centre(cell)));
+    let greatest = |a: &(f64, Vec3), b: &(f64, Vec3)| a.0.total_cmp(&b.0);
+    domain.mesh.ranks().gather_all(worst.max_by(greatest)).into_iter().max_by(greatest).map(|own| own.1)
 }

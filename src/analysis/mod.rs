@@ -1,13 +1,17 @@
 //! Takes a model through its stages. It reports through an observer, and never prints.
 //!
-//! From the top down: [`run`] solves each `stage`; a stage hands its `Loading` to a stepper, `load_control` or
-//! `work_control`; a stepper has `newton` solve the `Equilibrium` of each step; and the `Journal` commits that step to
+//! From the top down: [`run`] solves each `stage`; a stage hands its `Loading` to a stepper, `load_control`,
+//! `work_control` or `consolidation`, after any `seepage`; a stepper has `newton` solve the `Equilibrium` of each step; and the `Journal` commits that step to
 //! the `Solution` and tells the observer.
 
 mod anderson;
+mod blocks;
 mod bordered;
+mod clock;
 mod closure;
 mod collapse;
+mod consolidation;
+mod coupling;
 mod criterion;
 mod curve;
 mod doubling;
@@ -22,13 +26,16 @@ mod mechanism;
 mod movement;
 mod newton;
 mod observer;
+mod pores;
 mod readings;
 mod refinement;
 mod report;
+mod seepage;
 mod snapshot;
 mod solution;
 mod stage;
 mod stiffening;
+mod ties;
 mod tributary;
 mod work_control;
 
@@ -43,8 +50,9 @@ use load_control::LoadControl;
 use loading::Loading;
 pub use observer::{Event, Fetch, Observer};
 pub use refinement::{Guide, Refinement, Trial};
-pub use report::{Comparison, Mechanism, MeshResult, Reading, StageReport, Status, Step};
-pub use snapshot::{Origin, Progress, Snapshot, State};
+pub use report::{Comparison, Exit, Mechanism, MeshResult, Reading, StageReport, Status, Step, WaterReport};
+pub use seepage::{PIPING, USUAL_POROSITY};
+pub use snapshot::{Heads, Origin, Progress, Snapshot, State};
 
 use crate::backend::Backend;
 use crate::error::Result;
@@ -67,7 +75,9 @@ pub struct Outcome {
 /// Says whether the body and the preconditioner of one stage serve the next.
 fn is_alike(before: &Stage, stage: &Stage) -> bool {
     let kind = |own: &Stage| (own.spec.seeks_collapse(), own.is_compressible);
-    Arc::ptr_eq(&before.constraints, &stage.constraints) && kind(before) == kind(stage)
+    Arc::ptr_eq(&before.constraints, &stage.constraints)
+        && Arc::ptr_eq(&before.ties, &stage.ties)
+        && kind(before) == kind(stage)
 }
 
 /// Solves every stage, from the start or from a snapshot.
@@ -84,6 +94,7 @@ pub fn run<B: Backend>(
     let (resume, solution) = (resume.filter(Snapshot::has_step), &mut problem.solution);
     if let Some(snapshot) = &resume {
         solution.upload(&snapshot.state)?;
+        solution.heads = snapshot.state.heads.clone();
         backend.upload(&snapshot.increment, &mut solution.last_increment)?;
         backend.upload(&snapshot.origin.state.displacement, &mut solution.stage_start)?;
     } else if let Some(initial) = &model.initial {
@@ -105,7 +116,8 @@ pub fn run<B: Backend>(
         if index > first && !is_alike(&model.stages[index - 1], stage) {
             problem.configure(stage)?;
         }
-        stage::solve(&mut stepper, &mut problem, &mut Loading::new(backend, model, index)?, &mut journal, is_resumed)
+        let mut loading = Loading::new(backend, model, index, &problem.solution.heads.now)?;
+        stage::solve(&mut stepper, &mut problem, &mut loading, &mut journal, is_resumed)
     };
     let stop = (first..model.stages.len()).map(solve).find(|status| !matches!(status, Ok(Status::Completed)));
     let stages = journal.progress.stages.iter().cloned().collect();

@@ -27,6 +27,10 @@ pub trait Problem {
     fn tolerance(&self) -> f64;
     /// Says whether the tangent is symmetric, so that -r is the gradient of a convex energy.
     fn is_symmetric(&self) -> bool;
+    /// Says whether the iterate has multipliers of constraints, so that a step may do good and yet no work.
+    fn is_constrained(&self) -> bool {
+        false
+    }
     /// Says whether this is a quick attempt, which takes none of the aids that keep a slow iteration going.
     fn is_quick(&self) -> bool {
         false
@@ -42,7 +46,7 @@ pub trait Problem {
     /// Solves K d = r to a relative `tolerance`. The tangent K has the fraction `blend` of a definite matrix mixed in.
     fn find_direction(&mut self, blend: f64, tolerance: f64) -> Result<Direction>;
     /// Returns r · d for a direction that has just been found.
-    fn slope(&self) -> Result<f64>;
+    fn slope(&mut self) -> Result<f64>;
     /// Adds `length` times the direction to the iterate.
     fn advance(&mut self, length: f64) -> Result<()>;
 }
@@ -204,7 +208,9 @@ fn line_search(problem: &mut impl Problem) -> Result<f64> {
         at = length;
         let (slope, norm) = (problem.evaluate()?, problem.residual_norm());
         let is_smaller = norm < (1.0 - 0.5 * at) * start_norm;
-        if problem.relative_residual() <= problem.tolerance() || (is_smaller && !problem.is_symmetric()) {
+        if problem.relative_residual() <= problem.tolerance()
+            || (is_smaller && (!problem.is_symmetric() || problem.is_constrained()))
+        {
             break;
         }
         // Without an energy, a slope that descends does not rule out a wild iterate.
@@ -272,7 +278,7 @@ mod tests {
             Ok(Direction::Found)
         }
 
-        fn slope(&self) -> Result<f64> {
+        fn slope(&mut self) -> Result<f64> {
             Ok(self.residual() * self.direction)
         }
 

@@ -7,7 +7,8 @@ use super::report::{Reading, Step};
 use super::solution::Solution;
 use crate::backend::Backend;
 use crate::error::Result;
-use crate::model::{Domain, Model, Probe, Stage, Weights};
+use crate::material::Pores;
+use crate::model::{Domain, Model, Probe, Site, Stage, Weights};
 use crate::tensor::{Vec3, add_scaled, components, dot, padded};
 
 /// Returns the entries of the items, each of which has `width` of them.
@@ -63,16 +64,49 @@ pub fn read_probes<'p, B: Backend>(
     let displacements = solution.backend.gather(&solution.displacement, &nodes)?;
     let stresses = solution.backend.gather(&solution.history.stress, &points)?;
     let (mut displacements, mut stresses) = (displacements.chunks_exact(dim), stresses.chunks_exact(components(dim)));
+    let excesses = read_excess(solution, domain, stage, weights())?;
+    let mut excesses = excesses.into_iter();
     let shares = found.iter().enumerate().filter_map(|(probe, weights)| {
-        let Weights { material, cells, nodes, points } = weights.as_ref()?;
+        let Weights { material, cells, nodes, points, cell, corner_values } = weights.as_ref()?;
         let (displacement, stress) = (weighted(nodes, &mut displacements), weighted(points, &mut stresses));
-        let reading = Reading { displacement, stress, pore_pressure: stage.water.at(positions[probe]) };
+        let (site, water) = (Site { cell: *cell, position: positions[probe], corner_values }, &stage.water);
+        let excess_pore_pressure = excesses.next().unwrap_or(0.0);
+        let pore_pressure = water.at(domain, &solution.heads.now, site) + excess_pore_pressure;
+        let head = (water.unit_weight > 0.0).then(|| site.position[domain.up] + pore_pressure / water.unit_weight);
+        let reading = Reading { displacement, stress, pore_pressure, excess_pore_pressure, head };
         Some(Share { probe, material: *material, cells: *cells, reading })
     });
     let (mut shares, mut readings) = (domain.mesh.ranks().gather_all(shares), vec![None; positions.len()]);
     shares.sort_by_key(|share| (share.probe, share.material));
     shares.chunk_by(|a, b| a.probe == b.probe).for_each(|shares| readings[shares[0].probe] = Some(combine(shares)));
     Ok(readings)
+}
+
+/// Returns the excess pore pressure at each probe, or none if the model has no undrained ground.
+/// In a collapse stage its change is in the points' own pressures.
+fn read_excess<'w, B: Backend>(
+    solution: &Solution<B>,
+    domain: &Domain,
+    stage: &Stage,
+    probes: impl Iterator<Item = &'w Weights> + Clone,
+) -> Result<Vec<f64>> {
+    let Some(field) = domain.dofs.excess() else { return Ok(Vec::new()) };
+    let (rows, width) = (&domain.corners().row_of_node, domain.internal_width());
+    let corners = probes.clone().flat_map(|probe| domain.mesh.cells.corners(probe.cell));
+    let corners: Vec<u32> = corners.map(|&node| field.dofs.start as u32 + rows[node as usize]).collect();
+    let points: Vec<u32> =
+        probes.clone().flat_map(|probe| &probe.points).map(|term| ((term.0 + 1) * width - 1) as u32).collect();
+    let mut at_corners = solution.backend.gather(&solution.displacement, &corners)?.into_iter();
+    let mut at_points = solution.backend.gather(&solution.history.internal, &points)?.into_iter();
+    let read = |probe: &Weights| {
+        let smooth: f64 = probe.corner_values.iter().zip(&mut at_corners).map(|(weight, value)| weight * value).sum();
+        let own: f64 = probe.points.iter().zip(&mut at_points).map(|(term, value)| term.1 * value).sum();
+        match domain.material_of(probe.cell).setting.pores {
+            Pores::Drained => 0.0,
+            _ => smooth + if stage.spec.seeks_collapse() { own } else { 0.0 },
+        }
+    };
+    Ok(probes.map(read).collect())
 }
 
 /// What one rank reads of a probe, in so many of its cells. A probe on a border between ranks has several.

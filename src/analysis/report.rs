@@ -18,7 +18,13 @@ pub enum Status {
 pub struct Reading {
     pub displacement: Vec3,
     pub stress: Voigt,
+    /// The whole, and the part of it that is excess.
     pub pore_pressure: f64,
+    #[serde(default)]
+    pub excess_pore_pressure: f64,
+    /// The total head, if water has a weight.
+    #[serde(default)]
+    pub head: Option<f64>,
 }
 
 /// One converged step.
@@ -41,6 +47,37 @@ pub struct Step {
     /// The reading of each of the model's probes, or `None` in absent ground.
     pub probes: Vec<Option<Reading>>,
     pub reactions: Vec<(String, Vec3)>,
+    /// How long water has flowed since the first stage began.
+    #[serde(default)]
+    pub time: f64,
+    /// The rate of flow in through each group.
+    #[serde(default)]
+    pub flows: Vec<(String, f64)>,
+}
+
+/// Where water leaves the ground through a group.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Exit {
+    pub name: String,
+    /// The greatest fall of head toward its faces, and the highest corner that water leaves at.
+    pub gradient: Option<f64>,
+    pub height: Option<f64>,
+}
+
+/// What a stage has found of the water.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct WaterReport {
+    /// The water that is not accounted for, as a share of that which has moved.
+    pub balance: Option<f64>,
+    pub exits: Vec<Exit>,
+    /// The greatest upward gradient at an exit as a share of the critical one, and where that is.
+    pub piping: Option<(f64, Vec3)>,
+    /// A place where the pore pressure has lifted the ground above it.
+    pub heave: Option<Vec3>,
+    /// Whether the free surface moved in ground whose porosity had to be assumed.
+    pub assumes_porosity: bool,
+    /// The excess pore pressure that is furthest from zero, if the model has undrained ground.
+    pub excess: Option<f64>,
 }
 
 /// The ground that moved in the last step of a collapse.
@@ -75,7 +112,7 @@ impl Comparison {
     /// Returns the factor at which the ground collapsed in a stage of this kind, if it did.
     pub fn collapse_factor(&self, kind: Kind) -> Option<f64> {
         match (kind, self.status) {
-            (Kind::Load, Status::Collapsed) | (Kind::LimitLoad, Status::Completed) => self.load_factor,
+            (Kind::Load | Kind::Seepage, Status::Collapsed) | (Kind::LimitLoad, Status::Completed) => self.load_factor,
             (Kind::StrengthReduction, Status::Completed) => self.factor_of_safety,
             _ => None,
         }
@@ -132,6 +169,11 @@ pub struct StageReport {
     /// The result on each mesh, if the mesh was refined for an accuracy.
     #[serde(skip)]
     pub meshes: Vec<MeshResult>,
+    /// The time at which the stage began.
+    #[serde(default)]
+    pub start_time: f64,
+    #[serde(default)]
+    pub water: WaterReport,
     pub message: Option<String>,
     pub seconds: f64,
     /// The last converged state.
@@ -160,6 +202,8 @@ impl StageReport {
             indicator: None,
             mesh_error: None,
             meshes: Vec::new(),
+            start_time: last.time,
+            water: WaterReport::default(),
             message: None,
             seconds: 0.0,
             last,

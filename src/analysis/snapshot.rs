@@ -6,17 +6,28 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::clock::Clock;
 use super::closure::Account;
 use super::refinement::Refinement;
 use super::report::{StageReport, Step};
 use crate::model::History;
 
+/// What seepage has found at each corner. Both are empty until it has.
+#[derive(Clone, Debug, Default)]
+pub struct Heads {
+    /// The pressure head. Above the free surface it is negative, but no suction acts.
+    pub now: Arc<[f64]>,
+    /// The same before the last step of time.
+    pub before: Arc<[f64]>,
+}
+
 /// The state of the ground.
 #[derive(Clone, Debug, Default)]
 pub struct State {
-    /// The displacement since the last reset.
+    /// The displacement since the last reset, and then any excess pore pressure.
     pub displacement: Vec<f64>,
     pub history: History,
+    pub heads: Heads,
 }
 
 /// How far the steppers have got in a stage.
@@ -69,6 +80,8 @@ pub struct Position {
     /// How often the stage's `steps` are doubled.
     #[serde(default)]
     doublings: usize,
+    #[serde(default)]
+    pub clock: Clock,
 }
 
 impl Position {
@@ -86,6 +99,11 @@ impl Position {
     /// Returns the whole steps of a stage for which the deck asks so many.
     pub fn steps(&self, asked: usize) -> usize {
         asked << self.doublings
+    }
+
+    /// Says whether the loads have taken a step.
+    pub fn has_begun(&self) -> bool {
+        self.load_factor > 0.0 || !self.curve.is_empty()
     }
 
     /// Turns to control of work, from an equilibrium at `factor`.

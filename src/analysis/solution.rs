@@ -1,11 +1,11 @@
 //! The committed state of the ground, on a back end.
 
-use super::snapshot::State;
+use super::snapshot::{Heads, State};
 use crate::backend::Backend;
 use crate::error::Result;
 use crate::model::{Domain, History};
 
-/// Nodal vectors here are along the axes.
+/// Nodal vectors here are along the axes, and have any excess pore pressure after the displacement.
 pub struct Solution<'a, B: Backend> {
     pub backend: &'a B,
     /// The displacement since the last reset.
@@ -15,15 +15,24 @@ pub struct Solution<'a, B: Backend> {
     /// The displacement in the last committed step.
     pub last_increment: B::Vector,
     pub history: History<B::Vector>,
+    pub heads: Heads,
 }
 
 impl<'a, B: Backend> Solution<'a, B> {
     /// Makes ground that has no stress and has not moved.
     pub fn new(backend: &'a B, domain: &Domain) -> Result<Self> {
         let (vector, history) = (|| backend.vector(domain.unknowns()), backend.history(domain)?);
-        Ok(Self { backend, displacement: vector()?, stage_start: vector()?, last_increment: vector()?, history })
+        Ok(Self {
+            backend,
+            displacement: vector()?,
+            stage_start: vector()?,
+            last_increment: vector()?,
+            history,
+            heads: Heads::default(),
+        })
     }
 
+    /// Takes up a state, but for its heads.
     pub fn upload(&mut self, state: &State) -> Result<()> {
         self.backend.upload(&state.displacement, &mut self.displacement)?;
         let mut arrays = state.history.arrays().into_iter().zip(self.history.arrays_mut());
@@ -32,7 +41,7 @@ impl<'a, B: Backend> Solution<'a, B> {
 
     pub fn download(&self) -> Result<State> {
         let history = self.history.try_map(|array| self.backend.download(array))?;
-        Ok(State { displacement: self.backend.download(&self.displacement)?, history })
+        Ok(State { displacement: self.backend.download(&self.displacement)?, history, heads: self.heads.clone() })
     }
 
     /// Sets `moved` to the displacement since the start of the stage.

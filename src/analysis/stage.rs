@@ -6,14 +6,15 @@ use super::equilibrium::Equilibrium;
 use super::journal::Journal;
 use super::load_control::LoadControl;
 use super::loading::Loading;
-use super::newton::{POLISHED, Problem};
+use super::newton::POLISHED;
 use super::observer::Event;
 use super::report::{Comparison, StageReport, Status, Step};
 use super::snapshot::{Origin, Position, State};
-use super::{collapse, curve, doubling, mechanism, movement, readings, refinement};
+use super::{collapse, consolidation, curve, doubling, mechanism, movement, readings, refinement, seepage};
 use crate::backend::Backend;
+use crate::deck::Kind;
 use crate::error::Result;
-use crate::model::{Line, Stage};
+use crate::model::Line;
 
 /// Solves the stage of `loading`, for which the problem is configured. A stage that is resumed goes on from its position.
 pub fn solve<'a, B: Backend>(
@@ -27,29 +28,23 @@ pub fn solve<'a, B: Backend>(
     loading.set_strength(problem, journal.position().reduction)?;
     journal.go_to(problem, journal.progress.position.clone());
     problem.criterion.is_displaced = loading.movement.is_some();
+    (problem.criterion.least_references, problem.criterion.water) = ([0.0; 2], None);
+    problem.coupling.iter_mut().try_for_each(|coupling| coupling.seal(stage))?;
     if is_resumed {
         problem.backend.upload(&journal.origin.force, &mut loading.start)?;
     } else {
         let state = begin(problem, loading, journal)?;
         balance(problem, loading, journal, state)?;
     }
-    let (solver, first_imbalance) = (problem.solver.describe(problem.is_symmetric()), journal.report().first_imbalance);
+    let (solver, first_imbalance) = (problem.describe_solver(), journal.report().first_imbalance);
     journal.tell(&Event::Stage { index, stage, solver, first_imbalance }, &problem.solution)?;
 
-    match model.deck.solver.step_accuracy.filter(|_| !stage.spec.seeks_collapse()) {
-        _ if is_resumed => {}
-        Some(accuracy) => doubling::choose_steps(stepper, problem, loading, journal, accuracy)?,
-        None => refinement::shorten_first_step(problem, loading, journal),
-    }
-    let mut status = if stage.spec.seeks_collapse() {
-        collapse::search(stepper, problem, loading, journal)?
-    } else {
-        let status = stepper.follow_path(problem, loading, journal, 1.0)?;
+    let mut status = step(stepper, problem, loading, journal)?;
+    if !stage.spec.seeks_collapse() {
         let position = &journal.progress.position;
         journal.report().load_factor = Some(curve::peak(&position.curve).max(position.load_factor));
-        status
-    };
-    conclude(problem, stage, journal.report(), status)?;
+    }
+    conclude(problem, loading, journal.report(), status)?;
     refinement::record(problem, loading, journal, status)?;
     let read = |line: &Line| readings::read_probes(&problem.solution, &model.domain, stage, line.probes.iter());
     let lines = model.lines.iter().map(read).collect::<Result<Vec<_>>>()?;
@@ -72,6 +67,34 @@ pub fn solve<'a, B: Backend>(
     Ok(status)
 }
 
+/// Hands the stage to its steppers.
+fn step<'a, B: Backend>(
+    stepper: &mut LoadControl<B>,
+    problem: &mut Equilibrium<'a, B>,
+    loading: &mut Loading<'a, B>,
+    journal: &mut Journal,
+) -> Result<Status> {
+    let (spec, settings) = (&loading.stage.spec, &loading.model.deck.solver);
+    match spec.kind {
+        Kind::Consolidation => return consolidation::run(stepper, problem, loading, journal),
+        Kind::Seepage => match seepage::run(problem, loading, journal)? {
+            Status::Completed => {}
+            status => return Ok(status),
+        },
+        _ => {}
+    }
+    match settings.step_accuracy.filter(|_| !spec.seeks_collapse()) {
+        _ if journal.position().has_begun() => {}
+        Some(accuracy) => doubling::choose_steps(stepper, problem, loading, journal, accuracy)?,
+        None => refinement::shorten_first_step(problem, loading, journal),
+    }
+    if spec.seeks_collapse() {
+        collapse::search(stepper, problem, loading, journal)
+    } else {
+        stepper.follow_path(problem, loading, journal, 1.0)
+    }
+}
+
 /// Puts the solution where the stage starts. Returns as much of that state as the stage must keep.
 fn begin<B: Backend>(problem: &mut Equilibrium<B>, loading: &Loading<B>, journal: &Journal) -> Result<State> {
     let (backend, stage, solution) = (problem.backend, loading.stage, &mut problem.solution);
@@ -82,6 +105,7 @@ fn begin<B: Backend>(problem: &mut Equilibrium<B>, loading: &Loading<B>, journal
     for node in (0..stage.present.len()).filter(|&node| stage.spec.reset_displacement || !stage.present[node]) {
         displacement[field.at(node)].fill(0.0);
     }
+    problem.coupling.iter().for_each(|coupling| coupling.forget_absent(&mut displacement));
     backend.upload(&displacement, &mut solution.displacement)?;
     backend.copy(&solution.displacement, &mut solution.stage_start)?;
     if stage.spec.seeks_collapse() { solution.download() } else { Ok(State { displacement, ..State::default() }) }
@@ -116,25 +140,35 @@ fn balance<B: Backend>(
     problem.find_residual(false)?;
     let (reading, report) = (readings::read(problem, loading.model, loading.index)?, journal.report());
     report.first_imbalance = if acting > 0.0 { norms.residual / acting } else { 0.0 };
-    report.last = Step { number: report.last.number, ..reading };
+    report.last = Step { number: report.last.number, time: report.last.time, ..reading };
     Ok(())
 }
 
-/// Measures the movement of a stage that stands, or the mechanism of one that has collapsed.
+/// Measures the movement and the water of a stage that stands, or the mechanism of one that has collapsed.
 fn conclude<B: Backend>(
     problem: &mut Equilibrium<B>,
-    stage: &Stage,
+    loading: &Loading<B>,
     report: &mut StageReport,
     status: Status,
 ) -> Result<()> {
-    let (backend, has_message) = (problem.backend, report.message.is_some());
+    let (backend, stage, has_message) = (problem.backend, loading.stage, report.message.is_some());
     if status == Status::Completed && !stage.spec.seeks_collapse() {
         report.movement = Some(movement::firm_movement(problem, stage, report.last.displacement)?);
+        if stage.water.is_uneven() {
+            let stress = backend.download(&problem.solution.history.stress)?;
+            report.water.heave = mechanism::heave(loading.model, stage, &stress, &loading.heads);
+        }
+        if let Some(coupling) = &mut problem.coupling {
+            let (pressures, ranks) = (coupling.pressures(&problem.solution.displacement)?, loading.model.ranks());
+            let owned = || pressures[..problem.domain.corners().owned_rows()].iter().copied();
+            let [high, low] = [ranks.max(owned().fold(0.0, f64::max)), ranks.min(owned().fold(0.0, f64::min))];
+            report.water.excess = Some(if high >= -low { high } else { low });
+        }
     } else if status == Status::Collapsed || (status == Status::Completed && !has_message) {
         let solution = &problem.solution;
         let (increment, stress) =
             (backend.download(&solution.last_increment)?, backend.download(&solution.history.stress)?);
-        let mechanism = mechanism::measure(problem.domain, stage, &increment, &stress);
+        let mechanism = mechanism::measure(problem.domain, stage, &increment, &stress, &loading.heads);
         report.mechanism = mechanism.filter(|mechanism| mechanism.uplift || !has_message);
     }
     Ok(())

@@ -40,7 +40,14 @@ impl Tributary {
         let mesh = &domain.mesh;
         let median = mesh.ranks().nth(thicknesses[..mesh.owned_nodes()].to_vec(), mesh.whole_nodes() / 2);
         let each = |value: &(dyn Fn(usize) -> f64 + Sync)| {
-            (0..domain.unknowns()).into_par_iter().map(|unknown| value(unknown / domain.dim())).collect()
+            domain
+                .dofs
+                .displacement()
+                .dofs
+                .clone()
+                .into_par_iter()
+                .map(|unknown| value(unknown / domain.dim()))
+                .collect()
         };
         Self {
             per_area: each(&|node| 1.0 / areas[node]),

@@ -185,7 +185,7 @@ fn predict<B: Backend>(problem: &mut Equilibrium<B>, border: &mut Border<B::Vect
     let backend = problem.backend;
     problem.body.rotate(&problem.solution.last_increment, Toward::Unknowns, &mut problem.direction)?;
     if has_last && backend.dot(&border.gauge, &problem.direction, problem.domain.owned())? > 0.0 {
-        problem.solver.recycle(&problem.direction)?;
+        problem.recycle_direction()?;
     } else {
         backend.zero(&mut problem.increment)?;
         problem.linearise_elastically()?;

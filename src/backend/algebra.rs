@@ -27,6 +27,17 @@ pub trait Vectors: Sized {
     /// Downloads only the entries at `indices`.
     fn gather(&self, vector: &Self::Vector, indices: &[u32]) -> Result<Vec<f64>>;
     fn copy(&self, from: &Self::Vector, to: &mut Self::Vector) -> Result<()>;
+    /// Copies the entries `part` of one vector into another, where they begin at `start`.
+    fn copy_part(&self, from: &Self::Vector, part: Range<usize>, to: &mut Self::Vector, start: usize) -> Result<()>;
+    /// Sets y = β y + w (x - less), entry by entry. If β is zero, `y` is not read.
+    fn weigh(
+        &self,
+        y: &mut Self::Vector,
+        beta: f64,
+        w: &Self::Vector,
+        x: &Self::Vector,
+        less: Option<&Self::Vector>,
+    ) -> Result<()>;
     /// Sets y = β y + Σ α x over the `terms` (α, x). If β is zero, `y` is not read.
     fn axpby(&self, y: &mut Self::Vector, beta: f64, terms: &[(f64, &Self::Vector)]) -> Result<()>;
     /// Returns the dot product of each of `left` with `right`.
@@ -74,7 +85,7 @@ pub trait Vectors: Sized {
     }
 }
 
-/// Sparse matrices of small square blocks, in double precision.
+/// Sparse matrices of small square blocks, in double precision. Only these may have blocks of one number.
 pub trait Matrices: Vectors {
     type Matrix;
 
@@ -86,6 +97,8 @@ pub trait Matrices: Vectors {
     fn spmv(&self, matrix: &Self::Matrix, x: &Self::Vector, y: &mut Self::Vector) -> Result<()>;
     /// Sets `product`, whose pattern must hold every entry, to `left` times `right`.
     fn spgemm(&self, left: &Self::Matrix, right: &Self::Matrix, product: &mut Self::Matrix) -> Result<()>;
+    /// Copies a matrix into one of its pattern, with each row and column multiplied by its entry of `keep`.
+    fn mask(&self, matrix: &Self::Matrix, keep: &Self::Vector, masked: &mut Self::Matrix) -> Result<()>;
 
     /// Makes `spmv` use the vendor's CSR product, where there is one, on the matrix's current values.
     fn use_library_product(&self, _matrix: &mut Self::Matrix) -> Result<()> {

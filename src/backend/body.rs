@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::algebra::{Algebra, Matrices};
+use super::porous::Porous;
 use crate::error::Result;
 use crate::material::Material;
 use crate::model::{Constraints, Domain, History};
 
 /// Everything that a run needs of the hardware.
-pub trait Backend: Algebra {
+pub trait Backend: Algebra + Porous {
     type Body<'a>: Body<Self>
     where
         Self: 'a;
@@ -53,9 +54,9 @@ pub trait Body<B: Matrices> {
     fn configure(&mut self, active: &Arc<Vec<bool>>, constraints: &Arc<Constraints>) -> Result<()>;
     /// Replaces the domain's materials by others of the same laws.
     fn set_materials(&mut self, materials: &[Material]) -> Result<()>;
-    /// Changes the components of a nodal vector. Those that are held become zero.
+    /// Changes the components of a nodal vector. Those that are held become zero. Any later field passes as it is.
     fn rotate(&self, x: &B::Vector, toward: Toward, y: &mut B::Vector) -> Result<()>;
-    /// Sets force = ∫ Bᵀ σ. It is not a number where a return has failed.
+    /// Sets force = ∫ Bᵀ σ. It is not a number where a return has failed, and zero in any later field.
     fn internal_force(
         &mut self,
         history: &History<B::Vector>,

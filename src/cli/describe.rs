@@ -13,7 +13,7 @@ use crate::job::memory;
 use crate::machine::{self, show_bytes};
 use crate::mesh::Mesh;
 use crate::model::Model;
-use crate::output::{picture, wording};
+use crate::output::{picture, water, wording};
 use crate::ranks::Ranks;
 use crate::tensor::bounds;
 use crate::text::{show, show_point};
@@ -67,6 +67,7 @@ pub fn stage(model: &Model, index: usize) -> String {
         });
         text += &format!("\n  displacement.{}: {}", name.text, parts.collect::<Vec<_>>().join(", "));
     }
+    water::conditions(model, stage).iter().for_each(|line| text += &format!("\n  {line}"));
     text
 }
 

@@ -62,10 +62,13 @@ impl<'a> Progress<'a> {
                 self.bar.iter().for_each(|bar| {
                     bar.set_position(100 * step.stage as u64 + if is_load { (100.0 * step.factor) as u64 } else { 0 })
                 });
+                let water = &self.model.stages[step.stage].spec.water;
+                let is_timed = water.time.or(water.until_pressure).is_some();
+                let (what, value) = if is_timed { ("time", step.time) } else { ("factor", step.factor) };
                 self.line(format!(
-                    "  step {:<4} factor {:<9} {:>3} iterations {:>5} linear {:>8} plastic points",
+                    "  step {:<4} {what} {:<9} {:>3} iterations {:>5} linear {:>8} plastic points",
                     step.number,
-                    show(step.factor),
+                    show(value),
                     step.newton_iterations,
                     step.linear_iterations,
                     step.plastic_points

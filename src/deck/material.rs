@@ -4,10 +4,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_inline_default::serde_inline_default;
 
+use super::analysis::Analysis;
 use super::field::{Field, Table};
 use super::law::{self, Model};
 use super::node::Name;
 use super::reader::by_hand;
+use super::values::{Placed, word};
+use super::water::{DRAINAGES, Drainage, Permeability, Water};
 use crate::error::Result;
 use crate::material::{Material, Parameter};
 use crate::text::show;
@@ -36,6 +39,17 @@ struct CommonKeys {
     /// false keeps its whole strength in a strength reduction.
     #[serde_inline_default(true)]
     reduce: bool,
+    /// Whether the pore water is free to leave, builds up an excess pressure, or is not there at all.
+    #[serde(default)]
+    drainage: Drainage,
+    /// A length over a time, or [horizontal, vertical].
+    permeability: Option<Placed<Permeability>>,
+    /// The share of its volume that holds water.
+    #[schemars(extend("exclusiveMinimum" = 0, "exclusiveMaximum" = 1))]
+    porosity: Option<Placed<f64>>,
+    /// Its pore pressure as a share of the total weight above, whatever the water is.
+    #[schemars(range(min = 0, max = 1))]
+    ru: Option<Placed<f64>>,
 }
 
 pub struct MaterialKeys {
@@ -68,18 +82,47 @@ pub struct MaterialSpec {
     pub k0: f64,
     /// Whether strength reduction acts on it.
     pub reduce: bool,
+    pub drainage: Drainage,
+    /// The horizontal and the vertical.
+    pub permeability: Option<[f64; 2]>,
+    pub porosity: Option<f64>,
+    /// The water that a unit of volume takes in under a unit of pressure, because the water shrinks: n / Kw.
+    pub storage: f64,
+    pub ru: Option<f64>,
     /// Every key in effect but the datum, with its value as a deck would have it.
     pub parameters: Vec<(&'static str, String)>,
     pub warning: Option<String>,
 }
 
 impl MaterialSpec {
-    pub(super) fn new((name, MaterialKeys { common, table }): (Name, MaterialKeys)) -> Result<Self> {
-        let CommonKeys { regions, model: Model(model), unit_weight, unit_weight_saturated, k0, datum, reduce } = common;
+    pub fn is_undrained(&self) -> bool {
+        self.drainage == Drainage::Undrained
+    }
+
+    pub fn is_porous(&self) -> bool {
+        self.drainage != Drainage::NonPorous
+    }
+
+    pub(super) fn new(
+        (name, MaterialKeys { common, table }): (Name, MaterialKeys),
+        analysis: Analysis,
+        water: Option<&Water>,
+    ) -> Result<Self> {
+        let CommonKeys { regions, model: Model(model), unit_weight, k0, datum, reduce, drainage, .. } = common;
+        let CommonKeys { mut unit_weight_saturated, permeability, porosity, ru, .. } = common;
+        if drainage == Drainage::NonPorous {
+            let why = "has no meaning in a non-porous material";
+            Placed::forbid(&permeability, why).and(Placed::forbid(&porosity, why)).and(Placed::forbid(&ru, why))?;
+            unit_weight_saturated = None;
+        }
+        let (permeability, [porosity, ru]) =
+            (permeability.map(|own| own.value.0), [porosity, ru].map(|own| own.map(|own| own.value)));
+        let storage = porosity.zip(water.and_then(|own| own.bulk_modulus)).map_or(0.0, |(share, stiff)| share / stiff);
         let (values, warning) = law::read_parameters(model, &table)?;
         let mut parameters = vec![("model", model.name.into())];
         parameters.extend(model.keys.iter().zip(&values).map(|(key, value)| (key.name, written(value))));
         let law = Material::new(model, values);
+        let law = if drainage == Drainage::Undrained { law.undrained(analysis == Analysis::PlaneStrain) } else { law };
         let unit_weight_saturated = unit_weight_saturated.unwrap_or(unit_weight);
         let k0 = k0.unwrap_or(law.traits.k0);
         parameters.extend([
@@ -88,8 +131,30 @@ impl MaterialSpec {
             ("k0", show(k0)),
         ]);
         parameters.extend(law.traits.yields.then(|| ("reduce", reduce.to_string())));
-        let regions = regions.unwrap_or_else(|| vec![name.clone()]);
-        Ok(Self { name, regions, law, datum, unit_weight, unit_weight_saturated, k0, reduce, parameters, warning })
+        parameters.extend((drainage != Drainage::Drained).then(|| ("drainage", word(&DRAINAGES, drainage).into())));
+        parameters.extend(permeability.map(|[level, upright]| {
+            let both = || format!("[{}, {}]", exact(level), exact(upright));
+            ("permeability", if level == upright { exact(level) } else { both() })
+        }));
+        parameters
+            .extend([("porosity", porosity), ("ru", ru)].iter().filter_map(|&(key, own)| Some((key, exact(own?)))));
+        Ok(Self {
+            regions: regions.unwrap_or_else(|| vec![name.clone()]),
+            name,
+            law,
+            datum,
+            unit_weight,
+            unit_weight_saturated,
+            k0,
+            reduce,
+            drainage,
+            permeability,
+            porosity,
+            storage,
+            ru,
+            parameters,
+            warning,
+        })
     }
 }
 

@@ -26,6 +26,7 @@ mod stage;
 mod terrain;
 mod units;
 mod values;
+mod water;
 
 use std::io::Read;
 use std::path::Path;
@@ -38,8 +39,7 @@ pub use boundary::{Hold, Load, Motion};
 pub use drawing::Ends;
 use drawing::RegionKeys;
 use field::Field;
-use ground::{Drainage, WaterKeys};
-pub use ground::{Initial, InitialStress, Water, WaterTable};
+pub use ground::{Initial, InitialStress};
 use material::MaterialKeys;
 pub use material::MaterialSpec;
 use mesh::MeshKeys;
@@ -59,6 +59,8 @@ pub use stage::{FLOWS, KINDS, Kind, StageSpec};
 pub use units::{Quantity, Units};
 pub use values::word;
 use values::{Named, Placed, Vector};
+pub use water::{Drainage, RegionWater, Water, WaterTable};
+use water::{Misplaced, WaterKeys};
 
 use crate::error::{Error, Location, Result};
 use crate::tensor::Vec3;
@@ -106,11 +108,11 @@ struct DeckKeys {
     material: Named<MaterialKeys>,
     /// What each group holds. Without this, drawn or surveyed ground has its base fixed and its sides on rollers.
     supports: Option<Named<Hold>>,
-    /// Hydrostatic ground water.
+    /// The ground water before the first stage.
     water: Option<WaterKeys>,
     #[serde(rename = "drainage")]
     #[schemars(skip)]
-    _drainage: Option<Drainage>,
+    _drainage: Option<Misplaced>,
     /// The ground before the first stage.
     #[serde(default)]
     initial: Initial,
@@ -187,6 +189,15 @@ impl Deck {
         self.stages.iter().any(StageSpec::seeks_collapse)
     }
 
+    pub fn has_undrained_ground(&self) -> bool {
+        self.materials.iter().any(MaterialSpec::is_undrained)
+    }
+
+    /// Says whether water flows in any stage, or any ground is undrained.
+    pub fn has_moving_water(&self) -> bool {
+        self.has_undrained_ground() || self.stages.iter().any(|stage| stage.kind == Kind::Seepage)
+    }
+
     /// Whether two decks from one folder ask for the same mesh.
     pub fn has_mesh_of(&self, other: &Self) -> bool {
         let is_same = |key| entry(&self.resolved, key) == entry(&other.resolved, key);
@@ -194,6 +205,7 @@ impl Deck {
         let is_drawn = [self, other].iter().any(|deck| matches!(deck.mesh.source, MeshSource::Drawing(_)));
         (self.analysis, self.up, self.mesh.accuracy) == (other.analysis, other.up, other.mesh.accuracy)
             && !is_drawn
+            && self.has_undrained_ground() == other.has_undrained_ground()
             && is_same("mesh")
             && is_same("parameters")
     }
@@ -227,7 +239,9 @@ impl Deck {
         let mesh: Placed<MeshKeys> = keys.mesh.unwrap_or_else(|| root.empty_table("mesh")).read()?;
         let stages = StageSpec::all(keys.stage, analysis, keys.water.is_some())?;
         let up = analysis.vertical(keys.up)?;
-        let materials: Vec<_> = keys.material.0.into_iter().map(MaterialSpec::new).collect::<Result<_>>()?;
+        let water = keys.water.map(Water::from);
+        let material = |keys| MaterialSpec::new(keys, analysis, water.as_ref());
+        let materials: Vec<_> = keys.material.0.into_iter().map(material).collect::<Result<_>>()?;
         let plan = drawing::Plan { regions: &keys.region.0, groups: &groups, materials: &materials, stages: &stages };
         let drawing = plan.drawing(folder, mesh.value.extrude.as_ref(), up)?;
         if let (Some(extrude), Some(_)) = (&mesh.value.extrude, &keys.supports) {
@@ -252,7 +266,7 @@ impl Deck {
             boxes: groups.iter().filter_map(|(name, group)| Some((name.clone(), group.bounds()?))).collect(),
             materials,
             supports: keys.supports.unwrap_or_default().0,
-            water: keys.water.map(Water::from),
+            water,
             initial: keys.initial,
             probes: keys.probes.map(|point| point.0),
             lines: keys.lines.0.into_iter().map(LineSpec::from).collect(),

@@ -8,25 +8,41 @@ use serde_inline_default::serde_inline_default;
 
 use super::analysis::Analysis;
 use super::boundary::{Displacement, Hold, Load, Motion};
-use super::ground::WaterTable;
+use super::field::Field;
 use super::material::MaterialSpec;
 use super::node::Name;
 use super::values::{Named, OrNone, Placed, Vector, words};
+use super::water::{RegionWater, StageDrainage, StageWater, WaterTable};
 use crate::error::{Location, Result};
-use crate::material::Flow;
+use crate::material::{Flow, Material};
 use crate::tensor::Vec3;
 
 const MAX_STEPS: usize = 100_000;
+/// Water is as good as rigid where the skeleton would take less than this share of a change of pressure.
+const NEARLY_RIGID: f64 = 0.005;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Load,
     LimitLoad,
     StrengthReduction,
+    Seepage,
+    Consolidation,
 }
 
-pub const KINDS: [(&str, Kind); 3] =
-    [("load", Kind::Load), ("limit-load", Kind::LimitLoad), ("strength-reduction", Kind::StrengthReduction)];
+impl Kind {
+    pub fn seeks_collapse(self) -> bool {
+        matches!(self, Self::LimitLoad | Self::StrengthReduction)
+    }
+}
+
+pub const KINDS: [(&str, Kind); 5] = [
+    ("load", Kind::Load),
+    ("limit-load", Kind::LimitLoad),
+    ("strength-reduction", Kind::StrengthReduction),
+    ("seepage", Kind::Seepage),
+    ("consolidation", Kind::Consolidation),
+];
 pub const FLOWS: [(&str, Flow); 3] =
     [("davis", Flow::Davis), ("associated", Flow::Associated), ("non-associated", Flow::NonAssociated)];
 
@@ -39,7 +55,7 @@ words!(Flow, FLOWS);
 pub struct StageKeys {
     /// The stage's name in the results: stage-1 and so on by default.
     name: Option<String>,
-    /// Whether the stage applies its loads, scales them to collapse, or finds a factor of safety.
+    /// Whether the stage applies its loads, scales them to collapse, finds a factor of safety, or lets water flow.
     #[serde_inline_default(Kind::Load)]
     kind: Kind,
     /// The number of equal steps; one that fails is cut.
@@ -57,6 +73,27 @@ pub struct StageKeys {
     reset_displacement: bool,
     /// A height, a line of [position, height] pairs, or "none".
     water_table: Option<Placed<OrNone<WaterTable>>>,
+    /// The water of each region alone: "dry", a height or a line; "none" returns it to the rest.
+    water: Option<Placed<Named<RegionWater>>>,
+    /// "drained" keeps excess pore pressure from building up. That is the default of a seepage stage alone.
+    drainage: Option<Placed<StageDrainage>>,
+    /// The total head on each group, up to which free water stands against it; "none" closes it again.
+    head: Option<Placed<Named<OrNone<f64>>>>,
+    /// Faces or lines where water may only leave, in place of any earlier ones.
+    seepage_face: Option<Placed<Vec<Name>>>,
+    /// The total rate of flow in through each group, so that of a well is negative.
+    inflow: Option<Placed<Named<OrNone<f64>>>>,
+    /// Faces or lines with no excess pore pressure in consolidation, in place of any earlier ones.
+    drains: Option<Placed<Vec<Name>>>,
+    /// How long water flows. Without it, seepage is steady.
+    #[schemars(extend("exclusiveMinimum" = 0))]
+    time: Option<Placed<f64>>,
+    /// Consolidation goes on until no excess pore pressure is above this.
+    #[schemars(extend("exclusiveMinimum" = 0))]
+    until_pressure: Option<Placed<f64>>,
+    /// The axes along which each group's nodes move as one, as under a rigid plate; "free" releases them.
+    #[serde(default)]
+    rigid: Named<Placed<Hold>>,
     /// Changes to the supports; "free" releases a group.
     #[serde(default)]
     supports: Named<Hold>,
@@ -101,8 +138,8 @@ pub struct StageSpec {
     pub remove: Vec<Name>,
     pub add: Vec<Name>,
     pub reset_displacement: bool,
-    /// `Some(None)` drains the ground.
-    pub water_table: Option<Option<WaterTable>>,
+    pub water: StageWater,
+    pub plates: Vec<(Name, [bool; 3])>,
     pub supports: Vec<(Name, Hold)>,
     pub loads: Vec<(Name, Load)>,
     pub displacements: Vec<(Name, [Motion; 3])>,
@@ -118,7 +155,25 @@ pub struct StageSpec {
 
 impl StageSpec {
     pub fn seeks_collapse(&self) -> bool {
-        self.kind != Kind::Load
+        self.kind.seeks_collapse()
+    }
+
+    /// Says whether excess pore pressure is an unknown. A collapse stage leaves its change to the points alone.
+    pub fn is_coupled(&self) -> bool {
+        !self.water.is_drained && !self.seeks_collapse()
+    }
+
+    /// Says whether a material's skeleton keeps its volume in this stage.
+    pub fn seals(&self, material: &MaterialSpec) -> bool {
+        let bulk = material.law.traits.lame + 2.0 / 3.0 * material.law.traits.shear;
+        let is_rigid = self.seeks_collapse() || material.storage * bulk < NEARLY_RIGID;
+        material.is_undrained() && !self.water.is_drained && self.kind != Kind::Consolidation && is_rigid
+    }
+
+    /// Returns a material's `law` as this stage has it, at its full strength.
+    pub fn law_of(&self, law: &Material, material: &MaterialSpec) -> Material {
+        let law = law.under(self.flow_of(material), 1.0);
+        if self.seals(material) { law.sealed(self.seeks_collapse()) } else { law }
     }
 
     /// Says whether the stage moves this group, and does not only hold it.
@@ -129,8 +184,16 @@ impl StageSpec {
         })
     }
 
+    /// Says whether the flow rule acts on a material. Undrained ground would gain strength from the rule's dilation.
+    pub fn rules(&self, material: &MaterialSpec) -> bool {
+        !material.is_undrained() || self.water.is_drained
+    }
+
     /// A material that keeps its strength in a strength reduction is spared Davis' share of it too.
     pub fn flow_of(&self, material: &MaterialSpec) -> Flow {
+        if !self.rules(material) {
+            return Flow::NonAssociated;
+        }
         let is_spared = self.kind == Kind::StrengthReduction && !material.reduce && self.flow == Flow::Davis;
         if is_spared { Flow::Associated } else { self.flow }
     }
@@ -139,8 +202,14 @@ impl StageSpec {
     pub(super) fn all(stages: Vec<Placed<StageKeys>>, analysis: Analysis, wet: bool) -> Result<Vec<Self>> {
         let mut names = HashSet::new();
         let build = |(Placed { value: keys, field }, number): (Placed<StageKeys>, usize)| {
-            keys.check(analysis, wet)?;
-            let stage = Self::new(keys, number, field.place());
+            keys.check(analysis)?;
+            keys.check_water(wet, &field)?;
+            let stage = Self::new(keys, number, field.place())?;
+            if stage.kind == Kind::Consolidation && stage.water.time.or(stage.water.until_pressure).is_none() {
+                return Err(field
+                    .error("is a consolidation stage with no end")
+                    .remedy("give it a `time`, or `until_pressure`"));
+            }
             if stage.kind == Kind::LimitLoad && !stage.has_loads() {
                 return Err(field.error("is a limit-load stage with no load to scale").remedy(
                     "write a load in this stage, or `gravity = 1` to raise gravity; \
@@ -156,15 +225,32 @@ impl StageSpec {
         stages.into_iter().zip(1..).map(build).collect()
     }
 
-    fn new(keys: StageKeys, number: usize, place: &Location) -> Self {
-        let seeks_collapse = keys.kind != Kind::Load;
+    fn new(keys: StageKeys, number: usize, place: &Location) -> Result<Self> {
+        let seeks_collapse = keys.kind.seeks_collapse();
+        let plate = |(name, Placed { value, field }): (Name, Placed<Hold>)| match value {
+            Hold::Axes(axes) => Ok((name, axes)),
+            Hold::Normal => Err(field.error("cannot be \"normal\"").remedy("name the axes, as in \"y\"")),
+        };
+        let numbers =
+            |key: Option<Placed<Named<OrNone<f64>>>>| key.map_or(Vec::new(), |own| own.value.map(|own| own.0));
+        let water = StageWater {
+            table: keys.water_table.map(|table| table.value.0),
+            regions: keys.water.map_or(Vec::new(), |regions| regions.value.0),
+            heads: numbers(keys.head),
+            inflows: numbers(keys.inflow),
+            seepage_faces: keys.seepage_face.map(|faces| faces.value),
+            drains: keys.drains.map(|drains| drains.value),
+            is_drained: keys.drainage.map_or(keys.kind == Kind::Seepage, |own| own.value == StageDrainage::Drained),
+            time: keys.time.map(|time| time.value),
+            until_pressure: keys.until_pressure.map(|pressure| pressure.value),
+        };
         let loads = [
             keys.pressure.map(|pressure| Load::Pressure(pressure.0)),
             keys.surcharge.map(|pressure| Load::Surcharge(pressure.0.unwrap_or(0.0))),
             keys.traction.map(|vector| Load::Traction(vector.0)),
             keys.force.map(|vector| Load::Force(vector.0)),
         ];
-        Self {
+        Ok(Self {
             name: keys.name.unwrap_or_else(|| format!("stage-{number}")),
             place: place.clone(),
             kind: keys.kind,
@@ -172,7 +258,8 @@ impl StageSpec {
             remove: keys.remove,
             add: keys.add,
             reset_displacement: keys.reset_displacement,
-            water_table: keys.water_table.map(|table| table.value.0),
+            water,
+            plates: keys.rigid.0.into_iter().map(plate).collect::<Result<_>>()?,
             supports: keys.supports.0,
             loads: loads.concat(),
             displacements: keys.displacement.map(|displacement| displacement.0),
@@ -182,7 +269,7 @@ impl StageSpec {
             compare: keys.compare.map_or(seeks_collapse, |compare| compare.value),
             until_work: keys.until_work.map(|work| work.value),
             until_displacement: keys.until_displacement.map(|displacement| displacement.value),
-        }
+        })
     }
 
     fn has_loads(&self) -> bool {
@@ -192,19 +279,48 @@ impl StageSpec {
 
 impl StageKeys {
     /// Refuses keys that do not suit this kind of stage, or the rest of the deck.
-    fn check(&self, analysis: Analysis, wet: bool) -> Result<()> {
-        if self.kind == Kind::Load {
+    fn check(&self, analysis: Analysis) -> Result<()> {
+        if !self.kind.seeks_collapse() {
             let why = "belongs to a limit-load or strength-reduction stage";
             Placed::forbid(&self.compare, why)?;
             Placed::forbid(&self.until_work, why)?;
             Placed::forbid(&self.until_displacement, why)?;
         }
-        if let Some(Placed { field, .. }) = self.water_table.as_ref().filter(|_| !wet) {
-            return Err(field.error("needs the unit weight of water").remedy("add a [water] table with `unit_weight`"));
-        }
         match &self.seismic {
             Some(Placed { value, field }) if analysis == Analysis::Axisymmetric && value.0[0] != 0.0 => {
                 Err(field.error("cannot be horizontal in an axisymmetric model").remedy("use a 3D model"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Does the same for the keys of water. `stage` is the stage's own table.
+    fn check_water(&self, wet: bool, stage: &Field) -> Result<()> {
+        let flows = matches!(self.kind, Kind::Seepage | Kind::Consolidation);
+        let tables = [self.water_table.as_ref().map(|own| &own.field), self.water.as_ref().map(|own| &own.field)];
+        if let Some(field) = tables.into_iter().flatten().chain(flows.then_some(stage)).next().filter(|_| !wet) {
+            return Err(field.error("needs the unit weight of water").remedy("add a [water] table with `unit_weight`"));
+        }
+        if self.kind == Kind::Seepage {
+            Placed::forbid(&self.water_table, "is what a seepage stage finds; give a `head` in its place")?;
+        } else {
+            let why = "belongs to a stage with kind = \"seepage\"";
+            Placed::forbid(&self.head, why)?;
+            Placed::forbid(&self.seepage_face, why)?;
+            Placed::forbid(&self.inflow, why)?;
+        }
+        if !flows {
+            Placed::forbid(&self.time, "belongs to a seepage or consolidation stage")?;
+        }
+        if self.kind != Kind::Consolidation {
+            return Placed::forbid(&self.until_pressure, "belongs to a stage with kind = \"consolidation\"");
+        }
+        if self.time.is_some() {
+            Placed::forbid(&self.until_pressure, "cannot end a stage that has a `time`")?;
+        }
+        match &self.drainage {
+            Some(Placed { value: StageDrainage::Drained, field }) => {
+                Err(field.unwanted("would leave nothing to consolidate"))
             }
             _ => Ok(()),
         }

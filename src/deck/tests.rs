@@ -48,7 +48,7 @@ fn a_bad_value_is_refused_with_its_line_and_a_remedy() {
         ("steps = 2", "kind = 'limit-load'", "no load to scale"),
         ("plane-strain", "plane strain", "did you mean `plane-strain`?"),
         ("mesh.file", "format = 2\nnew_key = 1\nmesh.file", "upgrade Slipline"),
-        ("mesh.file", "drainage = 'undrained'\nmesh.file", "reserved"),
+        ("mesh.file", "drainage = 'undrained'\nmesh.file", "belongs to a material or a stage"),
         ("mesh.file", "supports.left = 'xz'\nmesh.file", "name the held axes"),
         ("cohesion = 10", "cohesion = 10\nhardening = [[0.1, 5]]", "softening"),
         ("cohesion = 10", "cohesion = 10\nmodel = 'elastic'", "no meaning in an elastic material"),

@@ -77,13 +77,16 @@ pub struct Units {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quantity {
     Length,
+    Time,
     Stress,
     UnitWeight,
-    /// In plane strain, these four are for a unit of length out of the plane.
+    /// In plane strain, these five are for a unit of length out of the plane.
     Force,
     Work,
     Area,
     Volume,
+    /// A volume of water in a unit of time.
+    Flow,
 }
 
 impl Quantity {
@@ -91,9 +94,12 @@ impl Quantity {
     pub fn of_result(path: &str) -> Option<Self> {
         let parts: Vec<&str> = path.strip_prefix("associated.").unwrap_or(path).split('.').collect();
         match parts[..] {
+            ["flows", ..] => Some(Self::Flow),
+            ["exit_heights", ..] | [.., "head"] => Some(Self::Length),
             ["reactions", ..] | ["collapse_loads", "force", ..] => Some(Self::Force),
             ["collapse_loads", "pressure" | "surcharge" | "traction", ..] => Some(Self::Stress),
-            [.., "stress", _] | [.., "pore_pressure"] => Some(Self::Stress),
+            [.., "stress", _] | [.., "pore_pressure" | "excess_pore_pressure"] => Some(Self::Stress),
+            ["time"] => Some(Self::Time),
             [.., "displacement", _]
             | ["displacement" | "movement" | "distance" | "x" | "y" | "z"]
             | ["mechanism", "depth"] => Some(Self::Length),
@@ -113,9 +119,12 @@ impl Units {
 
     /// Returns a quantity's unit, if the deck gives what it is made of.
     pub fn of(&self, quantity: Quantity, is_plane: bool) -> Option<String> {
-        let [length, force] = [&self.length, &self.force].map(|own| own.as_ref().map(|own| own.0.as_str()));
+        let [length, force, time] =
+            [&self.length, &self.force, &self.time].map(|own| own.as_ref().map(|own| own.0.as_str()));
         let whole = match quantity {
             Quantity::Length => return length.map(Into::into),
+            Quantity::Time => return time.map(Into::into),
+            Quantity::Flow => format!("{}³/{}", length?, time?),
             Quantity::Stress => {
                 let is_it =
                     |named: &&(&str, f64)| self.sizes().is_some_and(|[own, _]| (own / named.1 - 1.0).abs() < 1e-5);

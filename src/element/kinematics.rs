@@ -102,6 +102,13 @@ impl<'a> Kinematics<'a> {
         }
     }
 
+    /// Returns the gradient of each corner's linear function at a point.
+    pub fn corner_gradients(&self, point: usize) -> impl Iterator<Item = Vec3> {
+        let [a, b, c] = self.inverses[point];
+        let spatial = move |g: &Vec3| add_scaled(add_scaled(scaled(a, g[0]), g[1], b), g[2], c);
+        self.element.corner_table.gradients(point).iter().map(spatial)
+    }
+
     pub fn volume(&self) -> f64 {
         self.weights[..self.element.points()].iter().sum()
     }

@@ -17,6 +17,8 @@ use crate::tensor::Vec3;
 
 /// The most integration points that any element has.
 pub const MAX_POINTS: usize = 27;
+/// The most corners that any element has.
+pub const MAX_CORNERS: usize = 8;
 /// The points of a cell that has a limiter.
 pub const LIMITED_POINTS: usize = 4;
 /// The limiter leaves of a cell the volumetric strain that it adds at each point, then a number that is zero unless it
@@ -100,6 +102,11 @@ impl Element {
     pub fn mode_values(&self, point: usize) -> [f64; 4] {
         let [x, y, z] = self.table.rule[point].0;
         [1.0, x, y, z]
+    }
+
+    /// Returns the weight of an integration point's value in the one that is fitted at a corner.
+    pub fn fit(&self, corner: usize, point: usize) -> f64 {
+        self.fit[(corner, point)]
     }
 
     /// Returns the weights that extrapolate values at the integration points to a reference point.

@@ -119,7 +119,10 @@ fn refine(root: &Model, model: &Model, refinement: &Refinement) -> Result<(Model
     let from = ranks.concat(from[..owned].to_vec());
     let carry = |guide: &Guide| {
         let whole = ranks.concat(guide.movement[..owned * dim].to_vec());
-        Guide { movement: bisection.transfer(&whole, &from, &to).into(), ..*guide }
+        let mut movement = bisection.transfer(&whole, &from, &to);
+        movement.resize(next.domain.unknowns(), 0.0);
+        Guide { movement: movement.into(), ..*guide }
     };
-    Ok((next, refinement.guides.iter().map(carry).collect()))
+    let guides = refinement.guides.iter().map(carry).collect();
+    Ok((next, guides))
 }

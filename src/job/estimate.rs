@@ -74,6 +74,7 @@ fn samples<T>(trials: &[Trial], index: usize, read: impl Fn(&StageReport) -> Opt
 }
 
 /// Returns the largest error among a load stage's probes and displaced groups, or else that of its largest movement.
+/// Those of a seepage stage's flows count too.
 fn movement_error(stage: &Stage, trials: &[Trial], index: usize, largest: [f64; 2]) -> Option<f64> {
     let last = &trials.last()?.stages[index].last;
     let error = |floor: f64, read: &dyn Fn(&StageReport) -> Option<Vec3>| {
@@ -91,6 +92,9 @@ fn movement_error(stage: &Stage, trials: &[Trial], index: usize, largest: [f64; 
     if errors.is_empty() {
         errors.push(error(SMALL_IN_RUN * largest[0], &|own| Some([own.movement?, 0.0, 0.0])));
     }
+    let floor = last.flows.iter().fold(0.0, |floor, own| (SMALL_IN_STAGE * own.1.abs()).max(floor));
+    let flows = (0..last.flows.len()).filter(|_| stage.spec.kind == Kind::Seepage && floor > 0.0);
+    errors.extend(flows.map(|group| error(floor, &|own| Some([own.last.flows.get(group)?.1, 0.0, 0.0]))));
     errors.into_iter().try_fold(0.0, |worst: f64, error| Some(worst.max(error?)))
 }
 
@@ -133,7 +137,7 @@ impl Estimate {
                 let (samples, mut found) = (samples(trials, index, read), search(report)?);
                 let limit = limit_of_factors(&samples, level);
                 errors.extend(samples.last().map(|_| limit.map(|limit| limit.1)));
-                let is_open = kind != Kind::Load && samples.is_empty() && found.indicator.is_some();
+                let is_open = kind.seeks_collapse() && samples.is_empty() && found.indicator.is_some();
                 errors.extend((is_open && trials.len() < FEWEST_WITHOUT_COLLAPSE).then_some(None));
                 let factor =
                     if kind == Kind::StrengthReduction { &mut found.factor_of_safety } else { &mut found.load_factor };

@@ -27,7 +27,7 @@ pub struct Needs {
 
 fn is_symmetric(model: &Model, stage: &Stage) -> bool {
     let mut materials = model.domain.materials.iter().zip(&model.deck.materials);
-    materials.all(|(law, spec)| law.under(stage.spec.flow_of(spec), 1.0).traits.has_symmetric_tangent)
+    materials.all(|(law, spec)| stage.spec.law_of(law, spec).traits.has_symmetric_tangent)
 }
 
 /// The most vectors that the back end holds. Each kind is kept once a stage has needed it.

@@ -1,5 +1,6 @@
 //! Flexible, restarted GMRES (Saad, 1993).
 
+use super::operator::Outcome;
 use super::system::System;
 use crate::backend::Vectors;
 use crate::error::Result;
@@ -9,6 +10,19 @@ const RESTART: usize = 50;
 pub const VECTORS: usize = 2 * RESTART + 1;
 /// Below this tolerance one pass of Gram-Schmidt leaves too much behind.
 const TWO_PASSES: f64 = 1e-5;
+
+/// Measures the right-hand side, and solves from a zero start.
+pub fn run<B: Vectors>(
+    mut system: System<B>,
+    work: &mut Vec<B::Vector>,
+    b: &B::Vector,
+    x: &mut B::Vector,
+) -> Result<Outcome> {
+    system.backend.zero(x)?;
+    system.size = system.backend.norm(b, system.owned)?;
+    let residual = if system.size == 0.0 { 0.0 } else { solve(&mut system, work, b, x)? / system.size };
+    Ok(Outcome { iterations: system.iterations, residual })
+}
 
 /// Returns the norm of the residual. `work` holds each basis vector followed by its preconditioned image.
 pub fn solve<B: Vectors>(

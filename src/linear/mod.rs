@@ -9,11 +9,13 @@ mod gmres;
 mod jacobi;
 mod multigrid;
 mod operator;
+mod scalar;
 mod settings;
 mod solver;
 mod system;
 
 pub use multigrid::{Hierarchy, NearNullSpace};
-pub use operator::Outcome;
+pub use operator::{Blocks, Operator, Outcome};
+pub use scalar::ScalarSolver;
 pub use settings::{Layout, Method, Preconditioning, Settings};
 pub use solver::Solver;

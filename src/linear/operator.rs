@@ -15,6 +15,15 @@ impl<B: Vectors, F: FnMut(&B::Vector, &mut B::Vector) -> Result<()>> Operator<B>
     }
 }
 
+/// A system of several blocks, the first of which is a solver's own matrix or near it.
+pub trait Blocks<B: Matrices> {
+    /// Returns the length of its vectors. The images of `multiply`, like a right-hand side, must be zero at ghosts.
+    fn len(&self) -> usize;
+    fn multiply(&mut self, matrix: &B::Matrix, x: &B::Vector, y: &mut B::Vector) -> Result<()>;
+    /// Sets z to about the solution for r. `first` does that for the solver's matrix.
+    fn precondition(&mut self, first: &mut dyn Operator<B>, r: &B::Vector, z: &mut B::Vector) -> Result<()>;
+}
+
 /// An approximate inverse of a matrix whose values change.
 pub trait Preconditioner<B: Matrices> {
     /// Takes in new values of the assembled matrices, the finest first. `work` is four vectors of scratch.

@@ -6,19 +6,22 @@ use super::deflation::Deflation;
 use super::gathered::Gathered;
 use super::jacobi::Jacobi;
 use super::multigrid::{Hierarchy, Multigrid};
-use super::operator::{Operator, Outcome, Preconditioner};
+use super::operator::{Blocks, Operator, Outcome, Preconditioner};
 use super::settings::{Layout, Method, Preconditioning, RESCUE_LIMITS, Settings};
 use super::system::{self, System};
 use super::{bicgstab, cg, gmres};
 use crate::backend::Algebra;
 use crate::error::Result;
 use crate::profile::{Phase, Profile};
+use crate::ranks::Owned;
 
 /// Multigrid that needs more iterations than this has met a matrix that Newton's method should not trust.
 const MULTIGRID_LIMIT: usize = 400;
 /// An unsymmetric tangent is stiffened after a hard solve, so a longer one is wasted.
 const UNSYMMETRIC_LIMIT: usize = 100;
 const PLAIN_LIMIT: usize = 50_000;
+/// A system of blocks takes this many times the iterations of its first alone.
+const BLOCK_COST: usize = 3;
 
 /// A solve to this tolerance or a looser one may multiply by the preconditioner's rounded matrix.
 const LOOSE: f64 = 1e-2;
@@ -66,6 +69,8 @@ pub struct Solver<'a, B: Algebra> {
     preconditioner: Option<Box<dyn Preconditioner<B> + 'a>>,
     /// Scratch that grows to what the method needs.
     work: Vec<B::Vector>,
+    /// The same for a system of blocks, whose vectors are longer.
+    block_work: Vec<B::Vector>,
     symmetric: bool,
     deflation: Deflation<B>,
 }
@@ -89,6 +94,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
             least_size: f64::INFINITY,
             preconditioner: None,
             work: Vec::new(),
+            block_work: Vec::new(),
             symmetric: true,
             deflation: Deflation::new(layout.unknowns(), layout.owned()),
             layout,
@@ -206,6 +212,54 @@ impl<'a, B: Algebra> Solver<'a, B> {
             Ok(Outcome { iterations: outcome.iterations + 1, ..self.solve_directly(b, x)? })
         };
         profile.time(Phase::LinearSolve, 0.0, || backend.synchronize(), work)
+    }
+
+    /// Solves a system of blocks by GMRES, as `solve` does the matrix alone.
+    pub fn solve_blocks(
+        &mut self,
+        blocks: &mut dyn Blocks<B>,
+        b: &B::Vector,
+        tolerance: f64,
+        x: &mut B::Vector,
+    ) -> Result<Outcome> {
+        let (backend, profile) = (self.backend, self.profile);
+        let work = || {
+            let outcome = self.iterate_blocks(blocks, b, tolerance, x)?;
+            let own = Outcome { iterations: outcome.iterations / BLOCK_COST, ..outcome };
+            self.wasted += if outcome.misses(tolerance) { own.iterations } else { 0 };
+            if self.route != Route::Iterative || !self.needs_rescue(own, tolerance) {
+                return Ok(outcome);
+            }
+            self.route = Route::Rescued;
+            self.factor()?;
+            let again = self.iterate_blocks(blocks, b, tolerance, x)?;
+            Ok(Outcome { iterations: outcome.iterations + again.iterations, ..again })
+        };
+        profile.time(Phase::LinearSolve, 0.0, || backend.synchronize(), work)
+    }
+
+    fn iterate_blocks(
+        &mut self,
+        blocks: &mut dyn Blocks<B>,
+        b: &B::Vector,
+        tolerance: f64,
+        x: &mut B::Vector,
+    ) -> Result<Outcome> {
+        let (backend, is_iterative, len) = (self.backend, self.route == Route::Iterative, blocks.len());
+        let (blocks, owned) = (RefCell::new(blocks), Owned { len, ranks: self.layout.owned().ranks });
+        let mut first = |r: &B::Vector, z: &mut B::Vector| match &mut self.preconditioner {
+            _ if !is_iterative => backend.upload(&self.direct.solve(backend.download(r)?), z),
+            Some(own) => own.apply(backend, r, 1.0, z),
+            None => backend.copy(r, z),
+        };
+        let mut product = |x: &_, y: &mut _| blocks.borrow_mut().multiply(&self.matrices[0], x, y);
+        let mut precondition = |r: &_, z: &mut _| blocks.borrow_mut().precondition(&mut first, r, z);
+        let limit =
+            if is_iterative && !self.settings.has_multigrid() { PLAIN_LIMIT } else { BLOCK_COST * UNSYMMETRIC_LIMIT };
+        let system = System::new(backend, (len, owned), [&mut product, &mut precondition], tolerance, limit);
+        let outcome = gmres::run(system, &mut self.block_work, b, x)?;
+        self.preconditioner.iter_mut().for_each(|own| own.review(outcome, tolerance));
+        Ok(outcome)
     }
 
     /// Iterates with the rounded matrix where that serves. A stiff body that turns in soft ground can make it useless,

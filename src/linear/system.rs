@@ -30,7 +30,19 @@ pub struct System<'a, B: Vectors> {
     pub max_iterations: usize,
 }
 
-impl<B: Vectors> System<'_, B> {
+impl<'a, B: Vectors> System<'a, B> {
+    /// Makes a system of an operator and its preconditioner, which has yet to be given its `size`.
+    pub fn new(
+        backend: &'a B,
+        (len, owned): (usize, Owned),
+        [operator, preconditioner]: [&'a mut dyn Operator<B>; 2],
+        tolerance: f64,
+        max_iterations: usize,
+    ) -> Self {
+        let preconditioner = Some(preconditioner);
+        Self { backend, len, owned, operator, preconditioner, size: 0.0, tolerance, iterations: 0, max_iterations }
+    }
+
     pub fn reserve(&self, work: &mut Vec<B::Vector>, count: usize) -> Result<()> {
         reserve(self.backend, work, count, self.len)
     }

@@ -14,6 +14,18 @@ pub enum Flow {
     NonAssociated,
 }
 
+/// What a point does with its pore water, as `kernels/law/pores.cuh` describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Pores {
+    /// It has no pressure of its own.
+    Drained,
+    /// It is undrained ground whose skeleton takes every change of volume.
+    Open,
+    /// It is undrained ground whose skeleton keeps its volume.
+    Sealed,
+}
+
 /// What a stage and the mesh add to a material's parameters.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C)]
@@ -29,6 +41,11 @@ pub struct Setting {
     pub is_normal: bool,
     /// Whether only a collapse load is wanted, so that nearly incompressible ground may be made compressible.
     pub is_compressible: bool,
+    pub pores: Pores,
+    /// Whether the model is in plane strain.
+    pub is_plane: bool,
+    /// Whether flow keeps the volume, whatever the dilation and the flow rule are.
+    pub never_dilates: bool,
 }
 
 /// A Coulomb line that the strength stays near, which scales the limiter.

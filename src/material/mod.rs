@@ -3,7 +3,7 @@
 mod law;
 mod native;
 
-pub use law::{Flow, Key, MAX_CURVE_ROWS, Need, Parameter};
+pub use law::{Flow, Key, MAX_CURVE_ROWS, Need, Parameter, Pores};
 pub use native::{Law, Material, Points, Relaxation, Relief, fits_curve, iterate_width, plastic_width, relaxation};
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ops::Bound;
 use std::sync::{Arc, LazyLock};
 
-use super::law::{Complaint, Flow, Key, MAX_CURVE_ROWS, Need, Parameter, Setting, Traits};
+use super::law::{Complaint, Flow, Key, MAX_CURVE_ROWS, Need, Parameter, Pores, Setting, Traits};
 use crate::element::{LIMITED_POINTS, RELIEF_WIDTH};
 use crate::tensor::{Stiffness, Vec3, Voigt, components};
 use crate::text::show;
@@ -255,6 +255,9 @@ impl Material {
                 flow: Flow::NonAssociated,
                 is_normal: false,
                 is_compressible: false,
+                pores: Pores::Drained,
+                is_plane: false,
+                never_dilates: false,
             },
         )
     }
@@ -286,6 +289,25 @@ impl Material {
         Self::prepare(self.law, self.parameters.clone(), Setting { is_compressible, ..self.setting })
     }
 
+    /// Returns the material as undrained ground, whose points have a pressure of their own.
+    pub fn undrained(&self, is_plane: bool) -> Self {
+        Self::prepare(self.law, self.parameters.clone(), Setting { pores: Pores::Open, is_plane, ..self.setting })
+    }
+
+    /// Returns undrained ground whose skeleton keeps its volume.
+    pub fn sealed(&self, never_dilates: bool) -> Self {
+        Self::prepare(
+            self.law,
+            self.parameters.clone(),
+            Setting { pores: Pores::Sealed, never_dilates, ..self.setting },
+        )
+    }
+
+    /// Returns how many numbers each point keeps beside its stress and its plastic record.
+    pub fn internal_width(&self) -> usize {
+        self.law.variables.len() + usize::from(self.setting.pores != Pores::Drained)
+    }
+
     /// Gives the limiter the most that a unit of volume weighs.
     pub fn weighing(&self, weight: f64) -> Self {
         Self::prepare(self.law, self.parameters.clone(), Setting { weight, ..self.setting })
@@ -301,7 +323,7 @@ impl Material {
     fn raw<S>(&self, points: &Points<S>, arrays: [(*mut f64, usize); 3], tensors: usize) -> RawCell {
         let &Points { dim, up, positions, internal_width, .. } = points;
         let (count, widths) = (positions.len(), [components(dim), plastic_width(dim), internal_width]);
-        assert!((dim == 2 || dim == 3) && up < 3 && tensors >= count && internal_width >= self.law.variables.len());
+        assert!((dim == 2 || dim == 3) && up < 3 && tensors >= count && internal_width >= self.internal_width());
         assert!((0..3).all(|k| arrays[k].1 >= count * widths[k]));
         let history = arrays.map(|(start, _)| start);
         RawCell { history, internal_width, points: count, dim, up, positions: positions.as_ptr() }

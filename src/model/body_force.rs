@@ -2,48 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::domain::Domain;
-use crate::deck::{Deck, WaterTable};
+use super::loads::LoadTarget;
+use super::water::{PorePressure, Site};
 use crate::tensor::{AXES, Vec3, add_scaled, scaled};
 
-/// Hydrostatic pressure below a water table.
-#[derive(Clone, Debug, PartialEq)]
-pub struct PorePressure {
-    table: Option<WaterTable>,
-    /// Of water, under the stage's gravity.
-    pub unit_weight: f64,
-    up: usize,
-}
-
-impl PorePressure {
-    pub fn new(deck: &Deck, table: Option<WaterTable>, gravity: f64) -> Self {
-        Self { table, unit_weight: deck.water.as_ref().map_or(0.0, |water| gravity * water.unit_weight), up: deck.up }
-    }
-
-    pub fn is_dry(&self) -> bool {
-        self.table.is_none()
-    }
-
-    /// The height of the water table above `point`; negative below it.
-    pub fn head(&self, point: Vec3) -> f64 {
-        let along = point[usize::from(self.up == 0)];
-        self.table.as_ref().map_or(f64::NEG_INFINITY, |table| table.height(along) - point[self.up])
-    }
-
-    pub fn at(&self, point: Vec3) -> f64 {
-        self.unit_weight * self.head(point).max(0.0)
-    }
-}
-
 /// Adds to `load` the forces of the body, and of the pore water on the skeleton. Returns their total.
-pub fn add(
-    load: &mut [Vec3],
-    deck: &Deck,
-    domain: &Domain,
-    active: &[bool],
-    acceleration: Vec3,
-    water: &PorePressure,
-) -> Vec3 {
+pub fn add(load: &mut [Vec3], ground: &LoadTarget, acceleration: Vec3, water: &PorePressure) -> Vec3 {
+    let LoadTarget { deck, domain, active, heads, .. } = *ground;
     let weightless = deck.materials.iter().all(|material| material.unit_weight == 0.0);
     if water.is_dry() && (weightless || acceleration == [0.0; 3]) {
         return [0.0; 3];
@@ -57,10 +22,10 @@ pub fn add(
         |cell, kinematics, forces| {
             let material = &deck.materials[domain.cell_materials[cell] as usize];
             for q in (0..kinematics.element.points()).filter(|_| active[cell]) {
-                let (at, volume) = (kinematics.positions[q], kinematics.weights[q]);
-                let weight =
-                    volume * if water.head(at) > 0.0 { material.unit_weight_saturated } else { material.unit_weight };
-                let pressure = volume * water.at(at);
+                let (site, volume) = (Site::at_point(cell, kinematics, q), kinematics.weights[q]);
+                let is_wet = water.pressure_head(domain, heads, site) > 0.0;
+                let weight = volume * if is_wet { material.unit_weight_saturated } else { material.unit_weight };
+                let pressure = volume * water.at(domain, heads, site);
                 let functions = kinematics.element.table.values(q).iter().zip(kinematics.gradients(q));
                 for ((force, own_weight), (value, gradient)) in forces.iter_mut().zip(functions) {
                     *force = add_scaled(*force, pressure, gradient.force(&[1., 1., 1., 0., 0., 0.]));

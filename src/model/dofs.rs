@@ -32,6 +32,8 @@ pub struct DofMap {
 
 impl DofMap {
     pub const DISPLACEMENT: &str = "displacement";
+    /// This is on the corners, and only in a model that has undrained ground.
+    pub const EXCESS: &str = "excess_pore_pressure";
 
     /// Each of `fields` is a name, a number of components and a number of nodes.
     pub fn new(fields: &[(&'static str, usize, usize)]) -> Self {
@@ -45,8 +47,8 @@ impl DofMap {
         Self { fields: fields.iter().map(place).collect() }
     }
 
-    pub fn fields(&self) -> &[Field] {
-        &self.fields
+    pub fn excess(&self) -> Option<&Field> {
+        self.fields.get(1)
     }
 
     pub fn displacement(&self) -> &Field {
@@ -65,7 +67,7 @@ mod tests {
 
     #[test]
     fn fields_follow_one_another_without_gaps() {
-        let map = DofMap::new(&[(DofMap::DISPLACEMENT, 3, 10), ("pressure", 1, 4)]);
-        assert_eq!((map.displacement().at(9), map.fields()[1].at(0), map.len()), (27..30, 30..31, 34));
+        let map = DofMap::new(&[(DofMap::DISPLACEMENT, 3, 10), (DofMap::EXCESS, 1, 4)]);
+        assert_eq!((map.displacement().at(9), map.excess().unwrap().at(0), map.len()), (27..30, 30..31, 34));
     }
 }

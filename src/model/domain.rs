@@ -75,7 +75,9 @@ impl Domain {
         let (((materials, cell_materials), warning), mut spaces) = (materials?, spaces?);
         spaces.iter_mut().for_each(|space| space.connect(&mesh));
         mesh.notes.extend(warning);
-        let dofs = DofMap::new(&[(DofMap::DISPLACEMENT, mesh.dim, mesh.points.len())]);
+        let corners = spaces[spaces.len() - 1].node_of_row.len();
+        let fields = [(DofMap::DISPLACEMENT, mesh.dim, mesh.points.len()), (DofMap::EXCESS, 1, corners)];
+        let dofs = DofMap::new(&fields[..1 + usize::from(deck.has_undrained_ground())]);
         Ok(Self {
             mesh,
             topology,
@@ -109,16 +111,22 @@ impl Domain {
         self.mesh.dim
     }
 
+    /// Returns the linear functions of the corners, which pore pressure has.
+    pub fn corners(&self) -> &Space {
+        &self.spaces[self.spaces.len() - 1]
+    }
+
     /// Returns the length of this rank's vectors, ghosts included.
     pub fn unknowns(&self) -> usize {
         self.dofs.len()
     }
 
+    /// Counts the unknowns of displacement on all ranks.
     pub fn whole_unknowns(&self) -> usize {
         self.mesh.whole_nodes() * self.dim()
     }
 
-    /// Returns the unknowns that this rank owns.
+    /// Returns the unknowns of displacement that this rank owns.
     pub fn owned(&self) -> Owned {
         self.spaces[0].pattern.owned(self.dim())
     }
@@ -162,9 +170,10 @@ impl Domain {
         names.copied().collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
-    /// The room that each point has for those. Every law starts at the beginning of it.
+    /// The room that each point has for those. Every law starts at the beginning of it, and the pressure of an
+    /// undrained point's own stands last.
     pub fn internal_width(&self) -> usize {
-        self.materials.iter().map(|material| material.law.variables.len()).max().unwrap_or(0)
+        self.materials.iter().map(Material::internal_width).max().unwrap_or(0)
     }
 
     pub fn block_of(&self, cell: usize) -> &ElementBlock {

@@ -10,7 +10,7 @@ pub struct History<V = Vec<f64>> {
     pub stress: V,
     /// See [`plastic_width`].
     pub plastic: V,
-    /// The state variables that the point's law has of its own.
+    /// The state variables that the point's law has of its own, and then any pressure of the point's own.
     pub internal: V,
 }
 

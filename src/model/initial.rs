@@ -2,7 +2,6 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::body_force::PorePressure;
 use super::domain::Domain;
 use super::overburden::Overburden;
 use crate::deck::{Deck, InitialStress};
@@ -24,8 +23,7 @@ pub fn state(deck: &Deck, domain: &Domain, active: &[bool], warnings: &mut Vec<S
         InitialStress::None if internal_width == 0 => return None,
         InitialStress::None | InitialStress::Uniform(_) => None,
         InitialStress::K0 => {
-            let water = PorePressure::new(deck, deck.water.as_ref().and_then(|water| water.table.clone()), 1.0);
-            Some(Overburden::new(deck, domain, active, water))
+            Some(Overburden::new(deck, domain, active, deck.water.as_ref().and_then(|own| own.table.clone())))
         }
     };
     if overburden.as_ref().is_some_and(|overburden| !overburden.is_level) {
@@ -40,7 +38,12 @@ pub fn state(deck: &Deck, domain: &Domain, active: &[bool], warnings: &mut Vec<S
     let stress_at = |material: usize, at: Vec3| -> Voigt {
         match (&overburden, deck.initial.stress) {
             (Some(overburden), _) => {
-                let (vertical, k0) = (-overburden.at(at), deck.materials[material].k0);
+                let spec = &deck.materials[material];
+                let ratio = spec.ru.or((!spec.is_porous()).then_some(0.0));
+                let (vertical, k0) = (
+                    -ratio.map_or_else(|| overburden.at(at), |ratio| (1.0 - ratio) * overburden.total_at(at)),
+                    spec.k0,
+                );
                 std::array::from_fn(|k| [k0 * vertical, 0.0, vertical][if k == deck.up { 2 } else { k / 3 }])
             }
             (None, InitialStress::Uniform(stress)) => stress,

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::f64::consts::TAU;
 
-use super::body_force::{self, PorePressure};
+use super::body_force;
 use super::constraints::Constraints;
 use super::domain::Domain;
 use super::groups::Groups;
-use crate::deck::{Deck, Load, Name, WaterTable};
+use super::water::{PorePressure, WaterState};
+use crate::deck::{Deck, Load, Name};
 use crate::element::geometry::{Sample, Table};
 use crate::error::Result;
 use crate::mesh::Cells;
@@ -33,7 +34,7 @@ pub struct Loads {
     pub on_groups: Vec<(Name, Load)>,
     pub gravity: f64,
     pub seismic: Vec3,
-    pub water_table: Option<WaterTable>,
+    pub water: WaterState,
 }
 
 /// The ground that the loads act on.
@@ -43,6 +44,8 @@ pub struct LoadTarget<'a> {
     pub groups: &'a Groups<'a>,
     pub active: &'a [bool],
     pub constraints: &'a Constraints,
+    /// The pressure heads that seepage has found, if it has.
+    pub heads: &'a [f64],
 }
 
 pub struct NodalLoads {
@@ -60,8 +63,8 @@ impl PartialEq for Loads {
         let sorted = |loads: &Self| -> BTreeMap<String, Load> {
             loads.on_groups.iter().map(|(name, load)| (label(name, load), *load)).collect()
         };
-        (self.gravity, self.seismic, &self.water_table, sorted(self))
-            == (other.gravity, other.seismic, &other.water_table, sorted(other))
+        (self.gravity, self.seismic, &self.water, sorted(self))
+            == (other.gravity, other.seismic, &other.water, sorted(other))
     }
 }
 
@@ -76,17 +79,19 @@ impl Loads {
         Ok(self.on_groups.iter().position(same).map(|index| self.on_groups.remove(index).1))
     }
 
-    pub fn pore_pressure(&self, deck: &Deck) -> PorePressure {
-        PorePressure::new(deck, self.water_table.clone(), self.gravity)
+    pub fn pore_pressure(&self, ground: &LoadTarget) -> PorePressure {
+        PorePressure::new(ground.deck, ground.domain, ground.active, self.water.clone(), self.gravity)
     }
 
     /// The mean pressure of free water on a group's faces, where no `pressure` takes its place.
     pub fn free_water_on(&self, ground: &LoadTarget, name: &Name) -> Result<f64> {
-        let (water, mesh) = (self.pore_pressure(ground.deck), &ground.domain.mesh);
+        let (water, mesh) = (self.pore_pressure(ground), &ground.domain.mesh);
         let faces = pressure_faces(ground, name, &Load::Pressure(None), &mut Vec::new())?;
         let sides = faces.iter().map(|face| face.side(mesh)).collect();
         let mut unused = vec![[0.0; 3]; mesh.points.len()];
-        let total = integrate(&mut unused, ground.domain, &sides, |sample| [water.at(sample.position), 0.0, 0.0]);
+        let total = integrate(&mut unused, ground.domain, &sides, |side, sample| {
+            [water.pressure_on(ground.domain, faces[side])(sample.position), 0.0, 0.0]
+        });
         Ok(total.area.filter(|&area| area > 0.0).map_or(0.0, |area| total.force[0] / area))
     }
 
@@ -94,9 +99,9 @@ impl Loads {
         let LoadTarget { deck, domain, groups, active, .. } = *ground;
         let mut nodal =
             NodalLoads { forces: vec![[0.0; 3]; domain.mesh.points.len()], totals: Vec::new(), notes: Vec::new() };
-        let water = self.pore_pressure(deck);
+        let water = self.pore_pressure(ground);
         let acceleration = body_force::acceleration(deck.up, self.gravity, self.seismic);
-        let force = body_force::add(&mut nodal.forces, deck, domain, active, acceleration, &water);
+        let force = body_force::add(&mut nodal.forces, ground, acceleration, &water);
         if force != [0.0; 3] {
             nodal.totals.push(LoadTotal { label: "weight".into(), area: None, force, arrows: Vec::new() });
         }
@@ -109,24 +114,25 @@ impl Loads {
                     nodal.notes.extend(total_under_water(ground, &water, &faces, name, pressure));
                     let sides = faces.iter().map(|face| face.side(&domain.mesh)).collect();
                     pressed.extend(faces);
-                    integrate(&mut nodal.forces, domain, &sides, |sample| scaled(sample.normal, -pressure))
+                    integrate(&mut nodal.forces, domain, &sides, |_, sample| scaled(sample.normal, -pressure))
                 }
                 Load::Surcharge(pressure) => {
                     let faces = pressure_faces(ground, name, load, &mut nodal.notes)?;
                     let sides = faces.iter().map(|face| face.side(&domain.mesh)).collect();
-                    integrate(&mut nodal.forces, domain, &sides, |sample| scaled(sample.normal, -pressure))
+                    integrate(&mut nodal.forces, domain, &sides, |_, sample| scaled(sample.normal, -pressure))
                 }
                 Load::Traction(traction) => {
-                    integrate(&mut nodal.forces, domain, &groups.surface(name, active)?, |_| traction)
+                    integrate(&mut nodal.forces, domain, &groups.surface(name, active)?, |_, _| traction)
                 }
                 Load::Force(force) => share(&mut nodal.forces, domain, &groups.carriers(name, active)?, force),
             };
             nodal.totals.push(LoadTotal { label: label(name, load), ..total });
         }
         if !water.is_dry() {
-            let sides = submerged(ground, &water, &pressed);
-            let total = integrate(&mut nodal.forces, domain, &sides, |sample| {
-                scaled(sample.normal, -water.at(sample.position))
+            let faces = submerged(ground, &water, &pressed);
+            let sides: Cells = faces.iter().map(|face| face.side(&domain.mesh)).collect();
+            let total = integrate(&mut nodal.forces, domain, &sides, |side, sample| {
+                scaled(sample.normal, -water.pressure_on(domain, faces[side])(sample.position))
             });
             nodal
                 .totals
@@ -137,8 +143,8 @@ impl Loads {
 }
 
 fn is_wet(ground: &LoadTarget, water: &PorePressure, face: Face) -> bool {
-    let (corners, count) = face.corners(&ground.domain.mesh);
-    let heads = corners[..count].iter().map(|&node| water.head(ground.domain.mesh.points[node as usize]));
+    let ((corners, count), depth) = (face.corners(&ground.domain.mesh), water.depth_on(ground.domain, face));
+    let heads = corners[..count].iter().map(|&node| depth(ground.domain.mesh.points[node as usize]));
     let (low, high) =
         heads.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), head| (low.min(head), high.max(head)));
     high > 0.0 && high > -1e-6 * low
@@ -164,7 +170,10 @@ fn total_under_water(
 ) -> Option<String> {
     let mesh = &ground.domain.mesh;
     let wet = faces.iter().filter(|&&face| face.is_own(mesh) && is_wet(ground, water, face));
-    let pressures = wet.flat_map(|face| face.side(mesh).1).map(|node| water.at(mesh.points[node as usize]));
+    let pressures = wet.flat_map(|&face| {
+        let pressure = water.pressure_on(ground.domain, face);
+        face.side(mesh).1.into_iter().map(move |node| pressure(mesh.points[node as usize]))
+    });
     let pore_pressure = mesh.ranks().largest(pressures)?;
     let name = &name.text;
     let uplift = if pressure < (1.0 - 1e-9) * pore_pressure {
@@ -179,16 +188,21 @@ fn total_under_water(
 }
 
 /// Exposed faces under water. A face that is held along its normal passes the water's pressure to its support.
-fn submerged(ground: &LoadTarget, water: &PorePressure, pressed: &BTreeSet<Face>) -> Cells {
+fn submerged(ground: &LoadTarget, water: &PorePressure, pressed: &BTreeSet<Face>) -> Vec<Face> {
     let mesh = &ground.domain.mesh;
     let faces = ground.domain.topology.exposed(mesh, ground.active).into_iter();
-    let sides =
-        faces.filter(|face| !pressed.contains(face) && is_wet(ground, water, *face)).map(|face| face.side(mesh));
-    sides.filter(|side| ground.constraints.is_open(mesh, side)).collect()
+    let wet = faces.filter(|face| !pressed.contains(face) && is_wet(ground, water, *face));
+    wet.filter(|face| ground.constraints.is_open(mesh, &face.side(mesh))).collect()
 }
 
-/// Adds the consistent forces of `density` on `sides`. The total is that of all ranks, and has no label yet.
-fn integrate(forces: &mut [Vec3], domain: &Domain, sides: &Cells, density: impl Fn(&Sample) -> Vec3) -> LoadTotal {
+/// Adds the consistent forces of `density`, which is told which of the `sides` a sample is on.
+/// The total is that of all ranks, and has no label yet.
+fn integrate(
+    forces: &mut [Vec3],
+    domain: &Domain,
+    sides: &Cells,
+    density: impl Fn(usize, &Sample) -> Vec3,
+) -> LoadTotal {
     let (mut area, mut force, mut arrows) = (0.0, [0.0; 3], Vec::new());
     let ranks = domain.mesh.ranks();
     let stride = ranks.count(sides.len()).div_ceil(ARROWS);
@@ -197,7 +211,7 @@ fn integrate(forces: &mut [Vec3], domain: &Domain, sides: &Cells, density: impl 
         for sample in Table::exact(shape).samples(&positions) {
             let weight = sample.measure
                 * if domain.is_axisymmetric() && shape.dim() > 0 { TAU * sample.position[0] } else { 1.0 };
-            let density = density(&sample);
+            let density = density(index, &sample);
             for (&node, value) in nodes.iter().zip(sample.values) {
                 forces[node as usize] = add_scaled(forces[node as usize], weight * value, density);
             }
@@ -219,10 +233,10 @@ fn integrate(forces: &mut [Vec3], domain: &Domain, sides: &Cells, density: impl 
 
 /// Spreads `force` evenly over `carriers`.
 fn share(forces: &mut [Vec3], domain: &Domain, carriers: &Cells, force: Vec3) -> LoadTotal {
-    let measured = integrate(forces, domain, carriers, |_| [0.0; 3]);
+    let measured = integrate(forces, domain, carriers, |_, _| [0.0; 3]);
     match measured.area {
         Some(measure) if measure > 0.0 => {
-            let total = integrate(forces, domain, carriers, |_| scaled(force, 1.0 / measure));
+            let total = integrate(forces, domain, carriers, |_, _| scaled(force, 1.0 / measure));
             let are_faces = domain.mesh.ranks().all(carriers.iter().all(|(shape, _)| shape.dim() + 1 == domain.dim()));
             LoadTotal { area: total.area.filter(|_| are_faces), ..total }
         }

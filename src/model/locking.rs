@@ -8,8 +8,7 @@ pub fn warnings(deck: &Deck, domain: &Domain) -> Vec<String> {
     let flows = || {
         let materials = || deck.materials.iter().filter(|material| material.law.traits.yields);
         deck.stages.iter().flat_map(move |stage| {
-            materials()
-                .map(move |material| (stage.seeks_collapse(), material.law.under(stage.flow_of(material), 1.0).traits))
+            materials().map(move |material| (stage.seeks_collapse(), stage.law_of(&material.law, material).traits))
         })
     };
     let dilates = flows().any(|(_, traits)| traits.dilates);

@@ -6,6 +6,7 @@ pub mod colour;
 mod constraints;
 mod dofs;
 mod domain;
+mod flow;
 mod groups;
 mod history;
 mod initial;
@@ -15,6 +16,7 @@ mod material_nodes;
 mod meshing;
 mod overburden;
 mod pieces;
+mod plates;
 mod probes;
 mod regions;
 mod restraints;
@@ -23,19 +25,24 @@ mod rollers;
 mod scaled;
 mod space;
 mod stages;
+mod undrained;
 mod usual_supports;
+mod water;
 
 pub use block::ElementBlock;
 pub use constraints::Constraints;
 pub use dofs::Field;
 pub use domain::Domain;
+pub use flow::{Boundary, Condition, FlowPlan, corners_of};
 use groups::Groups;
 pub use history::History;
 pub use material_nodes::MaterialNodes;
+pub use plates::Tie;
 pub use probes::{Line, Probe, Weights};
 pub use scaled::Scaled;
 pub use space::Space;
 pub use stages::{LoadCase, Stage};
+pub use water::{PorePressure, Site, WaterState};
 
 use crate::deck::Deck;
 use crate::error::Result;
@@ -112,9 +119,9 @@ impl Model {
         Ok(Self { warnings: self.warnings.clone(), read_seconds: self.read_seconds, ..model })
     }
 
-    /// The nodal forces of one of a stage's sets of loads, along the axes.
-    pub fn forces(&self, stage: &Stage, loads: &LoadCase) -> Result<std::sync::Arc<[f64]>> {
-        loads.forces(&self.deck, &self.domain, stage)
+    /// The nodal forces of one of a stage's sets of loads, along the axes. `heads` are those that seepage has found.
+    pub fn forces(&self, stage: &Stage, loads: &LoadCase, heads: &[f64]) -> Result<std::sync::Arc<[f64]>> {
+        loads.forces(&self.deck, &self.domain, stage, heads)
     }
 
     fn on_domain(mut deck: Deck, domain: Domain) -> Result<Self> {
@@ -122,6 +129,7 @@ impl Model {
         warnings.extend(deck.absurd_values());
         meshing::advise(&deck, &domain, &mut warnings);
         warnings.extend(locking::warnings(&deck, &domain));
+        warnings.extend(undrained::warnings(&deck));
         let groups = Groups::new(&deck, &domain.mesh, &domain.topology);
         if deck.has_usual_supports {
             deck.supports = usual_supports::find(&deck, &groups);

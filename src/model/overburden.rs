@@ -5,9 +5,9 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::body_force::PorePressure;
 use super::domain::Domain;
-use crate::deck::Deck;
+use super::water::head_under;
+use crate::deck::{Deck, WaterTable};
 use crate::sparse::Pattern;
 use crate::tensor::{Vec3, bounds, norm};
 
@@ -24,7 +24,9 @@ pub struct Overburden {
     dim: usize,
     /// The two plan axes, then the vertical.
     axes: [usize; 3],
-    water: PorePressure,
+    table: Option<WaterTable>,
+    /// The unit weight of water.
+    water: f64,
     facets: Vec<Facet>,
     /// The facets over each square of a grid in plan.
     squares: Pattern,
@@ -50,12 +52,13 @@ fn area(a: Vec3, b: Vec3, c: Vec3) -> f64 {
 }
 
 impl Overburden {
-    pub fn new(deck: &Deck, domain: &Domain, active: &[bool], water: PorePressure) -> Self {
+    pub fn new(deck: &Deck, domain: &Domain, active: &[bool], water_table: Option<WaterTable>) -> Self {
+        let (water, is_dry) = (deck.water.as_ref().map_or(0.0, |water| water.unit_weight), water_table.is_none());
         let (mesh, dim, up) = (&domain.mesh, domain.dim(), deck.up);
         let axes = if dim == 3 { [(up + 1) % 3, (up + 2) % 3, up] } else { [1 - up, 2, up] };
         let unit_weights = |cell: usize| {
             let material = &deck.materials[domain.cell_materials[cell] as usize];
-            [material.unit_weight, material.unit_weight_saturated - water.unit_weight]
+            [material.unit_weight, material.unit_weight_saturated - water]
         };
         let borders = |cell: usize, behind: Option<usize>| {
             active[cell] && behind.is_none_or(|behind| !active[behind] || unit_weights(behind) != unit_weights(cell))
@@ -81,10 +84,10 @@ impl Overburden {
                 };
                 if upward.abs() > rounding.max(1e-3 * tolerance) {
                     let is_base = upward < 0.0 && domain.topology.neighbour(face).is_none();
-                    let level = corners[0][2] + water.head(mesh.points[nodes[0] as usize]);
+                    let level = corners[0][2] + head_under(&water_table, up, mesh.points[nodes[0] as usize]);
                     let table = *table.get_or_insert(level);
-                    is_level &= (is_base || high[2] - low[2] <= tolerance)
-                        && (water.is_dry() || (level - table).abs() <= tolerance);
+                    is_level &=
+                        (is_base || high[2] - low[2] <= tolerance) && (is_dry || (level - table).abs() <= tolerance);
                     facets.push(Facet {
                         corners,
                         unit_weights: unit_weights(face.cell as usize).map(|weight| weight * upward.signum()),
@@ -93,8 +96,7 @@ impl Overburden {
             }
         }
         let (ranks, tables) = (mesh.ranks(), mesh.ranks().gather_all(table));
-        let is_level =
-            ranks.all(is_level) && (water.is_dry() || tables.iter().all(|own| (own - tables[0]).abs() <= tolerance));
+        let is_level = ranks.all(is_level) && (is_dry || tables.iter().all(|own| (own - tables[0]).abs() <= tolerance));
         let facets = ranks.concat(facets);
         let side = (facets.len() as f64).powf(1.0 / (dim - 1) as f64).ceil().clamp(1.0, 1024.0) as usize;
         let grid = Grid {
@@ -107,13 +109,23 @@ impl Overburden {
             rows.flat_map(move |j| columns.clone().map(move |i| ((j * side + i) as u32, index as u32)))
         });
         let squares = Pattern::from_pairs(grid.counts[0] * grid.counts[1], facets.len(), pairs);
-        Self { dim, axes, water, facets, squares, grid, is_level }
+        Self { dim, axes, table: water_table, water, facets, squares, grid, is_level }
     }
 
+    fn depth(&self, point: Vec3) -> f64 {
+        head_under(&self.table, self.axes[2], point).max(0.0)
+    }
+
+    /// Returns the whole weight above a point, that of free water included.
+    pub fn total_at(&self, point: Vec3) -> f64 {
+        self.at(point) + self.water * self.depth(point)
+    }
+
+    /// Returns that less the pressure of the water table.
     pub fn at(&self, point: Vec3) -> f64 {
         let at = self.axes.map(|axis| point[axis]);
         let height = at[2];
-        let head = self.water.head(point).max(0.0);
+        let head = self.depth(point);
         let facets = self.squares.row(self.grid.index(at, 1) * self.grid.counts[0] + self.grid.index(at, 0));
         let weight_up_to = |facet: &Facet| {
             let [a, b, c] = facet.corners;

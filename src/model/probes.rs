@@ -35,6 +35,9 @@ pub struct Weights {
     /// The material that they are of, and in how many of this rank's cells.
     pub material: u32,
     pub cells: usize,
+    /// The first of those, and its linear functions at the probe.
+    pub cell: usize,
+    pub corner_values: Vec<f64>,
     pub nodes: Vec<(usize, f64)>,
     pub points: Vec<(usize, f64)>,
 }
@@ -82,7 +85,8 @@ impl Probe {
             block.points(cell).zip(block.element.recovery(at))
         });
         let points = points.map(|(point, weight)| (point, weight / hits.len() as f64)).collect();
-        Some(Weights { material, cells: hits.len(), nodes, points })
+        let corner_values = cells.shape(first).linear().values(at);
+        Some(Weights { material, cells: hits.len(), cell: first, corner_values, nodes, points })
     }
 }
 

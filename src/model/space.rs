@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytemuck::Pod;
 use rayon::prelude::*;
 
 use super::block::ElementBlock;
@@ -52,6 +53,16 @@ impl Space {
         };
         let slots = blocks.iter().map(slots_of).collect();
         Ok(Self { pattern: Arc::new(pattern), node_of_row, row_of_node, slots })
+    }
+
+    /// Returns how many of its rows this rank owns. They come first.
+    pub fn owned_rows(&self) -> usize {
+        self.pattern.owned(1).len
+    }
+
+    /// Gives the ghost rows their owners' values. It is collective.
+    pub fn exchange<T: Pod>(&self, values: &mut [T]) {
+        self.pattern.halo.iter().for_each(|halo| halo.exchange(values, 1));
     }
 
     /// Tells the pattern which of its columns are ghosts. It is collective.

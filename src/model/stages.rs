@@ -4,14 +4,17 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::body_force::{self, PorePressure};
+use super::body_force;
 use super::constraints::Constraints;
 use super::domain::Domain;
+use super::flow::{Conditions, FlowPlan, Ground};
 use super::groups::Groups;
 use super::loads::{self, LoadTarget, LoadTotal, Loads};
+use super::plates::{Plates, Tie};
 use super::restraints::{Held, Restrained, Restraints};
 use super::scaled::{self, Scaled};
-use super::{regions, rigid};
+use super::water::{PorePressure, WaterState};
+use super::{regions, rigid, undrained};
 use crate::deck::{Deck, InitialStress, Kind, StageSpec};
 use crate::error::Result;
 use crate::material::Flow;
@@ -20,7 +23,7 @@ use crate::tensor::Vec3;
 /// Nodal forces are kept up to this many bytes in all. Those of later stages are found again when they are needed.
 const KEPT_BYTES: usize = 128 << 20;
 
-/// Loads, and their nodal forces if there was room for them.
+/// Loads, and their nodal forces if there was room for them. Those of water that seeps are not known beforehand.
 #[derive(Clone)]
 pub struct LoadCase {
     loads: Loads,
@@ -38,6 +41,8 @@ pub struct Stage {
     pub movement: Vec<(u32, Vec3)>,
     pub is_moved: bool,
     pub held: Arc<[Held]>,
+    /// The ties of its rigid plates. Like the constraints, they are shared on all ranks or none.
+    pub ties: Arc<[Tie]>,
     /// The loads at the end of the stage, or at a load factor of 1.
     pub loads: LoadCase,
     /// For a limit load: the loads at a factor of 0, and the factor to start from.
@@ -46,6 +51,7 @@ pub struct Stage {
     pub scaled: Vec<Scaled>,
     pub totals: Arc<[LoadTotal]>,
     pub water: PorePressure,
+    pub flow: FlowPlan,
     pub unknowns: usize,
     /// Whether the stage changes the weight of the ground, by gravity, by water or by fill.
     pub changes_weight: bool,
@@ -70,18 +76,20 @@ impl LoadCase {
     }
 
     /// The forces on the unknowns of `stage`, along the axes.
-    pub(super) fn forces(&self, deck: &Deck, domain: &Domain, stage: &Stage) -> Result<Arc<[f64]>> {
+    pub(super) fn forces(&self, deck: &Deck, domain: &Domain, stage: &Stage, heads: &[f64]) -> Result<Arc<[f64]>> {
         if let Some(kept) = &self.kept {
             return Ok(kept.clone());
         }
         let groups = &Groups::new(deck, &domain.mesh, &domain.topology);
-        let ground = LoadTarget { deck, domain, groups, active: &stage.active, constraints: &stage.constraints };
-        Ok(flatten(&self.loads.nodal(&ground)?.forces, domain.dim()))
+        let ground = LoadTarget { deck, domain, groups, active: &stage.active, constraints: &stage.constraints, heads };
+        Ok(flatten(&self.loads.nodal(&ground)?.forces, domain))
     }
 }
 
-fn flatten(forces: &[Vec3], dim: usize) -> Arc<[f64]> {
-    forces.iter().flat_map(|force| &force[..dim]).copied().collect()
+/// Returns a vector of all unknowns, which is zero in any later field.
+fn flatten(forces: &[Vec3], domain: &Domain) -> Arc<[f64]> {
+    let later = std::iter::repeat_n(0.0, domain.unknowns() - forces.len() * domain.dim());
+    forces.iter().flat_map(|force| &force[..domain.dim()]).copied().chain(later).collect()
 }
 
 /// The `earlier` list, if it equals this one.
@@ -102,12 +110,9 @@ pub fn plan(
         groups,
         active,
         restraints: Restraints::default(),
-        loads: Loads {
-            on_groups: Vec::new(),
-            gravity: 1.0,
-            seismic: [0.0; 3],
-            water_table: deck.water.as_ref().and_then(|water| water.table.clone()),
-        },
+        plates: Plates::default(),
+        conditions: Conditions::default(),
+        loads: Loads { on_groups: Vec::new(), gravity: 1.0, seismic: [0.0; 3], water: WaterState::at_start(deck) },
         kept_bytes: 0,
         warnings,
     };
@@ -126,6 +131,8 @@ struct Planner<'a> {
     groups: &'a Groups<'a>,
     active: Vec<bool>,
     restraints: Restraints,
+    plates: Plates,
+    conditions: Conditions,
     loads: Loads,
     kept_bytes: usize,
     warnings: &'a mut Vec<String>,
@@ -158,10 +165,17 @@ impl Planner<'_> {
             }
         };
 
-        let weight = |loads: &Loads| (loads.gravity, loads.water_table.clone());
+        self.plates.change(groups, &spec.plates)?;
+        let ties = self.plates.resolve(domain, groups, &present, &constraints)?;
+        let ties = previous
+            .filter(|own| ranks.all(own.ties[..] == ties[..]))
+            .map_or_else(|| ties.into(), |own| own.ties.clone());
+
+        let weight = |loads: &Loads| (loads.gravity, loads.water.clone());
         let before = weight(&self.loads);
+        let flow = self.change_water(spec, &constraints, &movement)?;
         let (base, start) = self.change_loads(spec, previous.is_none())?;
-        let ground = LoadTarget { deck, domain, groups, active: &active, constraints: &constraints };
+        let ground = LoadTarget { deck, domain, groups, active: &active, constraints: &constraints, heads: &[] };
         let is_alike = |previous: &&Stage| {
             Arc::ptr_eq(&previous.constraints, &constraints)
                 && previous.loads.loads == self.loads
@@ -180,7 +194,8 @@ impl Planner<'_> {
         let starts_weightless = previous.is_none() && deck.initial.stress != InitialStress::K0;
         let is_weakened = |cell: usize| {
             let material = &deck.materials[domain.cell_materials[cell] as usize];
-            active[cell] && material.law.traits.is_non_associated && spec.flow_of(material) != Flow::Associated
+            let is_ruled = spec.rules(material) && spec.flow_of(material) != Flow::Associated;
+            active[cell] && material.law.traits.is_non_associated && is_ruled
         };
         Ok(Stage {
             spec: spec.clone(),
@@ -188,23 +203,44 @@ impl Planner<'_> {
                 * ranks.count(present[..domain.mesh.owned_nodes()].iter().filter(|&&own| own).count()),
             present: shared(present, previous.map(|previous| &previous.present)),
             held: shared(held, previous.map(|previous| &previous.held)),
-            water: self.loads.pore_pressure(deck),
+            water: self.loads.pore_pressure(&ground),
             changes_weight: (starts_weightless || before != weight(&self.loads) || !spec.add.is_empty())
                 && deck.materials.iter().any(|material| material.unit_weight + material.unit_weight_saturated > 0.0),
             compares_flow: spec.compare && ranks.any((0..active.len()).any(is_weakened)),
             is_compressible: deck.mesh.accuracy.is_some()
                 && spec.seeks_collapse()
                 && spec.until_work.or(spec.until_displacement).is_none()
-                && deck.materials.iter().all(|own| !own.law.under(spec.flow_of(own), 1.0).traits.is_non_associated),
+                && deck.materials.iter().all(|own| !spec.law_of(&own.law, own).traits.is_non_associated),
             is_moved: ranks.any(!movement.is_empty()),
             active,
             constraints,
             movement,
+            ties,
+            flow,
             loads,
             base,
             scaled,
             totals,
         })
+    }
+
+    /// Applies the stage's changes of water, and plans its flow.
+    fn change_water(
+        &mut self,
+        spec: &StageSpec,
+        constraints: &Constraints,
+        movement: &[(u32, Vec3)],
+    ) -> Result<FlowPlan> {
+        let (groups, water) = (self.groups, &mut self.loads.water);
+        self.conditions.change(groups, spec)?;
+        spec.water.table.iter().for_each(|table| water.set_table(table.clone()));
+        if spec.kind == Kind::Seepage {
+            water.seep(self.conditions.pools(groups)?);
+        }
+        water.change_regions(groups, self.active.len(), &spec.water.regions)?;
+        let ground = Ground { deck: self.deck, domain: self.domain, groups, active: &self.active };
+        let flow = self.conditions.plan(&ground, spec, self.warnings)?;
+        undrained::refuse_sealed(&ground, spec, &flow, constraints, movement).map(|()| flow)
     }
 
     /// The forces and totals of the loads in force. Each that the stage names must have something to act on.
@@ -224,12 +260,12 @@ impl Planner<'_> {
                 self.warnings.push(note);
             }
         }
-        Ok((flatten(&nodal.forces, self.domain.dim()), nodal.totals))
+        Ok((flatten(&nodal.forces, self.domain), nodal.totals))
     }
 
     /// The loads of a limit-load stage at a factor of 0, which must differ from its `full` forces.
     fn base(&mut self, spec: &StageSpec, ground: &LoadTarget, loads: Loads, full: &[f64]) -> Result<LoadCase> {
-        let forces = flatten(&loads.nodal(ground)?.forces, self.domain.dim());
+        let forces = flatten(&loads.nodal(ground)?.forces, self.domain);
         let owned = self.domain.owned();
         if owned.ranks.all(forces[..owned.len] == full[..owned.len]) {
             return Err(spec
@@ -241,7 +277,7 @@ impl Planner<'_> {
     }
 
     fn keep(&mut self, loads: Loads, forces: Arc<[f64]>) -> LoadCase {
-        let has_room = self.kept_bytes < KEPT_BYTES;
+        let has_room = self.kept_bytes < KEPT_BYTES && !loads.water.is_seeping();
         // Every rank must keep the same ones, since finding them again is collective.
         self.kept_bytes += size_of::<f64>() * self.domain.whole_unknowns() / self.groups.ranks.size();
         LoadCase { loads, kept: has_room.then_some(forces) }
@@ -270,9 +306,6 @@ impl Planner<'_> {
     /// Applies the stage's loads. Returns the loads at a limit-load factor of 0, and the factor to start from.
     /// If the stage only repeats earlier values, those are scaled from nothing, and so start at 1.
     fn change_loads(&mut self, spec: &StageSpec, first: bool) -> Result<(Loads, f64)> {
-        if let Some(table) = &spec.water_table {
-            self.loads.water_table = table.clone();
-        }
         let (mut earlier, mut without, mut changes) = (self.loads.clone(), self.loads.clone(), false);
         for (name, load) in &spec.loads {
             changes |= self.loads.take(self.groups, name, load)?.map_or(!load.is_zero(), |before| before != *load);

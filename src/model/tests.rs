@@ -128,7 +128,7 @@ fn loads_sum_to_their_totals_on_every_shape() {
         let mut expected = [-3.0 + 1.0 + 5.0 + 2.0, 9.0, 0.0];
         expected[dim - 1] -= 20.0;
         let nodal = model
-            .forces(&model.stages[0], &model.stages[0].loads)
+            .forces(&model.stages[0], &model.stages[0].loads, &[])
             .unwrap()
             .chunks(dim)
             .fold([0.0; 3], |sum, force| add_scaled(sum, 1.0, crate::tensor::padded(force)));

@@ -4,8 +4,9 @@ use rayon::prelude::*;
 
 use super::centres::Centres;
 use crate::analysis::Snapshot;
-use crate::material::plastic_width;
-use crate::model::{Domain, MaterialNodes, Stage};
+use crate::element::MAX_CORNERS;
+use crate::material::{Pores, plastic_width};
+use crate::model::{Domain, MaterialNodes, Site, Stage};
 use crate::tensor::{Vec3, Voigt, components, padded};
 
 /// The active cells that this rank owns, as output shows them.
@@ -105,6 +106,48 @@ impl View {
             }
         }
         sum.map(|sum| sum / count)
+    }
+
+    /// Returns the whole pore pressure at each point, the part of it that is excess, and the height.
+    pub fn point_water(&self, domain: &Domain, stage: &Stage, snapshot: &Snapshot) -> Vec<[f64; 3]> {
+        let of_point = |&point: &(u32, u32)| {
+            let [whole, excess] = self.water_at(domain, stage, snapshot, point);
+            [whole, excess, domain.mesh.points[point.0 as usize][domain.up]]
+        };
+        let mut values: Vec<_> = self.nodes.points.par_iter().with_min_len(1024).map(of_point).collect();
+        self.nodes.halo.exchange(&mut values, 1);
+        self.shown(values)
+    }
+
+    /// Returns the whole pore pressure of a material at a node, and the part of it that is excess.
+    pub fn water_at(
+        &self,
+        domain: &Domain,
+        stage: &Stage,
+        snapshot: &Snapshot,
+        (node, material): (u32, u32),
+    ) -> [f64; 2] {
+        let around = domain.topology.node_cells.row(node as usize).iter().zip(domain.incidence.row(node as usize));
+        let mut alike = around
+            .map(|(&cell, &place)| (cell as usize, place as usize))
+            .filter(|&(cell, _)| stage.active[cell] && domain.cell_materials[cell] == material)
+            .peekable();
+        let Some(&(cell, place)) = alike.peek() else { return [0.0; 2] };
+        let (parents, mut values) =
+            (domain.mesh.cells.shape(cell).parents(place - domain.mesh.cells.offset(cell)), [0.0; MAX_CORNERS]);
+        parents.iter().for_each(|&corner| values[corner] = 1.0 / parents.len() as f64);
+        let (state, site) =
+            (&snapshot.state, Site { cell, position: domain.mesh.points[node as usize], corner_values: &values });
+        let field = domain.dofs.excess().filter(|_| domain.material_of(cell).setting.pores != Pores::Drained);
+        let mut excess = field.map_or(0.0, |field| site.interpolate(domain, &state.displacement[field.dofs.clone()]));
+        // In a collapse stage its change is in the points' own pressures.
+        if field.is_some() && stage.spec.seeks_collapse() {
+            let points: Vec<usize> = alike.flat_map(|(cell, _)| domain.block_of(cell).points(cell)).collect();
+            let pressures =
+                points.iter().map(|point| state.history.internal[(point + 1) * domain.internal_width() - 1]);
+            excess += pressures.sum::<f64>() / points.len() as f64;
+        }
+        [stage.water.at(domain, &state.heads.now, site) + excess, excess]
     }
 
     pub fn cell_values(&self, domain: &Domain, snapshot: &Snapshot) -> Vec<CellValues> {

@@ -24,6 +24,7 @@ mod seal;
 pub mod summary;
 pub mod tables;
 mod vtkhdf;
+pub mod water;
 pub mod wording;
 mod worker;
 mod writer;

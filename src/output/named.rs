@@ -41,12 +41,19 @@ pub fn for_each<E>(
     let (domain, stage, state) = (&model.domain, &model.stages[snapshot.step().stage], &snapshot.state);
     visit(named(Association::Point, "displacement", view.vectors(&state.displacement, domain.dim())))?;
     visit(named(Association::Point, "stress", view.point_stress(domain, stage, &state.history.stress)))?;
-    if model.deck.water.is_some() {
-        visit(named(
-            Association::Point,
-            "pore_pressure",
-            view.at_points(|node| [stage.water.at(domain.mesh.points[node])]),
-        ))?;
+    let deck = &model.deck;
+    if deck.water.is_some() || deck.has_moving_water() || deck.materials.iter().any(|own| own.ru.is_some()) {
+        let water = view.point_water(domain, stage, snapshot);
+        let array = |name, pick: &dyn Fn(&[f64; 3]) -> f64| {
+            named(Association::Point, name, water.iter().map(|own| [pick(own)]).collect())
+        };
+        visit(array("pore_pressure", &|own| own[0]))?;
+        if deck.has_undrained_ground() {
+            visit(array("excess_pore_pressure", &|own| own[1]))?;
+        }
+        if let Some(water) = deck.water.as_ref().filter(|_| deck.has_moving_water()) {
+            visit(array("head", &|own| own[2] + own[0] / water.unit_weight))?;
+        }
     }
     visit(named(Association::Point, "displacement_increment", view.vectors(&snapshot.increment, domain.dim())))?;
     let cells = view.cell_values(domain, snapshot);

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::wording;
-use crate::analysis::{Comparison, Mechanism, MeshResult, Reading, StageReport, Status, Step};
+use crate::analysis::{Comparison, Exit, Mechanism, MeshResult, Reading, StageReport, Status, Step, WaterReport};
 use crate::deck::{FLOWS, KINDS, Kind, Motion, word};
 use crate::model::{Model, Stage};
 use crate::ranks::Traffic;
@@ -84,6 +84,8 @@ fn reading(reading: &Reading) -> Value {
         "displacement": named(&AXIS_NAMES, &reading.displacement),
         "stress": named(&VOIGT_NAMES, &reading.stress),
         "pore_pressure": reading.pore_pressure,
+        "excess_pore_pressure": reading.excess_pore_pressure,
+        "head": reading.head,
     })
 }
 
@@ -117,6 +119,9 @@ pub fn stage(model: &Model, stage: &Stage, report: &StageReport) -> Value {
         .map(|((name, _), probe)| (name.clone(), json!(probe.as_ref().map(reading))));
     let reactions = report.last.reactions.iter().map(|(name, force)| (name.clone(), named(&AXIS_NAMES, force)));
     let (unknowns, factor) = (model.domain.whole_unknowns(), report.collapse_factor(stage.spec.kind));
+    let of_exits = |pick: fn(&Exit) -> Option<f64>| {
+        report.water.exits.iter().map(|exit| (exit.name.clone(), json!(pick(exit)))).collect::<Map<_, _>>()
+    };
     let only = MeshResult { unknowns, factor, seconds: report.seconds };
     json!({
         "name": stage.spec.name,
@@ -143,6 +148,13 @@ pub fn stage(model: &Model, stage: &Stage, report: &StageReport) -> Value {
         "message": report.message,
         "probes": probes.collect::<Map<_, _>>(),
         "reactions": reactions.collect::<Map<_, _>>(),
+        "time": report.last.time,
+        "flows": report.last.flows.iter().map(|(name, rate)| (name.clone(), json!(rate + 0.0))).collect::<Map<_, _>>(),
+        "water_balance": report.water.balance,
+        "exit_gradient": report.water.exits.iter().filter_map(|exit| exit.gradient).reduce(f64::max),
+        "exit_gradients": of_exits(|exit| exit.gradient),
+        "exit_heights": of_exits(|exit| exit.height),
+        "excess_pore_pressure": report.water.excess,
         "seconds": report.seconds,
     })
 }
@@ -152,9 +164,16 @@ pub fn blank_stage(model: &Model, index: usize) -> Value {
     let planned = &model.stages[index];
     let probes = vec![Some(Reading::default()); model.probes.len()];
     let reactions = planned.held.iter().map(|held| (held.name.clone(), [0.0; 3])).collect();
-    let blank = StageReport::new(Step { probes, reactions, ..Step::default() });
+    let flows = planned.flow.by_name(&vec![0.0; planned.flow.boundaries.len()]);
+    let exits = flows
+        .iter()
+        .filter(|_| planned.spec.kind == Kind::Seepage)
+        .map(|own| Exit { name: own.0.clone(), ..Exit::default() });
+    let water = WaterReport { exits: exits.collect(), ..WaterReport::default() };
+    let blank = StageReport::new(Step { probes, reactions, flows, ..Step::default() });
     let report = StageReport {
         mechanism: Some(Mechanism::default()),
+        water,
         associated: planned.spec.compare.then(|| Comparison::of(&blank, Status::Completed)),
         ..blank
     };
@@ -183,7 +202,11 @@ impl Summary {
     }
 
     pub fn warnings(&self, model: &Model) -> Vec<String> {
-        let own = model.stages.iter().zip(&self.stages).flat_map(|(stage, report)| wording::warnings(stage, report));
+        let own = model
+            .stages
+            .iter()
+            .zip(&self.stages)
+            .flat_map(|(stage, report)| wording::warnings(stage, report, &model.deck));
         let element = self.refined.as_deref().and_then(wording::older_element);
         model.warnings.iter().cloned().chain(element).chain(own).chain(self.shortfall.clone()).collect()
     }
@@ -219,7 +242,7 @@ pub fn paths(value: &Value) -> Vec<String> {
     value.as_object().into_iter().flatten().flat_map(below).collect()
 }
 
-/// Lists the paths of a stage's main results: its factor, or else its movements and the forces that made them.
+/// Lists the paths of a stage's main results: its factor, its flows, or else its movements and the forces that made them.
 pub fn headlines(model: &Model, index: usize) -> Vec<String> {
     let (spec, axes) = (&model.stages[index].spec, &AXIS_NAMES[..model.domain.dim()]);
     let moved = spec.displacements.iter().flat_map(|(name, motions)| {
@@ -234,5 +257,19 @@ pub fn headlines(model: &Model, index: usize) -> Vec<String> {
         Kind::StrengthReduction => vec!["factor_of_safety".into()],
         Kind::LimitLoad => vec!["load_factor".into()],
         Kind::Load => moved.chain(["displacement".into()]).chain(probes).chain(["movement".into()]).collect(),
+        Kind::Seepage => {
+            let flow = &model.stages[index].flow;
+            flow.by_name(&vec![0.0; flow.boundaries.len()])
+                .into_iter()
+                .map(|own| format!("flows.{}", own.0))
+                .chain(["exit_gradient".into()])
+                .collect()
+        }
+        Kind::Consolidation => ["time", "excess_pore_pressure", "displacement"]
+            .map(String::from)
+            .into_iter()
+            .chain(moved)
+            .chain(probes)
+            .collect(),
     }
 }

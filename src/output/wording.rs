@@ -1,5 +1,6 @@
 //! A stage's result in words, for the terminal and the report alike.
 
+use super::water;
 use crate::analysis::{LEAST_LOAD, StageReport, Status};
 use crate::deck::{Deck, Hold, InitialStress, Kind, MaterialSpec, Name, Quantity};
 use crate::element::Integration;
@@ -9,7 +10,7 @@ use crate::model::{Model, Scaled, Stage};
 use crate::tensor::{Vec3, components, norm};
 use crate::text::{show, show_point};
 
-fn rounded(value: f64, digits: usize) -> String {
+pub(super) fn rounded(value: f64, digits: usize) -> String {
     show(format!("{value:.*e}", digits - 1).parse().unwrap_or(value))
 }
 
@@ -81,7 +82,14 @@ fn comparison(stage: &Stage, report: &StageReport, deck: &Deck) -> Option<String
 /// Describes a stage's result: the verdict, and then its details, each after a semicolon.
 pub fn answer(stage: &Stage, report: &StageReport, deck: &Deck) -> String {
     let carried = || {
-        report.load_factor.map_or(String::new(), |share| format!(" at {}% of its load", (1e3 * share).floor() / 10.0))
+        let whole = if stage.spec.kind == Kind::Consolidation && stage.spec.water.time.is_some() {
+            "time and load"
+        } else {
+            "load"
+        };
+        report
+            .load_factor
+            .map_or(String::new(), |share| format!(" at {}% of its {whole}", (1e3 * share).floor() / 10.0))
     };
     let is_lifted = report.mechanism.is_some_and(|mechanism| mechanism.uplift);
     let answer = match (report.status, report.factor_of_safety, report.load_factor, &report.message) {
@@ -115,7 +123,12 @@ pub fn answer(stage: &Stage, report: &StageReport, deck: &Deck) -> String {
     let error = error.map(|share| format!("the mesh error is about {}", percent(share)));
     let steps = report.step_error.filter(|_| report.status == Status::Completed);
     let steps = steps.map(|share| format!("the error of its steps is about {}", percent(share.max(1e-5))));
-    let details = error.into_iter().chain(steps).chain(comparison(stage, report, deck)).chain(mechanism);
+    let details = water::details(stage, report, deck)
+        .into_iter()
+        .chain(error)
+        .chain(steps)
+        .chain(comparison(stage, report, deck))
+        .chain(mechanism);
     [answer].into_iter().chain(details).collect::<Vec<_>>().join("; ")
 }
 
@@ -165,7 +178,7 @@ pub fn before_failure(model: &Model, unknowns: usize, reports: &[StageReport]) -
     )
 }
 
-pub fn warnings(stage: &Stage, report: &StageReport) -> impl Iterator<Item = String> {
+pub fn warnings(stage: &Stage, report: &StageReport, deck: &Deck) -> impl Iterator<Item = String> {
     let (name, mechanism) = (&stage.spec.name, report.mechanism.unwrap_or_default());
     let uplift = mechanism.uplift.then(|| {
         format!(
@@ -208,7 +221,10 @@ pub fn warnings(stage: &Stage, report: &StageReport) -> impl Iterator<Item = Str
     let unsettled = report.depends_on_steps.then(|| {
         format!("the result of `{name}` has not settled to `step_accuracy`, even in the most steps that are tried")
     });
-    [uplift, skin, peak, turned, banded, unsettled, rising].into_iter().flatten()
+    [uplift, skin, peak, turned, banded, unsettled, rising]
+        .into_iter()
+        .flatten()
+        .chain(water::warnings(stage, report, deck))
 }
 
 /// Lists every parameter of a material that is in effect, defaults included.
@@ -247,7 +263,8 @@ pub fn conventions(deck: &Deck) -> impl Iterator<Item = String> {
 pub fn ground(model: &Model) -> String {
     let water = model.deck.water.as_ref().map_or("none".into(), |water| {
         let table = water.table.as_ref().map_or("none".into(), ToString::to_string);
-        format!("unit_weight = {}, table = {table}", water.unit_weight)
+        let modulus = water.bulk_modulus.map_or(String::new(), |own| format!(", bulk_modulus = {own}"));
+        format!("unit_weight = {}, table = {table}{modulus}", water.unit_weight)
     });
     let stress = match model.deck.initial.stress {
         InitialStress::None => "none".into(),
@@ -262,7 +279,7 @@ pub fn flow(model: &Model, stage: &Stage) -> Option<String> {
     if !stage.spec.seeks_collapse() && stage.spec.flow == Flow::NonAssociated {
         return None;
     }
-    let affected = model.deck.materials.iter().filter(|material| material.law.traits.is_non_associated);
+    let affected = model.deck.materials.iter().filter(|own| own.law.traits.is_non_associated && stage.spec.rules(own));
     let list = |with_shares: bool| {
         let describe = |material: &MaterialSpec| {
             let share = if stage.spec.flow_of(material) == Flow::Davis { material.law.traits.davis_share } else { 1.0 };
@@ -272,6 +289,9 @@ pub fn flow(model: &Model, stage: &Stage) -> Option<String> {
         affected.clone().map(describe).collect::<Vec<_>>().join(", ")
     };
     Some(match stage.spec.flow {
+        _ if affected.clone().count() == 0 && !model.deck.materials.iter().all(|own| stage.spec.rules(own)) => {
+            return None;
+        }
         _ if affected.clone().count() == 0 => {
             "flow: dilation equals friction in every material, so all flow rules give this result".into()
         }

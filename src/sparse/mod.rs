@@ -23,7 +23,7 @@ pub(crate) use with_block_size;
 #[derive(Clone, Debug)]
 pub struct BlockMatrix {
     pub pattern: Arc<Pattern>,
-    /// The size of a block, which is the number of unknowns at a node: 2 or 3.
+    /// The size of a block, which is the number of unknowns at a node: 2 or 3, or 1 for pore pressure.
     pub size: usize,
     /// The values, with one block for each entry of the pattern, each stored column by column.
     pub values: Vec<f64>,

@@ -65,6 +65,8 @@ impl Body<Cpu> for CpuBody<'_> {
 
     fn rotate(&self, x: &Vec<f64>, toward: Toward, y: &mut Vec<f64>) -> Result<()> {
         let dim = self.cells.domain.dim();
+        let (y, later) = y.split_at_mut(self.cells.domain.dofs.displacement().dofs.end);
+        later.copy_from_slice(&x[y.len()..][..later.len()]);
         y.par_chunks_mut(dim).zip(x.par_chunks(dim)).enumerate().with_min_len(4096).for_each(|(node, (y, x))| {
             let (frame, x) = (self.cells.constraints.frame(node), padded(x));
             let turned = match toward {
@@ -86,6 +88,8 @@ impl Body<Cpu> for CpuBody<'_> {
         force: &mut Vec<f64>,
     ) -> Result<()> {
         self.may_yield = may_yield;
+        let (force, later) = force.split_at_mut(self.cells.domain.dofs.displacement().dofs.end);
+        later.fill(0.0);
         with_block_size!(self.cells.domain.dim(), internal_force(self, history, increment, force));
         Ok(())
     }

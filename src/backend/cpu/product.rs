@@ -26,6 +26,10 @@ fn row_product<const N: usize, V: Copy, T: Real + From<V>>(
     blocks: &[[[V; N]; N]],
     x: &[[T; N]],
 ) -> [T; N] {
+    if N == 1 {
+        let term = |(&column, block): (&u32, &[[V; N]; N])| T::from(block[0][0]) * x[column as usize][0];
+        return [columns.iter().zip(blocks).map(term).fold(T::default(), T::add); N];
+    }
     let (mut sums, mut ninth) = ([T::default(); 8], T::default());
     for (&column, block) in columns.iter().zip(blocks) {
         let (x, values) = (&x[column as usize], block.as_flattened());
@@ -123,12 +127,33 @@ impl Matrices for Cpu {
     }
 
     fn spmv(&self, matrix: &BlockMatrix, x: &Vec<f64>, y: &mut Vec<f64>) -> Result<()> {
-        with_block_size!(matrix.size, spmv(matrix, x, y));
+        if matrix.size == 1 {
+            spmv::<1>(matrix, x, y)
+        } else {
+            with_block_size!(matrix.size, spmv(matrix, x, y))
+        }
         Ok(())
     }
 
     fn spgemm(&self, left: &BlockMatrix, right: &BlockMatrix, product: &mut BlockMatrix) -> Result<()> {
-        with_block_size!(left.size, spgemm(left, right, product));
+        if left.size == 1 {
+            spgemm::<1>(left, right, product)
+        } else {
+            with_block_size!(left.size, spgemm(left, right, product))
+        }
+        Ok(())
+    }
+
+    fn mask(&self, matrix: &BlockMatrix, keep: &Vec<f64>, masked: &mut BlockMatrix) -> Result<()> {
+        let (pattern, size) = (&matrix.pattern, matrix.size);
+        pattern.for_rows(&mut masked.values, size * size, |row, blocks| {
+            for (entry, block) in pattern.range(row).zip(blocks.chunks_exact_mut(size * size)) {
+                let column = pattern.columns[entry] as usize;
+                for (k, (value, whole)) in block.iter_mut().zip(matrix.block(entry)).enumerate() {
+                    *value = whole * keep[row * size + k % size] * keep[column * size + k / size];
+                }
+            }
+        });
         Ok(())
     }
 }

@@ -80,6 +80,20 @@ impl Vectors for Cpu {
         Ok(())
     }
 
+    fn copy_part(&self, from: &Vec<f64>, part: Range<usize>, to: &mut Vec<f64>, start: usize) -> Result<()> {
+        convert(&from[part.clone()], &mut to[start..start + part.len()], |&value| value);
+        Ok(())
+    }
+
+    fn weigh(&self, y: &mut Vec<f64>, keep: f64, w: &Vec<f64>, x: &Vec<f64>, less: Option<&Vec<f64>>) -> Result<()> {
+        y.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, y)| {
+            for (i, y) in (chunk * CHUNK..).zip(y) {
+                *y = if keep == 0.0 { 0.0 } else { keep * *y } + w[i] * (x[i] - less.map_or(0.0, |less| less[i]));
+            }
+        });
+        Ok(())
+    }
+
     fn axpby(&self, y: &mut Vec<f64>, keep: f64, terms: &[(f64, &Vec<f64>)]) -> Result<()> {
         y.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, y)| {
             vectorized(

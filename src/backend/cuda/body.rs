@@ -75,7 +75,7 @@ pub struct CudaBody<'a> {
 }
 
 /// The kernels' `Element`.
-fn tabulate(element: &Element) -> Vec<f64> {
+pub fn tabulate(element: &Element) -> Vec<f64> {
     let (points, dim) = (0..element.points(), element.shape.dim());
     let mut values: Vec<f64> = element.table.rule.iter().map(|&(_, weight)| weight).collect();
     (0..4).for_each(|mode| values.extend(points.clone().map(|q| element.mode_values(q)[mode])));
@@ -309,7 +309,15 @@ impl Body<Cuda> for CudaBody<'_> {
     }
 
     fn rotate(&self, x: &Vector, toward: Toward, y: &mut Vector) -> Result<()> {
-        let arguments = words![y.len, self.frames, self.frame_of_node, (toward == Toward::Axes), x, y];
+        let arguments = words![
+            y.len,
+            self.domain.dofs.displacement().dofs.end,
+            self.frames,
+            self.frame_of_node,
+            (toward == Toward::Axes),
+            x,
+            y
+        ];
         self.cuda.device.launch(&self.kernels, "rotate", [y.len, THREADS], &arguments, &[])
     }
 
@@ -330,7 +338,14 @@ impl Body<Cuda> for CudaBody<'_> {
             }
             self.for_points(index, "cell_forces", count, &words![count, may_yield, forces], (history, increment))?;
         }
-        let arguments = words![force.len, self.incidence[0], self.incidence[1], self.scratch, force];
+        let arguments = words![
+            force.len,
+            domain.dofs.displacement().dofs.end,
+            self.incidence[0],
+            self.incidence[1],
+            self.scratch,
+            force
+        ];
         device.launch(&self.kernels, "sum_forces", [force.len, THREADS], &arguments, &[])
     }
 

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -205,6 +206,11 @@ impl Device {
 
     pub fn copy<T>(&self, from: &Buffer<T>, to: &mut Buffer<T>) -> Result<()> {
         Ok(self.stream.memcpy_dtod(&from.slice, &mut to.slice)?)
+    }
+
+    pub fn copy_part<T>(&self, from: &Buffer<T>, part: Range<usize>, to: &mut Buffer<T>, start: usize) -> Result<()> {
+        let mut target = to.slice.slice_mut(start..start + part.len());
+        Ok(self.stream.memcpy_dtod(&from.slice.slice(part), &mut target)?)
     }
 
     pub fn clear<T: DeviceRepr + ValidAsZeroBits>(&self, buffer: &mut Buffer<T>) -> Result<()> {

@@ -142,6 +142,10 @@ impl Matrices for Cuda {
         product.set_to_product(self, left, right)
     }
 
+    fn mask(&self, matrix: &Matrix, keep: &Vector, masked: &mut Matrix) -> Result<()> {
+        self.on_blocks(matrix.size, "mask", 8 * matrix.rows(), &words![keep, masked.values], &matrix.fields())
+    }
+
     fn use_library_product(&self, matrix: &mut Matrix) -> Result<()> {
         matrix.copy_to_library(self)
     }

@@ -11,6 +11,7 @@ mod library;
 mod lines;
 mod matrix;
 pub mod nccl;
+mod porous;
 mod program;
 mod single;
 mod vectors;

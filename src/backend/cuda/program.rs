@@ -74,14 +74,24 @@ impl Program {
         Self { file: "tangent.cu", law: None, defines }
     }
 
+    /// The matrices of pore water have no use for the projection or the limiter.
+    pub fn porous(element: &Element) -> Self {
+        Self {
+            file: "porous.cu",
+            ..Self::tangent(&Element::new(element.shape, Integration::Full, element.axisymmetric))
+        }
+    }
+
     /// Every program that a deck can need.
     pub fn all() -> Vec<Self> {
-        let mut all = vec![Self::vector(), Self::matrix(2), Self::matrix(3), Self::node(2), Self::node(3)];
+        let mut all =
+            vec![Self::vector(), Self::matrix(1), Self::matrix(2), Self::matrix(3), Self::node(2), Self::node(3)];
         for shape in Shape::ALL.into_iter().filter(|shape| shape.dim() >= 2) {
             for (integration, axisymmetric) in
                 [Integration::Auto, Integration::Full].into_iter().flat_map(|rule| [(rule, false), (rule, true)])
             {
                 let element = Element::new(shape, integration, axisymmetric && shape.dim() == 2);
+                all.extend(Some(Self::porous(&element)).filter(|own| !all.contains(own)));
                 for element in [element.clone(), element.limited()] {
                     if !all.contains(&Self::tangent(&element)) {
                         all.push(Self::tangent(&element));

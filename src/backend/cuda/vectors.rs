@@ -21,9 +21,9 @@ pub type Vector32 = Buffer<f32>;
 pub struct Cuda {
     pub name: String,
     pub(super) device: Device,
-    /// These are loaded when first used. The matrices' are for blocks of 2 and of 3 rows.
+    /// These are loaded when first used. The matrices' are for blocks of 1, 2 and 3 rows.
     vector: OnceCell<Module>,
-    matrices: [OnceCell<Module>; 2],
+    matrices: [OnceCell<Module>; 3],
     /// This is set when the ranks connect, and is `None` if they do without NCCL.
     pub(super) link: OnceCell<Option<Link>>,
 }
@@ -90,7 +90,7 @@ impl Cuda {
     }
 
     pub(super) fn block_kernels(&self, size: usize) -> Result<&Module> {
-        self.loaded(&self.matrices[size - 2], || Program::matrix(size))
+        self.loaded(&self.matrices[size - 1], || Program::matrix(size))
     }
 
     pub(super) fn on_blocks(
@@ -135,6 +135,15 @@ impl Vectors for Cuda {
 
     fn copy(&self, from: &Vector, to: &mut Vector) -> Result<()> {
         self.device.copy(from, to)
+    }
+
+    fn copy_part(&self, from: &Vector, part: Range<usize>, to: &mut Vector, start: usize) -> Result<()> {
+        self.device.copy_part(from, part, to, start)
+    }
+
+    fn weigh(&self, y: &mut Vector, keep: f64, w: &Vector, x: &Vector, less: Option<&Vector>) -> Result<()> {
+        assert!(less.into_iter().chain([w, x]).all(|own| own.len == y.len));
+        self.on_vectors("weigh", y.len, &words![y.len, y, keep, w, x, less.map_or(0, Word::word)], &[])
     }
 
     fn axpby(&self, y: &mut Vector, keep: f64, all: &[(f64, &Vector)]) -> Result<()> {

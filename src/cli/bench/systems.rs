@@ -28,7 +28,8 @@ pub fn export<B: Backend>(backend: &B, model: &Model, folder: &Path, interrupted
     };
     let (domain, stage, profile) = (&model.domain, &model.stages[snapshot.step().stage], Profile::default());
     let (mut body, history) = (backend.body(domain)?, snapshot.state.history.try_map(|own| backend.vector_from(own))?);
-    let (increment, load) = (backend.vector_from(&snapshot.increment)?, model.forces(stage, &stage.loads)?);
+    let (increment, load) =
+        (backend.vector_from(&snapshot.increment)?, model.forces(stage, &stage.loads, &snapshot.state.heads.now)?);
     let (mut b, mut x) = (backend.vector(domain.unknowns())?, backend.vector(domain.unknowns())?);
     let mut found = json!({ "dim": domain.dim(), "tolerance": TOLERANCE });
     for (name, may_yield) in [("elastic", false), ("plastic", true)] {

@@ -12,8 +12,10 @@ mod galerkin;
 mod hierarchy;
 mod lines;
 mod prolongator;
+mod scalar;
 mod smoother;
 mod spread;
 
 pub use cycle::Multigrid;
 pub use hierarchy::{Hierarchy, NearNullSpace};
+pub use scalar::ScalarMultigrid;

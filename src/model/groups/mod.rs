@@ -187,6 +187,21 @@ impl<'a> Groups<'a> {
         if self.ranks.all(nodes.is_empty()) { Err(self.names.lacks(name, "nodes")) } else { Ok(nodes) }
     }
 
+    /// The group's nodes that are `wanted`, with all those among the ghosts.
+    pub fn all_nodes(&self, name: &Name, wanted: impl Fn(usize) -> bool) -> Result<Vec<u32>> {
+        let mut is_member = vec![false; self.mesh.points.len()];
+        self.nodes(name)?.into_iter().for_each(|node| is_member[node as usize] = wanted(node as usize));
+        self.mesh.exchange_flags(&mut is_member);
+        Ok((0..is_member.len() as u32).filter(|&node| is_member[node as usize]).collect())
+    }
+
+    /// Takes the entry for a group out of a list, however either spells its name.
+    pub fn take<T>(&self, list: &mut Vec<(Name, T)>, name: &Name) -> Result<()> {
+        let canonical = self.names.canonical(name)?;
+        list.retain(|(known, _)| !self.names.canonical(known).is_ok_and(|known| known == canonical));
+        Ok(())
+    }
+
     /// The group's faces, each once.
     pub fn surface(&self, name: &Name, active: &[bool]) -> Result<Cells> {
         let faces = self.faces(name, active)?;

@@ -14,7 +14,8 @@ fn mentions(value: &toml::Value, name: &str) -> bool {
         toml::Value::Array(items) => items.iter().any(|item| mentions(item, name)),
         toml::Value::Table(table) => table.iter().any(|(key, inner)| {
             // A stage's own name is no group, and a number is one only in a list of regions.
-            let lists_regions = ["regions", "inactive", "remove", "add"].contains(&&*key.to_lowercase());
+            let lists_regions =
+                ["regions", "inactive", "remove", "add", "drains", "seepage_face"].contains(&&*key.to_lowercase());
             let is_number = |item: &toml::Value| {
                 item.as_integer()
                     .map(|number| number as f64)

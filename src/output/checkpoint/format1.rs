@@ -23,10 +23,10 @@ pub fn share(snapshot: Snapshot, whole: &Domain, part: &Domain) -> Snapshot {
         rows.iter().filter(|_| !values.is_empty()).flat_map(|row| &values[row * width..][..width]).copied().collect()
     };
     let nodal = |values: &[f64]| pick(values, part.dim(), &rows.nodes);
-    let state = |State { displacement, history }: &State| {
+    let state = |State { displacement, history, .. }: &State| {
         let [stress, plastic, internal] =
             [0, 1, 2].map(|k| pick(history.arrays()[k], *widths.arrays()[k], &rows.points));
-        State { displacement: nodal(displacement), history: History { stress, plastic, internal } }
+        State { displacement: nodal(displacement), history: History { stress, plastic, internal }, ..State::default() }
     };
     let origin = Arc::new(Origin { force: nodal(&snapshot.origin.force), state: state(&snapshot.origin.state) });
     Snapshot {
@@ -67,7 +67,7 @@ pub fn snapshot(source: &Source, model: &Model, progress: Progress, has_origin: 
             // No law of that format has a state of its own.
             internal: vec![0.0; points * widths.internal],
         };
-        Ok(State { displacement: nodal(&format!("{prefix}displacement"))?, history })
+        Ok(State { displacement: nodal(&format!("{prefix}displacement"))?, history, ..State::default() })
     };
     let kept = if has_origin { domain.points } else { 0 };
     let origin = Arc::new(Origin { force: nodal("origin/force")?, state: state("origin/", kept)? });

@@ -7,8 +7,9 @@ use rayon::prelude::*;
 
 use super::mesh::{Rows, own_parts};
 use super::source::{Refusal, Source};
-use crate::analysis::{Origin, Progress, Snapshot, State};
-use crate::model::{Domain, History};
+use crate::analysis::{Heads, Origin, Progress, Snapshot, State};
+use crate::material::Pores;
+use crate::model::{Domain, History, Stage};
 use crate::output::funnel::Funnel;
 use crate::output::hdf::Sink;
 use crate::tensor::components;
@@ -24,22 +25,46 @@ fn plastic_parts(dim: usize) -> [(&'static str, Range<usize>); 4] {
     ]
 }
 
+/// The name of the pressure that each point of undrained ground has of its own.
+const POINT_PRESSURE: &str = "point_pressure";
+/// The arrays of [`Heads`].
+const HEADS: [&str; 2] = ["state/pressure_head", "state/pressure_head_before"];
+
+/// Returns the names of all that the history's `internal` holds.
+fn variables(domain: &Domain) -> impl Iterator<Item = &'static str> {
+    domain.variables().into_iter().chain(domain.dofs.excess().map(|_| POINT_PRESSURE))
+}
+
 /// Returns the points whose law has the variable `name`, each with its place in the history's `internal`.
 fn places<'a>(domain: &'a Domain, name: &'a str) -> impl Iterator<Item = (usize, usize)> + 'a {
     let width = domain.internal_width();
     (0..domain.mesh.cells.len()).flat_map(move |cell| {
         let column = domain.material_of(cell).law.variables.iter().position(|own| *own == name);
+        let column =
+            column
+                .or((name == POINT_PRESSURE && domain.material_of(cell).setting.pores != Pores::Drained)
+                    .then(|| width - 1));
         domain.block_of(cell).points(cell).filter_map(move |point| Some((point, point * width + column?)))
     })
 }
 
 /// Writes a vector of all unknowns as one array for each field.
 pub fn write_fields(funnel: &mut Funnel<Sink>, domain: &Domain, group: &str, vector: &[f64]) -> hdf5::Result<()> {
-    let mut fields = domain.dofs.fields().iter();
-    fields.try_for_each(|field| {
-        let own = field.up_to(domain.mesh.owned_nodes());
-        funnel.write(&format!("{group}/{}", field.name), field.components, &vector[own])
+    let field = domain.dofs.displacement();
+    funnel.write(
+        &format!("{group}/{}", field.name),
+        field.components,
+        &vector[field.up_to(domain.mesh.owned_nodes())],
+    )?;
+    domain.dofs.excess().map_or(Ok(()), |own| {
+        write_corners(funnel, domain, &format!("{group}/{}", own.name), &vector[own.dofs.clone()])
     })
+}
+
+/// Writes a value for each corner, with zero at the other nodes.
+fn write_corners(funnel: &mut Funnel<Sink>, domain: &Domain, name: &str, values: &[f64]) -> hdf5::Result<()> {
+    let rows = &domain.corners().row_of_node[..domain.mesh.owned_nodes()];
+    funnel.write(name, 1, &rows.iter().map(|&row| values.get(row as usize).copied().unwrap_or(0.0)).collect::<Vec<_>>())
 }
 
 fn write_state(funnel: &mut Funnel<Sink>, domain: &Domain, group: &str, state: &State) -> hdf5::Result<()> {
@@ -62,7 +87,7 @@ fn write_state(funnel: &mut Funnel<Sink>, domain: &Domain, group: &str, state: &
         rows.with_min_len(1 << 14).for_each(|(row, record)| row.copy_from_slice(&record[columns.clone()]));
         write(name, columns.len(), &values)?;
     }
-    for name in domain.variables() {
+    for name in variables(domain) {
         let mut values = vec![0.0; domain.points];
         places(domain, name).for_each(|(point, place)| values[point] = history.internal[place]);
         write(name, 1, &values)?;
@@ -72,6 +97,11 @@ fn write_state(funnel: &mut Funnel<Sink>, domain: &Domain, group: &str, state: &
 
 pub fn write(funnel: &mut Funnel<Sink>, domain: &Domain, snapshot: &Snapshot) -> hdf5::Result<()> {
     write_state(funnel, domain, "state", &snapshot.state)?;
+    let Heads { now, before } = &snapshot.state.heads;
+    if domain.mesh.ranks().any(!now.is_empty()) {
+        write_corners(funnel, domain, HEADS[0], now)?;
+        write_corners(funnel, domain, HEADS[1], before)?;
+    }
     write_fields(funnel, domain, "increment", &snapshot.increment)?;
     write_fields(funnel, domain, "origin/force", &snapshot.origin.force)?;
     write_state(funnel, domain, "origin/state", &snapshot.origin.state)
@@ -86,11 +116,19 @@ pub struct Reader<'a> {
 
 impl Reader<'_> {
     pub fn fields(&self, group: &str) -> Result<Vec<f64>, Refusal> {
-        let fields = self.domain.dofs.fields().iter();
-        let (nodes, rows) = (self.domain.mesh.whole_nodes(), &self.rows.nodes);
-        let arrays = fields
-            .map(|field| self.source.pick::<f64>(&format!("{group}/{}", field.name), [nodes, field.components], rows));
-        Ok(arrays.collect::<Result<Vec<_>, _>>()?.concat())
+        let (dofs, nodes) = (&self.domain.dofs, self.domain.mesh.whole_nodes());
+        let field = dofs.displacement();
+        let mut values =
+            self.source.pick(&format!("{group}/{}", field.name), [nodes, field.components], &self.rows.nodes)?;
+        if let Some(field) = dofs.excess() {
+            values.extend(self.corners(&format!("{group}/{}", field.name))?);
+        }
+        Ok(values)
+    }
+
+    fn corners(&self, name: &str) -> Result<Vec<f64>, Refusal> {
+        let values = self.source.pick::<f64>(name, [self.domain.mesh.whole_nodes(), 1], &self.rows.nodes)?;
+        Ok(self.domain.corners().node_of_row.iter().map(|&node| values[node as usize]).collect())
     }
 
     fn history(&self, group: &str) -> Result<History, Refusal> {
@@ -105,21 +143,27 @@ impl Reader<'_> {
             let rows = plastic.chunks_mut(widths.plastic).zip(values.chunks(columns.len()));
             rows.for_each(|(record, row)| record[columns.clone()].copy_from_slice(row));
         }
-        for name in domain.variables() {
+        for name in variables(domain) {
             let values = array(name, 1)?;
             places(domain, name).for_each(|(point, place)| internal[place] = values[point]);
         }
         Ok(History { stress: array("stress", widths.stress)?, plastic, internal })
     }
 
-    /// `has_origin` says whether the stage keeps its whole starting state, as a collapse stage does.
-    pub fn snapshot(&self, progress: Progress, has_origin: bool) -> Result<Snapshot, Refusal> {
+    /// Reads the state of a step in `stage`. A collapse stage keeps its whole starting state too.
+    pub fn snapshot(&self, progress: Progress, stage: &Stage) -> Result<Snapshot, Refusal> {
         let state = |group: &str, has_history: bool| -> Result<State, Refusal> {
             let history = if has_history { self.history(group)? } else { History::default() };
-            Ok(State { displacement: self.fields(group)?, history })
+            Ok(State { displacement: self.fields(group)?, history, ..State::default() })
         };
-        let origin =
-            Arc::new(Origin { force: self.fields("origin/force")?, state: state("origin/state", has_origin)? });
-        Ok(Snapshot { progress, state: state("state", true)?, increment: self.fields("increment")?, origin })
+        let origin = Arc::new(Origin {
+            force: self.fields("origin/force")?,
+            state: state("origin/state", stage.spec.seeks_collapse())?,
+        });
+        let mut now = state("state", true)?;
+        if stage.water.is_seeping() {
+            now.heads = Heads { now: self.corners(HEADS[0])?.into(), before: self.corners(HEADS[1])?.into() };
+        }
+        Ok(Snapshot { progress, state: now, increment: self.fields("increment")?, origin })
     }
 }

@@ -163,13 +163,13 @@ fn restore(source: &Source, seal: Seal, root: &Model) -> std::result::Result<Che
         refinement::read(reader, own)?;
     }
     let stage = progress.stages.len().checked_sub(1).and_then(|index| model.stages.get(index));
-    let snapshot = match (stage.map(|stage| stage.spec.seeks_collapse()), reader) {
-        (Some(has_origin), Some(reader)) => reader.snapshot(progress, has_origin)?,
-        (Some(has_origin), None) => match &whole {
-            Some(whole) => {
+    let snapshot = match (stage, reader) {
+        (Some(stage), Some(reader)) => reader.snapshot(progress, stage)?,
+        (Some(stage), None) => match (&whole, stage.spec.seeks_collapse()) {
+            (Some(whole), has_origin) => {
                 format1::share(format1::snapshot(source, whole, progress, has_origin)?, &whole.domain, &model.domain)
             }
-            None => format1::snapshot(source, model, progress, has_origin)?,
+            (None, has_origin) => format1::snapshot(source, model, progress, has_origin)?,
         },
         (None, _) if !trials.is_empty() && progress.stages.is_empty() => Snapshot { progress, ..Snapshot::default() },
         (None, _) => return Err(Refusal::damaged("it has no stage")),

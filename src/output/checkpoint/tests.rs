@@ -22,7 +22,7 @@ fn snapshot(model: &Model) -> Snapshot {
             let of_cell = |cell| (0..3 * width).map(move |k| by * mark(mesh.centre(cell)) + k as f64);
             Ok::<_, ()>((0..mesh.cells.len()).flat_map(of_cell).collect())
         };
-        State { displacement: nodal(by), history: History::widths(domain).try_map(array).unwrap() }
+        State { displacement: nodal(by), history: History::widths(domain).try_map(array).unwrap(), ..State::default() }
     };
     let progress =
         Progress { stages: [StageReport::new(Step::default())].into_iter().collect(), ..Progress::default() };

@@ -46,7 +46,7 @@ struct Panel {
 fn changes_picture(spec: &StageSpec) -> bool {
     let changes =
         spec.remove.len() + spec.add.len() + spec.supports.len() + spec.loads.len() + spec.displacements.len();
-    changes > 0 || spec.water_table.is_some() || spec.gravity.is_some() || spec.seismic.is_some()
+    changes > 0 || spec.water.table.is_some() || spec.gravity.is_some() || spec.seismic.is_some()
 }
 
 /// Returns the first panels and the last, and how many were left out between them. It is collective.

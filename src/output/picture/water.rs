@@ -12,7 +12,7 @@ const PIECES: usize = 360;
 /// Returns the point of the water table above or below `point`.
 fn on_table(stage: &Stage, up: usize, mut point: Vec3) -> Vec3 {
     point[up] = 0.0;
-    point[up] = stage.water.head(point);
+    point[up] = stage.water.table_head(point);
     point
 }
 
@@ -25,7 +25,7 @@ pub fn levels(model: &Model, stage: &Stage) -> Option<[f64; 2]> {
     let ([low, high], up) = (model.domain.mesh.bounds(), model.domain.up);
     let heights = along(low, high, PIECES).map(|point| on_table(stage, up, point)[up]);
     let range = heights.fold([f64::INFINITY, f64::NEG_INFINITY], |[least, most], own| [least.min(own), most.max(own)]);
-    (!stage.water.is_dry()).then_some(range)
+    stage.water.has_table().then_some(range)
 }
 
 /// Returns the box around the ground, raised to take in any water that stands no deeper than the model is large.
@@ -53,7 +53,7 @@ fn pools(camera: &Camera, raster: &Raster, stage: &Stage, presses: &[[Vec3; 2]])
     let is_water = |pixel: usize| {
         let point = camera.unproject(raster.place(pixel));
         let is_within = (0..2).all(|axis| (low[axis]..=high[axis]).contains(&point[axis]));
-        is_within && raster.get(pixel).is_none() && stage.water.head(point) > 0.0
+        is_within && raster.get(pixel).is_none() && stage.water.table_head(point) > 0.0
     };
     let seed = |&[at, toward]: &[Vec3; 2]| raster.pixel(add_scaled(camera.project(at), -1.5, camera.turn(toward)));
     let (mut marks, mut waiting) = (vec![false; raster.len()], Vec::from_iter(presses.iter().filter_map(seed)));
@@ -80,10 +80,11 @@ fn surface(camera: &Camera, raster: &Raster, stage: &Stage) -> Vec<bool> {
 }
 
 pub fn draw(canvas: &mut Canvas, camera: &Camera, raster: &Raster, stage: &Stage) {
-    if stage.water.is_dry() {
+    if !stage.water.has_table() {
         return;
     }
-    let is_wet = |pixel| raster.get(pixel).is_some() && stage.water.head(camera.unproject(raster.place(pixel))) > 0.0;
+    let is_wet =
+        |pixel| raster.get(pixel).is_some() && stage.water.table_head(camera.unproject(raster.place(pixel))) > 0.0;
     canvas.path("pixels wet", &area(&(0..raster.len()).map(is_wet).collect::<Vec<_>>()));
     if let Some(total) = stage.totals.iter().find(|total| total.label == "free water") {
         let marks =

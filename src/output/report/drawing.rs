@@ -68,7 +68,7 @@ fn sample(model: &Model, view: &View, snapshot: &Snapshot, node: usize, material
         displacement: vector(&snapshot.state.displacement),
         movement: norm(vector(&snapshot.increment)),
         stress: view.stress_at(domain, stage, &snapshot.state.history.stress, (node as u32, material)),
-        pore_pressure: stage.water.at(domain.mesh.points[node]),
+        pore_pressure: view.water_at(domain, stage, snapshot, (node as u32, material))[0],
         plastic: [mean(|cell| cell.equivalent_plastic_strain), mean(|cell| cell.plastic_strain_increment)],
     })
 }

@@ -112,7 +112,7 @@ fn stage_section(model: &Model, summary: &Summary, record: &Record, index: usize
         None => vec![name.clone(), "in absent ground".into(), String::new()],
     }));
     let (start, label) = match stage.spec.kind {
-        Kind::Load => (Some([0.0; 2]), "share of the load"),
+        Kind::Load | Kind::Seepage | Kind::Consolidation => (Some([0.0; 2]), "share of the load"),
         Kind::LimitLoad => (None, "load factor"),
         Kind::StrengthReduction => (None, "factor of safety"),
     };
