@@ -63,7 +63,7 @@ KERNEL seep(const SeepNode *nodes, Array<double, 2> *flows, double *jacobian, co
     flows[row] = {outflow, bearing};
 }
 
-KERNEL drain(double span, double lumping, const double *mass, const double *storage, const double *free, double *block,
+KERNEL drain(double span, double lumping, const double *mass, const double *unseen, const double *storage, const double *free, double *block,
              double *schur, const Matrix conductance) {
     Count row = thread_number();
     if (row >= conductance.rows) return;
@@ -76,9 +76,9 @@ KERNEL drain(double span, double lumping, const double *mass, const double *stor
             continue;
         }
         double flow = span * conductance.values[entry][0][0];
-        double value = flow - lumping * fmax(mass[entry] + fmin(flow, 0.0), 0.0);
+        double value = flow + unseen[entry] - lumping * fmax(mass[entry] + fmin(flow, 0.0), 0.0);
         block[entry] = value, diagonal -= value;
-        schur[entry] = free[row] * free[column] > 0.0 ? value + mass[entry] : 0.0;
+        schur[entry] = free[row] * free[column] > 0.0 ? value + mass[entry] - unseen[entry] : 0.0;
     }
-    if (place < end) block[place] = diagonal, schur[place] = free[row] > 0.0 ? diagonal + mass[place] : 1.0;
+    if (place < end) block[place] = diagonal, schur[place] = free[row] > 0.0 ? diagonal + mass[place] - unseen[place] : 1.0;
 }

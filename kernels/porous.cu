@@ -21,7 +21,7 @@ struct Ground {
     const CellPores *pores;
     // The weight of each point's value in the one that is fitted at each corner.
     const Array<double, POINTS> *fit;
-    Matrix matrices[3];
+    Matrix matrices[4];
 
     INLINE Placed place_at(Count cell, int q) const {
         return place(*element, q, connectivity + cell * NODES, coordinates, coordinates);
@@ -87,29 +87,40 @@ KERNEL add_conductance(Count count, const Index *order, const Ground ground) {
     }
 }
 
-// A thread for each corner of each cell of `order`, which must share no node. The matrices are M, Q and Qᵀ.
+// A thread for each corner of each cell of `order`, which must share no node. 
+// The matrices are M, its unseen part, Q and Qᵀ.
 KERNEL add_coupling(Count count, const Index *order, const Ground ground) {
     if (thread_number() >= count * CORNERS) return;
     Count cell = order[thread_number() / CORNERS];
     int corner = thread_number() % CORNERS;
-    double compliance = ground.pores[cell].compliance, masses[CORNERS] = {};
+    double compliance = ground.pores[cell].compliance, masses[CORNERS] = {}, unseen[CORNERS] = {}, weights[POINTS];
     if (compliance == 0.0) return;
     const Element &element = *ground.element;
+    ROLLED for (int q = 0; q < POINTS; q++) weights[q] = ground.place_at(cell, q).weight;
+    Projection projection(element, weights);
+    auto modes = projection.fit([&](int q) { return element.corner_table.values[corner][q]; });
     Vec3 forces[NODES] = {};
     ROLLED for (int q = 0; q < POINTS; q++) {
         Placed placed = ground.place_at(cell, q);
-        double weight = placed.weight * element.corner_table.values[corner][q];
-        EACH(b, CORNERS) masses[b] += weight * compliance * element.corner_table.values[b][q];
+        double value = element.corner_table.values[corner][q];
+        double seen = projection.apply(modes, q, {value, value, value})[0], weight = placed.weight * seen;
+        EACH(b, CORNERS) {
+            double mass = placed.weight * compliance * element.corner_table.values[b][q];
+            masses[b] += mass * value, unseen[b] += mass * (value - seen);
+        }
         ROLLED for (int a = 0; a < NODES; a++) {
             forces[a] = add_scaled(forces[a], weight, gradient_of(element.table, placed, a, q));
             forces[a][0] += weight * element.table.values[a][q] * placed.curvature;
         }
     }
     Index own = ground.row(cell, corner);
-    EACH(b, CORNERS) add(ground.matrices[0], own, ground.row(cell, b), masses[b]);
+    ROLLED for (int b = 0; b < CORNERS; b++) {
+        add(ground.matrices[0], own, ground.row(cell, b), masses[b]);
+        add(ground.matrices[1], own, ground.row(cell, b), unseen[b]);
+    }
     ROLLED for (int k = 0; k < NODES * DIM; k++) {
         Index unknown = ground.connectivity[cell * NODES + k / DIM] * DIM + k % DIM;
-        add(ground.matrices[1], unknown, own, forces[k / DIM][k % DIM]);
-        add(ground.matrices[2], own, unknown, forces[k / DIM][k % DIM]);
+        add(ground.matrices[2], unknown, own, forces[k / DIM][k % DIM]);
+        add(ground.matrices[3], own, unknown, forces[k / DIM][k % DIM]);
     }
 }

@@ -15,8 +15,6 @@ const GROWTH: f64 = 2.0;
 const SHORTEST: f64 = 0.02;
 /// The first step is at most these shares of the stage, and of the time that water takes to cross a typical cell.
 const FIRST: [f64; 2] = [0.005, 0.25];
-/// A stage of a given time takes at least this many steps.
-const FEWEST: usize = 8;
 /// The first steps have the jump of a boundary in them, so they foretell nothing and are of first order.
 const STARTING: usize = 2;
 
@@ -24,6 +22,8 @@ const STARTING: usize = 2;
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Clock {
     pub elapsed: f64,
+    /// The time of any earlier stages whose steps this one has taken up.
+    earlier: f64,
     /// The length that the next step tries, which is zero before the first, and that of the last.
     pub step: f64,
     last: f64,
@@ -65,12 +65,20 @@ impl Clock {
         self.step = time.map_or(step, |time| step.clamp(1e-12 * time, FIRST[0] * time));
     }
 
-    /// Returns the next step of a stage that lasts for a `time`, if that is known, and asks for so many `steps`.
+    /// Returns the clock of a stage that goes on where this one has ended.
+    pub fn carried_on(self) -> Self {
+        Self { elapsed: 0.0, earlier: self.earlier + self.elapsed, passed: 0.0, lost: 0.0, ..self }
+    }
+
+    /// Returns the next step of a stage that lasts for a `time`, if that is known, and has at least so many `steps`.
     pub fn tick(&self, time: Option<f64>, steps: usize) -> Tick {
-        let wanted = time.map_or(self.step, |time| self.step.min(time / steps.max(FEWEST) as f64));
+        let wanted = time.map_or(self.step, |time| self.step.min(time / steps as f64));
         let (length, end) = match time.map(|time| (time, time - self.elapsed)) {
             Some((time, left)) if left <= (1.0 + 1e-6) * wanted => (left, time),
-            Some((_, left)) if left < 2.0 * wanted => (0.5 * left, self.elapsed + 0.5 * left),
+            Some((_, left)) if left < 4.0 * wanted => {
+                let length = left / (left / wanted).ceil();
+                (length, self.elapsed + length)
+            }
             _ => (wanted, self.elapsed + wanted),
         };
         Tick { length, end, ratio: if self.taken >= STARTING { length / self.last } else { 0.0 } }
@@ -81,7 +89,7 @@ impl Clock {
         self.peak = self.peak.max(size);
         let bend = 2.0 * tick.ratio / (1.0 + tick.ratio) * gap / (self.peak * size.max(1e-4 * self.peak)).sqrt();
         let growth = if bend > 0.0 { (allowed / bend).sqrt().max(0.5) } else { GROWTH };
-        self.step = (growth * tick.length).max(SHORTEST * tick.end).min(GROWTH * tick.length);
+        self.step = (growth * tick.length).max(SHORTEST * (self.earlier + tick.end)).min(GROWTH * tick.length);
         (self.elapsed, self.last, self.taken) = (tick.end, tick.length, self.taken + 1);
     }
 }

@@ -24,6 +24,8 @@ const SHORTEST: f64 = 1e-7;
 const MARGIN: f64 = 0.03;
 /// A stage that runs until a pressure ends within this share below it.
 const LANDING: f64 = 0.005;
+/// A ramp of loads takes at least this many steps.
+const RAMP_STEPS: usize = 8;
 const MOST_STEPS: usize = 100_000;
 /// Pressures below this share of the largest stress are rounding.
 const NOISE: f64 = 1e-5;
@@ -54,6 +56,10 @@ pub fn run<'a, B: Backend>(
 ) -> Result<Status> {
     let (spec, domain) = (&loading.stage.spec, problem.domain);
     let (time, ranks, owned) = (spec.water.time, domain.mesh.ranks(), domain.corners().owned_rows());
+    let steps = spec.steps.max(if loading.stage.only_drains { 1 } else { RAMP_STEPS });
+    if time.is_none() && loading.stage.only_drains {
+        journal.position().load_factor = 1.0;
+    }
     // With no time to ramp over, any change of load comes first, undrained.
     if time.is_none()
         && let status @ (Status::Collapsed | Status::NotConverged | Status::Interrupted) =
@@ -77,7 +83,7 @@ pub fn run<'a, B: Backend>(
         if journal.is_interrupted() {
             return Ok(Status::Interrupted);
         }
-        let (tick, water) = (clock.tick(time, spec.steps), coupling(problem).water_behind(&before));
+        let (tick, water) = (clock.tick(time, steps), coupling(problem).water_behind(&before));
         problem.criterion.water = Some(LEAST_WATER * (clock.passed + water));
         match attempt(stepper, problem, loading, journal, tick)? {
             Convergence::Interrupted => return Ok(Status::Interrupted),

@@ -180,7 +180,8 @@ impl<'a, B: Backend> Coupling<'a, B> {
     fn set_matrices(&mut self, is_free: Vec<bool>, span_and_lumping: [f64; 2]) -> Result<()> {
         let (backend, ground) = (self.backend, self.ground.as_ref().expect("it is configured first"));
         backend.upload(&is_free.iter().map(|&own| f64::from(own)).collect::<Vec<_>>(), &mut self.free)?;
-        let (matrices, vectors) = ([&ground.conductance, &ground.biot.mass], [&ground.storage, &self.free]);
+        let (matrices, vectors) =
+            ([&ground.conductance, &ground.biot.mass, &ground.biot.unseen], [&ground.storage, &self.free]);
         backend.drain(matrices, span_and_lumping, vectors, [&mut self.block, &mut self.schur.matrix])?;
         self.schur.refresh(true, None)?;
         let formulas: [fn(f64, f64) -> f64; 3] =

@@ -39,6 +39,8 @@ pub struct Equilibrium<'a, B: Backend> {
     /// The materials as the stage has them.
     pub materials: Vec<Material>,
     symmetric: bool,
+    /// Whether the solver is ready for a tangent that never changes.
+    is_ready: bool,
     /// Whether points are damped one by one from the start, as a refined mesh needs. Otherwise a convex problem waits for a slow step.
     may_damp: bool,
     /// Whether the attempt under way is a quick one, which is never damped.
@@ -91,6 +93,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
             workspace: None,
             materials: Vec::new(),
             symmetric: true,
+            is_ready: false,
             may_damp: model.deck.mesh.accuracy.is_some(),
             is_quick: false,
             stiffening: Stiffening::default(),
@@ -112,7 +115,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
         let (backend, domain, levels) = (self.backend, self.domain, self.solver.matrices.len());
         self.body.configure(&stage.active, &stage.constraints)?;
         self.coupling.iter_mut().try_for_each(|coupling| coupling.configure(self.model, stage))?;
-        self.ties = None;
+        (self.ties, self.is_ready) = (None, false);
         self.ties = (!stage.ties.is_empty()).then(|| Ties::new(backend, domain, &stage.ties, levels)).transpose()?;
         if self.workspace.is_none() && (self.coupling.is_some() || self.ties.is_some()) {
             self.workspace = Some(Workspace::new(backend, domain)?);
@@ -206,8 +209,17 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
         Ok(slope + own)
     }
 
+    /// Says whether this is the consolidation of ground that never yields, whose many steps share one tangent.
+    fn is_linear(&self) -> bool {
+        self.is_constrained()
+            && self.materials.iter().all(|own| !own.traits.yields && !own.traits.stiffness_depends_on_stress)
+    }
+
     /// Assembles the tangent at the last residual, and makes the solver ready for it.
     fn linearise(&mut self, blend: f64, symmetric: bool) -> Result<()> {
+        if self.is_linear() && std::mem::replace(&mut self.is_ready, true) {
+            return Ok(());
+        }
         let (backend, profile, bytes) = (self.backend, self.profile, assembly_bytes(self.domain));
         profile.time(Phase::Assembly, bytes, || backend.synchronize(), || self.assemble(blend))?;
         self.solver.refresh(symmetric)
@@ -321,6 +333,12 @@ impl<B: Backend> Problem for Equilibrium<'_, B> {
     fn find_direction(&mut self, blend: f64, tolerance: f64) -> Result<Direction> {
         let blend = if self.solver.is_multigrid() { blend.max(self.stiffening.least_blend) } else { blend };
         self.linearise(blend, self.symmetric)?;
+        let tolerance = match (self.is_linear(), self.is_constrained()) {
+            (true, _) => (0.3 * self.criterion.tolerance / self.relative_residual()).max(1e-7),
+            // Beside a factorisation, iterations on the blocks cost little.
+            (_, true) if !self.solver.is_multigrid() => tolerance.min(1e-3),
+            _ => tolerance,
+        };
         let outcome = self.solve_for_direction(tolerance)?;
         if self.solver.is_multigrid() && self.stiffening.update(blend, tolerance, outcome) {
             return self.find_direction(blend, tolerance);

@@ -13,6 +13,7 @@ use super::snapshot::{Origin, Position, Progress, Snapshot};
 use super::solution::Solution;
 use crate::backend::Backend;
 use crate::error::Result;
+use crate::model::Stage;
 
 pub struct Journal<'a> {
     observer: &'a mut dyn Observer,
@@ -50,12 +51,15 @@ impl<'a> Journal<'a> {
         self.clock = (Instant::now(), self.output);
     }
 
-    /// Starts the report of the next stage, which has so many `steps`.
-    pub fn open_stage(&mut self, steps: usize) {
+    /// Starts the report of the next stage.
+    pub fn open_stage(&mut self, stage: &Stage) {
         let stages = &mut self.progress.stages;
         let (number, time) = stages.last().map_or((0, 0.0), |report| (report.last.number, report.last.time));
         stages.push_back_mut(StageReport::new(Step { number, time, stage: stages.len(), ..Step::default() }));
-        self.progress.position = Position::new(steps);
+        let before = std::mem::replace(&mut self.progress.position, Position::new(stage.spec.steps));
+        if stage.is_sequel {
+            self.progress.position.clock = before.clock.carried_on();
+        }
         (self.committed, self.snapshot) = (None, None);
     }
 

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::report::Mechanism;
-use crate::model::{Domain, Model, Site, Stage};
+use crate::model::{Domain, Model, Overburden, Site, Stage};
 use crate::tensor::{Vec3, components, norm, padded, sub};
 
 /// A cell belongs to the mechanism if it moves this share of the fastest cell's speed.
@@ -90,11 +90,12 @@ fn lifted_share(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64
     lifted / all
 }
 
-/// Returns the centre of the cell that the pore pressure lifts most, if it has pulled any apart. It is collective.
+/// Returns the centre of the cell where the pore pressure most exceeds the weight above, and has put the ground in
+/// tension. It is collective.
 pub fn heave(model: &Model, stage: &Stage, stress: &[f64], heads: &[f64]) -> Option<Vec3> {
-    let (domain, mut cells) = (&model.domain, vec![0.0; stage.active.len()]);
+    let (domain, mesh, mut pressures) = (&model.domain, &model.domain.mesh, vec![0.0; stage.active.len()]);
     domain.for_cells(
-        &mut cells,
+        &mut pressures,
         |_| 1,
         |cell, kinematics, own| {
             let (mut tension, mut water) = (0.0, 0.0);
@@ -102,15 +103,20 @@ pub fn heave(model: &Model, stage: &Stage, stress: &[f64], heads: &[f64]) -> Opt
                 tension += kinematics.weights[q] * stress[point * components(domain.dim()) + domain.up];
                 water += kinematics.weights[q] * stage.water.at(domain, heads, Site::at_point(cell, kinematics, q));
             }
-            let has_weight = model.deck.materials[domain.cell_materials[cell] as usize].unit_weight_saturated > 0.0;
-            // Tension that is more than the water's pressure has some other cause.
-            if has_weight && water > 0.0 && (SLACK * water..water).contains(&tension) {
-                own[0] = tension / kinematics.volume();
-            }
+            own[0] = if tension > 0.0 { water / kinematics.volume() } else { 0.0 };
         },
     );
-    let worst =
-        domain.mesh.own_cells().filter(|&cell| cells[cell] > 0.0).map(|cell| (cells[cell], domain.mesh.centre(cell)));
+    let pulled: Vec<usize> = mesh.own_cells().filter(|&cell| pressures[cell] > 0.0).collect();
+    let overburden =
+        mesh.ranks().any(!pulled.is_empty()).then(|| Overburden::new(&model.deck, domain, &stage.active, None))?;
+    let lift = |&cell: &usize| {
+        let weight = overburden.at(mesh.centre(cell));
+        (weight > 0.0 && pressures[cell] > weight).then(|| (pressures[cell] - weight, mesh.centre(cell)))
+    };
     let greatest = |a: &(f64, Vec3), b: &(f64, Vec3)| a.0.total_cmp(&b.0);
-    domain.mesh.ranks().gather_all(worst.max_by(greatest)).into_iter().max_by(greatest).map(|own| own.1)
+    mesh.ranks()
+        .gather_all(pulled.iter().filter_map(lift).max_by(greatest))
+        .into_iter()
+        .max_by(greatest)
+        .map(|own| own.1)
 }

@@ -111,7 +111,7 @@ pub fn run<B: Backend>(
         let (stage, is_resumed) = (&model.stages[index], resumed == Some(index));
         journal.start_clock();
         if !is_resumed {
-            journal.open_stage(stage.spec.steps);
+            journal.open_stage(stage);
         }
         if index > first && !is_alike(&model.stages[index - 1], stage) {
             problem.configure(stage)?;

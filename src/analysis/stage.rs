@@ -121,7 +121,9 @@ fn balance<B: Backend>(
     let (backend, stage, progress) = (problem.backend, loading.stage, &mut journal.progress);
     // A stress that this stage's materials cannot hold is returned first, since no smaller step would ease it.
     backend.zero(&mut problem.increment)?;
-    problem.commit()?;
+    if !stage.is_sequel {
+        problem.commit()?;
+    }
     backend.copy(&loading.end, &mut problem.load)?;
     problem.find_residual(false)?;
     let norms = problem.criterion.norms;

@@ -29,6 +29,8 @@ pub struct SeepNode {
     pub drop: f64,
     /// One if the head is an unknown, and zero if it is held.
     pub free: f64,
+    /// One if the edges of negative conductance count at the corner, and zero if it is too dry for them.
+    pub wet: f64,
     /// What storage adds to the diagonal of the Jacobian.
     pub storing: f64,
 }
@@ -37,7 +39,9 @@ pub struct SeepNode {
 pub struct Biot<M> {
     /// M = ∫ c N N, on the corners.
     pub mass: M,
-    /// Q = ∫ Bᵀ m N, which gives the forces of a pressure, with a row for each component of each node.
+    /// The part of M that the element's projection of volume leaves out. No movement resists those pressures.
+    pub unseen: M,
+    /// Q = ∫ B̄ᵀ m N, which gives the forces of a pressure, with a row for each component of each node.
     pub pushing: M,
     /// Qᵀ, which gives the gain in volume about each corner.
     pub swelling: M,
@@ -52,12 +56,12 @@ pub trait Porous: Matrices {
     fn conductance(&self, domain: &Domain, cells: &[CellPores]) -> Result<Self::Matrix>;
     /// Assembles the coupling. The `patterns` are those of Q and Qᵀ.
     fn biot(&self, domain: &Domain, cells: &[CellPores], patterns: &[Arc<Pattern>; 2]) -> Result<Biot<Self::Matrix>>;
-    /// Sets `block` = S + span H, for the `matrices` H and M. S has the corners' `storage`, and as much of the
-    /// lumping of M, times `lumping`, as keeps a short span from making pressures oscillate.
-    /// It also sets `schur` = `block` + M, with the identity where a corner is not `free`.
+    /// Sets `block` = S + span H, for the `matrices` H, M and M's unseen part. S has the corners' `storage`, that part,
+    /// and as much of the lumping of M, times `lumping`, as keeps a short span from making pressures oscillate.
+    /// It also sets `schur` to `block` plus the rest of M, with the identity where a corner is not `free`.
     fn drain(
         &self,
-        matrices: [&Self::Matrix; 2],
+        matrices: [&Self::Matrix; 3],
         span_and_lumping: [f64; 2],
         storage_and_free: [&Self::Vector; 2],
         block_and_schur: [&mut Self::Matrix; 2],

@@ -37,6 +37,7 @@ pub use flow::{Boundary, Condition, FlowPlan, corners_of};
 use groups::Groups;
 pub use history::History;
 pub use material_nodes::MaterialNodes;
+pub use overburden::Overburden;
 pub use plates::Tie;
 pub use probes::{Line, Probe, Weights};
 pub use scaled::Scaled;

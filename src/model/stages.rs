@@ -52,6 +52,10 @@ pub struct Stage {
     pub totals: Arc<[LoadTotal]>,
     pub water: PorePressure,
     pub flow: FlowPlan,
+    /// Whether it is a consolidation with no change of ground, supports or loads; and whether the stage before was one
+    /// too, with the same drains, so that this one takes up its steps of time.
+    pub only_drains: bool,
+    pub is_sequel: bool,
     pub unknowns: usize,
     /// Whether the stage changes the weight of the ground, by gravity, by water or by fill.
     pub changes_weight: bool,
@@ -191,6 +195,17 @@ impl Planner<'_> {
                 (self.keep(self.loads.clone(), forces), totals.into(), base.map(|base| (base, start)), scaled)
             }
         };
+        let only_drains = spec.kind == Kind::Consolidation
+            && ranks.all(movement.is_empty())
+            && previous.is_some_and(|own| {
+                Arc::ptr_eq(&own.constraints, &constraints)
+                    && Arc::ptr_eq(&own.ties, &ties)
+                    && own.loads.loads == self.loads
+                    && !own.spec.seeks_collapse()
+            });
+        let goes_on = |own: &Stage| {
+            own.only_drains && own.spec.flow == spec.flow && ranks.all(own.flow.is_drained == flow.is_drained)
+        };
         let starts_weightless = previous.is_none() && deck.initial.stress != InitialStress::K0;
         let is_weakened = |cell: usize| {
             let material = &deck.materials[domain.cell_materials[cell] as usize];
@@ -199,6 +214,8 @@ impl Planner<'_> {
         };
         Ok(Stage {
             spec: spec.clone(),
+            is_sequel: only_drains && previous.is_some_and(goes_on),
+            only_drains,
             unknowns: domain.dim()
                 * ranks.count(present[..domain.mesh.owned_nodes()].iter().filter(|&&own| own).count()),
             present: shared(present, previous.map(|previous| &previous.present)),

@@ -195,12 +195,27 @@ impl<'a, B: Backend> Surface<'a, B> {
         Ok(outcome.residual.is_finite().then_some(change))
     }
 
+    /// Says which corners are wet. Each time that one has dried, it must lie deeper to be wet again, so that this settles.
+    fn mark_wet(&mut self, dryings: &mut [i32]) {
+        for ((node, dryings), role) in self.nodes.iter_mut().zip(dryings).zip(&self.roles) {
+            let (depth, rounding) = (node.head - node.height, TOLERANCE * self.range);
+            let margin = if *dryings < 2 { 0.0 } else { node.drop.max(1e-3 * self.range) * 2f64.powi(*dryings - 4) };
+            // A corner at the very base is at no pressure even when it is dry.
+            let least = if node.drop > 0.0 || *role != Role::Free { -rounding } else { rounding };
+            let is_wet = depth >= least + if node.wet > 0.0 { 0.0 } else { margin };
+            *dryings += i32::from(node.wet > 0.0 && !is_wet);
+            node.wet = is_wet.into();
+        }
+    }
+
     /// Iterates from the present heads. Without `storing`, the flow is steady.
     pub fn solve(&mut self, storing: Option<&Storing>, watch: Watch) -> Result<Convergence> {
         let (ranks, count) = (self.corners.pattern.ranks(), self.nodes.len());
         let (mut last_changes, mut shares) = (vec![0.0; count], vec![1.0f64; count]);
-        let (mut moved, mut record) = (f64::INFINITY, (f64::INFINITY, 0));
+        let (mut moved, mut record, mut dryings) = (f64::INFINITY, (f64::INFINITY, 0), vec![0; count]);
+        self.nodes.iter_mut().for_each(|node| node.wet = 0.0);
         for iteration in 0..MAX_ITERATIONS {
+            self.mark_wet(&mut dryings);
             let residual = self.evaluate(storing)?;
             if std::env::var_os("SEEP").is_some() {
                 eprintln!(

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::seepage;
 use super::vectors::Cpu;
 use crate::backend::{Biot, CellPores, Porous};
-use crate::element::MAX_CORNERS;
 use crate::element::kinematics::Kinematics;
+use crate::element::{MAX_CORNERS, MAX_POINTS};
 use crate::error::Result;
 use crate::model::Domain;
 use crate::sparse::{BlockMatrix, Pattern};
@@ -111,17 +111,25 @@ fn cell_conductance(pores: &CellPores, kinematics: &Kinematics, rows: &mut [f64]
     }
 }
 
-/// The parts are the force along each axis, and then the mass.
+/// The parts are the force along each axis, the mass, and its unseen part.
 fn cell_coupling(pores: &CellPores, kinematics: &Kinematics, rows: &mut [f64], width: usize) {
     let (element, dim) = (kinematics.element, kinematics.element.shape.dim());
-    for (q, &weight) in kinematics.weights[..element.points()].iter().enumerate() {
-        let values = element.corner_table.values(q);
-        for (a, (row, gradient)) in rows.chunks_exact_mut(width).zip(kinematics.gradients(q)).enumerate() {
-            let mut terms = [0.0; 4];
-            terms[..3].copy_from_slice(&gradient.force(&[1.0, 1.0, 1.0, 0.0, 0.0, 0.0]));
-            terms[dim] = pores.compliance * values.get(a).unwrap_or(&0.0);
-            for (parts, value) in row.chunks_exact_mut(dim + 1).zip(values) {
-                parts.iter_mut().zip(terms).for_each(|(part, term)| *part += weight * value * term);
+    let (table, points) = (&element.corner_table, element.points());
+    for corner in 0..element.shape.corners() {
+        let mut projected = [[0.0; 6]; MAX_POINTS];
+        (0..points).for_each(|q| projected[q][..3].fill(table.values(q)[corner]));
+        kinematics.project(&mut projected[..points]);
+        for (q, &weight) in kinematics.weights[..points].iter().enumerate() {
+            let (value, seen) = (table.values(q)[corner], projected[q][0]);
+            for (a, (row, gradient)) in rows.chunks_exact_mut(width).zip(kinematics.gradients(q)).enumerate() {
+                let (parts, mass) = (
+                    &mut row[corner * (dim + 2)..][..dim + 2],
+                    pores.compliance * table.values(q).get(a).unwrap_or(&0.0),
+                );
+                let force = gradient.force(&[seen, seen, seen, 0.0, 0.0, 0.0]);
+                (0..dim).for_each(|i| parts[i] += weight * force[i]);
+                parts[dim] += weight * mass * value;
+                parts[dim + 1] += weight * mass * (value - seen);
             }
         }
     }
@@ -141,7 +149,7 @@ impl Porous for Cpu {
     ) -> Result<Biot<BlockMatrix>> {
         let (dim, corners) = (domain.dim(), domain.corners());
         let (own, node_of) =
-            (CellMatrices::new(domain, cells, dim + 1, cell_coupling), |row: usize| corners.node_of_row[row] as usize);
+            (CellMatrices::new(domain, cells, dim + 2, cell_coupling), |row: usize| corners.node_of_row[row] as usize);
         let transposed = |_, cell: usize, place: usize, add: &mut dyn FnMut(u32, f64)| {
             let first = domain.mesh.cells.offset(cell);
             for (a, &node) in domain.mesh.cells.nodes(cell).iter().enumerate() {
@@ -150,6 +158,7 @@ impl Porous for Cpu {
         };
         Ok(Biot {
             mass: own.on_corners(&corners.pattern, |row| (node_of(row), dim)),
+            unseen: own.on_corners(&corners.pattern, |row| (node_of(row), dim + 1)),
             pushing: own.on_corners(pushing, |row| (row / dim, row % dim)),
             swelling: own.assemble(swelling, node_of, transposed),
         })
@@ -157,7 +166,7 @@ impl Porous for Cpu {
 
     fn drain(
         &self,
-        [conductance, mass]: [&BlockMatrix; 2],
+        [conductance, mass, unseen]: [&BlockMatrix; 3],
         [span, lumping]: [f64; 2],
         [storage, free]: [&Vec<f64>; 2],
         [block, schur]: [&mut BlockMatrix; 2],
@@ -171,7 +180,7 @@ impl Porous for Cpu {
                     continue;
                 }
                 let flow = span * conductance.values[entry];
-                values[k] = flow - lumping * (mass.values[entry] + flow.min(0.0)).max(0.0);
+                values[k] = flow + unseen.values[entry] - lumping * (mass.values[entry] + flow.min(0.0)).max(0.0);
                 diagonal -= values[k];
             }
             place.into_iter().for_each(|k| values[k] = diagonal);
@@ -180,7 +189,11 @@ impl Porous for Cpu {
             for (value, entry) in values.iter_mut().zip(pattern.range(row)) {
                 let column = pattern.columns[entry] as usize;
                 let is_free = free[row] * free[column] > 0.0;
-                *value = if is_free { block.values[entry] + mass.values[entry] } else { f64::from(column == row) };
+                *value = if is_free {
+                    block.values[entry] + mass.values[entry] - unseen.values[entry]
+                } else {
+                    f64::from(column == row)
+                };
             }
         });
         Ok(())

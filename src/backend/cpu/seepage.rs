@@ -18,29 +18,42 @@ const ROWS: usize = 512;
 /// A flow from one corner to another for a unit conductance, and its derivatives by their heads.
 type Flow = (f64, [f64; 2]);
 
-fn along_edge(ends: [&SeepNode; 2]) -> Flow {
-    let (floor, rise) = (ends[0].height.min(ends[1].height), (ends[0].height - ends[1].height).abs());
-    let fall = ends[0].head.max(floor) - ends[1].head.max(floor);
-    let upstream = usize::from(ends[1].head > ends[0].head);
-    let depth = (ends[upstream].head - floor).max(0.0);
-    let (share, gain) = if depth < rise {
-        (DAMP + (1.0 - DAMP) * (depth / rise).powi(2), 2.0 * (1.0 - DAMP) * depth / (rise * rise))
-    } else {
-        (1.0, 0.0)
-    };
-    let mut slopes = [0, 1].map(|end| if ends[end].head >= floor { share * [1.0, -1.0][end] } else { 0.0 });
-    slopes[upstream] += gain * fall;
-    (share * fall, slopes)
+/// Returns the share of its conductance that an edge has when it is wet to this share of its rise, and the derivative.
+fn conducting(wet: f64) -> (f64, f64) {
+    if wet < 1.0 { (DAMP + (1.0 - DAMP) * wet * wet, 2.0 * (1.0 - DAMP) * wet) } else { (1.0, 0.0) }
 }
 
-/// An obtuse angle gives an edge a negative conductance. That fades as either end dries, or it would draw on no water.
-fn faded((flow, slopes): Flow, ends: [&SeepNode; 2]) -> Flow {
-    let [a, b] = ends.map(|node| match node.height - node.head {
-        depth if depth <= 0.0 => (1.0, 0.0),
-        depth if depth < node.drop => (1.0 - depth / node.drop, 1.0 / node.drop),
-        _ => (0.0, 0.0),
-    });
-    (a.0 * b.0 * flow, [b.0 * (a.0 * slopes[0] + a.1 * flow), a.0 * (b.0 * slopes[1] + b.1 * flow)])
+/// Returns the flow down an edge that has this `rise`. `upper` and `lower` are the heads at its ends, above its foot.
+fn downward(upper: f64, lower: f64, rise: f64) -> Flow {
+    if upper >= rise {
+        return (upper - lower, [1.0, -1.0]);
+    }
+    let (wet, fall) = (upper / rise, (upper - lower) / rise);
+    if fall <= 0.0 {
+        // This is the integral of the share between the two heads.
+        let (end, beyond) = ((lower / rise).min(1.0), (lower - rise).max(0.0));
+        let mean = DAMP + (1.0 - DAMP) * (wet * wet + wet * end + end * end) / 3.0;
+        return (mean * (upper - lower.min(rise)) - beyond, [conducting(wet).0, -conducting(end).0]);
+    }
+    // The surface falls toward the lower end, so it crosses the edge below the upper end's head.
+    let lag: f64 = *LAG;
+    let (share, gain) = conducting((wet - lag * fall * (1.0 - wet)).max(0.0));
+    let by_lower = gain * fall * lag * (1.0 - wet);
+    (share * (upper - lower), [share + gain * fall * (1.0 + lag * fall) - by_lower, by_lower - share])
+}
+static LAG: std::sync::LazyLock<f64> =
+    std::sync::LazyLock::new(|| std::env::var("LAG").map_or(1.0, |own| own.parse().unwrap()));
+
+fn along_edge(ends: [&SeepNode; 2]) -> Flow {
+    let (floor, rise) = (ends[0].height.min(ends[1].height), (ends[0].height - ends[1].height).abs());
+    let [own, other] = ends.map(|node| (node.head - floor).max(0.0));
+    let (flow, slopes) = if ends[0].height > floor {
+        downward(own, other, rise)
+    } else {
+        let (flow, [by_other, by_own]) = downward(other, own, rise);
+        (-flow, [-by_own, -by_other])
+    };
+    (flow, [0, 1].map(|end| if ends[end].head >= floor { slopes[end] } else { 0.0 }))
 }
 
 fn seep_row(conductance: &BlockMatrix, nodes: &[SeepNode], row: usize, jacobian: &mut [f64]) -> [f64; 2] {
@@ -53,7 +66,9 @@ fn seep_row(conductance: &BlockMatrix, nodes: &[SeepNode], row: usize, jacobian:
             continue;
         }
         let ends = [own, &nodes[column]];
-        let (flow, slopes) = if edge < 0.0 { faded(along_edge(ends), ends) } else { along_edge(ends) };
+        // An obtuse angle gives an edge a negative conductance, which would draw water from a dry corner.
+        let edge = if edge < 0.0 { edge * own.wet * ends[1].wet } else { edge };
+        let (flow, slopes) = along_edge(ends);
         outflow += edge * flow;
         diagonal += edge * slopes[0];
         bearing += (edge * slopes[0].min(-slopes[1])).max(0.0);

@@ -21,7 +21,7 @@ impl Cuda {
         domain: &Domain,
         cells: &[CellPores],
         (name, by_corners): (&'static str, bool),
-        matrices: [&Matrix; 3],
+        matrices: [&Matrix; 4],
     ) -> Result<()> {
         let (device, mesh, dim) = (&self.device, &domain.mesh, domain.dim());
         let programs = domain.blocks.iter().map(|block| Program::porous(&block.element));
@@ -52,7 +52,7 @@ impl Cuda {
 impl Porous for Cuda {
     fn conductance(&self, domain: &Domain, cells: &[CellPores]) -> Result<Matrix> {
         let matrix = self.matrix(&domain.corners().pattern, 1)?;
-        self.add_cells(domain, cells, ("add_conductance", false), [&matrix; 3]).map(|()| matrix)
+        self.add_cells(domain, cells, ("add_conductance", false), [&matrix; 4]).map(|()| matrix)
     }
 
     fn biot(
@@ -63,18 +63,19 @@ impl Porous for Cuda {
     ) -> Result<Biot<Matrix>> {
         let (mass, pushing, swelling) =
             (self.matrix(&domain.corners().pattern, 1)?, self.matrix(pushing, 1)?, self.matrix(swelling, 1)?);
-        self.add_cells(domain, cells, ("add_coupling", true), [&mass, &pushing, &swelling])?;
-        Ok(Biot { mass, pushing, swelling })
+        let unseen = self.matrix(&domain.corners().pattern, 1)?;
+        self.add_cells(domain, cells, ("add_coupling", true), [&mass, &unseen, &pushing, &swelling])?;
+        Ok(Biot { mass, unseen, pushing, swelling })
     }
 
     fn drain(
         &self,
-        [conductance, mass]: [&Matrix; 2],
+        [conductance, mass, unseen]: [&Matrix; 3],
         [span, lumping]: [f64; 2],
         [storage, free]: [&Vector; 2],
         [block, schur]: [&mut Matrix; 2],
     ) -> Result<()> {
-        let arguments = words![span, lumping, mass.values, storage, free, block.values, schur.values];
+        let arguments = words![span, lumping, mass.values, unseen.values, storage, free, block.values, schur.values];
         self.on_blocks(1, "drain", conductance.rows(), &arguments, &conductance.fields())
     }
 

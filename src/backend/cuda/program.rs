@@ -74,12 +74,10 @@ impl Program {
         Self { file: "tangent.cu", law: None, defines }
     }
 
-    /// The matrices of pore water have no use for the projection or the limiter.
     pub fn porous(element: &Element) -> Self {
-        Self {
-            file: "porous.cu",
-            ..Self::tangent(&Element::new(element.shape, Integration::Full, element.axisymmetric))
-        }
+        let mut defines = Self::tangent(element).defines;
+        defines.retain(|(name, _)| *name != "LIMITED");
+        Self { file: "porous.cu", law: None, defines }
     }
 
     /// Every program that a deck can need.
