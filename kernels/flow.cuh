@@ -4,7 +4,7 @@
 constexpr double DAMP = 0.25, LEAK = 1e-14;
 
 struct SeepNode {
-    double head, height, drop, free, storing;
+    double head, height, drop, free, wet, storing;
 };
 
 // A flow from one corner to another for a unit conductance, and its derivatives by their heads.
@@ -12,31 +12,33 @@ struct EdgeFlow {
     double flow, by_own, by_other;
 };
 
+// The share of its conductance that an edge has when it is wet to this share of its rise, and the derivative.
+INLINE Array<double, 2> conducting(double wet) {
+    if (wet < 1.0) return {DAMP + (1.0 - DAMP) * wet * wet, 2.0 * (1.0 - DAMP) * wet};
+    return {1.0, 0.0};
+}
+
+// The flow down an edge that has this `rise`. `upper` and `lower` are the heads at its ends, above its foot.
+INLINE EdgeFlow downward(double upper, double lower, double rise) {
+    if (upper >= rise) return {upper - lower, 1.0, -1.0};
+    double wet = upper / rise, fall = (upper - lower) / rise;
+    if (fall <= 0.0) {
+        double end = fmin(lower / rise, 1.0), beyond = fmax(lower - rise, 0.0);
+        double mean = DAMP + (1.0 - DAMP) * (wet * wet + wet * end + end * end) / 3.0;
+        return {mean * (upper - fmin(lower, rise)) - beyond, conducting(wet)[0], -conducting(end)[0]};
+    }
+    Array<double, 2> share = conducting(fmax(wet - fall * (1.0 - wet), 0.0));
+    double by_lower = share[1] * fall * (1.0 - wet);
+    return {share[0] * (upper - lower), share[0] + share[1] * fall * (1.0 + fall) - by_lower, by_lower - share[0]};
+}
+
 INLINE EdgeFlow along_edge(const SeepNode &own, const SeepNode &other) {
     double floor = fmin(own.height, other.height), rise = fabs(own.height - other.height);
-    double fall = fmax(own.head, floor) - fmax(other.head, floor), depth = fmax(fmax(own.head, other.head) - floor, 0.0);
-    double share = 1.0, gain = 0.0;
-    if (depth < rise) {
-        share = DAMP + (1.0 - DAMP) * (depth / rise) * (depth / rise);
-        gain = 2.0 * (1.0 - DAMP) * depth / (rise * rise);
-    }
-    EdgeFlow edge = {share * fall, own.head >= floor ? share : 0.0, other.head >= floor ? -share : 0.0};
-    (other.head > own.head ? edge.by_other : edge.by_own) += gain * fall;
-    return edge;
-}
-
-// How wet a corner is, and the derivative of that by its head.
-INLINE Array<double, 2> wetness(const SeepNode &node) {
-    double depth = node.height - node.head;
-    if (depth <= 0.0) return {1.0, 0.0};
-    if (depth < node.drop) return {1.0 - depth / node.drop, 1.0 / node.drop};
-    return {0.0, 0.0};
-}
-
-INLINE EdgeFlow faded(EdgeFlow edge, const SeepNode &own, const SeepNode &other) {
-    Array<double, 2> a = wetness(own), b = wetness(other);
-    return {a[0] * b[0] * edge.flow, b[0] * (a[0] * edge.by_own + a[1] * edge.flow),
-            a[0] * (b[0] * edge.by_other + b[1] * edge.flow)};
+    double here = fmax(own.head - floor, 0.0), there = fmax(other.head - floor, 0.0);
+    bool is_upper = own.height > floor;
+    EdgeFlow edge = downward(is_upper ? here : there, is_upper ? there : here, rise);
+    if (!is_upper) edge = {-edge.flow, -edge.by_other, -edge.by_own};
+    return {edge.flow, own.head >= floor ? edge.by_own : 0.0, other.head >= floor ? edge.by_other : 0.0};
 }
 
 KERNEL seep(const SeepNode *nodes, Array<double, 2> *flows, double *jacobian, const Matrix conductance) {
@@ -52,7 +54,8 @@ KERNEL seep(const SeepNode *nodes, Array<double, 2> *flows, double *jacobian, co
             continue;
         }
         SeepNode other = nodes[conductance.columns[entry]];
-        EdgeFlow found = edge < 0.0 ? faded(along_edge(own, other), own, other) : along_edge(own, other);
+        if (edge < 0.0) edge *= own.wet * other.wet;
+        EdgeFlow found = along_edge(own, other);
         outflow += edge * found.flow, diagonal += edge * found.by_own;
         bearing += fmax(edge * fmin(found.by_own, -found.by_other), 0.0);
         jacobian[entry] = edge * found.by_other * own.free * other.free;

@@ -12,7 +12,7 @@ pub const USUAL_BEND: f64 = 0.008;
 /// A step is at most this many times the last, beyond which the difference would not be stable.
 const GROWTH: f64 = 2.0;
 /// Yielding makes pressures rough, so no step is shortened for accuracy below this share of the time so far.
-const SHORTEST: f64 = 0.02;
+const SHORTEST: f64 = 0.03;
 /// The first step is at most these shares of the stage, and of the time that water takes to cross a typical cell.
 const FIRST: [f64; 2] = [0.005, 0.25];
 /// The first steps have the jump of a boundary in them, so they foretell nothing and are of first order.

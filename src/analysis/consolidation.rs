@@ -16,9 +16,13 @@ use crate::error::Result;
 use crate::tensor::components;
 use crate::text::show;
 
-/// A step that fails at this share of the stage's time, or of the time so far, may have met a collapse.
-const SUSPECT: f64 = 0.005;
-/// Below this share, cutting has failed.
+/// A failure counts as this many steps that succeed. A second within so many may mean a collapse.
+const FAILURE: usize = 4;
+/// A shorter step is cheaper than a long iteration.
+const LIMITS: Limits = Limits { iterations: 60, stalled: 18, ..Limits::FIXED_LOAD };
+/// The time at which a pressure is reached is more sensitive than the pressure, so its steps may bend only this share as much.
+const UNTIL_BEND: f64 = 0.4;
+/// Below this share of the stage's time, or of the time so far, cutting has failed.
 const SHORTEST: f64 = 1e-7;
 /// Ground has collapsed if, undrained, it cannot carry this much more of the stage's change and of all its loads.
 const MARGIN: f64 = 0.03;
@@ -142,7 +146,7 @@ fn attempt<B: Backend>(
     problem.backend.axpby(&mut problem.increment, 0.0, &[(tick.ratio, &problem.solution.last_increment)])?;
     coupling.hold(&problem.solution, &mut problem.increment)?;
     let moved = if tick.ratio > 0.0 { 0.0 } else { factor - journal.position().load_factor };
-    stepper.solve_at(problem, loading, journal, factor, moved, Limits::FIXED_LOAD)
+    stepper.solve_at(problem, loading, journal, factor, moved, LIMITS)
 }
 
 /// `norms` has the gaps between the step's change of pressure and the foretold one, and the pressures after it.
@@ -162,11 +166,11 @@ fn commit<B: Backend>(
     let square = |values: &[f64]| values.iter().zip(volumes).map(|(value, volume)| value * value * volume).sum();
     let [gap, size, floor] =
         ranks.sums([square(&norms[0]), square(&norms[1]), noise * noise * volumes.iter().sum::<f64>()]);
-    let position = journal.position();
+    let (position, share) = (journal.position(), if stage.spec.water.time.is_some() { 1.0 } else { UNTIL_BEND });
     position.clock.advance(
         tick,
         [gap.sqrt(), size.max(floor).sqrt()],
-        loading.model.deck.solver.step_accuracy.unwrap_or(USUAL_BEND),
+        share * loading.model.deck.solver.step_accuracy.unwrap_or(USUAL_BEND),
     );
     let weight = tick.length / tick.span();
     position.clock.passed += weight * flow.drained.abs();
@@ -196,18 +200,18 @@ fn cut<'a, B: Backend>(
     tick: Tick,
 ) -> Result<Option<Status>> {
     let (whole, position) = (loading.stage.spec.water.time.unwrap_or(tick.end), journal.position());
-    (position.clock.step, position.failures) = (0.25 * tick.length, position.failures + 2);
+    (position.clock.step, position.failures) = (0.25 * tick.length, position.failures + FAILURE);
     let failures = position.failures;
     let retry =
         format!("no equilibrium at the time {}; quartering the step", show(journal.report().start_time + tick.end));
     journal.tell(&Event::Retry(retry), &problem.solution)?;
-    if tick.length <= SUSPECT * whole
-        && failures >= 4
+    if failures > FAILURE
         && let status @ (Status::Collapsed | Status::Interrupted) = overload(stepper, problem, loading, journal)?
     {
         return Ok(Some(status));
     }
-    Ok((tick.length < SHORTEST * whole && failures >= 8 || failures >= MAX_FAILURES).then_some(Status::NotConverged))
+    Ok((tick.length < SHORTEST * whole && failures > 2 * FAILURE || failures >= MAX_FAILURES)
+        .then_some(Status::NotConverged))
 }
 
 /// Asks whether the ground, undrained, can carry a little more. If it collapses, the solution is left with the mechanism.

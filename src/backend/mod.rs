@@ -14,4 +14,6 @@ pub use body::{Backend, Body, Toward, Yielding};
 pub use porous::{Biot, CellPores, Porous, SeepNode};
 
 #[cfg(test)]
+pub mod porous_tests;
+#[cfg(test)]
 pub mod tests;

@@ -17,7 +17,7 @@ use crate::sparse::{BlockMatrix, Pattern};
 use crate::tensor::{Vec3, components};
 use crate::testing::{assert_close, assert_relative};
 
-/// A distorted block with every law, every feature of Mohr-Coulomb, a roller, a held face and some absent ground.
+/// A distorted block with every law, every feature of Mohr-Coulomb, undrained ground, a roller, a held face and some absent ground.
 pub fn varied_model(shape: Shape, cells: usize, analysis: &str, integration: &str) -> Model {
     let (corner, held) =
         if shape.dim() == 3 { ("[[0.4, 0.4, 0.4], [1, 1, 1]]", "xyz") } else { ("[[0.4, 0.4], [1, 1]]", "xy") };
@@ -31,6 +31,8 @@ pub fn varied_model(shape: Shape, cells: usize, analysis: &str, integration: &st
     // Half of the cells take each law in turn.
     let domain = &mut model.domain;
     domain.materials.extend(crate::material::tests::one_of_each_law());
+    let undrained = domain.materials[0].undrained(analysis == "plane-strain");
+    domain.materials.extend([undrained.sealed(true), undrained]);
     for (cell, material) in domain.cell_materials.iter_mut().enumerate().skip(1).step_by(2) {
         *material = (1 + cell / 2 % (domain.materials.len() - 1)) as u32;
     }

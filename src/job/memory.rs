@@ -1,7 +1,7 @@
 //! An estimate of the memory that a solve will take, beyond the model that is already built.
 
 use crate::analysis::linear_system;
-use crate::deck::Method;
+use crate::deck::{Method, Solver};
 use crate::material::{iterate_width, plastic_width};
 use crate::model::{Model, Stage};
 use crate::tensor::components;
@@ -14,6 +14,8 @@ const BORDER_VECTORS: usize = 3;
 const ANDERSON_VECTORS: usize = 63;
 /// The measured memory of the factors when LU with pivoting is needed too, as a multiple of the Cholesky factor's.
 const LU_FILL: f64 = 4.0;
+/// The bytes that the matrices of pore pressure take, with their multigrid, for each pair of corners.
+const SCALAR_BYTES: usize = 80;
 /// The bytes that any run takes on the host, for the libraries and the report.
 const FIXED_BYTES: f64 = 20e6;
 
@@ -32,15 +34,22 @@ fn is_symmetric(model: &Model, stage: &Stage) -> bool {
 
 /// The most vectors that the back end holds. Each kind is kept once a stage has needed it.
 fn vectors(model: &Model) -> usize {
-    let (settings, mut scratch, mut recycled) = (&model.deck.solver, 0, 0);
+    let (settings, mut scratch, mut recycled, mut blocks) = (&model.deck.solver, 0, 0, 0);
     for stage in &model.stages {
         let [work, deflation] = linear_system::settings(settings).vectors(is_symmetric(model, stage));
         scratch = scratch.max(work);
+        if !stage.ties.is_empty() || (model.deck.has_undrained_ground() && stage.spec.is_coupled()) {
+            blocks = linear_system::settings(&Solver::default()).vectors(false)[0];
+        }
         if stage.spec.seeks_collapse() {
             recycled = recycled.max(BORDER_VECTORS + deflation);
         }
     }
-    COMMON_VECTORS + scratch + recycled + if settings.method == Method::InitialStiffness { ANDERSON_VECTORS } else { 0 }
+    COMMON_VECTORS
+        + blocks
+        + scratch
+        + recycled
+        + if settings.method == Method::InitialStiffness { ANDERSON_VECTORS } else { 0 }
 }
 
 /// Estimates the bytes of a direct solve's factors, whether it is the first choice or takes over from multigrid.
@@ -52,6 +61,15 @@ fn factors(model: &Model) -> f64 {
     // Fill grows as n log n in 2D, and as n^(4/3) or a little faster in 3D.
     let fill = if domain.dim() == 2 { 250.0 * unknowns * unknowns.log2() } else { 400.0 * unknowns.powf(1.4) };
     if model.stages.iter().all(|stage| is_symmetric(model, stage)) { fill } else { LU_FILL * fill }
+}
+
+/// Estimates the bytes of the matrices of water on the back end, and of what the host takes to make them.
+fn water(model: &Model) -> (f64, f64) {
+    let (domain, dim, pattern) = (&model.domain, model.domain.dim(), &model.domain.spaces[0].pattern);
+    let scalar = if model.deck.has_moving_water() { SCALAR_BYTES * domain.corners().pattern.entries() } else { 0 };
+    let corners = domain.corners().node_of_row.iter().filter(|_| model.deck.has_undrained_ground());
+    let coupled = 2 * dim * corners.map(|&node| pattern.range(node as usize).len()).sum::<usize>();
+    ((scalar + 12 * coupled) as f64, (scalar + 4 * coupled) as f64)
 }
 
 pub fn needs(model: &Model) -> Needs {
@@ -68,8 +86,15 @@ pub fn needs(model: &Model) -> Needs {
     let reliefs: usize = domain.blocks.iter().map(|block| block.cells.len() * block.element.relief_width()).sum();
     // A slow step is damped, and its closure works on a copy of the state.
     let (iterate, states) = (domain.points * iterate_width(dim), 2.0 * state);
+    let (water, on_host) = water(model);
+    let tied = if model.stages.iter().any(|stage| !stage.ties.is_empty()) { 5.0 / 3.0 } else { 1.0 };
     Needs {
-        solve: matrices.iter().sum::<f64>() + aggregated + states + (cells + 8 * (reliefs + iterate)) as f64 + vectors,
-        host: FIXED_BYTES + factors(model) + aggregated.max(3.0 * (state + 40.0 * unknowns)),
+        solve: water
+            + tied * matrices.iter().sum::<f64>()
+            + aggregated
+            + states
+            + (cells + 8 * (reliefs + iterate)) as f64
+            + vectors,
+        host: FIXED_BYTES + on_host + factors(model) + aggregated.max(3.0 * (state + 40.0 * unknowns)),
     }
 }

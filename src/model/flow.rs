@@ -255,13 +255,14 @@ impl Conditions {
                 rows: ground.rows(name, &wet)?,
             });
         }
-        for (name, _) in
-            self.drains.iter().zip(&boundaries).filter(|(_, own)| ground.groups.ranks.all(own.rows.is_empty()))
-        {
-            warnings
-                .push(format!("the drain `{}` touches no undrained ground in the stage `{}`", name.text, spec.name));
-        }
         let beside = corners_of(domain, &ground.cells(|material| material.drainage == Drainage::Drained));
+        let porous: Vec<bool> = wet.iter().zip(&beside).map(|(wet, beside)| wet | beside).collect();
+        for name in spec.water.drains.iter().flatten() {
+            if ground.groups.ranks.all(ground.rows(name, &porous)?.is_empty()) {
+                warnings
+                    .push(format!("the drain `{}` touches no porous ground in the stage `{}`", name.text, spec.name));
+            }
+        }
         let is_drained: Vec<bool> =
             marks(wet.len(), boundaries.iter()).into_iter().zip(beside).map(|(own, beside)| own || beside).collect();
         if let Some(piece) = ground.piece_without(&cells, &is_drained) {

@@ -111,7 +111,7 @@ impl View {
     /// Returns the whole pore pressure at each point, the part of it that is excess, and the height.
     pub fn point_water(&self, domain: &Domain, stage: &Stage, snapshot: &Snapshot) -> Vec<[f64; 3]> {
         let of_point = |&point: &(u32, u32)| {
-            let [whole, excess] = self.water_at(domain, stage, snapshot, point);
+            let [whole, excess, _] = self.water_at(domain, stage, snapshot, point);
             [whole, excess, domain.mesh.points[point.0 as usize][domain.up]]
         };
         let mut values: Vec<_> = self.nodes.points.par_iter().with_min_len(1024).map(of_point).collect();
@@ -119,20 +119,21 @@ impl View {
         self.shown(values)
     }
 
-    /// Returns the whole pore pressure of a material at a node, and the part of it that is excess.
+    /// Returns the whole pore pressure of a material at a node, the part of it that is excess, and the pressure head of the rest.
+    /// That is negative in dry ground.
     pub fn water_at(
         &self,
         domain: &Domain,
         stage: &Stage,
         snapshot: &Snapshot,
         (node, material): (u32, u32),
-    ) -> [f64; 2] {
+    ) -> [f64; 3] {
         let around = domain.topology.node_cells.row(node as usize).iter().zip(domain.incidence.row(node as usize));
         let mut alike = around
             .map(|(&cell, &place)| (cell as usize, place as usize))
             .filter(|&(cell, _)| stage.active[cell] && domain.cell_materials[cell] == material)
             .peekable();
-        let Some(&(cell, place)) = alike.peek() else { return [0.0; 2] };
+        let Some(&(cell, place)) = alike.peek() else { return [0.0; 3] };
         let (parents, mut values) =
             (domain.mesh.cells.shape(cell).parents(place - domain.mesh.cells.offset(cell)), [0.0; MAX_CORNERS]);
         parents.iter().for_each(|&corner| values[corner] = 1.0 / parents.len() as f64);
@@ -147,7 +148,11 @@ impl View {
                 points.iter().map(|point| state.history.internal[(point + 1) * domain.internal_width() - 1]);
             excess += pressures.sum::<f64>() / points.len() as f64;
         }
-        [stage.water.at(domain, &state.heads.now, site) + excess, excess]
+        [
+            stage.water.at(domain, &state.heads.now, site) + excess,
+            excess,
+            stage.water.pressure_head(domain, &state.heads.now, site),
+        ]
     }
 
     pub fn cell_values(&self, domain: &Domain, snapshot: &Snapshot) -> Vec<CellValues> {

@@ -62,7 +62,7 @@ pub fn held_groups(model: &Model) -> Vec<&str> {
 }
 
 /// Returns the groups that water passes through in any stage. Each has a column of flows in the history.
-fn open_groups(model: &Model) -> Vec<&str> {
+pub fn open_groups(model: &Model) -> Vec<&str> {
     let mut seen = std::collections::HashSet::new();
     let names = model.stages.iter().flat_map(|stage| &stage.flow.boundaries).map(|boundary| boundary.name.as_str());
     names.filter(|name| seen.insert(*name)).collect()

@@ -17,7 +17,7 @@ const TOLERANCE: f64 = 1e-8;
 /// Rounding leaves a head in doubt by this share of the largest.
 const ROUNDING: f64 = 1e-15;
 const MAX_ITERATIONS: usize = 400;
-/// After so many iterations with no new least residual, the corners that keep turning back are slowed.
+/// After so many iterations with no new least residual, a dry corner that turns back goes only half as far.
 const PATIENCE: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -211,20 +211,12 @@ impl<'a, B: Backend> Surface<'a, B> {
     /// Iterates from the present heads. Without `storing`, the flow is steady.
     pub fn solve(&mut self, storing: Option<&Storing>, watch: Watch) -> Result<Convergence> {
         let (ranks, count) = (self.corners.pattern.ranks(), self.nodes.len());
-        let (mut last_changes, mut shares) = (vec![0.0; count], vec![1.0f64; count]);
+        let (mut last_changes, mut reaches) = (vec![0.0f64; count], vec![f64::INFINITY; count]);
         let (mut moved, mut record, mut dryings) = (f64::INFINITY, (f64::INFINITY, 0), vec![0; count]);
         self.nodes.iter_mut().for_each(|node| node.wet = 0.0);
         for iteration in 0..MAX_ITERATIONS {
             self.mark_wet(&mut dryings);
             let residual = self.evaluate(storing)?;
-            if std::env::var_os("SEEP").is_some() {
-                eprintln!(
-                    "{iteration} residual {:.2e} moved {moved:.2e} linear {} free {}",
-                    residual * TOLERANCE,
-                    self.iterations.linear,
-                    self.nodes.iter().filter(|n| n.free > 0.0).count()
-                );
-            }
             // Tight ground around an open lens shows in the change alone.
             if residual <= 1.0 && moved <= 100.0 * TOLERANCE * self.range {
                 return Ok(Convergence::Converged);
@@ -239,13 +231,20 @@ impl<'a, B: Backend> Surface<'a, B> {
             let is_stuck = iteration >= record.1 + PATIENCE;
             let mut furthest = 0.0f64;
             for (row, node) in self.nodes.iter_mut().enumerate().filter(|(_, node)| node.free > 0.0) {
-                let turns_back = is_stuck && changes[row] * last_changes[row] < 0.0;
-                shares[row] = if turns_back { (0.5 * shares[row]).max(0.05) } else { (1.5 * shares[row]).min(1.0) };
+                let turns_back = is_stuck && changes[row] * last_changes[row] < 0.0 && node.head <= node.height;
+                reaches[row] = if turns_back { 0.5 * last_changes[row].abs() } else { 1.3 * reaches[row] };
+                // A dry corner has few edges to give water through, so its change can be wild.
                 let is_capped = self.roles[row] == Role::Outlet || node.head < node.height;
                 let highest = if is_capped { node.height } else { f64::INFINITY };
-                let head = (node.head + shares[row] * changes[row]).clamp(node.height - node.drop, highest);
-                (last_changes[row], node.head) = (head - node.head, head);
-                furthest = furthest.max(last_changes[row].abs() / shares[row]);
+                let change = (node.head + changes[row]).clamp(node.height - node.drop, highest) - node.head;
+                let reach = reaches[row].max(1e-4 * node.drop);
+                let head = if change.abs() <= reach || node.head > node.height {
+                    node.head + changes[row]
+                } else {
+                    node.head + reach.copysign(change)
+                };
+                let head = head.clamp(node.height - node.drop, highest);
+                (last_changes[row], node.head, furthest) = (head - node.head, head, furthest.max(change.abs()));
             }
             moved = ranks.max(furthest);
         }

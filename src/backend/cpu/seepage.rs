@@ -36,13 +36,10 @@ fn downward(upper: f64, lower: f64, rise: f64) -> Flow {
         return (mean * (upper - lower.min(rise)) - beyond, [conducting(wet).0, -conducting(end).0]);
     }
     // The surface falls toward the lower end, so it crosses the edge below the upper end's head.
-    let lag: f64 = *LAG;
-    let (share, gain) = conducting((wet - lag * fall * (1.0 - wet)).max(0.0));
-    let by_lower = gain * fall * lag * (1.0 - wet);
-    (share * (upper - lower), [share + gain * fall * (1.0 + lag * fall) - by_lower, by_lower - share])
+    let (share, gain) = conducting((wet - fall * (1.0 - wet)).max(0.0));
+    let by_lower = gain * fall * (1.0 - wet);
+    (share * (upper - lower), [share + gain * fall * (1.0 + fall) - by_lower, by_lower - share])
 }
-static LAG: std::sync::LazyLock<f64> =
-    std::sync::LazyLock::new(|| std::env::var("LAG").map_or(1.0, |own| own.parse().unwrap()));
 
 fn along_edge(ends: [&SeepNode; 2]) -> Flow {
     let (floor, rise) = (ends[0].height.min(ends[1].height), (ends[0].height - ends[1].height).abs());

@@ -6,7 +6,7 @@ use crate::backend::cpu::Cpu;
 use crate::backend::tests::{
     assert_alike, check_algebra, check_packing_keeps_translations, limited_models, respond, respond_under, varied_model,
 };
-use crate::backend::{Matrices, Vectors};
+use crate::backend::{Matrices, Vectors, porous_tests};
 use crate::element::Shape;
 use crate::model::tests::{SOLVED_SHAPES, analyses};
 use crate::noise::noise;
@@ -47,6 +47,21 @@ fn on_a_gpu_every_element_agrees_with_the_cpu_and_repeats_bit_for_bit() {
 fn on_a_gpu_the_limiter_damping_and_assembly_in_batches_agree_with_the_cpu() {
     let cuda = Cuda::open().unwrap();
     limited_models().iter().for_each(|(model, pressure)| compare_model(&cuda, model, *pressure));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn on_a_gpu_the_matrices_of_water_agree_with_the_cpu_and_repeat_bit_for_bit() {
+    let cuda = Cuda::open().unwrap();
+    for shape in SOLVED_SHAPES {
+        for analysis in analyses(shape) {
+            let model = porous_tests::block(shape, analysis, 0.12);
+            let [actual, again] = [(); 2].map(|()| porous_tests::everything(&cuda, &model).unwrap());
+            assert!(actual == again, "two runs of {shape:?} differ");
+            let expected = porous_tests::everything(&Cpu, &model).unwrap();
+            actual.iter().zip(&expected).for_each(|(actual, expected)| assert_relative(actual, expected, 1e-10));
+        }
+    }
 }
 
 #[test]

@@ -70,5 +70,9 @@ pub fn notes(model: &Model, index: usize) -> Vec<(&'static str, Vec<String>)> {
         ("Loads", loads.chain(gravity).chain(seismic).collect()),
         ("Moves", stage.spec.displacements.iter().filter_map(|(name, _)| movement(stage, &name.text)).collect()),
         ("Water table", table.into_iter().collect()),
+        (
+            "Conditions",
+            crate::output::water::conditions(model, stage).iter().map(|line| line.replace('`', "")).collect(),
+        ),
     ]
 }

@@ -4,8 +4,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::net::flow_net;
 use super::sketch::Sketch;
 use crate::analysis::Snapshot;
+use crate::deck::Kind;
 use crate::model::{Model, Stage};
 use crate::output::fields::{CellValues, View};
 use crate::tensor::{AXIS_NAMES, VOIGT_NAMES, Vec3, Voigt, components, norm, padded, unit};
@@ -49,7 +51,9 @@ struct Sample {
     displacement: Vec3,
     movement: f64,
     stress: Voigt,
-    pore_pressure: f64,
+    /// As [`View::water_at`] gives them.
+    water: [f64; 3],
+    height: f64,
     /// The equivalent plastic strain, and its increment.
     plastic: [f64; 2],
 }
@@ -68,7 +72,8 @@ fn sample(model: &Model, view: &View, snapshot: &Snapshot, node: usize, material
         displacement: vector(&snapshot.state.displacement),
         movement: norm(vector(&snapshot.increment)),
         stress: view.stress_at(domain, stage, &snapshot.state.history.stress, (node as u32, material)),
-        pore_pressure: view.water_at(domain, stage, snapshot, (node as u32, material))[0],
+        water: view.water_at(domain, stage, snapshot, (node as u32, material)),
+        height: domain.mesh.points[node][domain.up],
         plastic: [mean(|cell| cell.equivalent_plastic_strain), mean(|cell| cell.plastic_strain_increment)],
     })
 }
@@ -96,11 +101,22 @@ pub fn drawing(model: &Model, sketch: &Sketch, view: &View, snapshot: &Snapshot)
     (0..dim).for_each(|i| add(format!("displacement {}", AXIS_NAMES[i]), 0, &|own| own.displacement[i]));
     add("movement in the last step".into(), 0, &|own| own.movement);
     (0..components(dim)).for_each(|k| add(format!("stress {}", VOIGT_NAMES[k]), 1, &|own| own.stress[k]));
-    if !stage.water.is_dry() {
-        add("pore pressure".into(), 1, &|own| own.pore_pressure);
+    if !stage.water.is_dry() || model.deck.has_undrained_ground() {
+        add("pore pressure".into(), 1, &|own| own.water[0]);
+    }
+    if model.deck.has_undrained_ground() {
+        add("excess pore pressure".into(), 1, &|own| own.water[1]);
+    }
+    if stage.water.is_seeping() && stage.water.unit_weight > 0.0 {
+        add("head".into(), 0, &|own| own.height + own.water[0] / stage.water.unit_weight);
     }
     add("equivalent plastic strain".into(), 2, &|own| own.plastic[0]);
     add("plastic strain in the last step".into(), 2, &|own| own.plastic[1]);
     let furthest = samples.iter().flatten().map(|own| norm(own.displacement)).fold(0.0, f64::max);
-    json!({ "runs": runs(&activity), "furthest": furthest, "fields": fields, "marks": marks(model, stage) }).to_string()
+    let net = (stage.spec.kind == Kind::Seepage && model.ranks().is_root()).then(|| {
+        let heads: Vec<f64> = samples.iter().map(|sample| sample.as_ref().map_or(0.0, |own| own.water[2])).collect();
+        flow_net(model, stage, sketch, &activity, &heads)
+    });
+    json!({ "runs": runs(&activity), "furthest": furthest, "fields": fields, "marks": marks(model, stage), "net": net })
+        .to_string()
 }

@@ -104,10 +104,24 @@ function addField(parent, stage, kind, first) {
   };
 }
 
+function addNet(row, { size, caption, paths }) {
+  const make = (parent, tag, attributes) => {
+    const element = parent.appendChild(document.createElementNS("http://www.w3.org/2000/svg", tag));
+    Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, value));
+    return element;
+  };
+  const box = Object.assign(document.createElement("figure"), { className: "net" });
+  const picture = make(box, "svg", { viewBox: `-20 -20 ${size[0] + 40} ${size[1] + 40}`, role: "img" });
+  Object.entries(paths).forEach(([name, d]) => make(picture, "path", { class: name, d }));
+  add(box, "small", { textContent: caption });
+  row.before(box);
+}
+
 for (const row of document.querySelectorAll("[data-stage]")) {
   const stage = data.stages[row.dataset.stage],
     collapse = row.dataset.collapse === "true";
   row.classList.toggle("wide", shape < 0.6);
+  if (stage.net) addNet(row, stage.net);
   const firsts = [
     collapse ? "movement in the last step" : "displacement",
     `stress ${"xyz"[sketch.up].repeat(2)}`,

@@ -1,7 +1,9 @@
 //! `report.html`: the run at a glance, in one file that needs no network.
 
 mod drawing;
+mod net;
 mod sketch;
+mod water;
 
 pub use drawing::drawing;
 pub use sketch::Sketch;
@@ -104,10 +106,13 @@ fn stage_section(model: &Model, summary: &Summary, record: &Record, index: usize
         deck.heading(&format!("Displacement ({})", AXIS_NAMES[..dim].join(", ")), Quantity::Length) + remark,
         deck.heading(&format!("Stress ({})", VOIGT_NAMES[..components(dim)].join(", ")), Quantity::Stress),
     ];
-    let mut probes = heading(&["Probe", &columns[0], &columns[1]]);
+    let (is_wet, pressure) =
+        (!stage.water.is_dry() || deck.has_undrained_ground(), deck.heading("Pore pressure", Quantity::Stress));
+    let mut probes = heading(&["Probe", &columns[0], &columns[1], &pressure][..3 + usize::from(is_wet)]);
     probes.extend(model.probes.iter().zip(&report.last.probes).map(|((name, _), reading)| match reading {
         Some(reading) => {
-            vec![name.clone(), show_point(&reading.displacement[..dim]), show_point(&reading.stress[..components(dim)])]
+            let tensors = [show_point(&reading.displacement[..dim]), show_point(&reading.stress[..components(dim)])];
+            [name.clone()].into_iter().chain(tensors).chain(is_wet.then(|| show(reading.pore_pressure))).collect()
         }
         None => vec![name.clone(), "in absent ground".into(), String::new()],
     }));
@@ -116,22 +121,38 @@ fn stage_section(model: &Model, summary: &Summary, record: &Record, index: usize
         Kind::LimitLoad => (None, "load factor"),
         Kind::StrengthReduction => (None, "factor of safety"),
     };
-    let steps = record.steps.iter().filter(|step| step.stage == index).map(|step| [step.displacement, step.factor]);
-    let curve = Series { name: String::new(), points: start.into_iter().chain(steps).collect() };
+    let (steps, moved) = (
+        record.steps.iter().filter(|step| step.stage == index),
+        deck.heading("largest movement in the stage", Quantity::Length),
+    );
+    let line = |points| [Series { name: String::new(), points }];
+    let curve = if stage.spec.kind == Kind::Consolidation {
+        chart(
+            [&deck.heading("time", Quantity::Time), &moved],
+            &line(steps.map(|step| [step.time, step.displacement]).collect()),
+        )
+    } else {
+        chart(
+            [&moved, label],
+            &line(start.into_iter().chain(steps.map(|step| [step.displacement, step.factor])).collect()),
+        )
+    };
+    let asides = crate::output::water::conditions(model, stage);
+    let asides = wording::flow(model, stage).into_iter().chain((!asides.is_empty()).then(|| asides.join("; ")));
     format!(
         "<section><h2>{} <small>{}</small></h2><p>{}</p>{}{}<div class='pair'><div>{}</div><div>{}{}</div></div>\
          {}</section>",
         escape(&stage.spec.name),
         word(&KINDS, stage.spec.kind),
         escape(&wording::answer(stage, report, deck)),
-        wording::flow(model, stage).map_or(String::new(), |text| format!("<p class='aside'>{}</p>", escape(&text))),
+        asides.map(|text| format!("<p class='aside'>{}</p>", escape(&text))).collect::<String>(),
         if is_drawn {
             format!("<div class='figures' data-stage='{index}' data-collapse='{}'></div>", report.mechanism.is_some())
         } else {
             "<p class='aside'>This stage has no pictures here; any saved fields are in results.vtkhdf.</p>".into()
         },
-        chart([&deck.heading("largest movement in the stage", Quantity::Length), label], &[curve]),
-        table(forces),
+        curve,
+        table(forces) + &water::flows(model, report),
         table(probes),
         meshes(report)
     )
@@ -226,13 +247,14 @@ pub fn page(model: &Model, summary: &Summary, record: &Record, sketch: &Sketch) 
          <meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; style-src 'unsafe-inline'; \
          script-src 'unsafe-inline'\">\
          <title>{title}</title><style>{}</style></head><body>\
-         <h1>{title}</h1>{}{}{stages}{}<footer>Slipline {}.{}</footer>\n\
+         <h1>{title}</h1>{}{}{}{stages}{}<footer>Slipline {}.{}</footer>\n\
          <script type='application/json' id='data'>\
          {{\"viridis\":{viridis:?},\"sketch\":{geometry},\"stages\":{{{}}}}}</script>\n\
          <script>{}{}{}</script></body></html>\n",
         include_str!("page.css"),
         answers(model, summary),
         model_section(model),
+        water::time_section(model, record),
         solver_section(summary, record),
         env!("CARGO_PKG_VERSION"),
         if sketch.is_simplified { " The pictures merge neighbouring nodes; results.vtkhdf has them all." } else { "" },

@@ -24,7 +24,7 @@ pub struct Sketch {
     /// The vertices of each simplex.
     pub simplices: Vec<[u32; 4]>,
     pub is_simplified: bool,
-    positions: Vec<Vec3>,
+    pub positions: Vec<Vec3>,
     /// The cells of this rank's own simplices.
     cells: Vec<u32>,
     /// The numbers of this rank's own nodes.
