@@ -1,5 +1,6 @@
 //! The stepper that lets undrained ground drain, while the stage's loads ramp over its time.
 
+use super::bounds;
 use super::clock::{Tick, USUAL_BEND};
 use super::coupling::{Coupling, Drainage};
 use super::equilibrium::Equilibrium;
@@ -9,7 +10,6 @@ use super::loading::Loading;
 use super::newton::{Convergence, Limits};
 use super::observer::Event;
 use super::report::Status;
-use super::snapshot::Position;
 use super::work_control::MAX_FAILURES;
 use crate::backend::Backend;
 use crate::error::Result;
@@ -24,8 +24,6 @@ const LIMITS: Limits = Limits { iterations: 60, stalled: 18, ..Limits::FIXED_LOA
 const UNTIL_BEND: f64 = 0.4;
 /// Below this share of the stage's time, or of the time so far, cutting has failed.
 const SHORTEST: f64 = 1e-7;
-/// Ground has collapsed if, undrained, it cannot carry this much more of the stage's change and of all its loads.
-const MARGIN: f64 = 0.03;
 /// A stage that runs until a pressure ends within this share below it.
 const LANDING: f64 = 0.005;
 /// A ramp of loads takes at least this many steps.
@@ -206,41 +204,11 @@ fn cut<'a, B: Backend>(
         format!("no equilibrium at the time {}; quartering the step", show(journal.report().start_time + tick.end));
     journal.tell(&Event::Retry(retry), &problem.solution)?;
     if failures > FAILURE
-        && let status @ (Status::Collapsed | Status::Interrupted) = overload(stepper, problem, loading, journal)?
+        && let status @ (Status::Collapsed | Status::Interrupted) =
+            bounds::overload(stepper, problem, loading, journal)?
     {
         return Ok(Some(status));
     }
     Ok((tick.length < SHORTEST * whole && failures > 2 * FAILURE || failures >= MAX_FAILURES)
         .then_some(Status::NotConverged))
-}
-
-/// Asks whether the ground, undrained, can carry a little more. If it collapses, the solution is left with the mechanism.
-fn overload<'a, B: Backend>(
-    stepper: &mut LoadControl<B>,
-    problem: &mut Equilibrium<'a, B>,
-    loading: &Loading<'a, B>,
-    journal: &mut Journal,
-) -> Result<Status> {
-    let (backend, factor) = (problem.backend, journal.position().load_factor);
-    let (state, last) = (problem.solution.download()?, backend.download(&problem.solution.last_increment)?);
-    let mut trial = Loading::new(backend, loading.model, loading.index, &problem.solution.heads.now)?;
-    let along = |factor: f64, scale: f64| [(scale * (1.0 - factor), &loading.start), (scale * factor, &loading.end)];
-    backend.axpby(&mut trial.start, 0.0, &along(factor, 1.0))?;
-    backend.axpby(&mut trial.end, 0.0, &along((factor + MARGIN).min(1.0), 1.0 + MARGIN))?;
-    (trial.movement, trial.is_sealed) = (None, true);
-    journal.keep_last_step(&problem.solution)?;
-    let water = problem.criterion.water.take();
-    let (status, _) = journal.trial(problem, |problem, journal| {
-        journal.go_to(problem, Position::new(loading.stage.spec.steps));
-        coupling(problem).is_live = false;
-        trial.set_strength(problem, 1.0)?;
-        stepper.follow_path(problem, &trial, journal, 1.0)
-    })?;
-    if status != Status::Collapsed {
-        (coupling(problem).is_live, problem.criterion.water) = (true, water);
-        loading.set_strength(problem, 1.0)?;
-        problem.solution.upload(&state)?;
-        backend.upload(&last, &mut problem.solution.last_increment)?;
-    }
-    Ok(status)
 }

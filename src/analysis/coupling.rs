@@ -20,6 +20,7 @@ use crate::deck::Kind;
 use crate::error::Result;
 use crate::linear::{ScalarSolver, Settings};
 use crate::model::{Domain, Model, Stage, corners_of};
+use crate::profile::Profile;
 use crate::sparse::Pattern;
 
 /// How a step lets water flow.
@@ -98,7 +99,13 @@ fn patterns(model: &Model) -> [Arc<Pattern>; 2] {
 
 impl<'a, B: Backend> Coupling<'a, B> {
     /// Returns `None` unless the model has undrained ground. `per_area` has one over the area of each unknown's node.
-    pub fn new(backend: &'a B, model: &'a Model, settings: Settings, per_area: &[f64]) -> Result<Option<Self>> {
+    pub fn new(
+        backend: &'a B,
+        model: &'a Model,
+        settings: Settings,
+        per_area: &[f64],
+        profile: &'a Profile,
+    ) -> Result<Option<Self>> {
         let (domain, corners) = (&model.domain, model.domain.corners());
         let Some(field) = domain.dofs.excess() else { return Ok(None) };
         let vector = || backend.vector(field.dofs.len());
@@ -112,7 +119,7 @@ impl<'a, B: Backend> Coupling<'a, B> {
             is_free: Vec::new(),
             free: vector()?,
             per_area: corners.node_of_row.iter().map(|&node| per_area[node as usize * domain.dim()]).collect(),
-            schur: ScalarSolver::new(backend, &corners.pattern, domain.dim(), settings)?,
+            schur: ScalarSolver::new(backend, &corners.pattern, domain.dim(), settings, profile)?,
             block: backend.matrix(&corners.pattern, 1)?,
             known: vector()?,
             weights: [vector()?, vector()?, vector()?],

@@ -2,19 +2,22 @@
 //!
 //! The indicator of a cell is V ‖Δσ‖ ‖Δε‖, where Δ is the difference at its corners from the mean over the cells of its
 //! material there. In elastic ground that is the error in energy. At collapse it is the work that the wrong stress
-//! does on the wrong strain, which goes with the error of the factor.
+//! does on the wrong strain, which goes with the error of the factor. In seepage the flux and the gradient of the head
+//! take their places, and it goes with the error of the flow.
 
 use rayon::prelude::*;
 
 use crate::material::plastic_width;
 use crate::mesh::Mesh;
 use crate::model::{Domain, History, MaterialNodes, Model, Stage};
-use crate::tensor::{Vec3, Voigt, components, padded};
+use crate::tensor::{Vec3, Voigt, add_scaled, components, padded};
 
 /// The share of the refinement that goes evenly to ground that yields, where another mechanism may lie in wait.
 const YIELDING: f64 = 0.1;
 /// The share that goes to the cells at probes, if their movement is what is wanted.
 const PROBED: f64 = 0.05;
+/// The share that seepage gets where a collapse is sought, since its pore pressures are the load.
+const BEFORE_COLLAPSE: f64 = 0.3;
 
 pub struct Indicator {
     /// The sum over the cells, as a share of ∫ ‖σ‖ ‖ε‖ dV.
@@ -72,10 +75,9 @@ fn spread(mesh: &Mesh, shares: &mut [f64], share: f64, weight: impl Fn(usize) ->
     }
 }
 
-/// Measures the error of a `movement` that led to the `history`. It `is_mechanism` if it is the last step of a collapse.
-pub fn measure(model: &Model, stage: &Stage, movement: &[f64], history: &History, is_mechanism: bool) -> Indicator {
-    let (domain, mesh, dim) = (&model.domain, &model.domain.mesh, model.domain.dim());
-    let (cells, corners) = (&domain.mesh.cells, at_corners(domain, movement, &history.stress));
+/// Compares the pairs at the `corners` of each cell with their means.
+fn compare(domain: &Domain, stage: &Stage, corners: &[(Pair, f64)]) -> Indicator {
+    let (mesh, cells, dim) = (&domain.mesh, &domain.mesh.cells, domain.dim());
     let (width, own) = (cells.shape(0).nodes(), |cell: usize| &corners[cell * (dim + 1)..][..dim + 1]);
     let nodes = MaterialNodes::new(domain, &stage.active);
     let mean = |&(node, material): &(u32, u32)| -> Pair {
@@ -107,19 +109,56 @@ pub fn measure(model: &Model, stage: &Stage, movement: &[f64], history: &History
         (volume * error, volume * product(own(cell).iter().map(|corner| corner.0)))
     };
     let (errors, work): (Vec<f64>, Vec<f64>) = (0..cells.len()).into_par_iter().map(error_and_work).unzip();
+    let mut shares = vec![0.0; cells.len()];
+    spread(mesh, &mut shares, 1.0, |cell| errors[cell]);
+    let [error, work] = mesh.ranks().sums([errors, work].map(|values| mesh.own_cells().map(|cell| values[cell]).sum()));
+    Indicator { total: error / work.max(f64::MIN_POSITIVE), shares }
+}
 
-    let size = |cell: usize| own(cell)[0].1 * domain.mesh.edge_lengths(cell).fold(0.0, f64::max);
+/// Measures the error of a `movement` that led to the `history`. It `is_mechanism` if it is the last step of a collapse.
+pub fn measure(model: &Model, stage: &Stage, movement: &[f64], history: &History, is_mechanism: bool) -> Indicator {
+    let (domain, mesh, dim) = (&model.domain, &model.domain.mesh, model.domain.dim());
+    let corners = at_corners(domain, movement, &history.stress);
+    let Indicator { total, mut shares } = compare(domain, stage, &corners);
+    let size = |cell: usize| corners[cell * (dim + 1)].1 * domain.mesh.edge_lengths(cell).fold(0.0, f64::max);
     let yields = |cell: usize| {
         let increment = |point: usize| history.plastic[point * plastic_width(dim) + components(dim) + 1];
         stage.active[cell] && domain.blocks[0].points(cell).any(|point| increment(point) > 0.0)
     };
-    let mut shares = vec![0.0; cells.len()];
-    spread(mesh, &mut shares, 1.0, |cell| errors[cell]);
     spread(mesh, &mut shares, YIELDING, |cell| if yields(cell) { size(cell) } else { 0.0 });
     for (_, probe) in model.probes.iter().filter(|_| !is_mechanism) {
         let count = (model.probes.len() * mesh.ranks().count(probe.cells().count())) as f64;
         probe.cells().for_each(|cell| shares[cell] += PROBED / count);
     }
-    let [error, work] = mesh.ranks().sums([errors, work].map(|values| mesh.own_cells().map(|cell| values[cell]).sum()));
-    Indicator { total: error / work.max(f64::MIN_POSITIVE), shares }
+    Indicator { total, shares }
+}
+
+/// Measures the error of the pressure `heads` that a seepage stage has found.
+pub fn measure_seepage(model: &Model, stage: &Stage, heads: &[f64]) -> Indicator {
+    let (domain, mesh, dim) = (&model.domain, &model.domain.mesh, model.domain.dim());
+    let mut corners = vec![([[0.0; 6]; 2], 0.0); (dim + 1) * mesh.cells.len()];
+    domain.for_cells(
+        &mut corners,
+        |_| dim + 1,
+        |cell, kinematics, own| {
+            let (mut gradient, mut wet) = ([0.0; 3], 0.0);
+            for (&node, slope) in mesh.cells.corners(cell).iter().zip(kinematics.corner_gradients(0)) {
+                let head = heads[domain.corners().row_of_node[node as usize] as usize];
+                gradient = add_scaled(gradient, head + mesh.points[node as usize][domain.up], slope);
+                wet += f64::from(stage.flow.cells[cell] && head >= 0.0) / (dim + 1) as f64;
+            }
+            let permeability = model.deck.materials[domain.cell_materials[cell] as usize].permeability;
+            let mut pair = [[0.0; 6]; 2];
+            for axis in 0..dim {
+                // The root on both sides gives the norm of energy, whatever the anisotropy is.
+                let root = permeability.unwrap_or_default()[usize::from(axis == domain.up)].sqrt();
+                (pair[0][axis], pair[1][axis]) = (wet * root * gradient[axis], wet * root * gradient[axis]);
+            }
+            own.fill((pair, kinematics.volume()));
+        },
+    );
+    let mut found = compare(domain, stage, &corners);
+    let share = if model.deck.seeks_collapse() { BEFORE_COLLAPSE } else { 1.0 };
+    found.shares.iter_mut().for_each(|own| *own *= share);
+    found
 }

@@ -20,7 +20,7 @@ pub struct Journal<'a> {
     pub progress: Progress,
     pub origin: Arc<Origin>,
     /// While this is set, steps leave no trace outside `progress`.
-    is_muted: bool,
+    pub is_muted: bool,
     /// The progress at the stage's last committed step.
     committed: Option<Progress>,
     /// That step, once it has been fetched from the back end.

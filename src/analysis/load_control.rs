@@ -2,6 +2,7 @@
 
 use super::anderson::Anderson;
 use super::bordered::Control;
+use super::bounds;
 use super::curve::LEVEL;
 use super::equilibrium::Equilibrium;
 use super::journal::Journal;
@@ -30,6 +31,8 @@ const WIDE_FLOW: f64 = 0.3;
 const QUICK_ATTEMPTS: [(f64, bool, usize); 4] = [(0.0, true, 10), (0.0, false, 12), (1.0, false, 20), (3.0, false, 20)];
 /// Before the ground flows widely there is only this one, until it first fails.
 const EARLY_ATTEMPT: (f64, bool, usize) = (0.0, true, 16);
+/// After this many failed attempts within a step, associated flow is asked whether the step can be taken at all.
+const DOUBTFUL: usize = 8;
 /// Strength reduction looks for no factor below this.
 pub const LOWEST_FACTOR: f64 = 0.01;
 
@@ -68,6 +71,16 @@ impl<B: Backend> LoadControl<B> {
             }
             if is_at_collapse(problem, journal, LEVEL, 0.1) {
                 return Ok(Status::Collapsed);
+            }
+            let may_bound =
+                !(problem.is_symmetric() || spec.seeks_collapse() || loading.stage.is_moved || journal.is_muted);
+            if may_bound && from.failures >= DOUBTFUL && !from.is_bounded {
+                journal.position().is_bounded = true;
+                if let status @ (Status::Collapsed | Status::Interrupted) =
+                    bounds::associate(self, problem, loading, journal)?
+                {
+                    return Ok(status);
+                }
             }
             if !from.curve.is_empty() {
                 match self.step_by_work(problem, loading, journal, goal)? {

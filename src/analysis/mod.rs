@@ -7,6 +7,7 @@
 mod anderson;
 mod blocks;
 mod bordered;
+mod bounds;
 mod clock;
 mod closure;
 mod collapse;

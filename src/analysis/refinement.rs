@@ -11,6 +11,7 @@ use super::loading::Loading;
 use super::newton::Problem;
 use super::report::{Comparison, StageReport, Status};
 use crate::backend::Backend;
+use crate::deck::Kind;
 use crate::error::Result;
 
 /// A stage that moves less than this share of the model's size has no say in the refinement.
@@ -57,6 +58,11 @@ impl Refinement {
     pub fn guide(&self, stage: usize, is_comparison: bool) -> Option<&Guide> {
         self.guides.iter().find(|guide| (guide.stage, guide.is_comparison) == (stage, is_comparison))
     }
+
+    fn add(&mut self, shares: &[f64]) {
+        let earlier = self.shares.iter().chain(std::iter::repeat(&0.0));
+        self.shares = shares.iter().zip(earlier).map(|(own, earlier)| own + earlier).collect();
+    }
 }
 
 /// Spares a prescribed movement the failed attempts by which the mesh before found that it must start gently.
@@ -78,6 +84,14 @@ pub fn record<B: Backend>(
     let (backend, model, spec) = (problem.backend, loading.model, &loading.stage.spec);
     let Some(mut refinement) = journal.progress.refinement.clone() else { return Ok(()) };
     let report = journal.report();
+    // Still water has no error, but for rounding.
+    if spec.kind == Kind::Seepage && report.water.is_flowing {
+        let found = indicator::measure_seepage(model, loading.stage, &loading.heads);
+        report.water.indicator = Some(found.total);
+        refinement.add(&found.shares);
+        journal.progress.refinement = Some(refinement.clone());
+    }
+    let report = journal.report();
     let factor = Comparison::of(report, status).collapse_factor(spec.kind);
     let has_moved = report.last.displacement > AT_REST * model.domain.mesh.extent();
     // Ground that yields and does not collapse may have a mechanism that is too thin for the mesh.
@@ -92,8 +106,7 @@ pub fn record<B: Backend>(
     let is_mechanism = factor.is_some() || spec.seeks_collapse();
     let movement = if is_mechanism { &last } else { &moved };
     let found = indicator::measure(model, loading.stage, movement, &solution.download()?.history, is_mechanism);
-    let earlier = refinement.shares.iter().chain(std::iter::repeat(&0.0));
-    refinement.shares = found.shares.iter().zip(earlier).map(|(own, earlier)| own + earlier).collect();
+    refinement.add(&found.shares);
     journal.report().indicator = Some(found.total);
 
     // Only a convex problem comes to the same collapse by any path.

@@ -69,6 +69,10 @@ pub struct Exit {
 pub struct WaterReport {
     /// The water that is not accounted for, as a share of that which has moved.
     pub balance: Option<f64>,
+    /// Whether the water of a seepage stage moves by more than rounding.
+    pub is_flowing: bool,
+    /// The indicator of the mesh's error in that flow, if the mesh is refined for an accuracy.
+    pub indicator: Option<f64>,
     pub exits: Vec<Exit>,
     /// The greatest upward gradient at an exit as a share of the critical one, and where that is.
     pub piping: Option<(f64, Vec3)>,
@@ -150,6 +154,9 @@ pub struct StageReport {
     /// The fraction of a prescribed movement from which non-associated flow left no smooth path.
     #[serde(default)]
     pub unstable_from: Option<f64>,
+    /// The share of its load that a stage carries with associated flow, if only that has shown its collapse.
+    #[serde(default)]
+    pub bound: Option<f64>,
     #[serde(default)]
     pub associated: Option<Comparison>,
     /// The furthest that any node but a loose one has moved, in a load stage that was completed.
@@ -194,6 +201,7 @@ impl StageReport {
             mechanism: None,
             peak: None,
             turned_back: false,
+            bound: None,
             unstable_from: None,
             associated: None,
             movement: None,

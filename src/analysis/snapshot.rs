@@ -77,6 +77,9 @@ pub struct Position {
     /// Whether a quick attempt at a step has failed.
     #[serde(default)]
     pub is_rough: bool,
+    /// Whether associated flow has been asked if the ground can carry the stage's loads.
+    #[serde(default)]
+    pub is_bounded: bool,
     /// How often the stage's `steps` are doubled.
     #[serde(default)]
     doublings: usize,

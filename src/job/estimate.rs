@@ -93,8 +93,11 @@ fn movement_error(stage: &Stage, trials: &[Trial], index: usize, largest: [f64; 
         errors.push(error(SMALL_IN_RUN * largest[0], &|own| Some([own.movement?, 0.0, 0.0])));
     }
     let floor = last.flows.iter().fold(0.0, |floor, own| (SMALL_IN_STAGE * own.1.abs()).max(floor));
-    let flows = (0..last.flows.len()).filter(|_| stage.spec.kind == Kind::Seepage && floor > 0.0);
-    errors.extend(flows.map(|group| error(floor, &|own| Some([own.last.flows.get(group)?.1, 0.0, 0.0]))));
+    let flows = (0..last.flows.len()).filter(|_| trials[trials.len() - 1].stages[index].water.is_flowing);
+    errors.extend(flows.map(|group| {
+        let read = |own: &StageReport| Some(([own.last.flows.get(group)?.1, 0.0, 0.0], own.water.indicator?));
+        error_of_vectors(&samples(trials, index, read), floor)
+    }));
     errors.into_iter().try_fold(0.0, |worst: f64, error| Some(worst.max(error?)))
 }
 

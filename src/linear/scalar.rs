@@ -10,12 +10,14 @@ use super::settings::{Layout, Method, RESCUE_LIMITS, Settings};
 use super::system::System;
 use crate::backend::Algebra;
 use crate::error::Result;
+use crate::profile::{Phase, Profile};
 use crate::sparse::Pattern;
 
 const MAX_ITERATIONS: usize = 300;
 
 pub struct ScalarSolver<'a, B: Algebra> {
     backend: &'a B,
+    profile: &'a Profile,
     layout: Layout,
     /// Its owner fills it in. The row and column of a held unknown have only a diagonal entry.
     pub matrix: B::Matrix,
@@ -29,10 +31,17 @@ pub struct ScalarSolver<'a, B: Algebra> {
 
 impl<'a, B: Algebra> ScalarSolver<'a, B> {
     /// The graph of the `pattern` lies in a space of `dim` dimensions.
-    pub fn new(backend: &'a B, pattern: &Arc<Pattern>, dim: usize, settings: Settings) -> Result<Self> {
+    pub fn new(
+        backend: &'a B,
+        pattern: &Arc<Pattern>,
+        dim: usize,
+        settings: Settings,
+        profile: &'a Profile,
+    ) -> Result<Self> {
         let layout = Layout { dim, block: 1, patterns: vec![pattern.clone()] };
         Ok(Self {
             backend,
+            profile,
             matrix: backend.matrix(pattern, 1)?,
             diagonal: Vec::new(),
             is_direct: settings.method == Method::Direct
@@ -46,6 +55,11 @@ impl<'a, B: Algebra> ScalarSolver<'a, B> {
 
     /// Takes in the matrix's new values. Multigrid coarsens only the nodes that are `smooth`, if those are given.
     pub fn refresh(&mut self, symmetric: bool, smooth: Option<&[bool]>) -> Result<()> {
+        let (backend, profile) = (self.backend, self.profile);
+        profile.time(Phase::Preconditioner, 0.0, || backend.synchronize(), || self.set_up(symmetric, smooth))
+    }
+
+    fn set_up(&mut self, symmetric: bool, smooth: Option<&[bool]>) -> Result<()> {
         let matrix = self.backend.download_matrix(&self.matrix)?;
         self.diagonal = (0..self.layout.unknowns()).map(|row| matrix.diagonal::<1>(row)[0][0]).collect();
         self.multigrid = None;
@@ -67,6 +81,11 @@ impl<'a, B: Algebra> ScalarSolver<'a, B> {
     /// Solves until the residual has fallen by `tolerance`. Each row counts as divided by the root of its diagonal,
     /// so that neither the largest entries nor the smallest decide alone.
     pub fn solve(&mut self, b: &[f64], tolerance: f64) -> Result<(Vec<f64>, Outcome)> {
+        let (backend, profile) = (self.backend, self.profile);
+        profile.time(Phase::LinearSolve, 0.0, || backend.synchronize(), || self.iterate(b, tolerance))
+    }
+
+    fn iterate(&mut self, b: &[f64], tolerance: f64) -> Result<(Vec<f64>, Outcome)> {
         let (backend, owned) = (self.backend, self.layout.owned());
         let Some(multigrid) = &mut self.multigrid else {
             let x = self.direct.solve(b.to_vec());
@@ -92,9 +111,11 @@ impl<'a, B: Algebra> ScalarSolver<'a, B> {
         let outcome = gmres::run(system, &mut self.work, &scaled, &mut x)?;
         if outcome.misses(tolerance) && self.layout.is_within(RESCUE_LIMITS) {
             self.is_direct = true;
-            self.refresh(false, None)?;
+            self.set_up(false, None)?;
             self.is_direct = false;
-            return self.solve(b, tolerance).map(|(x, own)| (x, Outcome { iterations: outcome.iterations + 1, ..own }));
+            return self
+                .iterate(b, tolerance)
+                .map(|(x, own)| (x, Outcome { iterations: outcome.iterations + 1, ..own }));
         }
         Ok((backend.download(&x)?, outcome))
     }

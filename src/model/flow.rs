@@ -75,7 +75,7 @@ pub struct Ground<'a> {
 }
 
 impl Ground<'_> {
-    fn material(&self, cell: usize) -> &MaterialSpec {
+    pub fn material(&self, cell: usize) -> &MaterialSpec {
         &self.deck.materials[self.domain.cell_materials[cell] as usize]
     }
 

@@ -103,7 +103,11 @@ impl Loads {
         let acceleration = body_force::acceleration(deck.up, self.gravity, self.seismic);
         let force = body_force::add(&mut nodal.forces, ground, acceleration, &water);
         if force != [0.0; 3] {
-            nodal.totals.push(LoadTotal { label: "weight".into(), area: None, force, arrows: Vec::new() });
+            // What is wet is not known until the seepage is solved.
+            let is_unknown =
+                water.is_seeping() && deck.materials.iter().any(|own| own.unit_weight_saturated != own.unit_weight);
+            let label = if is_unknown { "weight, if all were dry" } else { "weight" };
+            nodal.totals.push(LoadTotal { label: label.into(), area: None, force, arrows: Vec::new() });
         }
         let mut pressed = BTreeSet::new();
         for (name, load) in &self.on_groups {

@@ -206,6 +206,15 @@ impl Planner<'_> {
         let goes_on = |own: &Stage| {
             own.only_drains && own.spec.flow == spec.flow && ranks.all(own.flow.is_drained == flow.is_drained)
         };
+        let water = self.loads.pore_pressure(&ground);
+        if spec.kind == Kind::Seepage {
+            let at_start = || PorePressure::new(deck, domain, &active, WaterState::at_start(deck), 1.0);
+            let (before, ground) = (
+                previous.map_or_else(at_start, |own| own.water.clone()),
+                Ground { deck, domain, groups, active: &active },
+            );
+            self.warnings.extend(undrained::sudden_pool(&ground, spec, [&before, &water]));
+        }
         let starts_weightless = previous.is_none() && deck.initial.stress != InitialStress::K0;
         let is_weakened = |cell: usize| {
             let material = &deck.materials[domain.cell_materials[cell] as usize];
@@ -220,7 +229,7 @@ impl Planner<'_> {
                 * ranks.count(present[..domain.mesh.owned_nodes()].iter().filter(|&&own| own).count()),
             present: shared(present, previous.map(|previous| &previous.present)),
             held: shared(held, previous.map(|previous| &previous.held)),
-            water: self.loads.pore_pressure(&ground),
+            water,
             changes_weight: (starts_weightless || before != weight(&self.loads) || !spec.add.is_empty())
                 && deck.materials.iter().any(|material| material.unit_weight + material.unit_weight_saturated > 0.0),
             compares_flow: spec.compare && ranks.any((0..active.len()).any(is_weakened)),

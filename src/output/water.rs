@@ -90,14 +90,20 @@ pub fn conditions(model: &Model, stage: &Stage) -> Vec<String> {
         RegionWater::Dry => format!("water.{}: dry", name.text),
         RegionWater::Table(table) => format!("water.{}: {table}", name.text),
     }));
-    lines.extend(stage.flow.boundaries.iter().map(|boundary| match boundary.condition {
-        Condition::Head(level) => format!("head.{}: {}", boundary.name, deck.with_unit(show(level), Quantity::Length)),
-        Condition::Inflow(rate, _) => {
-            format!("inflow.{}: {}", boundary.name, deck.with_unit(show(rate), Quantity::Flow))
-        }
-        Condition::Outlet => format!("`{}` seeps", boundary.name),
-        Condition::Drain => format!("`{}` drains", boundary.name),
+    let boundaries = &stage.flow.boundaries;
+    lines.extend(boundaries.iter().filter_map(|boundary| {
+        let (key, value, quantity) = match boundary.condition {
+            Condition::Head(level) => ("head", level, Quantity::Length),
+            Condition::Inflow(rate, _) => ("inflow", rate, Quantity::Flow),
+            Condition::Outlet | Condition::Drain => return None,
+        };
+        Some(format!("{key}.{}: {}", boundary.name, deck.with_unit(show(value), quantity)))
     }));
+    for (key, condition) in [("seepage_face", Condition::Outlet), ("drains", Condition::Drain)] {
+        let names: Vec<&str> =
+            boundaries.iter().filter(|own| own.condition == condition).map(|own| &own.name[..]).collect();
+        lines.extend((!names.is_empty()).then(|| format!("{key}: {}", names.join(", "))));
+    }
     lines.extend(stage.spec.plates.iter().map(|(name, axes)| {
         let axes: String = "xyz".chars().zip(axes).filter(|own| *own.1).map(|own| own.0).collect();
         format!("rigid.{}: {}", name.text, if axes.is_empty() { "free" } else { &axes })

@@ -123,8 +123,15 @@ pub fn answer(stage: &Stage, report: &StageReport, deck: &Deck) -> String {
     let error = error.map(|share| format!("the mesh error is about {}", percent(share)));
     let steps = report.step_error.filter(|_| report.status == Status::Completed);
     let steps = steps.map(|share| format!("the error of its steps is about {}", percent(share.max(1e-5))));
-    let details = water::details(stage, report, deck)
+    let bound = report.bound.map(|share| {
+        format!(
+            "no equilibrium was found beyond that, and even with associated flow it carries only {}%",
+            (1e3 * share).ceil() / 10.0
+        )
+    });
+    let details = bound
         .into_iter()
+        .chain(water::details(stage, report, deck))
         .chain(error)
         .chain(steps)
         .chain(comparison(stage, report, deck))

@@ -229,3 +229,20 @@ fn the_library_hands_out_the_stages_of_the_last_mesh() {
     assert!(stage.cells().len() > 100);
     near(3.776, stage.value("factor_of_safety").unwrap(), stage.value("mesh_error").unwrap());
 }
+
+#[test]
+fn a_load_stage_that_collapses_is_refined_by_its_mechanism() {
+    let clay = [
+        "material.soil={ young = 2e4, poisson = 0.3, cohesion = 10, friction = 0 }",
+        "stage=[{ pressure.footing = 100 }]",
+    ];
+    let site = Site::with(STRIP);
+    site.run(&[
+        clay[0],
+        clay[1],
+        "mesh.box={ from = [0, -4], to = [6, 0], cells = [6, 4], shape = 'tri' }",
+        "mesh.accuracy=0.01",
+    ])
+    .exits(3);
+    near(number(&site.summary()["stages"][0], "load_factor"), 0.51416, 0.01);
+}

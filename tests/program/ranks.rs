@@ -58,7 +58,9 @@ fn assert_alike(actual: &Value, expected: &Value, tolerance: f64, path: &str) {
         Value::Object(table) => {
             let is_tensor = table.contains_key("x") || table.contains_key("xx");
             let largest = table.values().filter_map(Value::as_f64).fold(0.0, |most, own| own.abs().max(most));
-            for (key, own) in table.iter().filter(|(key, _)| !key.ends_with("iterations") && *key != "seconds") {
+            for (key, own) in table.iter().filter(|(key, _)| {
+                !key.ends_with("iterations") && !["seconds", "water_balance"].contains(&key.as_str())
+            }) {
                 match own.as_f64().filter(|_| is_tensor) {
                     Some(own) => assert!(
                         (number(actual, key) - own).abs() <= tolerance * largest + 1e-9,
@@ -113,6 +115,15 @@ fn the_quick_references_hold_on_two_and_three_ranks_under_each_mpi() {
 #[test]
 fn stages_water_and_collapse_agree_with_one_process() {
     with_mpi(|launcher| _ = compare(launcher, SITE, &[], &[2, 3]));
+}
+
+#[test]
+fn water_that_flows_agrees_with_one_process() {
+    with_mpi(|launcher| {
+        compare(launcher, super::consolidation::BANK, &["solver.tolerance=1e-9"], &[2]);
+        let multigrid = ["mesh.box.cells=40", "solver={ tolerance = 1e-9, preconditioner = 'multigrid' }"];
+        compare(launcher, super::seepage::DAM, &multigrid, &[3]);
+    });
 }
 
 #[test]

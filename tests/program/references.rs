@@ -31,3 +31,29 @@ fn the_published_slopes_are_met() {
 fn the_worked_examples_pass() {
     verify(&inputs("footing tunnel embankment"), &[]);
 }
+
+#[test]
+fn the_problems_of_seepage_are_met() {
+    verify(
+        &inputs("dam dam-short dam-anisotropic dam-layered well well-3d theis seeping-slope drawdown pumped-pit"),
+        &[],
+    );
+    for (depth, flow, gradient) in [(2.5, 2.9384, 0.50254), (5.0, 2.0, 0.23963), (7.5, 1.3613, 0.14168)] {
+        let settings = [
+            format!("parameters.depth={depth}"),
+            format!("check.1.expect={flow}"),
+            format!("check.2.expect={gradient}"),
+        ];
+        verify(&inputs("sheet-pile"), &settings.each_ref().map(String::as_str));
+    }
+}
+
+#[test]
+fn the_problems_of_consolidation_are_met() {
+    verify(&inputs("terzaghi mandel cryer cryer-peak two-layers strip-consolidation barron barron-free"), &[]);
+}
+
+#[test]
+fn the_undrained_problems_are_met() {
+    verify(&inputs("skempton undrained-triaxial undrained-plane undrained-strip davis-booker"), &[]);
+}

@@ -1,6 +1,7 @@
 """The report in a real browser."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -73,3 +74,15 @@ def test_the_users_text_stays_text(solve, visit):
     assert page.title() == page.inner_text("h1") == page.inner_text(".answer small") == text
     assert text in page.inner_text(".warning")
     assert page.locator("img").count() == 0
+
+
+def test_a_dam_has_its_flow_net_and_a_clay_its_settlement_against_time(solve, visit):
+    page = visit(solve("dam"))
+    for name in ["equal", "flow"]:
+        assert page.locator(f".net path.{name}").get_attribute("d").count("M") > 100
+    # The picture is 4000 across, and the surface passes x = 5 at a height of 8.03.
+    points = re.findall(r"M(\d+) (\d+)", page.locator(".net path.surface").get_attribute("d"))
+    assert min(int(y) for x, y in points if abs(int(x) - 2000) < 60) == pytest.approx(400 * (10 - 8.03), abs=100)
+    page = visit(solve("terzaghi"))
+    assert "settlement" in page.locator("section", has_text="Against time").first.inner_text()
+    assert page.locator("[data-kind=consolidation] select").nth(1).input_value() == "excess pore pressure"

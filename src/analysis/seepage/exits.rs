@@ -36,9 +36,14 @@ fn holders<B: Backend>(surface: &Surface<B>, stage: &Stage, owned: usize) -> Vec
     holders
 }
 
-/// Returns the rate in through each boundary, and the share of the flow that is not accounted for.
+/// Returns the rate in through each boundary, and the share of the flow that is not accounted for, unless the water is still.
 /// `delivered` has the rate that each inflow achieves.
-pub fn flows<B: Backend>(surface: &Surface<B>, domain: &Domain, stage: &Stage, delivered: &[f64]) -> (Vec<f64>, f64) {
+pub fn flows<B: Backend>(
+    surface: &Surface<B>,
+    domain: &Domain,
+    stage: &Stage,
+    delivered: &[f64],
+) -> (Vec<f64>, Option<f64>) {
     let (ranks, owned) = (domain.mesh.ranks(), domain.corners().owned_rows());
     let (mut rates, mut gross, mut rounding) = (vec![0.0; delivered.len()], 0.0, 0.0);
     for (row, holder) in
@@ -51,7 +56,8 @@ pub fn flows<B: Backend>(surface: &Surface<B>, domain: &Domain, stage: &Stage, d
     rates.iter_mut().zip(delivered).for_each(|(rate, delivered)| *rate += delivered);
     let [gross, rounding] = ranks.sums([gross, STILL * domain.mesh.extent() * rounding]);
     let through = 0.5 * (gross + surface.stored.abs() + delivered.iter().map(|own| own.abs()).sum::<f64>());
-    (rates.clone(), if through > rounding { (rates.iter().sum::<f64>() - surface.stored).abs() / through } else { 0.0 })
+    let lost = (rates.iter().sum::<f64>() - surface.stored).abs();
+    (rates, (through > rounding).then(|| lost / through))
 }
 
 /// Returns the gradient of the head at the centre of a face, and the face's outward normal.

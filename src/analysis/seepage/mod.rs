@@ -42,7 +42,7 @@ pub fn run<B: Backend>(
     }
     let pores = pores::of_cells(model, &stage.flow.cells, 1.0);
     let mut seepage = Seepage {
-        surface: Surface::new(problem.backend, model, &stage.flow, &pores)?,
+        surface: Surface::new(problem.backend, model, &stage.flow, &pores, problem.profile)?,
         wells: Wells::new(model, stage),
     };
     let convergence = match stage.spec.water.time {
@@ -194,7 +194,8 @@ impl<B: Backend> Seepage<'_, B> {
         problem.solution.heads = Heads { now: loading.heads.clone(), before };
         let (rates, balance) = exits::flows(&self.surface, &model.domain, stage, &self.wells.delivered);
         report.last.flows = stage.flow.by_name(&rates);
-        report.water.balance = Some(report.water.balance.unwrap_or(0.0).max(balance));
+        report.water.balance = Some(report.water.balance.unwrap_or(0.0).max(balance.unwrap_or(0.0)));
+        report.water.is_flowing = balance.is_some();
         exits::measure(&self.surface, model, stage, &mut report.water);
     }
 }

@@ -11,6 +11,7 @@ use crate::backend::{Backend, CellPores, SeepNode};
 use crate::error::Result;
 use crate::linear::ScalarSolver;
 use crate::model::{Condition, FlowPlan, Model, Space, corners_of};
+use crate::profile::{Phase, Profile};
 
 /// The flow that is not accounted for, as a share of that through the ground; and the same of each head's error.
 const TOLERANCE: f64 = 1e-8;
@@ -32,6 +33,7 @@ pub enum Role {
 
 pub struct Surface<'a, B: Backend> {
     backend: &'a B,
+    profile: &'a Profile,
     corners: &'a Space,
     conductance: B::Matrix,
     solver: ScalarSolver<'a, B>,
@@ -55,7 +57,13 @@ pub struct Surface<'a, B: Backend> {
 }
 
 impl<'a, B: Backend> Surface<'a, B> {
-    pub fn new(backend: &'a B, model: &'a Model, flow: &FlowPlan, pores: &[CellPores]) -> Result<Self> {
+    pub fn new(
+        backend: &'a B,
+        model: &'a Model,
+        flow: &FlowPlan,
+        pores: &[CellPores],
+        profile: &'a Profile,
+    ) -> Result<Self> {
         let (domain, corners) = (&model.domain, model.domain.corners());
         let (conductance, [low, high]) =
             (backend.conductance(domain, pores)?, domain.mesh.bounds().map(|own| own[domain.up]));
@@ -96,6 +104,7 @@ impl<'a, B: Backend> Surface<'a, B> {
         }
         Ok(Self {
             backend,
+            profile,
             corners,
             conductance,
             solver: ScalarSolver::new(
@@ -103,6 +112,7 @@ impl<'a, B: Backend> Surface<'a, B> {
                 &corners.pattern,
                 domain.dim(),
                 linear_system::settings(&model.deck.solver),
+                profile,
             )?,
             vectors: [backend.vector(count * size_of::<SeepNode>() / size_of::<f64>())?, backend.vector(2 * count)?],
             nodes: heights
@@ -138,10 +148,13 @@ impl<'a, B: Backend> Surface<'a, B> {
 
     /// Finds the flow out of each corner and the Jacobian. Returns the rows of [`crate::backend::Porous::seep`].
     fn seep(&mut self) -> Result<Vec<f64>> {
-        let [nodes, flows] = &mut self.vectors;
-        self.backend.upload(bytemuck::cast_slice(&self.nodes), nodes)?;
-        self.backend.seep(&self.conductance, nodes, flows, &mut self.solver.matrix)?;
-        self.backend.download(flows)
+        let (backend, [nodes, flows]) = (self.backend, &mut self.vectors);
+        let work = || {
+            backend.upload(bytemuck::cast_slice(&self.nodes), nodes)?;
+            backend.seep(&self.conductance, nodes, flows, &mut self.solver.matrix)?;
+            backend.download(flows)
+        };
+        self.profile.time(Phase::Assembly, 0.0, || backend.synchronize(), work)
     }
 
     /// Finds the residual, and which corners are held. Returns the residual as a multiple of the tolerance.

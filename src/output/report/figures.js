@@ -124,7 +124,8 @@ for (const row of document.querySelectorAll("[data-stage]")) {
   if (stage.net) addNet(row, stage.net);
   const firsts = [
     collapse ? "movement in the last step" : "displacement",
-    `stress ${"xyz"[sketch.up].repeat(2)}`,
+    { seepage: "pore pressure", consolidation: "excess pore pressure" }[row.dataset.kind] ??
+      `stress ${"xyz"[sketch.up].repeat(2)}`,
     collapse ? "plastic strain in the last step" : "equivalent plastic strain",
   ];
   for (const kind of collapse ? [2, 0, 1] : [0, 1, 2]) addField(row, stage, kind, firsts[kind]);

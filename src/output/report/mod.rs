@@ -147,7 +147,11 @@ fn stage_section(model: &Model, summary: &Summary, record: &Record, index: usize
         escape(&wording::answer(stage, report, deck)),
         asides.map(|text| format!("<p class='aside'>{}</p>", escape(&text))).collect::<String>(),
         if is_drawn {
-            format!("<div class='figures' data-stage='{index}' data-collapse='{}'></div>", report.mechanism.is_some())
+            format!(
+                "<div class='figures' data-stage='{index}' data-collapse='{}' data-kind='{}'></div>",
+                report.mechanism.is_some(),
+                word(&KINDS, stage.spec.kind)
+            )
         } else {
             "<p class='aside'>This stage has no pictures here; any saved fields are in results.vtkhdf.</p>".into()
         },

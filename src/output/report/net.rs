@@ -13,6 +13,7 @@ use crate::analysis::linear_system;
 use crate::backend::cpu::Cpu;
 use crate::linear::ScalarSolver;
 use crate::model::{Model, Stage};
+use crate::profile::Profile;
 use crate::sparse::Pattern;
 use crate::tensor::{AXIS_NAMES, bounds};
 use crate::text::show;
@@ -108,7 +109,9 @@ fn stream_function(model: &Model, sketch: &Sketch, section: &Section) -> Option<
     let pairs = section.triangles.iter().flat_map(|own| own.iter().flat_map(|&a| own.map(|b| (rows[a], rows[b]))));
     let listed = Pattern::from_pairs(count, count, pairs.chain((0..count as u32).map(|row| (row, row))));
     let pattern = Arc::new(Pattern::from_rows(count, count, |row, set| set.extend(listed.row(row))));
-    let mut solver = ScalarSolver::new(&Cpu, &pattern, 2, linear_system::settings(&Default::default())).ok()?;
+    let profile = Profile::default();
+    let mut solver =
+        ScalarSolver::new(&Cpu, &pattern, 2, linear_system::settings(&Default::default()), &profile).ok()?;
     let mut sums = vec![0.0; count];
     for triangle in &section.triangles {
         let [a, b, c] = triangle.map(|point| section.points[point]);

@@ -2,11 +2,14 @@
 
 use super::{heading, table};
 use crate::analysis::{Reading, StageReport, Step};
-use crate::deck::Quantity;
+use crate::deck::{Kind, Quantity};
 use crate::model::Model;
 use crate::output::plot::{Series, chart};
 use crate::output::record::Record;
 use crate::text::show;
+
+/// A sudden change of head starts a flow without bound, so this first share of its stage is left off the chart of flows.
+const SUDDEN: f64 = 0.01;
 
 /// Shows how the probes and the flows change with time, if any has passed.
 pub fn time_section(model: &Model, record: &Record) -> String {
@@ -25,7 +28,14 @@ pub fn time_section(model: &Model, record: &Record) -> String {
             |(index, (name, _)): (usize, &(String, _))| series(name, &|step| value(step.probes[index].as_ref()?));
         model.probes.iter().enumerate().map(of_probe).collect()
     };
-    let flow = |name: &str| series(name, &|step| Some(step.flows.iter().find(|own| own.0 == name)?.1));
+    let is_sudden = |step: &Step| {
+        let (spec, first) =
+            (&model.stages[step.stage].spec, record.steps.partition_point(|own| own.stage < step.stage));
+        let start = first.checked_sub(1).map_or(0.0, |before| record.steps[before].time);
+        spec.kind == Kind::Seepage && spec.water.time.is_some_and(|time| step.time - start < SUDDEN * time)
+    };
+    let flow =
+        |name: &str| series(name, &|step| Some(step.flows.iter().find(|own| own.0 == name && !is_sudden(step))?.1));
     let pressure = if deck.has_undrained_ground() {
         (deck.heading("excess pore pressure", Quantity::Stress), probes(&|own| Some(own.excess_pore_pressure)))
     } else {
@@ -66,6 +76,9 @@ pub fn flows(model: &Model, report: &StageReport) -> String {
         let [gradient, height] = [exit.gradient, exit.height].map(|own| own.map_or(String::new(), show));
         vec![name.clone(), show(*rate), gradient, height]
     }));
+    if report.water.exits.is_empty() {
+        rows.iter_mut().for_each(|row| row.truncate(2));
+    }
     let balance = report
         .water
         .balance

@@ -1,0 +1,21 @@
+// A sector of 15° of an aquifer 10 thick, from a well of radius 0.5 to a radius of 50.
+Point(1) = {0.5, 0, 0};
+Point(2) = {50, 0, 0};
+Point(3) = {0, 0, 0};
+Point(4) = {50 * Cos(Pi / 12), 50 * Sin(Pi / 12), 0};
+Point(5) = {0.5 * Cos(Pi / 12), 0.5 * Sin(Pi / 12), 0};
+Line(1) = {1, 2};
+Circle(2) = {2, 3, 4};
+Line(3) = {5, 4};
+Circle(4) = {1, 3, 5};
+Curve Loop(1) = {1, 2, -3, -4};
+Plane Surface(1) = {1};
+Transfinite Curve{1, 3} = 37 Using Progression 100^(1 / 36);
+Transfinite Curve{2, 4} = 4;
+Transfinite Surface{1};
+Recombine Surface{1};
+made[] = Extrude{0, 0, 10}{Surface{1}; Layers{6}; Recombine;};
+Physical Volume("sand") = {made[1]};
+Physical Surface("far") = {made[3]};
+Physical Surface("well") = {made[5]};
+Physical Surface("sides") = {made[2], made[4]};
