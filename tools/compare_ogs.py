@@ -13,6 +13,8 @@ of a whole process. OGS has the fastest settings that were found in its wheel of
 - One Newton iteration in a step, since the problem is linear. The `linear` option gains nothing more, because this
   process assembles in every step regardless, and `recompute_jacobian` keeps no factors from step to step.
 - 22 steps of backward Euler, which leave about 0.5% against the curve extrapolated to steps of no length.
+
+Slipline runs twice: with its defaults, which solve far more closely than that, and with the same tolerance and long steps.
 """
 
 import argparse
@@ -40,6 +42,7 @@ LINEAR_SOLVER = """
   <solver_type>BiCGSTABL</solver_type><precon_type>DIAGONAL</precon_type><scaling>true</scaling>
   <error_tolerance>1e-3</error_tolerance><max_iteration_step>10000</max_iteration_step>
 """
+LOOSE = ("--set", "solver.tolerance=1e-3", "--set", "solver.step_accuracy=0.1")
 
 VTK_TYPES = {8: 23, 20: 25}
 # A 20-node hexahedron in VTK's order, in half cells along each axis, and the nodes of its faces.
@@ -248,10 +251,10 @@ def run_ogs(folder: Path) -> tuple[list[float], float]:
     return [-read_triples(folder / entry.attrib["file"], "displacement")[centre][2] for entry in saved], seconds
 
 
-def run_slipline(program: str, folder: Path) -> tuple[list[float], float]:
+def run_slipline(program: str, folder: Path, *settings: str) -> tuple[list[float], float]:
     deck, output = folder / "footing.toml", folder / "slipline"
     deck.write_text(slipline_deck())
-    seconds = timed([program, "run", deck, "--backend", "cpu", "--threads", "1", "--quiet", "--output", output])
+    seconds = timed([program, "run", deck, "--backend", "cpu", "--threads", "1", "--quiet", "--output", output, *settings])
     stages = json.loads((output / "summary.json").read_text())["stages"][1:]
     check_times("slipline", [stage["time"] for stage in stages])
     return [-stage["probes"]["centre"]["displacement"]["z"] for stage in stages], seconds
@@ -273,16 +276,17 @@ def main() -> None:
         write_vtu(folder / "ground.vtu", points, cells)
         write_boundaries(folder, points, cells)
         ours, our_seconds = run_slipline(arguments.program, folder)
+        loose, loose_seconds = run_slipline(arguments.program, folder, *LOOSE)
         theirs, their_seconds = run_ogs(folder)
     corners = len({node for cell in cells for node in cell[:8]})
     print(f"{len(cells):,} hexahedra, {3 * len(points):,} displacements and {corners:,} pressures")
-    print(f"{'time':>6} {'slipline':>10} {'ogs':>10}")
-    for moment, our, their in zip(TIMES, ours, theirs, strict=True):
-        print(f"{moment:6g} {our:10.6f} {their:10.6f}")
-    difference = max(abs(our - their) for our, their in zip(ours, theirs, strict=True))
-    print(f"largest difference: {difference / theirs[-1]:.2%} of the last settlement")
-    print(f"slipline: {our_seconds:.2f} s")
-    print(f"ogs:      {their_seconds:.2f} s in {sum(STEPS)} steps, {their_seconds / our_seconds:.1f} times as long")
+    print(f"{'time':>6} {'defaults':>10} {'loose':>10} {'ogs':>10}")
+    for moment, *settlements in zip(TIMES, ours, loose, theirs, strict=True):
+        print(f"{moment:6g}", *(f"{own:10.6f}" for own in settlements))
+    print(f"ogs: {their_seconds:.2f} s in {sum(STEPS)} steps")
+    for label, curve, seconds in (("defaults", ours, our_seconds), ("loose", loose, loose_seconds)):
+        gap = max(abs(our - their) for our, their in zip(curve, theirs, strict=True)) / theirs[-1]
+        print(f"{label}: {seconds:.2f} s, {their_seconds / seconds:.1f} times as fast, {gap:.2%} of the settlement apart")
 
 
 if __name__ == "__main__":

@@ -50,6 +50,8 @@ pub struct Coupling<'a, B: Backend> {
     pub dofs: Range<usize>,
     /// The patterns of Q and Qᵀ.
     patterns: [Arc<Pattern>; 2],
+    /// This brings the ghosts of the corners up to date, if there are other ranks.
+    route: Option<B::Route>,
     ground: Option<Ground<B>>,
     /// Whether the pressure is an unknown of the stage. If not, it only pushes.
     pub is_live: bool,
@@ -114,6 +116,7 @@ impl<'a, B: Backend> Coupling<'a, B> {
             domain,
             dofs: field.dofs.clone(),
             patterns: patterns(model),
+            route: corners.pattern.halo.as_ref().map(|halo| backend.route(halo)).transpose()?,
             ground: None,
             is_live: false,
             is_free: Vec::new(),
@@ -211,6 +214,16 @@ impl<'a, B: Backend> Coupling<'a, B> {
         backend.axpby(end, 1.0, &[(1.0, now)])?;
         backend.weigh(now, -1.0, &self.free, end, None)?;
         backend.copy_part(now, 0..self.dofs.len(), increment, self.dofs.start)
+    }
+
+    /// Brings the ghosts of the pressures in a vector of all unknowns up to date.
+    pub fn exchange(&mut self, unknowns: &mut B::Vector) -> Result<()> {
+        let (backend, pressures, Some(route)) = (self.backend, &mut self.pressures[0], &self.route) else {
+            return Ok(());
+        };
+        backend.copy_part(unknowns, self.dofs.clone(), pressures, 0)?;
+        backend.exchange(route, 1, pressures)?;
+        backend.copy_part(pressures, 0..self.dofs.len(), unknowns, self.dofs.start)
     }
 
     /// Leaves Qᵀ Δu + C Δp in `lack`, and Δp in the first of the scratch vectors. The ghosts of Δu must be up to date.

@@ -32,6 +32,10 @@ pub fn choose_steps<'a, B: Backend>(
     journal: &mut Journal,
     accuracy: f64,
 ) -> Result<()> {
+    if problem.is_elastic() {
+        journal.report().step_error = Some(0.0);
+        return Ok(());
+    }
     let (stage, state, before) =
         (loading.stage, problem.solution.download()?, journal.report().driving_forces(&loading.stage.spec));
     let mut results: Vec<Vec<f64>> = Vec::new();

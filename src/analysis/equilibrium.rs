@@ -168,6 +168,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
         let (backend, profile, bytes) = (self.backend, self.profile, stress_update_bytes(self.domain));
         let work = || {
             self.route.iter().try_for_each(|route| backend.exchange(route, self.domain.dim(), &mut self.increment))?;
+            self.coupling.iter_mut().try_for_each(|coupling| coupling.exchange(&mut self.increment))?;
             let history = self.closure.history().unwrap_or(&self.solution.history);
             self.body.internal_force(history, &self.increment, may_yield, &mut self.imbalance)?;
             backend.axpby(&mut self.imbalance, -1.0, &[(1.0, &self.load)])?;
@@ -211,8 +212,12 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
 
     /// Says whether this is the consolidation of ground that never yields, whose many steps share one tangent.
     fn is_linear(&self) -> bool {
-        self.is_constrained()
-            && self.materials.iter().all(|own| !own.traits.yields && !own.traits.stiffness_depends_on_stress)
+        self.is_constrained() && self.is_elastic()
+    }
+
+    /// Says whether the ground's response is in proportion to its loads, whatever steps they take.
+    pub fn is_elastic(&self) -> bool {
+        self.materials.iter().all(|own| !own.traits.yields && !own.traits.stiffness_depends_on_stress)
     }
 
     /// Assembles the tangent at the last residual, and makes the solver ready for it.

@@ -2,11 +2,12 @@
 //!
 //! The indicator of a cell is V ‖Δσ‖ ‖Δε‖, where Δ is the difference at its corners from the mean over the cells of its
 //! material there. In elastic ground that is the error in energy. At collapse it is the work that the wrong stress
-//! does on the wrong strain, which goes with the error of the factor. In seepage the flux and the gradient of the head
+//! does on the wrong strain, which goes with the error of the factor. Where water flows, the flux and the gradient of the head
 //! take their places, and it goes with the error of the flow.
 
 use rayon::prelude::*;
 
+use crate::deck::Kind;
 use crate::material::plastic_width;
 use crate::mesh::Mesh;
 use crate::model::{Domain, History, MaterialNodes, Model, Stage};
@@ -16,7 +17,7 @@ use crate::tensor::{Vec3, Voigt, add_scaled, components, padded};
 const YIELDING: f64 = 0.1;
 /// The share that goes to the cells at probes, if their movement is what is wanted.
 const PROBED: f64 = 0.05;
-/// The share that seepage gets where a collapse is sought, since its pore pressures are the load.
+/// The share that the flow of water gets where a collapse is sought, since its pore pressures are the load.
 const BEFORE_COLLAPSE: f64 = 0.3;
 
 pub struct Indicator {
@@ -133,28 +134,28 @@ pub fn measure(model: &Model, stage: &Stage, movement: &[f64], history: &History
     Indicator { total, shares }
 }
 
-/// Measures the error of the pressure `heads` that a seepage stage has found.
-pub fn measure_seepage(model: &Model, stage: &Stage, heads: &[f64]) -> Indicator {
+/// Measures the error of the flow in a stage of seepage or consolidation.
+/// `pressures` has the pressure head or the excess pore pressure at each corner.
+pub fn measure_flow(model: &Model, stage: &Stage, pressures: &[f64]) -> Indicator {
     let (domain, mesh, dim) = (&model.domain, &model.domain.mesh, model.domain.dim());
-    let mut corners = vec![([[0.0; 6]; 2], 0.0); (dim + 1) * mesh.cells.len()];
+    let (mut corners, seeps) =
+        (vec![([[0.0; 6]; 2], 0.0); (dim + 1) * mesh.cells.len()], stage.spec.kind == Kind::Seepage);
     domain.for_cells(
         &mut corners,
         |_| dim + 1,
         |cell, kinematics, own| {
             let (mut gradient, mut wet) = ([0.0; 3], 0.0);
             for (&node, slope) in mesh.cells.corners(cell).iter().zip(kinematics.corner_gradients(0)) {
-                let head = heads[domain.corners().row_of_node[node as usize] as usize];
-                gradient = add_scaled(gradient, head + mesh.points[node as usize][domain.up], slope);
-                wet += f64::from(stage.flow.cells[cell] && head >= 0.0) / (dim + 1) as f64;
+                let pressure = pressures[domain.corners().row_of_node[node as usize] as usize];
+                let height = if seeps { mesh.points[node as usize][domain.up] } else { 0.0 };
+                gradient = add_scaled(gradient, pressure + height, slope);
+                wet += f64::from(stage.flow.cells[cell] && (pressure >= 0.0 || !seeps)) / (dim + 1) as f64;
             }
-            let permeability = model.deck.materials[domain.cell_materials[cell] as usize].permeability;
-            let mut pair = [[0.0; 6]; 2];
-            for axis in 0..dim {
-                // The root on both sides gives the norm of energy, whatever the anisotropy is.
-                let root = permeability.unwrap_or_default()[usize::from(axis == domain.up)].sqrt();
-                (pair[0][axis], pair[1][axis]) = (wet * root * gradient[axis], wet * root * gradient[axis]);
-            }
-            own.fill((pair, kinematics.volume()));
+            let permeability =
+                model.deck.materials[domain.cell_materials[cell] as usize].permeability.unwrap_or_default();
+            // The root on both sides gives the norm of energy, whatever the anisotropy is.
+            let part = |axis: usize| wet * permeability[usize::from(axis == domain.up)].sqrt() * gradient[axis];
+            own.fill(([[part(0), part(1), part(2), 0.0, 0.0, 0.0]; 2], kinematics.volume()));
         },
     );
     let mut found = compare(domain, stage, &corners);

@@ -83,11 +83,13 @@ pub fn record<B: Backend>(
 ) -> Result<()> {
     let (backend, model, spec) = (problem.backend, loading.model, &loading.stage.spec);
     let Some(mut refinement) = journal.progress.refinement.clone() else { return Ok(()) };
-    let report = journal.report();
-    // Still water has no error, but for rounding.
-    if spec.kind == Kind::Seepage && report.water.is_flowing {
-        let found = indicator::measure_seepage(model, loading.stage, &loading.heads);
-        report.water.indicator = Some(found.total);
+    let pressures = match (spec.kind, &mut problem.coupling) {
+        (Kind::Seepage, _) if journal.report().water.is_flowing => Some(loading.heads.to_vec()),
+        (Kind::Consolidation, Some(coupling)) => Some(coupling.pressures(&problem.solution.displacement)?),
+        _ => None,
+    };
+    if let Some(found) = pressures.map(|pressures| indicator::measure_flow(model, loading.stage, &pressures)) {
+        journal.report().water.indicator = Some(found.total);
         refinement.add(&found.shares);
         journal.progress.refinement = Some(refinement.clone());
     }

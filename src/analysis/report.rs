@@ -71,7 +71,7 @@ pub struct WaterReport {
     pub balance: Option<f64>,
     /// Whether the water of a seepage stage moves by more than rounding.
     pub is_flowing: bool,
-    /// The indicator of the mesh's error in that flow, if the mesh is refined for an accuracy.
+    /// The indicator of the mesh's error in the flow, if the mesh is refined for an accuracy.
     pub indicator: Option<f64>,
     pub exits: Vec<Exit>,
     /// The greatest upward gradient at an exit as a share of the critical one, and where that is.

@@ -79,7 +79,9 @@ fn movement_error(stage: &Stage, trials: &[Trial], index: usize, largest: [f64; 
     let last = &trials.last()?.stages[index].last;
     let error = |floor: f64, read: &dyn Fn(&StageReport) -> Option<Vec3>| {
         // A stage at rest has no indicator, and only passes on the error of the stages before it.
-        let read = |report: &StageReport| Some((read(report)?, report.indicator.unwrap_or(0.0)));
+        let read = |report: &StageReport| {
+            Some((read(report)?, report.indicator.into_iter().chain(report.water.indicator).sum()))
+        };
         error_of_vectors(&samples(trials, index, |own| read(own).filter(|_| own.status == Status::Completed)), floor)
     };
     let floor = (SMALL_IN_STAGE * last.displacement).max(SMALL_IN_RUN * largest[0]);

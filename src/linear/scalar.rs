@@ -14,6 +14,10 @@ use crate::profile::{Phase, Profile};
 use crate::sparse::Pattern;
 
 const MAX_ITERATIONS: usize = 300;
+/// The transfers of multigrid serve until this share of the nodes have become smooth, or ceased to be.
+const CHANGED: f64 = 0.01;
+/// They are also made again after a solve of more iterations than this.
+const SLOW: usize = 30;
 
 pub struct ScalarSolver<'a, B: Algebra> {
     backend: &'a B,
@@ -26,6 +30,8 @@ pub struct ScalarSolver<'a, B: Algebra> {
     is_direct: bool,
     direct: Gathered,
     multigrid: Option<ScalarMultigrid<B>>,
+    /// The nodes that were smooth when it was built, if those were given.
+    smooth: Option<Vec<bool>>,
     work: Vec<B::Vector>,
 }
 
@@ -48,6 +54,7 @@ impl<'a, B: Algebra> ScalarSolver<'a, B> {
                 || (settings.is_free_to_choose() && layout.is_within(B::DIRECT_LIMITS)),
             direct: Gathered::default(),
             multigrid: None,
+            smooth: None,
             work: Vec::new(),
             layout,
         })
@@ -62,12 +69,24 @@ impl<'a, B: Algebra> ScalarSolver<'a, B> {
     fn set_up(&mut self, symmetric: bool, smooth: Option<&[bool]>) -> Result<()> {
         let matrix = self.backend.download_matrix(&self.matrix)?;
         self.diagonal = (0..self.layout.unknowns()).map(|row| matrix.diagonal::<1>(row)[0][0]).collect();
-        self.multigrid = None;
+        let (owned, both) = (self.layout.owned(), self.smooth.as_deref().zip(smooth));
+        let changed =
+            both.map(|(old, new)| owned.ranks.count((0..owned.len).filter(|&row| old[row] != new[row]).count()));
+        let is_alike = changed.is_some_and(|count| count as f64 <= CHANGED * matrix.pattern.whole_columns() as f64);
+        if let Some(multigrid) = self.multigrid.as_mut().filter(|_| is_alike) {
+            return multigrid.refresh(self.backend, &matrix, &self.matrix);
+        }
+        (self.multigrid, self.smooth) = (None, smooth.map(<[bool]>::to_vec));
         if self.is_direct {
             return self.direct.factor(&matrix, &vec![false; self.diagonal.len()], symmetric);
         }
         self.multigrid = Some(ScalarMultigrid::new(self.backend, &matrix, &self.matrix, smooth)?);
         Ok(())
+    }
+
+    /// Forgets all earlier matrices, so that what follows repeats exactly in a resumed run.
+    pub fn restart(&mut self) {
+        self.smooth = None;
     }
 
     /// Sets z to about A⁻¹ r.
@@ -109,6 +128,9 @@ impl<'a, B: Algebra> ScalarSolver<'a, B> {
         let system =
             System::new(backend, (b.len(), owned), [&mut product, &mut precondition], tolerance, MAX_ITERATIONS);
         let outcome = gmres::run(system, &mut self.work, &scaled, &mut x)?;
+        if outcome.iterations > SLOW {
+            self.restart();
+        }
         if outcome.misses(tolerance) && self.layout.is_within(RESCUE_LIMITS) {
             self.is_direct = true;
             self.set_up(false, None)?;

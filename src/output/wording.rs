@@ -120,7 +120,7 @@ pub fn answer(stage: &Stage, report: &StageReport, deck: &Deck) -> String {
         )
     });
     let error = report.mesh_error.filter(|_| !stage.spec.seeks_collapse());
-    let error = error.map(|share| format!("the mesh error is about {}", percent(share)));
+    let error = error.map(|share| format!("the mesh error is about {}", percent(share.max(1e-5))));
     let steps = report.step_error.filter(|_| report.status == Status::Completed);
     let steps = steps.map(|share| format!("the error of its steps is about {}", percent(share.max(1e-5))));
     let bound = report.bound.map(|share| {

@@ -161,10 +161,10 @@ impl Halo {
         });
     }
 
-    /// Puts the ghosts' rows in their places.
+    /// Puts the ghosts' rows in their places. Any later field in `values` is left alone.
     fn unpack<T: Pod>(&self, ghosts: &[T], values: &mut [T], width: usize) {
         let (before, after) = ghosts.split_at(self.owned.start * width);
         values[..before.len()].copy_from_slice(before);
-        values[self.owned.end * width..].copy_from_slice(after);
+        values[self.owned.end * width..][..after.len()].copy_from_slice(after);
     }
 }

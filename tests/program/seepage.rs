@@ -40,7 +40,10 @@ fn a_region_has_its_own_water_until_it_is_returned_to_the_rest() {
 
 #[test]
 fn ru_is_a_share_of_the_weight_above_and_non_porous_ground_has_no_pore_pressure() {
-    let stage = &Site::with(LAYERS).solve(&["material.sand.ru=0.3", "material.clay.drainage=non-porous"])[0];
+    let stage = &Site::with(LAYERS).solve(&[
+        "material.sand.ru=0.3",
+        "material.clay={ model = 'elastic', young = 1e4, poisson = 0.3, unit_weight = 20, drainage = 'non-porous' }",
+    ])[0];
     near(number(stage, "probes.sand.pore_pressure"), 42.0, 1e-6);
     near(number(stage, "probes.sand.stress.yy"), -98.0, 1e-5);
     near(number(stage, "probes.clay.stress.yy"), -40.0, 1e-5);

@@ -132,6 +132,10 @@ impl<B: Backend> Seepage<'_, B> {
             let times = present.map(|row| storage.elastic[row] / self.surface.conductances[row]);
             journal.position().clock.start(Some(time), times.collect(), ranks);
         }
+        // The ground responds only at the end, so each step reads the reactions of the start.
+        loading.set_load(problem, 0.0)?;
+        problem.backend.zero(&mut problem.increment)?;
+        problem.find_residual(false)?;
         while journal.position().clock.elapsed < time {
             let (tick, Heads { now, before }) =
                 (journal.position().clock.tick(Some(time), stage.spec.steps), problem.solution.heads.clone());

@@ -227,6 +227,7 @@ impl<'a, B: Backend> Surface<'a, B> {
         let (mut last_changes, mut reaches) = (vec![0.0f64; count], vec![f64::INFINITY; count]);
         let (mut moved, mut record, mut dryings) = (f64::INFINITY, (f64::INFINITY, 0), vec![0; count]);
         self.nodes.iter_mut().for_each(|node| node.wet = 0.0);
+        self.solver.restart();
         for iteration in 0..MAX_ITERATIONS {
             self.mark_wet(&mut dryings);
             let residual = self.evaluate(storing)?;
@@ -240,7 +241,9 @@ impl<'a, B: Backend> Surface<'a, B> {
             if residual < 0.9 * record.0 {
                 record = (residual, iteration);
             }
-            let Some(changes) = self.find_change(1e-4)?.filter(|_| residual.is_finite()) else { break };
+            // While the free surface still moves far, a close solve is wasted.
+            let tolerance = (residual * TOLERANCE).clamp(1e-4, 1e-2);
+            let Some(changes) = self.find_change(tolerance)?.filter(|_| residual.is_finite()) else { break };
             let is_stuck = iteration >= record.1 + PATIENCE;
             let mut furthest = 0.0f64;
             for (row, node) in self.nodes.iter_mut().enumerate().filter(|(_, node)| node.free > 0.0) {

@@ -92,7 +92,7 @@ impl Cuda {
         x: &Buffer<T>,
         meanwhile: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        assert_eq!(x.len, halo.rows() * width);
+        assert!(x.len >= halo.rows() * width);
         // Numbers of either precision travel as words of four bytes.
         let (stream, row_words, row_bytes) = (&self.device.stream, width * size_of::<T>() / 4, width * size_of::<T>());
         let packed: Buffer<u32> = self.device.zeros(sent.len * row_words)?;

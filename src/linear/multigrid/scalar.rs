@@ -1,8 +1,8 @@
 //! Smoothed aggregation for a matrix with one unknown at each node, as the flow of water has.
 //!
-//! It works in double precision, since permeabilities differ by more than single precision resolves. It is built again
-//! for each matrix, which costs little beside the ground's own. The matrix need not be symmetric.
+//! It works in double precision, since permeabilities differ by more than single precision resolves. The matrix need not be symmetric.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -56,6 +56,10 @@ fn measure(matrix: &BlockMatrix, row: usize) -> [f64; 4] {
             (_, value) => [diagonal, positive + value.max(0.0), negative - value.min(0.0), largest.max(-value)],
         }
     })
+}
+
+fn measures(matrix: &BlockMatrix) -> Vec<[f64; 4]> {
+    (0..matrix.pattern.rows()).into_par_iter().with_min_len(4096).map(|row| measure(matrix, row)).collect()
 }
 
 /// Returns the weight of a row in Jacobi's method: 0.8 over the diagonal for diffusion, and up to twice that for a mass.
@@ -138,8 +142,7 @@ impl<B: Algebra> ScalarMultigrid<B> {
         matrix: &B::Matrix,
         smooth: Option<&[bool]>,
     ) -> Result<()> {
-        let rows = on_host.pattern.rows();
-        let measures: Vec<_> = (0..rows).into_par_iter().with_min_len(1024).map(|row| measure(on_host, row)).collect();
+        let (rows, measures) = (on_host.pattern.rows(), measures(on_host));
         let descend = |transfer: Transfer| -> Result<Coarser<B>> {
             let galerkin = Galerkin::new(backend, matrix, transfer)?;
             let coarse = backend.download_matrix(&galerkin.coarse)?;
@@ -157,6 +160,19 @@ impl<B: Algebra> ScalarMultigrid<B> {
         let weights = backend.vector_from(&measures.into_iter().map(weight).collect::<Vec<_>>())?;
         self.levels.push(Level { weights, product: backend.vector(rows)?, residual: backend.vector(rows)?, coarser });
         Ok(())
+    }
+
+    /// Takes in the matrix's new values, and keeps the transfers.
+    pub fn refresh(&mut self, backend: &B, on_host: &BlockMatrix, matrix: &B::Matrix) -> Result<()> {
+        let (mut on_host, mut matrix) = (Cow::Borrowed(on_host), matrix);
+        for Level { weights, coarser, .. } in &mut self.levels {
+            backend.upload(&measures(&on_host).into_iter().map(weight).collect::<Vec<_>>(), weights)?;
+            let Some(Coarser { galerkin, .. }) = coarser else { return Ok(()) };
+            galerkin.refresh(backend, matrix)?;
+            matrix = &galerkin.coarse;
+            on_host = backend.download_matrix(matrix)?;
+        }
+        self.direct.factor(&on_host, &vec![false; on_host.pattern.rows()], false)
     }
 
     /// Sets x to about A⁻¹ b, by one V-cycle.
