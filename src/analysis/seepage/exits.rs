@@ -78,7 +78,8 @@ fn gradient_at<B: Backend>(surface: &Surface<B>, domain: &Domain, face: Face) ->
 pub fn measure<B: Backend>(surface: &Surface<B>, model: &Model, stage: &Stage, report: &mut WaterReport) {
     let (domain, mesh, corners) = (&model.domain, &model.domain.mesh, model.domain.corners());
     let (ranks, holders) = (mesh.ranks(), holders(surface, stage, corners.owned_rows()));
-    let leaves = |row: usize| surface.residual[row] < -STILL * mesh.extent() * surface.conductances[row];
+    let least = STILL * mesh.extent();
+    let leaves = |row: usize| surface.residual[row] < -least * surface.conductances[row];
     let mut is_leaving: Vec<u8> = (0..surface.nodes.len())
         .map(|row| holders.get(row).is_some_and(|own| own.is_some() && leaves(row)).into())
         .collect();
