@@ -13,7 +13,6 @@ use super::report::Status;
 use super::work_control::MAX_FAILURES;
 use crate::backend::Backend;
 use crate::error::Result;
-use crate::tensor::components;
 use crate::text::show;
 
 /// A failure counts as this many steps that succeed. A second within so many may mean a collapse.
@@ -33,6 +32,8 @@ const MOST_STEPS: usize = 100_000;
 const NOISE: f64 = 1e-5;
 /// A step that drains little is measured against this share of the water that the stage moves.
 const LEAST_WATER: f64 = 0.01;
+/// That counts a pressure of at least this share of the largest stress, since clay that is left at rest moves only rounding.
+const LEAST_PRESSURE: f64 = 1e-4;
 
 fn coupling<'p, 'a, B: Backend>(problem: &'p mut Equilibrium<'a, B>) -> &'p mut Coupling<'a, B> {
     problem.coupling.as_mut().expect("consolidation has undrained ground")
@@ -73,6 +74,7 @@ pub fn run<'a, B: Backend>(
         journal.position().clock.start(time, coupling(problem).cell_times()?, ranks);
     }
     measure_against_pressure(problem)?;
+    let extent = domain.mesh.extent();
     let largest = |values: &mut dyn Iterator<Item = f64>| {
         ranks.max(values.take(owned).fold(0.0, |most, own| own.abs().max(most)))
     };
@@ -85,7 +87,8 @@ pub fn run<'a, B: Backend>(
         if journal.is_interrupted() {
             return Ok(Status::Interrupted);
         }
-        let (tick, water) = (clock.tick(time, steps), coupling(problem).water_behind(&before));
+        let least = LEAST_PRESSURE * problem.largest_stress()?;
+        let (tick, water) = (clock.tick(time, steps), coupling(problem).water_behind(&before, least));
         problem.criterion.water = Some(LEAST_WATER * (clock.passed + water));
         match attempt(stepper, problem, loading, journal, tick)? {
             Convergence::Interrupted => return Ok(Status::Interrupted),
@@ -112,6 +115,10 @@ pub fn run<'a, B: Backend>(
                     return Ok(status);
                 }
             }
+        }
+        // Ground that is stable only while it swells or flows goes on moving for as long as water can reach it.
+        if journal.report().last.displacement > extent && journal.report().last.plastic_points > 0 {
+            return Ok(Status::Collapsed);
         }
         if clock.taken > MOST_STEPS {
             return Ok(Status::NotConverged);
@@ -158,8 +165,7 @@ fn commit<B: Backend>(
     water: f64,
 ) -> Result<()> {
     let (domain, stage, flow) = (problem.domain, loading.stage, problem.criterion.norms.flow);
-    let (ranks, owned, width) = (domain.mesh.ranks(), domain.corners().owned_rows(), components(domain.dim()));
-    let noise = NOISE * problem.backend.max_norm(&problem.solution.history.stress, width, domain.at_points(width))?;
+    let (ranks, owned, noise) = (domain.mesh.ranks(), domain.corners().owned_rows(), NOISE * problem.largest_stress()?);
     let volumes = &coupling(problem).volumes()[..owned];
     let square = |values: &[f64]| values.iter().zip(volumes).map(|(value, volume)| value * value * volume).sum();
     let [gap, size, floor] =

@@ -331,10 +331,10 @@ impl<'a, B: Backend> Coupling<'a, B> {
         &self.ground().volumes
     }
 
-    /// Returns the water that the skeleton would give up if it took over these pressures. It is collective.
-    pub fn water_behind(&self, pressures: &[f64]) -> f64 {
+    /// Returns the water that the skeleton would give up if it took over these pressures, or the `least` where that is more. It is collective.
+    pub fn water_behind(&self, pressures: &[f64], least: f64) -> f64 {
         let owned = pressures[..self.domain.corners().owned_rows()].iter().zip(&self.ground().compliances);
-        self.domain.mesh.ranks().total(owned.map(|(pressure, compliance)| pressure.abs() * compliance).sum())
+        self.domain.mesh.ranks().total(owned.map(|(pressure, compliance)| pressure.abs().max(least) * compliance).sum())
     }
 
     /// Returns the time that water takes to cross each corner's cells.

@@ -262,6 +262,11 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
         }
     }
 
+    pub fn largest_stress(&self) -> Result<f64> {
+        let width = components(self.domain.dim());
+        self.backend.max_norm(&self.solution.history.stress, width, self.domain.at_points(width))
+    }
+
     /// Names the linear solver.
     pub fn describe_solver(&self) -> String {
         let has_blocks = self.is_constrained() || self.ties.is_some();

@@ -9,7 +9,7 @@ use crate::deck::{InitialStress, MaterialSpec};
 use crate::error::Result;
 use crate::material::{Flow, Material};
 use crate::model::{LoadCase, Model, Stage};
-use crate::tensor::{add_scaled, components, norm, sub};
+use crate::tensor::{add_scaled, norm, sub};
 
 /// Rounding may leave this fraction of the largest stress out of balance.
 const ROUNDING: f64 = 1e-9;
@@ -106,8 +106,7 @@ impl<'a, B: Backend> Loading<'a, B> {
         backend.axpby(&mut problem.load, 0.0, &[(factor, &self.end), (-factor, &self.start)])?;
         problem.body.rotate(&problem.load, Toward::Unknowns, &mut problem.residual)?;
         self.set_load(problem, factor)?;
-        let width = components(problem.domain.dim());
-        let largest = backend.max_norm(&problem.solution.history.stress, width, problem.domain.at_points(width))?;
+        let largest = problem.largest_stress()?;
         let (criterion, change) = (&mut problem.criterion, &problem.residual);
         criterion.reference = progress.reference.max(criterion.norm(change)?).max(criterion.norm(&problem.load)?);
         criterion.reference = criterion.reference.max(criterion.least_references[0]);

@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::report::Mechanism;
+use crate::mesh::topology::Face;
 use crate::model::{Domain, Model, Overburden, Site, Stage};
-use crate::tensor::{Vec3, components, norm, padded, sub};
+use crate::tensor::{Vec3, bounds, components, norm, padded, sub};
 
 /// A cell belongs to the mechanism if it moves this share of the fastest cell's speed.
 const MOVING: f64 = 0.1;
@@ -109,8 +110,19 @@ pub fn heave(model: &Model, stage: &Stage, stress: &[f64], heads: &[f64]) -> Opt
     let pulled: Vec<usize> = mesh.own_cells().filter(|&cell| pressures[cell] > 0.0).collect();
     let overburden =
         mesh.ranks().any(!pulled.is_empty()).then(|| Overburden::new(&model.deck, domain, &stage.active, None))?;
+    // Each face that free water stands on, as its box and the water's pressure.
+    let pool = |face: Face| {
+        let positions = mesh.positions(&face.side(mesh).1);
+        let pressure = positions.iter().copied().map(stage.water.pressure_on(domain, face)).fold(0.0, f64::max);
+        (pressure > 0.0 && face.is_own(mesh)).then(|| (bounds(positions.iter().copied()), pressure))
+    };
+    let pools = mesh.ranks().gather_all(domain.topology.exposed(mesh, &stage.active).into_iter().filter_map(pool));
     let lift = |&cell: &usize| {
-        let weight = overburden.at(mesh.centre(cell));
+        let (centre, weight) = (mesh.centre(cell), overburden.at(mesh.centre(cell)));
+        let is_above =
+            |[low, high]: &[Vec3; 2]| (0..3).all(|k| centre[k] <= high[k] && (k == domain.up || low[k] <= centre[k]));
+        let above = pools.iter().filter(|own| pressures[cell] > weight && is_above(&own.0));
+        let weight = if weight > 0.0 { weight + above.fold(0.0, |most, own| own.1.max(most)) } else { 0.0 };
         (weight > 0.0 && pressures[cell] > weight).then(|| (pressures[cell] - weight, mesh.centre(cell)))
     };
     let greatest = |a: &(f64, Vec3), b: &(f64, Vec3)| a.0.total_cmp(&b.0);

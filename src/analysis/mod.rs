@@ -113,6 +113,10 @@ pub fn run<B: Backend>(
         journal.start_clock();
         if !is_resumed {
             journal.open_stage(stage);
+            // A checkpoint has the heads only while they are in force.
+            if index > 0 && !model.stages[index - 1].water.is_seeping() {
+                problem.solution.heads = Heads::default();
+            }
         }
         if index > first && !is_alike(&model.stages[index - 1], stage) {
             problem.configure(stage)?;

@@ -82,6 +82,8 @@ pub struct WaterReport {
     pub assumes_porosity: bool,
     /// The excess pore pressure that is furthest from zero, if the model has undrained ground.
     pub excess: Option<f64>,
+    /// The model's height, which that is judged against.
+    pub height: f64,
 }
 
 /// The ground that moved in the last step of a collapse.

@@ -165,6 +165,8 @@ fn conclude<B: Backend>(
             let owned = || pressures[..problem.domain.corners().owned_rows()].iter().copied();
             let [high, low] = [ranks.max(owned().fold(0.0, f64::max)), ranks.min(owned().fold(0.0, f64::min))];
             report.water.excess = Some(if high >= -low { high } else { low });
+            let [base, top] = problem.domain.mesh.bounds().map(|own| own[problem.domain.up]);
+            report.water.height = top - base;
         }
     } else if status == Status::Collapsed || (status == Status::Completed && !has_message) {
         let solution = &problem.solution;

@@ -193,9 +193,9 @@ impl Deck {
         self.materials.iter().any(MaterialSpec::is_undrained)
     }
 
-    /// Says whether water flows in any stage, or any ground is undrained.
+    /// Says whether water may flow, or any ground is undrained. No stage that is added in a resumed run can change that.
     pub fn has_moving_water(&self) -> bool {
-        self.has_undrained_ground() || self.stages.iter().any(|stage| stage.kind == Kind::Seepage)
+        self.has_undrained_ground() || self.materials.iter().any(|material| material.permeability.is_some())
     }
 
     /// Whether two decks from one folder ask for the same mesh.

@@ -138,8 +138,10 @@ fn the_schema_and_the_manual_have_the_keys_that_the_reader_knows() {
         let setting = format!("{path}qqq=1");
         let source = if path.starts_with("mesh.") { "title=a" } else { "mesh.file=a" };
         let remedy = parse(DECK, &["analysis=3d", "mesh={}", source, &setting]).unwrap_err().remedy.unwrap();
+        // Where `drainage` does not belong, it is known only to be refused.
+        let listed = remedy.split_once("are: ").unwrap().1.split(", ");
         let known: std::collections::BTreeSet<&str> =
-            remedy.split_once("are: ").unwrap().1.split(", ").filter(|&key| key != "drainage").collect();
+            listed.filter(|&key| key != "drainage" || properties.contains_key(key)).collect();
         assert_eq!(known, properties.keys().map(String::as_str).collect(), "{path}");
         for key in known {
             assert!(
@@ -163,6 +165,7 @@ fn the_reader_keeps_to_each_limit_of_the_schema() {
             "mesh.terrain." => "mesh={ terrain = { top.a = 'a' } }",
             "mesh.extrude." => "mesh.extrude.length=1",
             "region.soil.circle." => "region.soil.circle.centre=[0, 0]",
+            "water." => "water.unit_weight=10",
             "lines.soil." => "lines.soil={ from = [0, 0], to = [1, 1] }",
             "check.1." => "check.1={ value = 'steps', expect = 1, within = 1 }",
             _ => "stage.1.kind=strength-reduction",

@@ -193,6 +193,14 @@ impl Deck {
         }
         let water = self.water.as_ref().map_or(0.0, |water| water.unit_weight);
         warnings.push(check("water.unit_weight".into(), water, Quantity::UnitWeight, [8.0, 14.0], ("water", 9.81)));
+        let modulus = self.water.as_ref().and_then(|water| water.bulk_modulus).unwrap_or(0.0);
+        warnings.push(check(
+            "water.bulk_modulus".into(),
+            modulus,
+            Quantity::Stress,
+            [1e3, f64::INFINITY],
+            ("water", 2.2e6),
+        ));
         warnings.into_iter().flatten().collect()
     }
 }

@@ -62,8 +62,8 @@ pub struct Conditions {
     outlets: Vec<Name>,
     inflows: Vec<(Name, f64)>,
     drains: Vec<Name>,
-    /// Whether those drains were named in a seepage stage, and so are outlets in seepage too.
-    drains_seep: bool,
+    /// The drains that a seepage stage last named. They are outlets in seepage.
+    seeping_drains: Vec<Name>,
 }
 
 /// The ground of a stage.
@@ -168,7 +168,7 @@ impl Conditions {
     pub fn change(&mut self, groups: &Groups, spec: &StageSpec) -> Result<()> {
         let water = &spec.water;
         if water.table.is_some() {
-            (self.heads, self.outlets, self.inflows) = Default::default();
+            (self.heads, self.outlets, self.inflows, self.seeping_drains) = Default::default();
         }
         for (list, changes) in [(&mut self.heads, &water.heads), (&mut self.inflows, &water.inflows)] {
             for (name, value) in changes {
@@ -179,7 +179,7 @@ impl Conditions {
         water.seepage_faces.iter().for_each(|faces| self.outlets = faces.clone());
         if let Some(drains) = &water.drains {
             drains.iter().try_for_each(|name| groups.nodes(name).map(drop))?;
-            (self.drains, self.drains_seep) = (drains.clone(), spec.kind == Kind::Seepage);
+            *if spec.kind == Kind::Seepage { &mut self.seeping_drains } else { &mut self.drains } = drains.clone();
         }
         Ok(())
     }
@@ -202,10 +202,14 @@ impl Conditions {
 
     fn seepage(&self, ground: &Ground, spec: &StageSpec) -> Result<FlowPlan> {
         let (cells, water) = (ground.cells(MaterialSpec::is_porous), &spec.water);
+        if !ground.groups.ranks.any(cells.contains(&true)) {
+            let error = spec.place.error(format!("the seepage stage `{}` has no porous ground", spec.name));
+            return Err(error.remedy("give some material a `permeability` in place of drainage = \"non-porous\""));
+        }
         ground.refuse_impermeable(&cells, spec)?;
         let (wet, mut boundaries) = (corners_of(ground.domain, &cells), Vec::new());
         let heads = self.heads.iter().map(|(name, level)| (name, Condition::Head(*level)));
-        let outlets = self.outlets.iter().chain(self.drains.iter().filter(|_| self.drains_seep));
+        let outlets = self.outlets.iter().chain(&self.seeping_drains);
         let inflows = self.inflows.iter().map(|(name, rate)| (name, Condition::Inflow(*rate, Vec::new())));
         let listed = water.seepage_faces.iter().chain(&water.drains).flatten();
         let named: Vec<_> = water.heads.iter().chain(&water.inflows).map(|own| &own.0).chain(listed).collect();
@@ -248,7 +252,13 @@ impl Conditions {
         ground.refuse_impermeable(&cells, spec)?;
         let (wet, mut boundaries) = (corners_of(domain, &cells), Vec::new());
         // Where seepage has fixed the pressure, there is no excess either.
-        for name in self.drains.iter().chain(self.heads.iter().map(|own| &own.0)).chain(&self.outlets) {
+        for name in self
+            .drains
+            .iter()
+            .chain(self.heads.iter().map(|own| &own.0))
+            .chain(&self.outlets)
+            .chain(&self.seeping_drains)
+        {
             boundaries.push(Boundary {
                 name: name.text.clone(),
                 condition: Condition::Drain,

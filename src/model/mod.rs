@@ -17,6 +17,7 @@ mod meshing;
 mod overburden;
 mod pieces;
 mod plates;
+mod pools;
 mod probes;
 mod regions;
 mod restraints;

@@ -1,5 +1,6 @@
 //! Follows the deck's changes through its stages, to the full state of each.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -11,13 +12,15 @@ use super::flow::{Conditions, FlowPlan, Ground};
 use super::groups::Groups;
 use super::loads::{self, LoadTarget, LoadTotal, Loads};
 use super::plates::{Plates, Tie};
+use super::pools;
 use super::restraints::{Held, Restrained, Restraints};
 use super::scaled::{self, Scaled};
 use super::water::{PorePressure, WaterState};
 use super::{regions, rigid, undrained};
-use crate::deck::{Deck, InitialStress, Kind, StageSpec};
+use crate::deck::{Deck, InitialStress, Kind, Load, StageSpec};
 use crate::error::Result;
 use crate::material::Flow;
+use crate::mesh::topology::Face;
 use crate::tensor::Vec3;
 
 /// Nodal forces are kept up to this many bytes in all. Those of later stages are found again when they are needed.
@@ -206,14 +209,22 @@ impl Planner<'_> {
         let goes_on = |own: &Stage| {
             own.only_drains && own.spec.flow == spec.flow && ranks.all(own.flow.is_drained == flow.is_drained)
         };
-        let water = self.loads.pore_pressure(&ground);
+        let (water, ground) = (self.loads.pore_pressure(&ground), Ground { deck, domain, groups, active: &active });
         if spec.kind == Kind::Seepage {
             let at_start = || PorePressure::new(deck, domain, &active, WaterState::at_start(deck), 1.0);
-            let (before, ground) = (
-                previous.map_or_else(at_start, |own| own.water.clone()),
-                Ground { deck, domain, groups, active: &active },
-            );
-            self.warnings.extend(undrained::sudden_pool(&ground, spec, [&before, &water]));
+            let before = previous.map_or_else(at_start, |own| own.water.clone());
+            self.warnings.extend(pools::warn_sudden(&ground, spec, [&before, &water]));
+            let pressures = self.loads.on_groups.iter().filter(|own| matches!(own.1, Load::Pressure(Some(_))));
+            let pressed: BTreeSet<Face> =
+                pressures.flat_map(|own| groups.faces(&own.0, &active).unwrap_or_default()).collect();
+            let is_open =
+                |face: Face| !pressed.contains(&face) && constraints.is_open(&domain.mesh, &face.side(&domain.mesh));
+            self.warnings.extend(pools::warn_lost(&ground, spec, &flow, [&before, &water], is_open));
+        }
+        let jump = pools::warn_jump(&ground, spec, &flow, &water, &constraints);
+        self.warnings.extend(jump.filter(|_| !previous.is_some_and(goes_on)));
+        if let Some(previous) = previous.filter(|_| water.is_seeping() && same_ground.is_none()) {
+            pools::refuse_buried(&ground, spec, &previous.active, &water, &constraints)?;
         }
         let starts_weightless = previous.is_none() && deck.initial.stress != InitialStress::K0;
         let is_weakened = |cell: usize| {
@@ -260,11 +271,17 @@ impl Planner<'_> {
         let (groups, water) = (self.groups, &mut self.loads.water);
         self.conditions.change(groups, spec)?;
         spec.water.table.iter().for_each(|table| water.set_table(table.clone()));
+        let ground = Ground { deck: self.deck, domain: self.domain, groups, active: &self.active };
         if spec.kind == Kind::Seepage {
-            water.seep(self.conditions.pools(groups)?);
+            water.seep(
+                self.conditions
+                    .pools(groups)?
+                    .into_iter()
+                    .map(|pool| pools::spread(&ground, constraints, pool))
+                    .collect(),
+            );
         }
         water.change_regions(groups, self.active.len(), &spec.water.regions)?;
-        let ground = Ground { deck: self.deck, domain: self.domain, groups, active: &self.active };
         let flow = self.conditions.plan(&ground, spec, self.warnings)?;
         undrained::refuse_sealed(&ground, spec, &flow, constraints, movement).map(|()| flow)
     }

@@ -3,12 +3,9 @@
 use super::constraints::Constraints;
 use super::flow::{FlowPlan, Ground};
 use super::pieces;
-use super::water::PorePressure;
 use crate::deck::{Deck, InitialStress, Kind, MaterialSpec, StageSpec};
-use crate::element::geometry::face_normal;
 use crate::error::Result;
-use crate::mesh::topology::Face;
-use crate::tensor::{Vec3, add_scaled, dot, mean, norm, sub};
+use crate::tensor::{Vec3, add_scaled, dot, norm, sub};
 
 /// A sum below this share of its terms is rounding.
 const ROUNDING: f64 = 1e-8;
@@ -16,6 +13,15 @@ const ROUNDING: f64 = 1e-8;
 pub fn warnings(deck: &Deck) -> Vec<String> {
     let mut warnings = Vec::new();
     let has_modulus = deck.water.as_ref().is_some_and(|water| water.bulk_modulus.is_some());
+    let water = deck.water.as_ref().map_or(0.0, |water| water.unit_weight);
+    let floats =
+        |own: &&MaterialSpec| own.law.traits.yields && own.unit_weight > 0.0 && own.unit_weight_saturated < water;
+    warnings.extend(deck.materials.iter().filter(floats).map(|own| {
+        format!(
+            "`{}` is lighter than water when it is saturated; give its whole weight there, and not the buoyant one",
+            own.name.text
+        )
+    }));
     for material in deck.materials.iter().filter(|material| material.is_undrained()) {
         let name = &material.name.text;
         if material.law.traits.dilates && material.law.traits.is_frictional {
@@ -26,6 +32,22 @@ pub fn warnings(deck: &Deck) -> Vec<String> {
         }
         if has_modulus && material.porosity.is_none() {
             warnings.push(format!("`{name}` has no `porosity`, so its water is incompressible despite `bulk_modulus`"));
+        }
+        let searches = deck
+            .stages
+            .iter()
+            .skip_while(|stage| stage.remove.is_empty())
+            .skip_while(|stage| stage.kind != Kind::Consolidation);
+        let searches: Vec<&StageSpec> = searches.filter(|stage| stage.seeks_collapse()).collect();
+        if let Some(last) = searches
+            .last()
+            .filter(|_| material.law.traits.is_frictional && searches.iter().all(|own| !own.water.is_drained))
+        {
+            warnings.push(format!(
+                "`{}` takes `{name}` as undrained, but ground that was dug is usually weaker when it fails drained; \
+                 for the long term, add a search with drainage = \"drained\"",
+                last.name
+            ));
         }
         let first = &deck.stages[0];
         let is_heavy = material.unit_weight_saturated > 0.0 && first.gravity != Some(0.0);
@@ -41,38 +63,6 @@ pub fn warnings(deck: &Deck) -> Vec<String> {
         }
     }
     warnings
-}
-
-/// Warns where free water rises or falls faster than a seepage stage of this `time` lets the ground under it follow.
-///
-/// The change of load would pass to the pore water at once, but seepage alone leaves that out.
-pub fn sudden_pool(ground: &Ground, spec: &StageSpec, [before, after]: [&PorePressure; 2]) -> Option<String> {
-    let (domain, mesh) = (ground.domain, &ground.domain.mesh);
-    let time = spec.water.time.filter(|_| spec.kind == Kind::Seepage)?;
-    let lags = |face: &Face| {
-        let (material, (side, nodes)) = (ground.material(face.cell as usize), face.side(mesh));
-        let (positions, traits) = (mesh.positions(&nodes), material.law.traits);
-        let centre = mean(positions.iter().copied());
-        let [from, to] = [before, after].map(|water| water.depth_on(domain, *face)(centre).max(0.0));
-        // Water that is stiffer than the skeleton takes the load, and passes it on through this depth in the time.
-        let compliance = 1.0 / (traits.lame + 2.0 * traits.shear);
-        let reach = (material.permeability.unwrap_or_default()[1] * time / (after.unit_weight * compliance)).sqrt();
-        material.is_porous()
-            && (spec.water.is_drained || !material.is_undrained())
-            && material.storage < compliance
-            && face_normal(side, &positions, side.centre())[domain.up] > 0.5
-            && reach < (to - from).abs()
-    };
-    let faces = domain.topology.exposed(mesh, ground.active).into_iter().filter(lags);
-    let cells: Vec<usize> = faces.map(|face| face.cell as usize).collect();
-    mesh.ranks().any(!cells.is_empty()).then(|| {
-        format!(
-            "in `{}`, the free water on {} changes faster than that ground drains, and seepage alone leaves the change of \
-             load out of its pore pressure; write drainage = \"undrained\" in that material and in the stage",
-            spec.name,
-            ground.locate(&cells)
-        )
-    })
 }
 
 /// Refuses a prescribed movement that changes the volume of ground whose water can neither shrink nor leave.

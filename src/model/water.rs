@@ -9,7 +9,7 @@ use crate::deck::{Deck, Name, RegionWater, WaterTable};
 use crate::element::kinematics::Kinematics;
 use crate::error::Result;
 use crate::mesh::topology::Face;
-use crate::tensor::Vec3;
+use crate::tensor::{Vec3, add_scaled, sub};
 
 /// The regions that have water of their own.
 #[derive(Clone)]
@@ -122,14 +122,14 @@ pub struct PorePressure {
     up: usize,
     /// Whether each material is porous, and its ratio of pore pressure.
     materials: Vec<(bool, Option<f64>)>,
-    /// This is there if any material has such a ratio.
+    /// This is there if any material has such a ratio, unless seepage has taken its place.
     overburden: Option<Arc<Overburden>>,
 }
 
 impl PorePressure {
     /// It is collective.
     pub fn new(deck: &Deck, domain: &Domain, active: &[bool], state: WaterState, gravity: f64) -> Self {
-        let has_ratio = deck.materials.iter().any(|material| material.ru.is_some());
+        let has_ratio = !state.is_seeping() && deck.materials.iter().any(|material| material.ru.is_some());
         Self {
             unit_weight: deck.water.as_ref().map_or(0.0, |water| gravity * water.unit_weight),
             gravity,
@@ -174,7 +174,11 @@ impl PorePressure {
 
     pub fn at(&self, domain: &Domain, heads: &[f64], site: Site) -> f64 {
         match (self.materials[domain.cell_materials[site.cell] as usize].1, &self.overburden) {
-            (Some(ratio), Some(overburden)) => ratio * self.gravity * overburden.total_at(site.position),
+            (Some(ratio), Some(overburden)) => {
+                // A vertical along the ground's side could miss it.
+                let inside = add_scaled(site.position, 1e-7, sub(domain.mesh.centre(site.cell), site.position));
+                ratio * self.gravity * overburden.total_at(inside)
+            }
             _ => self.unit_weight * self.pressure_head(domain, heads, site).max(0.0),
         }
     }
@@ -193,6 +197,22 @@ impl PorePressure {
             (None, Some(level)) => level - point[self.up],
             (None, None) => self.table_head(point),
         }
+    }
+
+    /// Says whether a cell's region has water of its own.
+    pub fn has_own(&self, cell: usize) -> bool {
+        self.state.of_region(cell).is_some()
+    }
+
+    /// Returns the level of the deepest pool of seepage that stands against a cell, if any does.
+    pub fn pool_at(&self, domain: &Domain, cell: usize) -> Option<f64> {
+        let is_under = |pool: &&Pool| {
+            let wet = |node: &u32| {
+                domain.mesh.points[*node as usize][self.up] < pool.level && pool.nodes.binary_search(node).is_ok()
+            };
+            domain.mesh.cells.corners(cell).iter().filter(|node| wet(node)).count() >= domain.dim()
+        };
+        self.state.pools.iter().flat_map(|pools| pools.iter()).filter(is_under).map(|pool| pool.level).reduce(f64::max)
     }
 
     /// Returns the pressure of free water at each point of an exposed face.

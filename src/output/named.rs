@@ -51,8 +51,9 @@ pub fn for_each<E>(
         if deck.has_undrained_ground() {
             visit(array("excess_pore_pressure", &|own| own[1]))?;
         }
-        if let Some(water) = deck.water.as_ref().filter(|_| deck.has_moving_water()) {
-            visit(array("head", &|own| own[2] + own[0] / water.unit_weight))?;
+        if deck.water.is_some() && deck.has_moving_water() {
+            let weight = stage.water.unit_weight;
+            visit(array("head", &|own| own[2] + if weight > 0.0 { own[0] / weight } else { 0.0 }))?;
         }
     }
     visit(named(Association::Point, "displacement_increment", view.vectors(&snapshot.increment, domain.dim())))?;

@@ -8,6 +8,8 @@ use crate::text::{show, show_place};
 
 /// A balance is warned of above this share.
 const LEAKY: f64 = 1e-4;
+/// An excess that seepage leaves is warned of above this share of the pressure of water as deep as the model.
+const LEFT: f64 = 0.02;
 /// A well has run dry if it draws less than this share of its rate.
 const SERVED: f64 = 0.999;
 
@@ -25,6 +27,8 @@ pub fn details(stage: &Stage, report: &StageReport, deck: &Deck) -> Vec<String> 
         };
         details.push(format!("the flow in is {}", report.last.flows.iter().map(flow).collect::<Vec<_>>().join(", ")));
     }
+    let sealed = deck.materials.iter().filter(|own| stage.spec.seeks_collapse() && stage.spec.seals(own));
+    details.extend(sealed.map(|own| format!("`{}` is undrained in it", own.name.text)));
     let gradient = water.exits.iter().filter_map(|exit| exit.gradient).reduce(f64::max);
     details.extend(gradient.map(|own| format!("the exit gradient is {}", rounded(own, 3))));
     let excess = water.excess.filter(|&own| own != 0.0);
@@ -74,7 +78,25 @@ pub fn warnings(stage: &Stage, report: &StageReport, deck: &Deck) -> Vec<String>
             format!("in `{name}`, the well `{}` has run dry: it draws {drawn} of the {wanted} asked for", boundary.name)
         })
     });
-    [piping, heave, porosity, leak].into_iter().flatten().chain(dry).collect()
+    let is_seepage = stage.spec.kind == Kind::Seepage && report.status == Status::Completed;
+    let still = (is_seepage && stage.spec.water.time.is_none() && !water.is_flowing).then(|| {
+        format!(
+            "in `{name}` no water flows, so all the ground stands at one level; if the water should be fed from afar, \
+             give a `head` to a side of the model that reaches below it"
+        )
+    });
+    let unit_weight = deck.water.as_ref().map_or(0.0, |water| water.unit_weight);
+    let left = water
+        .excess
+        .filter(|own| is_seepage && stage.spec.water.is_drained && own.abs() > LEFT * unit_weight * water.height);
+    let left = left.map(|own| {
+        format!(
+            "`{name}` leaves the excess pore pressure of earlier stages, which reaches {}; for the long term, follow it \
+             with a consolidation stage that has `until_pressure`",
+            deck.with_unit(rounded(own, 3), Quantity::Stress)
+        )
+    });
+    [piping, heave, porosity, leak, still, left].into_iter().flatten().chain(dry).collect()
 }
 
 /// Lists what a stage does with water and with rigid plates, a line for each thing.

@@ -139,12 +139,18 @@ pub fn answer(stage: &Stage, report: &StageReport, deck: &Deck) -> String {
     [answer].into_iter().chain(details).collect::<Vec<_>>().join("; ")
 }
 
-/// Says that a run's factors come with no estimate of their error, unless the deck asked for one or there are none.
+/// Says that a run's factors or flows come with no estimate of their error, unless the deck asked for one or there are none.
 pub fn unknown_error(model: &Model, reports: &[StageReport]) -> Option<&'static str> {
     let has_factor = |(stage, report): (&Stage, &StageReport)| report.collapse_factor(stage.spec.kind).is_some();
-    (model.deck.mesh.accuracy.is_none() && model.stages.iter().zip(reports).any(has_factor)).then_some(
-        "the mesh error is not known, and a factor may be too high; to find out, set `accuracy = 0.01` under [mesh]",
-    )
+    let has_flow = model.stages.iter().any(|stage| matches!(stage.spec.kind, Kind::Seepage | Kind::Consolidation));
+    let text = if model.stages.iter().zip(reports).any(has_factor) {
+        "the mesh error is not known, and a factor may be too high; to find out, set `accuracy = 0.01` under [mesh]"
+    } else {
+        has_flow.then_some(
+            "the mesh error is not known, and water may flow too fast; to find out, set `accuracy = 0.01` under [mesh]",
+        )?
+    };
+    model.deck.mesh.accuracy.is_none().then_some(text)
 }
 
 /// Says that a resumed run has kept the plain tet10, unless its deck asks for that.
@@ -188,10 +194,12 @@ pub fn before_failure(model: &Model, unknowns: usize, reports: &[StageReport]) -
 pub fn warnings(stage: &Stage, report: &StageReport, deck: &Deck) -> impl Iterator<Item = String> {
     let (name, mechanism) = (&stage.spec.name, report.mechanism.unwrap_or_default());
     let uplift = mechanism.uplift.then(|| {
-        format!(
-            "the mechanism of `{name}` is uplift: the pore pressure exceeds what holds the ground down; lower the \
-             `water_table` there, as pumping does, or add weight"
-        )
+        let remedy = if stage.water.is_seeping() {
+            "give the water a way out there, by a `seepage_face` or a lower `head`"
+        } else {
+            "lower the `water_table` there, as pumping does"
+        };
+        format!("the mechanism of `{name}` is uplift: the pore pressure exceeds what holds the ground down; {remedy}, or add weight")
     });
     let skin = (mechanism.skin && !mechanism.uplift).then(|| {
         let remedy = if stage.spec.kind == Kind::StrengthReduction {

@@ -121,6 +121,7 @@ fn stages_water_and_collapse_agree_with_one_process() {
 fn water_that_flows_agrees_with_one_process() {
     with_mpi(|launcher| {
         compare(launcher, super::consolidation::BANK, &["solver.tolerance=1e-9"], &[2]);
+        compare(launcher, super::seepage::WALL, &["solver.tolerance=1e-9"], &[3]);
         let multigrid = ["mesh.box.cells=40", "solver={ tolerance = 1e-9, preconditioner = 'multigrid' }"];
         compare(launcher, super::seepage::DAM, &multigrid, &[3]);
     });

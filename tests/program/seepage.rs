@@ -137,6 +137,10 @@ fn seepage_that_cannot_be_solved_is_refused_with_its_remedy() {
     let tight = "material.soil={ model = 'elastic', young = 1e5, poisson = 0.3 }";
     for (setting, complaint) in [
         (tight, "has no permeability"),
+        (
+            "material.soil={ model = 'elastic', young = 1e5, poisson = 0.3, drainage = 'non-porous' }",
+            "no porous ground",
+        ),
         ("material.soil.permeability=0", "non-porous"),
         ("material.soil.permeability=[1, 2, 3]", "the horizontal and the vertical"),
         ("stage.1={ kind = 'seepage', seepage_face = 'xmax' }", "no head anywhere"),
@@ -146,4 +150,94 @@ fn seepage_that_cannot_be_solved_is_refused_with_its_remedy() {
     ] {
         Site::with(DAM).slipline(&["check", "a.toml", "--set", setting]).exits(2).says(complaint);
     }
+}
+
+#[test]
+fn seepage_takes_the_place_of_ru_which_holds_up_to_the_side_of_the_ground() {
+    let settings = ["material.sand.ru=0.3", "probes.sand=[2, 3]", "stage=[{}, { kind = 'seepage', head.ymin = 10 }]"];
+    let stages = Site::with(LAYERS).solve(&settings);
+    near(number(&stages[0], "probes.sand.pore_pressure"), 42.0, 1e-6);
+    near(number(&stages[1], "probes.sand.pore_pressure"), 70.0, 1e-6);
+}
+
+#[test]
+fn ground_that_is_added_or_dug_under_a_pool_needs_a_head_on_its_new_faces() {
+    let (site, groups) = (Site::with(LAYERS), "groups.bed.box=[[0, 6], [2, 6]]");
+    let filled = ["initial.inactive=clay", "stage=[{ kind = 'seepage', head.bed = 20 }, { add = 'clay' }]", groups];
+    let dug = ["stage=[{ kind = 'seepage', head.ymax = 20 }, { remove = 'clay' }]", groups];
+    for (settings, head, stress) in
+        [(&filled[..], "stage.2.head.ymax=20", -70.0), (&dug[..], "stage.2.head.bed=20", -30.0)]
+    {
+        site.run(settings).exits(2).says("gives those faces a `head`");
+        near(
+            number(&site.solve(&[settings, &["stage.2.kind=seepage", head]].concat())[1], "probes.sand.stress.yy"),
+            stress,
+            1e-5,
+        );
+    }
+}
+
+#[test]
+fn the_drains_of_seepage_outlast_those_of_consolidation() {
+    let stages = "stage=[{ kind = 'seepage', head.xmin = 10, drains = 'xmax' }, \
+        { kind = 'consolidation', time = 1, drains = 'ymax' }, { kind = 'seepage' }]";
+    near(number(&Site::with(DAM).solve(&[stages, "material.soil.drainage=undrained"])[2], "flows.xmax"), -5.0, 1e-6);
+}
+
+#[test]
+fn seepage_that_is_added_to_a_run_resumes_as_if_it_had_been_there() {
+    let (site, whole) = (Site::with(DAM), Site::with(DAM));
+    let stages = [
+        "{ kind = 'seepage', head.xmin = 10 }",
+        "{ water_table = 2 }",
+        "{ kind = 'seepage', head.xmin = 5, gravity = 2 }",
+    ];
+    for skipped in [1, 0] {
+        let setting = |count: usize| format!("stage=[{}]", stages[skipped..count].join(", "));
+        site.run(&[&setting(2)]).exits(0);
+        site.slipline(&["run", "a.toml", "--resume", "--set", &setting(3)]).exits(0);
+        let unbroken = whole.solve(&[&setting(3)]).pop().unwrap();
+        assert_eq!(site.summary()["stages"][2 - skipped]["first_imbalance"], unbroken["first_imbalance"]);
+        let heads = |site: &Site| -> Vec<f64> {
+            let file = hdf5::File::open(site.path("output/a/results.vtkhdf")).unwrap();
+            file.dataset("VTKHDF/PointData/head").unwrap().read_raw().unwrap()
+        };
+        assert!(heads(&site) == heads(&whole) && heads(&site).iter().all(|&head| head <= 10.0 + 1e-9));
+    }
+}
+
+/// A river 2 deep, and a wall that keeps it from dry land.
+pub const WALL: &str = "
+analysis = 'plane-strain'
+mesh.size = 1
+region.sand.polygon = [[0, -6], [20, -6], [20, 0], [0, 0]]
+region.wall.polygon = [[10, -4], [11, -4], [11, 3], [10, 3]]
+groups = { bed.line = [[0, 0], [10, 0]], land.line = [[11, 0], [20, 0]] }
+material.sand = { model = 'elastic', young = 3e4, poisson = 0.3, unit_weight = 20, permeability = 1 }
+material.wall = { model = 'elastic', young = 3e7, poisson = 0.2, unit_weight = 24, drainage = 'non-porous' }
+water = { unit_weight = 10, table = 2 }
+stage = [{ kind = 'seepage', head = { bed = 2, land = 0 } }]
+";
+
+#[test]
+fn a_river_still_pushes_on_the_wall_that_adjoins_its_bed() {
+    let site = Site::with(WALL);
+    assert!(!site.run(&[]).exits(0).err.contains("warning"));
+    site.slipline(&["check", "a.toml"]).says("free water: area 12, total force (20, -200)");
+}
+
+#[test]
+fn seepage_that_is_likely_to_be_a_mistake_is_warned_of() {
+    Site::with(WALL)
+        .run(&["stage.1.head={ land = 0 }"])
+        .exits(0)
+        .says("free water is gone from `sand`")
+        .says("no water flows");
+    let clay = ["material.clay.drainage=undrained", "initial.stress=k0"];
+    let run = |stages: &str| {
+        Site::with(LAYERS).run(&[&clay[..], &[stages, "groups.pit.box=[[0, 9], [2, 10]]"]].concat()).exits(0)
+    };
+    run("stage=[{ remove = 'pit' }, { kind = 'seepage', head.ymin = 9 }]").says("leaves the excess pore pressure");
+    run("stage=[{ kind = 'consolidation', time = 1, water.sand = 6 }]").says("drains into water of another pressure");
+    run("stage=[{ remove = 'pit' }, { kind = 'consolidation', time = 1 }, { kind = 'limit-load', pressure.pit = 1, until_displacement = 1e-3 }]").says("weaker when it fails drained");
 }

@@ -61,6 +61,7 @@ fn heads_before<B: Backend>(loading: &Loading<B>) -> Vec<f64> {
     let (model, stage, domain) = (loading.model, loading.stage, &loading.model.domain);
     let at_start = || PorePressure::new(&model.deck, domain, &stage.active, WaterState::at_start(&model.deck), 1.0);
     let water = loading.previous_stage().map_or_else(at_start, |previous| previous.water.clone());
+    let driest = -domain.mesh.extent();
     let of_corner = |&node: &u32| {
         let cells = domain.topology.node_cells.row(node as usize).iter().map(|&cell| cell as usize);
         let of_cell = |cell: usize| {
@@ -71,7 +72,7 @@ fn heads_before<B: Backend>(loading: &Loading<B>) -> Vec<f64> {
                 Site { cell, position: domain.mesh.points[node as usize], corner_values: &values },
             )
         };
-        cells.filter(|&cell| stage.flow.cells[cell]).map(of_cell).fold(-domain.mesh.extent(), f64::max)
+        cells.filter(|&cell| stage.flow.cells[cell]).map(of_cell).fold(driest, f64::max)
     };
     let mut heads: Vec<f64> = domain.corners().node_of_row.iter().map(of_corner).collect();
     domain.corners().exchange(&mut heads);
