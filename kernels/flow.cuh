@@ -66,8 +66,8 @@ KERNEL seep(const SeepNode *nodes, Array<double, 2> *flows, double *jacobian, co
     flows[row] = {outflow, bearing};
 }
 
-KERNEL drain(double span, double lumping, const double *mass, const double *unseen, const double *storage, const double *free, double *block,
-             double *schur, const Matrix conductance) {
+KERNEL drain(double span, double lumping, const double *mass, const double *unseen, const double *storage,
+             const double *free, double *block, double *schur, const Matrix conductance) {
     Count row = thread_number();
     if (row >= conductance.rows) return;
     double diagonal = storage[row];
@@ -83,5 +83,6 @@ KERNEL drain(double span, double lumping, const double *mass, const double *unse
         block[entry] = value, diagonal -= value;
         schur[entry] = free[row] * free[column] > 0.0 ? value + mass[entry] - unseen[entry] : 0.0;
     }
-    if (place < end) block[place] = diagonal, schur[place] = free[row] > 0.0 ? diagonal + mass[place] - unseen[place] : 1.0;
+    if (place < end)
+        block[place] = diagonal, schur[place] = free[row] > 0.0 ? diagonal + mass[place] - unseen[place] : 1.0;
 }

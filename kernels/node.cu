@@ -20,8 +20,8 @@ KERNEL sum_forces(Count len, Count nodal, const Index *__restrict__ offsets, con
     force[unknown] = sum;
 }
 
-KERNEL rotate(Count len, Count nodal, const Frame *frames, const Index *frame_of_node, Count toward_axes, const double *x,
-              double *y) {
+KERNEL rotate(Count len, Count nodal, const Frame *frames, const Index *frame_of_node, Count toward_axes,
+              const double *x, double *y) {
     Count unknown = thread_number();
     if (unknown >= nodal) {
         if (unknown < len) y[unknown] = x[unknown];

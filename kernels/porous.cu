@@ -87,7 +87,7 @@ KERNEL add_conductance(Count count, const Index *order, const Ground ground) {
     }
 }
 
-// A thread for each corner of each cell of `order`, which must share no node. 
+// A thread for each corner of each cell of `order`, which must share no node.
 // The matrices are M, its unseen part, Q and Qᵀ.
 KERNEL add_coupling(Count count, const Index *order, const Ground ground) {
     if (thread_number() >= count * CORNERS) return;

@@ -4,12 +4,14 @@
 // The laws compile for the host too.
 #ifdef __CUDACC__
 #define INLINE __device__ __forceinline__
+#define OUTLINE __device__ __noinline__
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 #else
 #include <math.h>
 #include <string.h>
 #define INLINE inline
+#define OUTLINE [[gnu::noinline, gnu::flatten]]
 #define UNROLL
 #define ROLLED
 #endif
@@ -40,4 +42,25 @@ INLINE Vec3 add_scaled(Vec3 a, double factor, Vec3 b) {
 
 INLINE Vec3 cross(Vec3 a, Vec3 b) {
     return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+
+INLINE double third_of_trace(const Voigt &tensor) { return (tensor[0] + tensor[1] + tensor[2]) / 3.0; }
+
+// J2 of a stress.
+INLINE double second_invariant(const Voigt &stress) {
+    double mean = third_of_trace(stress), j2 = 0.0;
+    EACH(i, 3) j2 += 0.5 * (stress[i] - mean) * (stress[i] - mean) + stress[i + 3] * stress[i + 3];
+    return j2;
+}
+
+// The root of the sum of the squares of a stress's nine components.
+INLINE double size_of(const Voigt &stress) {
+    double square = 0.0;
+    EACH(k, 6) square += (k < 3 ? 1.0 : 2.0) * stress[k] * stress[k];
+    return sqrt(square);
+}
+
+INLINE Voigt add_scaled(Voigt a, double factor, const Voigt &b) {
+    EACH(k, 6) a[k] += factor * b[k];
+    return a;
 }

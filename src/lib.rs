@@ -31,6 +31,7 @@ mod element;
 mod error;
 mod examples;
 mod job;
+mod lab;
 #[cfg(test)]
 mod layers;
 mod linear;

@@ -1,5 +1,7 @@
 //! Text as editors save it, and as messages show it.
 
+use std::borrow::Cow;
+
 use encoding::all::{UTF_8, WINDOWS_1252};
 use encoding::{DecoderTrap, Encoding};
 
@@ -14,6 +16,27 @@ pub fn decode(bytes: &[u8]) -> String {
 /// A coordinate, perhaps with Fortran's exponent. Beyond 1e30, products of coordinates would overflow.
 pub fn coordinate(text: &str) -> Option<f64> {
     text.parse().or_else(|_| text.replace(['d', 'D'], "e").parse()).ok().filter(|value: &f64| value.abs() <= 1e30)
+}
+
+/// Says whether a line of a table is a comment.
+pub fn is_comment(line: &str) -> bool {
+    ["#", "//", "%", "!"].iter().any(|mark| line.trim_start().starts_with(mark))
+}
+
+/// Returns a line's fields, without the empty ones at its end.
+pub fn split(line: &str, delimiter: char) -> Vec<Cow<'_, str>> {
+    let line = line.split_once(" #").filter(|_| !line.contains('"')).map_or(line, |(before, _)| before);
+    let mut fields: Vec<Cow<str>> = if line.contains('"') {
+        let mut builder = csv::ReaderBuilder::new();
+        builder.has_headers(false).delimiter(delimiter as u8).buffer_capacity(256);
+        let record = builder.from_reader(line.as_bytes()).into_records().next().and_then(|record| record.ok());
+        record.iter().flatten().map(|field| field.trim().trim_matches('"').to_string().into()).collect()
+    } else {
+        line.split(|c: char| c == delimiter || (delimiter == ' ' && c == '\t')).map(|own| own.trim().into()).collect()
+    };
+    fields.retain(|field| delimiter != ' ' || !field.is_empty());
+    fields.truncate(fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1));
+    fields
 }
 
 /// Removes the control characters that HTML and XML forbid.

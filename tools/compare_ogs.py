@@ -14,7 +14,7 @@ of a whole process. OGS has the fastest settings that were found in its wheel of
   process assembles in every step regardless, and `recompute_jacobian` keeps no factors from step to step.
 - 22 steps of backward Euler, which leave about 0.5% against the curve extrapolated to steps of no length.
 
-Slipline runs twice: with its defaults, which solve far more closely than that, and with the same tolerance and long steps.
+Slipline runs twice: with its defaults, which solve far more closely, and with the same tolerance and long steps.
 """
 
 import argparse
@@ -254,7 +254,9 @@ def run_ogs(folder: Path) -> tuple[list[float], float]:
 def run_slipline(program: str, folder: Path, *settings: str) -> tuple[list[float], float]:
     deck, output = folder / "footing.toml", folder / "slipline"
     deck.write_text(slipline_deck())
-    seconds = timed([program, "run", deck, "--backend", "cpu", "--threads", "1", "--quiet", "--output", output, *settings])
+    seconds = timed(
+        [program, "run", deck, "--backend", "cpu", "--threads", "1", "--quiet", "--output", output, *settings]
+    )
     stages = json.loads((output / "summary.json").read_text())["stages"][1:]
     check_times("slipline", [stage["time"] for stage in stages])
     return [-stage["probes"]["centre"]["displacement"]["z"] for stage in stages], seconds
@@ -286,7 +288,9 @@ def main() -> None:
     print(f"ogs: {their_seconds:.2f} s in {sum(STEPS)} steps")
     for label, curve, seconds in (("defaults", ours, our_seconds), ("loose", loose, loose_seconds)):
         gap = max(abs(our - their) for our, their in zip(curve, theirs, strict=True)) / theirs[-1]
-        print(f"{label}: {seconds:.2f} s, {their_seconds / seconds:.1f} times as fast, {gap:.2%} of the settlement apart")
+        print(
+            f"{label}: {seconds:.2f} s, {their_seconds / seconds:.1f} times as fast, {gap:.2%} of the settlement apart"
+        )
 
 
 if __name__ == "__main__":

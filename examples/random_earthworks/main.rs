@@ -1,11 +1,15 @@
-//! Solves seeded random dams and embankments with the default settings, and confirms how each ends by Bishop's method.
+//! Solves seeded random earthworks with the default settings, and confirms how each ends by a hand calculation.
 //!
-//! Usage: `cargo run --release --example random_earthworks -- [COUNT [FIRST]]`. With a count of 1 it prints the deck.
+//! Usage: `cargo run --release --example random_earthworks -- water|soils [COUNT [FIRST]]`. `water` has dams and
+//! embankments, and `soils` has footings, pits and slopes of each law. With a count of 1 it prints the deck.
 
 mod bishop;
+mod cut;
 mod dam;
 mod embankment;
+mod footing;
 mod grid;
+mod ground;
 
 use rayon::prelude::*;
 use slipline::{Backend, Model, Options, Stage};
@@ -34,15 +38,20 @@ trait Earthwork {
     fn bounds(&self, stage: &Stage) -> [f64; 2];
 }
 
-/// Odd seeds are dams, and even ones embankments.
-fn earthwork(seed: u64) -> Box<dyn Earthwork> {
+/// The seeds take each kind in turn.
+fn earthwork(is_wet: bool, seed: u64) -> Box<dyn Earthwork> {
     let draw = &mut Draw(fastrand::Rng::with_seed(seed));
-    if seed.is_multiple_of(2) { Box::new(embankment::Embankment::draw(draw)) } else { Box::new(dam::Dam::draw(draw)) }
+    match (is_wet, seed % if is_wet { 2 } else { 3 }) {
+        (true, 0) => Box::new(embankment::Embankment::draw(draw)),
+        (true, _) => Box::new(dam::Dam::draw(draw)),
+        (false, 0) => Box::new(footing::Footing::draw(draw, seed)),
+        (false, kind) => Box::new(cut::Cut::draw(draw, seed, kind == 1)),
+    }
 }
 
 /// Returns how an earthwork ends, or what went wrong.
-fn confirm(seed: u64) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
-    let (earthwork, mut least) = (earthwork(seed), f64::INFINITY);
+fn confirm(is_wet: bool, seed: u64) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
+    let (earthwork, mut least) = (earthwork(is_wet, seed), f64::INFINITY);
     let mut stages = Model::from_toml(&earthwork.deck())?.stages(&Options::default().backend(Backend::Cpu));
     while let Some(stage) = stages.next().transpose()? {
         let (name, [lower, upper]) = (stage.name(), earthwork.bounds(&stage));
@@ -58,7 +67,7 @@ fn confirm(seed: u64) -> Result<String, Box<dyn std::error::Error + Send + Sync>
         if upper < STANDS {
             return Err(format!("it stands in `{name}`, where by hand F is at most {upper:.2}").into());
         }
-        let balance = stage.value("water_balance").ok_or("the water has no balance")?;
+        let balance = if is_wet { stage.value("water_balance").ok_or("the water has no balance")? } else { 0.0 };
         if balance > 1e-6 {
             return Err(format!("`{name}` loses {balance:.1e} of its water").into());
         }
@@ -71,12 +80,17 @@ fn main() -> std::process::ExitCode {
     let argument = |place: usize, default: u64| {
         std::env::args().nth(place).map_or(default, |text| text.parse().expect("a whole number"))
     };
-    let (count, first) = (argument(1, 200), argument(2, 1));
+    let is_wet = match std::env::args().nth(1).as_deref() {
+        Some("water") => true,
+        Some("soils") => false,
+        _ => panic!("the first argument is `water` or `soils`"),
+    };
+    let (count, first) = (argument(2, if is_wet { 200 } else { 300 }), argument(3, 1));
     if count == 1 {
-        eprintln!("{}", earthwork(first).deck());
+        eprintln!("{}", earthwork(is_wet, first).deck());
     }
     let report = |&seed: &u64| {
-        let verdict = confirm(seed);
+        let verdict = confirm(is_wet, seed);
         println!(
             "earthwork {seed}: {}",
             verdict.as_ref().map_or_else(|fault| format!("FAILED: {fault}"), String::clone)
@@ -93,6 +107,7 @@ fn main() -> std::process::ExitCode {
 #[test]
 fn the_first_few_are_confirmed() {
     for seed in 1..=4 {
-        confirm(seed).unwrap();
+        confirm(true, seed).unwrap();
+        confirm(false, seed).unwrap();
     }
 }

@@ -5,6 +5,13 @@
 struct Elasticity {
     double lame, shear;
 
+    static INLINE Elasticity of(double young, double poisson) {
+        double shear = young / (2.0 * (1.0 + poisson));
+        return {2.0 * shear * poisson / (1.0 - 2.0 * poisson), shear};
+    }
+
+    INLINE Elasticity times(double factor) const { return {lame * factor, shear * factor}; }
+
     INLINE double bulk() const { return lame + 2.0 / 3.0 * shear; }
 
     INLINE Vec3 normal_stress(Vec3 strain) const {
@@ -57,8 +64,8 @@ struct GradedElasticity {
     struct Parameters {
         double young, poisson, young_gradient;
 
-        template <typename Keys> void declare(Keys &key) {
-            key(young, Key{"young", "Young's modulus."}.above(0));
+        template <typename Keys> void declare(Keys &key, Key::Need need = Key::REQUIRED) {
+            key(young, Key{"young", "Young's modulus.", {}, {}, need}.above(0));
             key(poisson, Key{"poisson", "Poisson's ratio."}.above(-1).below(0.5).advise(
                              "for nearly incompressible ground, use 0.49"));
             key(young_gradient,

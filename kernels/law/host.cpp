@@ -9,11 +9,17 @@ struct Cell {
     const Vec3 *positions;
 };
 
-// Is told each key of the law, and the name of each of its state variables.
+// Is told each key of the law, and the name and the length of each of its state variables.
 struct Listener {
     void *context;
     void (*key)(void *context, const Key *);
-    void (*variable)(void *context, const char *name);
+    void (*variable)(void *context, const char *name, Count length);
+};
+
+// A constant that a law has derived.
+struct Derived {
+    const char *name;
+    double value;
 };
 
 // `values` has the parameters in the order of their declaration. `material` has room for `material_bytes`.
@@ -23,6 +29,7 @@ struct Functions {
     void (*declare)(const Listener *);
     Complaint (*check)(const double *values);
     Traits (*prepare)(const double *values, const Setting *, void *material);
+    Count (*derive)(const void *material, Derived *, Count room);
     Count (*initialize)(const void *material, const Cell *);
     Count (*stresses)(const void *material, const Cell *, bool may_yield, Voigt *strains_then_stresses);
     void (*tangents)(const void *material, const Cell *, bool may_yield, double blend, const Voigt *, Stiffness *);
@@ -48,7 +55,9 @@ Law::Parameters parameters(const double *values) {
 
 void declare(const Listener *listener) {
     auto key = [=](auto &, const Key &key) { listener->key(listener->context, &key); };
-    auto variable = [=](double &, const char *name) { listener->variable(listener->context, name); };
+    auto variable = [=](auto &own, const char *name) {
+        listener->variable(listener->context, name, sizeof own / sizeof(double));
+    };
     Law::Parameters{}.declare(key);
     Law::State{}.declare(variable);
 }
@@ -61,6 +70,15 @@ Traits prepare(const double *values, const Setting *setting, void *material) {
     Material<Law> prepared = {traits, *setting, law};
     memcpy(material, &prepared, sizeof prepared);
     return prepared.traits;
+}
+
+// Returns how many constants it has named.
+Count derive(const void *material, Derived *constants, Count room) {
+    Count count = 0;
+    static_cast<const Material<Law> *>(material)->law.derive([&](const char *name, double value) {
+        if (count < room) constants[count++] = {name, value};
+    });
+    return count;
 }
 
 // Returns how many points `visit` finds not to be elastic.
@@ -136,5 +154,5 @@ void relax(const double *volumes, const Relief *relief, const Stiffness *tangent
 } // namespace
 
 extern "C" const Functions LAW_SYMBOL = {
-    Law::NAME, sizeof(Material<Law>), declare, check,   prepare, initialize, stresses,
+    Law::NAME, sizeof(Material<Law>), declare, check,   prepare, derive, initialize, stresses,
     tangents,  damped_tangents,       commit,  relieve, relax};

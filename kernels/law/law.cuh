@@ -6,6 +6,7 @@
 //         struct State { declare(variables); };   // Its own history at a point, all doubles; or `NoState`.
 //         Law(const Parameters &, const Setting &);
 //         Traits traits();
+//         derive(value);                          // Names the constants that it has derived, if it has any.
 //         Elasticity elasticity(const Point<State> &);
 //         Mode initialize(Point<State> &);
 //         Mode integrate(Point<State> &, const Voigt &strain, Voigt &plastic_strain, Stiffness *tangent);
@@ -15,13 +16,15 @@
 // to the end of a strain increment. `tangent`, unless it is null, arrives as the elastic stiffness and leaves as the
 // consistent one. `plastic_strain` arrives as zero. Tension is positive.
 //
+// Laws of one NAME are its variants. A material gets the first that has all of its keys.
+//
 // The structs that cross to Rust have twins in `src/material/`.
 #pragma once
 #include "tensor.cuh"
 
 // Where on the yield surface a stress lies. The numbers are those of `plastic_state` in the results.
-// A return that has FAILED cuts the step.
-enum Mode { ELASTIC, FACE, EDGE, APEX, CUTOFF, FAILED };
+// A return that has FAILED cuts the step. HARDENING is flow short of the strength, so it counts as no plastic point.
+enum Mode { ELASTIC, FACE, EDGE, APEX, CUTOFF, FAILED, JOINT, SOFTENING, HARDENING };
 
 // How a stage treats dilation below friction.
 enum Flow { DAVIS, ASSOCIATED, NON_ASSOCIATED };
@@ -37,7 +40,15 @@ struct Setting {
     double reduction;
     // The most that a unit of volume weighs. The limiter lets that much pressure pass.
     double weight;
+    // The order of size of the material's stresses, for a law that has no scale of its own.
+    double stress;
     Flow flow;
+    // The vertical axis, and the number of axes.
+    unsigned char up, dim;
+    // Whether the ground starts from an even stress on every side, and so has that history too.
+    bool is_isotropic;
+    // Whether a collapse is sought, so that a law that hardens may take its final strength at once.
+    bool is_perfect;
     // Whether flow follows the normal of the yield surface that the rest gives, as in the closure of a step.
     bool is_normal;
     // Whether only a collapse load is wanted, so that nearly incompressible ground may be made compressible.
@@ -75,7 +86,17 @@ struct Traits {
     bool is_frictional = false, cracks = false, dilates = false;
     // Whether it dilates less than associated flow would, so that the flow rule of a stage matters.
     bool is_non_associated = false;
+    // Whether its stress depends so much on the path of strain that the steps must follow each bend of that.
+    bool depends_on_path = false;
+    // Whether its strength depends on direction.
+    bool is_anisotropic = false;
+    // Whether its strength can fall as it flows.
+    bool softens = false;
 };
+
+// Whether an optional key was given.
+INLINE bool is_given(double value) { return value < 1e308; }
+INLINE double given_or(double value, double fallback) { return is_given(value) ? value : fallback; }
 
 // An integration point.
 template <typename State> struct Point {
@@ -94,7 +115,8 @@ struct Limit {
     double value = 0.0;
 };
 
-// A key of `[material.NAME]`. The reader of the deck, its schema, `check` and the report all follow from this.
+// A key of `[material.NAME]`, or with a dot in its name of a table there. The reader of the deck, its schema, `check`
+// and the report all follow from this.
 struct Key {
     const char *name, *meaning;
     Limit low = {}, high = {};
@@ -108,6 +130,7 @@ struct Key {
 
     Key &above(double value) { return low = {Limit::EXCLUDED, value}, *this; }
     Key &at_least(double value) { return low = {Limit::INCLUDED, value}, *this; }
+    Key &at_most(double value) { return high = {Limit::INCLUDED, value}, *this; }
     Key &below(double value) { return high = {Limit::EXCLUDED, value}, *this; }
     Key &by_default(double value) { return need = DEFAULTED, fallback = value, *this; }
     Key &optional() { return need = OPTIONAL, *this; }

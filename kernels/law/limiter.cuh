@@ -23,8 +23,6 @@ struct Relief {
     double friction;
 };
 
-INLINE double third_of_trace(const Voigt &tensor) { return (tensor[0] + tensor[1] + tensor[2]) / 3.0; }
-
 INLINE bool is_isotropic(const Voigt &tensor) {
     double mean = third_of_trace(tensor), deviator = 0.0;
     EACH(k, 3) deviator += fabs(tensor[k] - mean) + fabs(tensor[k + 3]);

@@ -60,14 +60,14 @@ template <typename Law, int WIDTH> struct MaterialPoint {
             return ELASTIC;
         }
         bool is_sealed = material.setting.pores == SEALED;
+        Seal own;
         if (is_sealed) {
-            Seal own = seal();
+            own = seal();
             own.press(point.stress, -pressure);
             pressure -= own.modulus * own.split(strain);
         }
         Mode mode = material.law.integrate(point, strain, plastic_strain, tangent);
         if (is_sealed) {
-            Seal own = seal();
             own.press(point.stress, pressure);
             if (tangent) own.wrap(*tangent, material.traits.has_symmetric_tangent);
         }
@@ -99,7 +99,10 @@ template <typename Law, int WIDTH> struct MaterialPoint {
         // One call serves both iterates, so that a kernel holds the law once.
         ROLLED for (int is_last = damping > 0.0; is_last >= 0; is_last--) {
             point = start, pressure = start_pressure, tangent = elasticity.stiffness();
-            if (integrate(is_last ? before : strain, true, &tangent) == ELASTIC && !is_last) return tangent;
+            Mode mode = integrate(is_last ? before : strain, true, &tangent);
+            if (mode == ELASTIC && !is_last) return tangent;
+            // Short of its strength a point has stiffness in every direction, and cannot overshoot far.
+            if (mode == HARDENING && !is_last) return elasticity.mix(tangent, blend);
             if (!is_last) break;
             tangent = elasticity.mix(tangent, fmin(blend + damping, 1.0));
             foretold = point.stress;
@@ -127,15 +130,13 @@ template <typename Law, int WIDTH> struct MaterialPoint {
         plastic[WIDTH + 1] = is_sequel ? plastic[WIDTH + 1] + gain : gain;
         if (is_sequel && mode == ELASTIC) mode = Mode(int(plastic[WIDTH + 2]));
         plastic[WIDTH + 2] = mode;
-        return mode;
+        return mode == HARDENING ? ELASTIC : mode;
     }
 
     // Measures the work of friction in the increment that was integrated: sin φ ‖σ‖ times the equivalent plastic
     // strain.
     INLINE double frictional_work() const {
-        double square = 0.0;
-        EACH(k, WIDTH) square += (k < 3 ? 1.0 : 2.0) * point.stress[k] * point.stress[k];
-        return material.traits.envelope.sin_friction * sqrt(square) * equivalent_strain(plastic_strain);
+        return material.traits.envelope.sin_friction * size_of(point.stress) * equivalent_strain(plastic_strain);
     }
 
     INLINE Mode initialize() {
@@ -172,7 +173,8 @@ INLINE int relieve_cell(const Material<Law> &material, const History &history, C
         auto own = point(q);
         Mode mode = own.integrate(dilated(strains[q], volumetric), true);
         yields[q] = mode != ELASTIC, tensors[q] = own.point.stress;
-        return Pressure{third_of_trace(tensors[q]), mode >= APEX && material.setting.pores != SEALED && is_isotropic(tensors[q])};
+        return Pressure{third_of_trace(tensors[q]), (mode == APEX || mode == CUTOFF) &&
+                                                        material.setting.pores != SEALED && is_isotropic(tensors[q])};
     };
     double bulk = material.law.elasticity(point(0).point).bulk();
     Envelope envelope = material.traits.envelope;

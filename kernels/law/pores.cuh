@@ -13,6 +13,7 @@ struct Seal {
     // The gain in pressure for a unit loss of volume, and the share of it that acts along z.
     double modulus, across;
 
+    INLINE Seal() {}
     INLINE Seal(const Elasticity &elasticity, const Setting &setting)
         : axes(setting.is_plane ? 2 : 3), modulus(elasticity.lame + 2.0 * elasticity.shear / axes),
           across(setting.is_plane ? elasticity.lame / modulus : 1.0) {}
@@ -39,14 +40,15 @@ struct Seal {
         if (!symmetric) return;
         EACH(i, 6)
             EACH(k, i)
-                if (axes == 3 || (i != 2 && k != 2)) tangent[i][k] = tangent[k][i] = 0.5 * (tangent[i][k] + tangent[k][i]);
+                if (axes == 3 || (i != 2 && k != 2))
+                    tangent[i][k] = tangent[k][i] = 0.5 * (tangent[i][k] + tangent[k][i]);
     }
 };
 
 // The traits of a law whose pores are sealed. With no dilation its mean effective stress stays as it is, so in total
 // stress it has no friction. Its flow is then associated in plane strain, and nearly so elsewhere.
 INLINE Traits sealed_traits(Traits traits, const Setting &setting) {
-    bool keeps_volume = !traits.dilates && !traits.cracks;
+    bool keeps_volume = !traits.dilates && !traits.cracks && !traits.depends_on_path && !traits.is_anisotropic;
     traits.has_symmetric_tangent = !traits.yields || (keeps_volume && (setting.is_plane || !traits.is_frictional));
     traits.is_non_associated = false;
     return traits;

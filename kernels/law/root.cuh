@@ -24,3 +24,24 @@ template <typename Function> INLINE bool find_root(Function function, double &x,
     }
     return false;
 }
+
+// A place, and the value of a function there.
+struct Sample {
+    double x, value;
+};
+
+// Finds the root of a smooth function between two samples of opposite sign, by false position with the rule of Anderson
+// and Björck. The last call of `function` is made at the root. Returns whether it was found.
+template <typename Function>
+INLINE bool find_between(Function function, Sample other, Sample last, double &x, double tolerance) {
+    ROLLED for (int iteration = 0; iteration < 200; iteration++) {
+        x = last.x + (other.x - last.x) * (iteration % 8 == 7 ? 0.5 : last.value / (last.value - other.value));
+        double value = function(x);
+        if (!(fabs(value) > tolerance) || x == last.x || x == other.x) return value == value;
+        double gain = 1.0 - value / last.value;
+        if (gain > 1.0) other = last;
+        else other.value *= gain > 0.0 ? gain : 0.5;
+        last = {x, value};
+    }
+    return false;
+}

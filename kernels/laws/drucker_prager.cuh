@@ -40,6 +40,8 @@ struct DruckerPrager {
 
     Traits traits() const { return friction.traits(graded.traits()); }
 
+    template <typename Value> void derive(Value) const {}
+
     INLINE Elasticity elasticity(const Point<State> &point) const { return graded.at(point.height); }
 
     INLINE Mode initialize(Point<State> &point) const { return project(elasticity(point), point.stress); }

@@ -16,6 +16,8 @@ struct Elastic {
 
     Traits traits() const { return graded.traits(); }
 
+    template <typename Value> void derive(Value) const {}
+
     INLINE Elasticity elasticity(const Point<State> &point) const { return graded.at(point.height); }
 
     INLINE Mode initialize(Point<State> &) const { return ELASTIC; }

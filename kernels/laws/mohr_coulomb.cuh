@@ -125,6 +125,8 @@ struct MohrCoulomb {
         return traits;
     }
 
+    template <typename Value> void derive(Value) const {}
+
     INLINE Elasticity elasticity(const Point<State> &point) const { return graded.at(point.height); }
 
     INLINE Mode initialize(Point<State> &point) const {
@@ -149,4 +151,6 @@ struct MohrCoulomb {
     }
 };
 
+#ifndef VARIANT
 using Law = MohrCoulomb;
+#endif

@@ -80,8 +80,7 @@ struct Strength {
 
     // This test on invariants spares most elastic points their eigenvalues.
     INLINE bool surely_elastic(const Voigt &stress) const {
-        double mean = (stress[0] + stress[1] + stress[2]) / 3.0, j2 = 0.0, sin = sin_friction;
-        EACH(i, 3) j2 += 0.5 * (stress[i] - mean) * (stress[i] - mean) + stress[i + 3] * stress[i + 3];
+        double mean = third_of_trace(stress), j2 = second_invariant(stress), sin = sin_friction;
         return sqrt(j2 * (1.0 + sin * sin / 3.0)) + mean * sin < cohesion * cos_friction &&
                mean + sqrt(j2 * (4.0 / 3.0)) < cutoff;
     }
@@ -112,3 +111,17 @@ struct Strength {
         return true;
     }
 };
+
+// Adds a `strain` to the stress of perfectly plastic ground, as a law's `integrate` does.
+INLINE Mode integrate_coulomb(const Strength &strength, const Elasticity &elasticity, Voigt &stress,
+                              const Voigt &strain, Voigt &plastic_strain, Stiffness *tangent) {
+    Voigt trial = stress = elasticity.trial(stress, strain);
+    if (strength.surely_elastic(trial)) return ELASTIC;
+    Spectrum spectrum = Spectrum::of(trial);
+    Return returned;
+    if (!strength.project(elasticity, spectrum.values, returned)) return ELASTIC;
+    stress = spectrum.compose(returned.stress);
+    plastic_strain = elasticity.plastic_strain(trial, stress);
+    if (tangent) *tangent = spectrum.tangent(elasticity, returned.stress, returned.by_trial);
+    return returned.mode;
+}

@@ -74,7 +74,7 @@ pub struct Coupling<'a, B: Backend> {
     forces: B::Vector,
 }
 
-/// Returns the patterns of Q and Qᵀ, over the cells of undrained materials.
+/// Returns the patterns of Q and Qᵀ, over the cells that may be undrained.
 fn patterns(model: &Model) -> [Arc<Pattern>; 2] {
     let (domain, dim, corners) = (&model.domain, model.domain.dim(), model.domain.corners());
     let (cells, unknowns, rows) = (&domain.mesh.cells, domain.mesh.points.len() * dim, corners.node_of_row.len());
@@ -82,7 +82,7 @@ fn patterns(model: &Model) -> [Arc<Pattern>; 2] {
         let around = domain.topology.node_cells.row(node).iter().map(|&cell| cell as usize);
         around.filter(move |&cell| {
             node < domain.mesh.owned_nodes()
-                && model.deck.materials[domain.cell_materials[cell] as usize].is_undrained()
+                && (domain.changes_material || model.start.spec(&model.deck, cell).is_undrained())
         })
     };
     let mut pushing = Pattern::from_rows(unknowns, rows, |unknown, set| {
@@ -136,17 +136,18 @@ impl<'a, B: Backend> Coupling<'a, B> {
     /// Assembles the matrices of a stage's ground.
     pub fn configure(&mut self, model: &Model, stage: &Stage) -> Result<()> {
         let (backend, domain) = (self.backend, self.domain);
-        let is_undrained = |cell: usize| model.deck.materials[domain.cell_materials[cell] as usize].is_undrained();
+        let is_undrained = |cell: usize| stage.active.spec(&model.deck, cell).is_undrained();
         let cells: Vec<bool> = (0..stage.active.len()).map(|cell| stage.active[cell] && is_undrained(cell)).collect();
-        let pores = pores::of_cells(model, &cells, model.deck.water.as_ref().map_or(1.0, |water| water.unit_weight));
+        let pores =
+            pores::of_cells(model, stage, &cells, model.deck.water.as_ref().map_or(1.0, |water| water.unit_weight));
         self.ground = None;
         self.ground = Some(Ground {
             biot: backend.biot(domain, &pores, &self.patterns)?,
             conductance: backend.conductance(domain, &pores)?,
-            storage: backend.vector_from(&pores::lumped(model, &cells, |_, material| material.storage))?,
+            storage: backend.vector_from(&pores::lumped(model, stage, &cells, |_, material| material.storage))?,
             is_wet: corners_of(domain, &cells),
-            volumes: pores::lumped(model, &cells, |_, _| 1.0),
-            compliances: pores::lumped(model, &cells, |cell, _| pores[cell].compliance),
+            volumes: pores::lumped(model, stage, &cells, |_, _| 1.0),
+            compliances: pores::lumped(model, stage, &cells, |cell, _| pores[cell].compliance),
         });
         Ok(())
     }

@@ -5,7 +5,7 @@
 //! the stress and the weight w caps each cell's volume. Every mechanism does such work, even in ground with no cohesion.
 
 use crate::material::plastic_width;
-use crate::model::Domain;
+use crate::model::{Domain, Makeup};
 use crate::tensor::{Vec3, Voigt, components, padded};
 
 /// A cell counts for no more than the volume of the cell at this quantile.
@@ -19,10 +19,10 @@ pub struct Gauge {
 }
 
 /// The weight of each cell; zero where it is absent or elastic.
-pub fn weights(domain: &Domain, active: &[bool]) -> Vec<f64> {
+pub fn weights(domain: &Domain, active: &Makeup) -> Vec<f64> {
     let mut volumes = vec![0.0; active.len()];
     domain.for_cells(&mut volumes, |_| 1, |_, kinematics, volume| volume[0] = kinematics.volume());
-    let may_yield = |cell: usize| active[cell] && domain.material_of(cell).traits.yields;
+    let may_yield = |cell: usize| active[cell] && active.law(domain, cell).traits.yields;
     let present: Vec<f64> = domain.mesh.own_cells().filter(|&cell| may_yield(cell)).map(|cell| volumes[cell]).collect();
     let (ranks, count) = (domain.mesh.ranks(), domain.mesh.ranks().count(present.len()));
     if count == 0 {

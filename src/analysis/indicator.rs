@@ -85,7 +85,7 @@ fn compare(domain: &Domain, stage: &Stage, corners: &[(Pair, f64)]) -> Indicator
         let places =
             domain.incidence.row(node as usize).iter().map(|&place| (place as usize / width, place as usize % width));
         let is_alike =
-            |&(cell, a): &(usize, usize)| a <= dim && stage.active[cell] && domain.cell_materials[cell] == material;
+            |&(cell, a): &(usize, usize)| a <= dim && stage.active[cell] && stage.active.materials[cell] == material;
         let (mut sum, mut count) = ([[0.0; 6]; 2], 0.0);
         for (cell, corner) in places.filter(is_alike) {
             sum.as_flattened_mut()
@@ -99,7 +99,7 @@ fn compare(domain: &Domain, stage: &Stage, corners: &[(Pair, f64)]) -> Indicator
     let mut means: Vec<Pair> = nodes.points.par_iter().map(mean).collect();
     nodes.halo.exchange(&mut means, 1);
     let difference = |cell: usize, corner: usize| {
-        let mean = &means[nodes.point(cells.nodes(cell)[corner], domain.cell_materials[cell])];
+        let mean = &means[nodes.point(cells.nodes(cell)[corner], stage.active.materials[cell])];
         [0, 1].map(|k| std::array::from_fn(|i| own(cell)[corner].0[k][i] - mean[k][i]))
     };
     let error_and_work = |cell: usize| {
@@ -151,8 +151,7 @@ pub fn measure_flow(model: &Model, stage: &Stage, pressures: &[f64]) -> Indicato
                 gradient = add_scaled(gradient, pressure + height, slope);
                 wet += f64::from(stage.flow.cells[cell] && (pressure >= 0.0 || !seeps)) / (dim + 1) as f64;
             }
-            let permeability =
-                model.deck.materials[domain.cell_materials[cell] as usize].permeability.unwrap_or_default();
+            let permeability = stage.active.spec(&model.deck, cell).permeability.unwrap_or_default();
             // The root on both sides gives the norm of energy, whatever the anisotropy is.
             let part = |axis: usize| wet * permeability[usize::from(axis == domain.up)].sqrt() * gradient[axis];
             own.fill(([[part(0), part(1), part(2), 0.0, 0.0, 0.0]; 2], kinematics.volume()));

@@ -1,6 +1,7 @@
 //! The stepper that carries the ground along the path of loads, in equal steps that are cut when one fails.
 
 use super::anderson::Anderson;
+use super::bend;
 use super::bordered::Control;
 use super::bounds;
 use super::curve::LEVEL;
@@ -72,8 +73,8 @@ impl<B: Backend> LoadControl<B> {
             if is_at_collapse(problem, journal, LEVEL, 0.1) {
                 return Ok(Status::Collapsed);
             }
-            let may_bound =
-                !(problem.is_symmetric() || spec.seeks_collapse() || loading.stage.is_moved || journal.is_muted);
+            let may_bound = problem.materials.iter().any(|own| own.traits.is_non_associated)
+                && !(spec.seeks_collapse() || loading.stage.is_moved || journal.is_muted);
             if may_bound && from.failures >= DOUBTFUL && !from.is_bounded {
                 journal.position().is_bounded = true;
                 if let status @ (Status::Collapsed | Status::Interrupted) =
@@ -93,16 +94,31 @@ impl<B: Backend> LoadControl<B> {
                 }
                 continue;
             }
-            let reach = from.load_factor + from.load_step;
+            let follows_path = loading.stage.follows_path && !loading.is_associated;
+            let is_first = follows_path && from.last_load_step == 0.0;
+            let reach = from.load_factor + if is_first { from.load_step.min(bend::FIRST) } else { from.load_step };
             let next = if reach > goal - 1e-6 * whole { goal } else { reach };
-            let (convergence, target) = self.step_by_load(problem, loading, journal, next)?;
+            let tolerance = problem.criterion.tolerance;
+            if follows_path && next < goal && from.failures == 0 {
+                problem.criterion.tolerance = tolerance.max(bend::TOLERANCE.min(100.0 * tolerance));
+            }
+            let attempt = self.step_by_load(problem, loading, journal, next);
+            problem.criterion.tolerance = tolerance;
+            let (convergence, target) = attempt?;
             let step = target - from.load_factor;
+            let is_judged = follows_path && convergence == Convergence::Converged;
+            let suited =
+                if is_judged { bend::suited_step(problem, step, from.last_load_step)? } else { 2.0 * from.load_step };
             let position = journal.position();
             let retry = match convergence {
                 Convergence::Interrupted => return Ok(Status::Interrupted),
+                Convergence::Converged if is_judged && suited < 0.5 * step => {
+                    position.load_step = suited;
+                    "the path of strain bends; shortening the step".into()
+                }
                 Convergence::Converged => {
                     (position.load_factor, position.last_load_step) = (target, step);
-                    position.load_step = whole.min(2.0 * from.load_step);
+                    position.load_step = whole.min(suited);
                     if target >= goal {
                         (position.last_goal, position.failures) = (target, 0);
                     }

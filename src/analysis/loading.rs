@@ -134,6 +134,7 @@ impl<'a, B: Backend> Loading<'a, B> {
             let law = if self.is_sealed && spec.is_undrained() { law.sealed(true) } else { stage.law_of(law, spec) };
             let flow = if self.is_associated && stage.rules(spec) { Flow::Associated } else { stage.flow_of(spec) };
             let heaviest = spec.unit_weight.max(spec.unit_weight_saturated).max(water);
+            let law = law.perfect(stage.seeks_collapse() || (self.is_associated && law.traits.is_non_associated));
             let law = law.compressible(self.stage.is_compressible);
             law.under(flow, if spec.reduce { reduction } else { 1.0 }).weighing(gravity * heaviest)
         };

@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::report::Mechanism;
+use crate::material::{SOFTENING, plastic_width};
 use crate::mesh::topology::Face;
-use crate::model::{Domain, Model, Overburden, Site, Stage};
+use crate::model::{Domain, History, Model, Overburden, Site, Stage};
 use crate::tensor::{Vec3, bounds, components, norm, padded, sub};
 
 /// A cell belongs to the mechanism if it moves this share of the fastest cell's speed.
@@ -131,4 +132,24 @@ pub fn heave(model: &Model, stage: &Stage, stress: &[f64], heads: &[f64]) -> Opt
         .into_iter()
         .max_by(greatest)
         .map(|own| own.1)
+}
+
+/// Says whether softening has done more than a quarter of the last step's flow, weighed by stress and volume. It is collective.
+pub fn softens(domain: &Domain, stage: &Stage, history: &History) -> bool {
+    let (width, mut works) = (components(domain.dim()), vec![[0.0; 2]; stage.active.len()]);
+    domain.for_cells(
+        &mut works,
+        |_| 1,
+        |cell, kinematics, own| {
+            for (point, volume) in domain.block_of(cell).points(cell).zip(kinematics.weights) {
+                let record = &history.plastic[point * plastic_width(domain.dim())..];
+                let stress =
+                    history.stress[point * width..][..width].iter().map(|part| part * part).sum::<f64>().sqrt();
+                own[0][usize::from(record[width + 2] as u8 == SOFTENING)] += volume * stress * record[width + 1];
+            }
+        },
+    );
+    let [other, softening] =
+        domain.mesh.ranks().sums([0, 1].map(|k| domain.mesh.own_cells().map(|cell| works[cell][k]).sum()));
+    3.0 * softening > other
 }

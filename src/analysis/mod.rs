@@ -5,6 +5,7 @@
 //! the `Solution` and tells the observer.
 
 mod anderson;
+mod bend;
 mod blocks;
 mod bordered;
 mod bounds;
@@ -30,6 +31,7 @@ mod observer;
 mod pores;
 mod readings;
 mod refinement;
+mod renewal;
 mod report;
 mod seepage;
 mod snapshot;

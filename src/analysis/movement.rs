@@ -25,7 +25,7 @@ pub fn firm_movement<B: Backend>(problem: &mut Equilibrium<B>, stage: &Stage, fu
     let strains = backend
         .gather(plastic, &(0..domain.points).map(|point| (point * width + column) as u32).collect::<Vec<_>>())?;
     let is_loose = |&cell: &u32| {
-        let traits = domain.material_of(cell as usize).traits;
+        let traits = stage.active.law(domain, cell as usize).traits;
         (traits.is_frictional || traits.cracks)
             && domain.block_of(cell as usize).points(cell as usize).any(|point| strains[point] > LOOSE)
     };

@@ -1,55 +1,74 @@
 //! What water meets in each cell, and at each corner.
 
-use crate::backend::CellPores;
-use crate::deck::MaterialSpec;
-use crate::element::MAX_POINTS;
-use crate::material::{Points, plastic_width};
-use crate::model::{Domain, Model};
+use rayon::prelude::*;
 
-/// Returns the pores of the `cells` that take part. Their conductivity is the permeability over `unit_weight`.
-pub fn of_cells(model: &Model, cells: &[bool], unit_weight: f64) -> Vec<CellPores> {
-    let (domain, up) = (&model.domain, model.domain.up);
-    let (mut pores, internal_width) = (vec![CellPores::default(); cells.len()], domain.internal_width());
-    let nothing = &vec![0.0; MAX_POINTS * plastic_width(3).max(internal_width)][..];
-    domain.for_cells(
-        &mut pores,
-        |_| 1,
-        |cell, kinematics, own| {
-            let positions = &kinematics.positions[..kinematics.element.points()];
-            let points = Points {
-                dim: domain.dim(),
-                up,
-                positions,
-                stress: nothing,
-                plastic: nothing,
-                internal: nothing,
-                internal_width,
-            };
-            let mut tensors = [[1.0, 0.0, 0.0, 0.0, 0.0, 0.0]; MAX_POINTS];
-            if cells[cell] {
-                domain.material_of(cell).stresses(&points, false, &mut tensors);
-                let given = tensors
-                    .iter()
-                    .zip(&kinematics.weights[..positions.len()])
-                    .map(|(stress, weight)| weight / stress[0]);
-                let permeability =
-                    model.deck.materials[domain.cell_materials[cell] as usize].permeability.unwrap_or_default();
-                let conductivity = [0, 1, 2].map(|axis| permeability[usize::from(axis == up)] / unit_weight);
-                own[0] = CellPores { conductivity, compliance: given.sum::<f64>() / kinematics.volume() };
-            }
-        },
-    );
+use crate::backend::CellPores;
+use crate::deck::{InitialStress, MaterialSpec};
+use crate::material::{Material, Sample};
+use crate::model::{Domain, Model, Overburden, Stage};
+use crate::tensor::Vec3;
+
+/// The strain over which a law that hardens shows its compliance.
+const SQUEEZE: f64 = 1e-3;
+/// Such a law is asked under the weight above, or this share of its typical stress if that is more.
+const LEAST_STRESS: f64 = 0.1;
+
+/// Returns the compliance of a material under a load with no lateral strain, from a vertical `stress` at rest.
+fn compliance(law: &Material, k0: f64, position: Vec3, stress: f64) -> f64 {
+    let (mut sample, up) = (Sample::new(law, position), law.setting.up as usize);
+    let mut strain = [0.0; 6];
+    strain[up] = -SQUEEZE;
+    if law.traits.depends_on_path {
+        sample.start_from(std::array::from_fn(|k| {
+            -stress
+                * if k == up {
+                    1.0
+                } else if k < 3 {
+                    k0
+                } else {
+                    0.0
+                }
+        }));
+    }
+    SQUEEZE / (sample.stress[up] - sample.stress_after(strain, law.traits.depends_on_path)[up])
+}
+
+/// Returns the pores of a stage's `cells` that take part. Their conductivity is the permeability over `unit_weight`. It is collective.
+pub fn of_cells(model: &Model, stage: &Stage, cells: &[bool], unit_weight: f64) -> Vec<CellPores> {
+    let (deck, domain, mut pores) = (&model.deck, &model.domain, vec![CellPores::default(); cells.len()]);
+    let table = deck.water.as_ref().and_then(|water| water.table.clone());
+    let overburden = domain
+        .materials
+        .iter()
+        .any(|own| own.traits.depends_on_path)
+        .then(|| Overburden::new(deck, domain, &stage.active, table));
+    let given = if let InitialStress::Uniform(stress) = deck.initial.stress { -stress[deck.up] } else { 0.0 };
+    let of_cell = |(cell, own): (usize, &mut CellPores)| {
+        let (law, spec, centre) =
+            (stage.active.law(domain, cell), stage.active.spec(deck, cell), domain.mesh.centre(cell));
+        let stress =
+            (given + overburden.as_ref().map_or(0.0, |own| own.at(centre))).max(LEAST_STRESS * law.setting.stress);
+        let permeability = spec.permeability.unwrap_or_default();
+        let conductivity = [0, 1, 2].map(|axis| permeability[usize::from(axis == deck.up)] / unit_weight);
+        *own = CellPores { conductivity, compliance: compliance(law, spec.k0, centre, stress) };
+    };
+    pores.par_iter_mut().enumerate().with_min_len(1024).filter(|own| cells[own.0]).for_each(of_cell);
     pores
 }
 
 /// Returns ∫ N ρ for each corner, over the `cells` that take part. `density` gives ρ in each. It is collective.
-pub fn lumped(model: &Model, cells: &[bool], density: impl Fn(usize, &MaterialSpec) -> f64 + Sync) -> Vec<f64> {
+pub fn lumped(
+    model: &Model,
+    stage: &Stage,
+    cells: &[bool],
+    density: impl Fn(usize, &MaterialSpec) -> f64 + Sync,
+) -> Vec<f64> {
     let (domain, mut parts) = (&model.domain, vec![0.0; model.domain.mesh.cells.connectivity().len()]);
     domain.for_cells(
         &mut parts,
         |element| element.shape.nodes(),
         |cell, kinematics, parts| {
-            let material = &model.deck.materials[domain.cell_materials[cell] as usize];
+            let material = stage.active.spec(&model.deck, cell);
             for q in (0..kinematics.element.points()).filter(|_| cells[cell]) {
                 let weight = kinematics.weights[q] * density(cell, material);
                 parts

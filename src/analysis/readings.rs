@@ -101,7 +101,7 @@ fn read_excess<'w, B: Backend>(
     let read = |probe: &Weights| {
         let smooth: f64 = probe.corner_values.iter().zip(&mut at_corners).map(|(weight, value)| weight * value).sum();
         let own: f64 = probe.points.iter().zip(&mut at_points).map(|(term, value)| term.1 * value).sum();
-        match domain.material_of(probe.cell).setting.pores {
+        match stage.active.law(domain, probe.cell).setting.pores {
             Pores::Drained => 0.0,
             _ => smooth + if stage.spec.seeks_collapse() { own } else { 0.0 },
         }

@@ -156,6 +156,9 @@ pub struct StageReport {
     /// The fraction of a prescribed movement from which non-associated flow left no smooth path.
     #[serde(default)]
     pub unstable_from: Option<f64>,
+    /// Whether ground that softens has done much of the last step's flow.
+    #[serde(default)]
+    pub softens: bool,
     /// The share of its load that a stage carries with associated flow, if only that has shown its collapse.
     #[serde(default)]
     pub bound: Option<f64>,
@@ -204,6 +207,7 @@ impl StageReport {
             peak: None,
             turned_back: false,
             bound: None,
+            softens: false,
             unstable_from: None,
             associated: None,
             movement: None,

@@ -10,7 +10,7 @@ use super::newton::POLISHED;
 use super::observer::Event;
 use super::report::{Comparison, StageReport, Status, Step};
 use super::snapshot::{Origin, Position, State};
-use super::{collapse, consolidation, curve, doubling, mechanism, movement, readings, refinement, seepage};
+use super::{collapse, consolidation, curve, doubling, mechanism, movement, readings, refinement, renewal, seepage};
 use crate::backend::Backend;
 use crate::deck::Kind;
 use crate::error::Result;
@@ -101,6 +101,7 @@ fn begin<B: Backend>(problem: &mut Equilibrium<B>, loading: &Loading<B>, journal
     if loading.previous_stage().is_some_and(|previous| previous.spec.seeks_collapse()) {
         solution.upload(&journal.origin.state)?;
     }
+    renewal::renew(solution, loading)?;
     let (mut displacement, field) = (backend.download(&solution.displacement)?, problem.domain.dofs.displacement());
     for node in (0..stage.present.len()).filter(|&node| stage.spec.reset_displacement || !stage.present[node]) {
         displacement[field.at(node)].fill(0.0);
@@ -154,6 +155,9 @@ fn conclude<B: Backend>(
     status: Status,
 ) -> Result<()> {
     let (backend, stage, has_message) = (problem.backend, loading.stage, report.message.is_some());
+    if stage.follows_path && problem.materials.iter().any(|own| own.traits.softens) {
+        report.softens = mechanism::softens(problem.domain, stage, &problem.solution.download()?.history);
+    }
     if status == Status::Completed && !stage.spec.seeks_collapse() {
         report.movement = Some(movement::firm_movement(problem, stage, report.last.displacement)?);
         if stage.water.is_uneven() {

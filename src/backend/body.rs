@@ -6,7 +6,7 @@ use super::algebra::{Algebra, Matrices};
 use super::porous::Porous;
 use crate::error::Result;
 use crate::material::Material;
-use crate::model::{Constraints, Domain, History};
+use crate::model::{Constraints, Domain, History, Makeup};
 
 /// Everything that a run needs of the hardware.
 pub trait Backend: Algebra + Porous {
@@ -50,8 +50,8 @@ impl std::iter::Sum for Yielding {
 /// with its ghosts up to date. Forces and matrices are whole at the nodes that the rank owns.
 /// Only `commit` changes history, so a line search or a cut step needs no rollback.
 pub trait Body<B: Matrices> {
-    /// Says which cells are there, and how the nodes are held.
-    fn configure(&mut self, active: &Arc<Vec<bool>>, constraints: &Arc<Constraints>) -> Result<()>;
+    /// Says which cells are there, of what materials, and how the nodes are held.
+    fn configure(&mut self, active: &Arc<Makeup>, constraints: &Arc<Constraints>) -> Result<()>;
     /// Replaces the domain's materials by others of the same laws.
     fn set_materials(&mut self, materials: &[Material]) -> Result<()>;
     /// Changes the components of a nodal vector. Those that are held become zero. Any later field passes as it is.

@@ -10,14 +10,14 @@ use crate::element::Shape;
 use crate::error::Result;
 use crate::material::plastic_width;
 use crate::model::tests::{SOLVED_SHAPES, analyses, unit_block};
-use crate::model::{Constraints, Model};
+use crate::model::{Constraints, Makeup, Model};
 use crate::noise::noise;
 use crate::ranks::{Owned, Ranks};
 use crate::sparse::{BlockMatrix, Pattern};
 use crate::tensor::{Vec3, components};
 use crate::testing::{assert_close, assert_relative};
 
-/// A distorted block with every law, every feature of Mohr-Coulomb, undrained ground, a roller, a held face and some absent ground.
+/// A distorted block with several laws, every feature of Mohr-Coulomb, undrained ground, a roller, a held face and some absent ground.
 pub fn varied_model(shape: Shape, cells: usize, analysis: &str, integration: &str) -> Model {
     let (corner, held) =
         if shape.dim() == 3 { ("[[0.4, 0.4, 0.4], [1, 1, 1]]", "xyz") } else { ("[[0.4, 0.4], [1, 1]]", "xy") };
@@ -28,15 +28,32 @@ pub fn varied_model(shape: Shape, cells: usize, analysis: &str, integration: &st
          young_gradient = 5e3\ncohesion_gradient = 3\nhardening = [[0.002, 12]]\n[[stage]]\nremove = 'corner'"
     );
     let mut model = unit_block(shape, cells, 0.12, analysis, &rest);
-    // Half of the cells take each law in turn.
-    let domain = &mut model.domain;
-    domain.materials.extend(crate::material::tests::one_of_each_law());
-    let undrained = domain.materials[0].undrained(analysis == "plane-strain");
-    domain.materials.extend([undrained.sealed(true), undrained]);
-    for (cell, material) in domain.cell_materials.iter_mut().enumerate().skip(1).step_by(2) {
-        *material = (1 + cell / 2 % (domain.materials.len() - 1)) as u32;
-    }
+    let undrained = model.domain.materials[0].undrained(analysis == "plane-strain");
+    model.domain.materials.extend(crate::material::tests::one_of_each_law());
+    model.domain.materials.extend([undrained.sealed(true), undrained]);
+    mix_materials(&mut model);
     model
+}
+
+/// Gives half of the cells each material in turn.
+fn mix_materials(model: &mut Model) {
+    let (domain, others) = (&model.domain, model.domain.materials.len() - 1);
+    let materials = (0..domain.mesh.cells.len()).map(|cell| (cell % 2 * (1 + cell / 2 % others)) as u32);
+    model.domain.first_materials = Arc::new(materials.collect());
+    Arc::make_mut(&mut model.stages[0].active).materials = model.domain.first_materials.clone();
+}
+
+/// The same with every law, for the commonest elements.
+pub fn models_of_every_law(cells: usize) -> [Model; 4] {
+    [(Shape::Tri6, "plane-strain"), (Shape::Quad8, "axisymmetric"), (Shape::Hex8, "3d"), (Shape::Tet10, "3d")].map(
+        |(shape, analysis)| {
+            let mut model = varied_model(shape, cells * (4 - shape.dim()), analysis, "auto");
+            model.domain.materials.truncate(1);
+            model.domain.materials.extend(crate::material::path_tests::one_of_every_law(shape.dim()));
+            mix_materials(&mut model);
+            model
+        },
+    )
 }
 
 /// The same of tet10, with the damping that an accuracy brings.
@@ -88,7 +105,11 @@ pub fn assert_alike(actual: &Response, expected: &Response, model: &Model) {
     assert_eq!(actual.yielded, expected.yielded);
     let (actual, expected) = (actual.arrays(model), expected.arrays(model));
     assert_eq!(actual.len(), expected.len());
-    actual.iter().zip(&expected).for_each(|(actual, expected)| assert_relative(actual, expected, 1e-10));
+    // The arrays from the fifth on come of tangents. Where those are differences, they have half of the digits.
+    let has_differences = model.domain.materials.iter().any(|own| own.traits.depends_on_path);
+    for (place, (actual, expected)) in actual.iter().zip(&expected).enumerate() {
+        assert_relative(actual, expected, if has_differences && place >= 4 { 1e-6 } else { 1e-10 });
+    }
 }
 
 fn configured<'a, B: Backend>(backend: &'a B, model: &'a Model) -> (B::Body<'a>, Vec<B::Matrix>) {
@@ -176,8 +197,8 @@ fn the_limiter_and_damping_change_the_response_of_the_model_that_tests_them() {
 }
 
 #[test]
-fn the_limiter_does_not_magnify_rounding() {
-    for (mut model, pressure) in limited_models() {
+fn neither_the_limiter_nor_a_law_magnifies_rounding() {
+    for (mut model, pressure) in limited_models().into_iter().chain(models_of_every_law(4).map(|own| (own, 40.0))) {
         let expected = respond_under(&Cpu, &model, pressure).unwrap();
         let points = model.domain.mesh.points.as_flattened_mut();
         noise(points.len()).iter().zip(points).for_each(|(error, place)| *place *= 1.0 + 8.0 * f64::EPSILON * error);
@@ -254,8 +275,8 @@ fn a_single_cell_has_no_motion_without_strain_but_the_rigid_ones() {
         );
         let model = unit_block(shape, 1, 0.0, analysis, &rest);
         let ((mut body, mut matrices), domain) = (configured(&Cpu, &model), &model.domain);
-        body.configure(&Arc::new((0..domain.mesh.cells.len()).map(|cell| cell == 0).collect()), &unsupported(&model))
-            .unwrap();
+        let is_there = (0..domain.mesh.cells.len()).map(|cell| cell == 0).collect();
+        body.configure(&Arc::new(Makeup { is_there, ..Makeup::whole(domain) }), &unsupported(&model)).unwrap();
         body.assemble(&Cpu.history(domain).unwrap(), &vec![0.0; domain.unknowns()], 0.0, &mut matrices).unwrap();
         let rank = dense(&matrices[0]).symmetric_eigenvalues().iter().filter(|&&value| value > 1e-9).count();
         let rigid = if analysis == "axisymmetric" { 1 } else { 3 * (shape.dim() - 1) };

@@ -96,7 +96,7 @@ pub fn deck(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
     super::checks::validate(&model)?;
     say(sizes(&model))?;
     for (index, material) in model.deck.materials.iter().enumerate() {
-        let cells = model.domain.mesh.own_cells().filter(|&cell| model.domain.cell_materials[cell] as usize == index);
+        let cells = model.domain.mesh.own_cells().filter(|&cell| model.start.material(cell) == index);
         let cells = ranks.count(cells.count());
         say(format!("material `{}`: {cells} cells; {}", material.name.text, wording::material(&model, index)))?;
     }

@@ -92,5 +92,5 @@ fn libraries() -> [String; 4] {
 pub fn export_kernels(folder: &Path) -> Result<u8> {
     installed::nvrtc().map_err(|error| error.remedy("put the folder of NVRTC, 12.0 or later, on LD_LIBRARY_PATH"))?;
     std::fs::create_dir_all(folder).map_err(|cause| Error::writing(folder, cause))?;
-    Program::all().par_iter().try_for_each(|program| program.export(folder)).map(|()| 0)
+    Program::of_laws(crate::material::Law::all()).par_iter().try_for_each(|program| program.export(folder)).map(|()| 0)
 }

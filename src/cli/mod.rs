@@ -8,6 +8,7 @@ mod describe;
 mod doctor;
 mod example;
 mod exit;
+mod lab;
 mod print;
 mod progress;
 mod run;
@@ -54,6 +55,8 @@ enum Command {
     Verify(verify::Arguments),
     /// Run a deck over lists or ranges of values; write one table and one plot
     Sweep(sweep::Arguments),
+    /// Run a soil test of a deck's material, and fit it to a laboratory's
+    Lab(lab::Arguments),
     /// Time kernels and whole runs beside their baselines
     Bench(bench::Arguments),
     /// List the built-in examples, or write one into the current folder
@@ -91,6 +94,7 @@ fn dispatch(command: Command, ranks: Ranks) -> Result<u8> {
         Command::Bench(arguments) => bench::bench(&arguments),
         Command::Example { name } => example::example(name.as_deref()),
         Command::Sweep(arguments) => sweep::sweep(&arguments, ranks),
+        Command::Lab(arguments) => lab::lab(&arguments),
         Command::Schema => print::verbatim(&format!("{:#}\n", crate::deck::SCHEMA.as_value())).map(|()| 0),
         Command::Doctor => doctor::doctor(),
         Command::Completions { shell } => {

@@ -166,7 +166,16 @@ impl Plan<'_> {
             .any(|own| is_named(own) || own.text.eq_ignore_ascii_case("all"));
         match keys.hole {
             true => Role::Hole,
-            false if !has_material && self.stages.iter().flat_map(|stage| &stage.remove).any(is_named) => Role::Overlay,
+            false
+                if !has_material
+                    && self
+                        .stages
+                        .iter()
+                        .flat_map(|stage| stage.remove.iter().chain(stage.materials.iter().map(|own| &own.0)))
+                        .any(is_named) =>
+            {
+                Role::Overlay
+            }
             false => Role::Ground,
         }
     }

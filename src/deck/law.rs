@@ -21,7 +21,13 @@ impl Default for Model {
 }
 
 fn models() -> Vec<(&'static str, &'static Law)> {
-    Law::all().iter().map(|law| (law.name, law)).collect()
+    let plain = Law::all().iter().filter(|law| variants(law).next() == Some(law));
+    plain.map(|law| (law.name, law)).collect()
+}
+
+/// The laws that have the name of this one, the plainest first.
+fn variants(law: &Law) -> impl Iterator<Item = &'static Law> {
+    Law::all().iter().filter(|other| other.name == law.name)
 }
 
 by_hand!(Model, |field| field.choice(&models()).map(Self), |_| {
@@ -32,32 +38,48 @@ fn all_keys() -> impl Iterator<Item = &'static Key> {
     Law::all().iter().flat_map(|law| &law.keys)
 }
 
+/// The name that a key has in the material's own table, which may be that of a table within it.
+fn outer(key: &Key) -> &'static str {
+    key.name.split_once('.').map_or(key.name, |(table, _)| table)
+}
+
 /// The keys of all laws. One that several laws declare is there several times.
 pub fn key_names() -> Vec<&'static str> {
-    all_keys().map(|key| key.name).collect()
+    all_keys().map(outer).collect()
 }
 
 /// The keys that only laws other than `law` have.
 fn foreign_keys(law: &Law) -> Vec<&'static str> {
-    all_keys().map(|key| key.name).filter(|&name| law.keys.iter().all(|own| own.name != name)).collect()
+    key_names().into_iter().filter(|&name| law.keys.iter().all(|own| outer(own) != name)).collect()
 }
 
-/// The value of each key of `law`, and any warning that the law has about them.
-pub fn read_parameters(law: &Law, table: &Table) -> Result<(Vec<Parameter>, Option<String>)> {
-    let values = law.keys.iter().map(|key| read_parameter(key, table)).collect::<Result<Vec<_>>>()?;
-    if let Some(field) = foreign_keys(law).iter().find_map(|name| table.get(name)) {
+/// Returns the variant of a law that a material's keys ask for, the value of each key, and any warning about them.
+pub fn read_parameters(plain: &Law, table: &Table) -> Result<(&'static Law, Vec<Parameter>, Option<String>)> {
+    let stranger = |law: &Law| foreign_keys(law).iter().find_map(|name| table.get(name));
+    let fullest = || variants(plain).last().expect("it is its own variant");
+    let law = variants(plain).find(|law| stranger(law).is_none()).unwrap_or_else(fullest);
+    let is_given = |key: &&Key| table.get(outer(key)).is_some() || plain.keys.iter().any(|own| own.name == key.name);
+    if let Some(field) = stranger(law) {
+        // A key that is missing says more of what is wrong than one that is out of place.
+        law.keys.iter().filter(is_given).try_for_each(|key| read_parameter(key, table).map(drop))?;
         let article = if law.name.starts_with(['a', 'e', 'i', 'o', 'u']) { "an" } else { "a" };
         return Err(field.unwanted(&format!("has no meaning in {article} {} material", law.name)));
     }
-    let Some(complaint) = law.check(&values) else { return Ok((values, None)) };
-    let error = complaint.key.and_then(|key| table.get(key)).unwrap_or(&table.field).error(complaint.text);
+    let values = law.keys.iter().map(|key| read_parameter(key, table)).collect::<Result<Vec<_>>>()?;
+    let Some(complaint) = law.check(&values) else { return Ok((law, values, None)) };
+    let find = |key: &str| key.split('.').try_fold(table.field.clone(), |field, name| field.get(name).ok()?);
+    let error = complaint.key.and_then(find).unwrap_or_else(|| table.field.clone()).error(complaint.text);
     match complaint.remedy {
         Some(remedy) => Err(error.remedy(remedy)),
-        None => Ok((values, Some(error.message))),
+        None => Ok((law, values, Some(error.message))),
     }
 }
 
 fn read_parameter(key: &Key, table: &Table) -> Result<Parameter> {
+    if let Some((outer, name)) = key.name.split_once('.') {
+        let field = table.need(outer)?;
+        return read_parameter(&Key { name, ..key.clone() }, &field.table(&field.rules.keys())?);
+    }
     let field = match (table.get(key.name), key.need) {
         (None, Need::Default(value)) => return Ok(Parameter::Number(value)),
         (None, Need::Optional) => return Ok(Parameter::Absent),
@@ -77,15 +99,32 @@ fn read_parameter(key: &Key, table: &Table) -> Result<Parameter> {
 /// Adds the keys of every law to the schema of a material.
 pub fn add_keys(mut material: Schema) -> Schema {
     let properties = material.get_mut("properties").and_then(Value::as_object_mut).expect("a material is a table");
-    for key in all_keys() {
+    let of_laws: Vec<_> = Law::all().iter().map(schemas).collect();
+    for name in key_names() {
         // What laws differ about is left to the rule for each model.
-        let namesakes: Vec<_> = all_keys().filter(|other| other.name == key.name).map(key_schema).collect();
+        let namesakes: Vec<_> = of_laws.iter().filter_map(|own| own.get(name)).collect();
         let mut agreed = namesakes[0].as_object().cloned().unwrap_or_default();
         agreed.retain(|keyword, value| namesakes.iter().all(|other| other[keyword] == *value));
-        properties.insert(key.name.into(), agreed.into());
+        properties.insert(name.into(), agreed.into());
     }
-    material.insert("allOf".into(), Law::all().iter().map(model_rule).collect());
+    material.insert("allOf".into(), models().into_iter().map(|(_, law)| model_rule(law)).collect());
     material
+}
+
+/// The schema of each key that a law has in the material's own table.
+fn schemas(law: &Law) -> Map<String, Value> {
+    let mut schemas = Map::new();
+    for key in &law.keys {
+        let Some((table, name)) = key.name.split_once('.') else {
+            schemas.insert(key.name.into(), key_schema(key));
+            continue;
+        };
+        let blank = || json!({ "description": format!("The material's {table}."), "type": "object", "additionalProperties": false, "required": [] });
+        let schema = schemas.entry(table).or_insert_with(blank);
+        schema["properties"][name] = key_schema(key);
+        schema["required"].as_array_mut().expect("a list").extend((key.need == Need::Required).then(|| name.into()));
+    }
+    schemas
 }
 
 /// A material of this model needs its required keys, and takes none of another law.
@@ -94,9 +133,9 @@ fn model_rule(law: &Law) -> Value {
     if law.name != Model::default().0.name {
         chosen["required"] = json!(["model"]);
     }
-    let own = law.keys.iter().map(|key| (key.name.into(), key_schema(key)));
-    let properties: Map<_, _> =
-        own.chain(foreign_keys(law).into_iter().map(|name| (name.into(), false.into()))).collect();
+    let fullest = variants(law).last().expect("it is its own variant");
+    let mut properties = schemas(fullest);
+    properties.extend(foreign_keys(fullest).into_iter().map(|name| (name.into(), false.into())));
     let required: Vec<_> = law.keys.iter().filter(|key| key.need == Need::Required).map(|key| key.name).collect();
     json!({ "if": chosen, "then": { "properties": properties, "required": required } })
 }

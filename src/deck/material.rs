@@ -11,8 +11,8 @@ use super::node::Name;
 use super::reader::by_hand;
 use super::values::{Placed, word};
 use super::water::{DRAINAGES, Drainage, Permeability, Water};
-use crate::error::Result;
-use crate::material::{Material, Parameter};
+use crate::error::{Error, Result};
+use crate::material::{Key, Material, Parameter, Setting};
 use crate::text::show;
 
 /// A material. Its `model` decides which keys of stiffness and strength it takes.
@@ -99,13 +99,28 @@ impl MaterialSpec {
         self.drainage == Drainage::Undrained
     }
 
+    /// Returns the place among `all` of the one that has a name, in any letter case.
+    pub fn find(all: &[Self], name: &str) -> Result<usize> {
+        let names: Vec<&str> = all.iter().map(|own| own.name.text.as_str()).collect();
+        let found = names
+            .iter()
+            .position(|own| *own == name)
+            .or_else(|| names.iter().position(|own| own.eq_ignore_ascii_case(name)));
+        found.ok_or_else(|| Error::input(format!("there is no material `{name}`")).suggest(name, &names))
+    }
+
+    /// Says whether it has no ground until a stage gives it some.
+    pub fn waits(&self) -> bool {
+        self.regions.is_empty()
+    }
+
     pub fn is_porous(&self) -> bool {
         self.drainage != Drainage::NonPorous
     }
 
     pub(super) fn new(
         (name, MaterialKeys { common, table }): (Name, MaterialKeys),
-        analysis: Analysis,
+        (analysis, up): (Analysis, usize),
         water: Option<&Water>,
     ) -> Result<Self> {
         let CommonKeys { regions, model: Model(model), unit_weight, k0, datum, reduce, drainage, .. } = common;
@@ -118,10 +133,22 @@ impl MaterialSpec {
         let (permeability, [porosity, ru]) =
             (permeability.map(|own| own.value.0), [porosity, ru].map(|own| own.map(|own| own.value)));
         let storage = porosity.zip(water.and_then(|own| own.bulk_modulus)).map_or(0.0, |(share, stiff)| share / stiff);
-        let (values, warning) = law::read_parameters(model, &table)?;
+        let (model, values, warning) = law::read_parameters(model, &table)?;
         let mut parameters = vec![("model", model.name.into())];
-        parameters.extend(model.keys.iter().zip(&values).map(|(key, value)| (key.name, written(value))));
+        // What a law derives in place of a key is listed with its other constants.
+        let is_listed = |(key, value): &(&Key, &Parameter)| {
+            **value != Parameter::Absent || ["tension_cutoff", "hardening"].contains(&key.name)
+        };
+        parameters
+            .extend(model.keys.iter().zip(&values).filter(is_listed).map(|(key, value)| (key.name, written(value))));
         let law = Material::new(model, values);
+        let law = law.with(Setting { up: up as u8, dim: analysis.dim() as u8, ..law.setting });
+        if analysis.dim() == 2 && law.number("joint.direction").is_some_and(|own| own != 90.0 && own != 270.0) {
+            return Err(table
+                .need("joint")?
+                .error("dips out of the plane of the model")
+                .remedy("give it a `direction` of 90, toward +x, or of 270"));
+        }
         let law = if drainage == Drainage::Undrained { law.undrained(analysis == Analysis::PlaneStrain) } else { law };
         let unit_weight_saturated = unit_weight_saturated.unwrap_or(unit_weight);
         let k0 = k0.unwrap_or(law.traits.k0);

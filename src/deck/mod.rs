@@ -168,6 +168,17 @@ pub struct Deck {
 
 impl Deck {
     pub fn read(path: &Path, settings: &[String]) -> Result<Self> {
+        Self::parse(path, Self::text_of(path)?, settings)
+    }
+
+    /// Reads only the materials of a deck, as those of a solid. It need have nothing else.
+    pub fn read_materials(path: &Path, settings: &[String]) -> Result<Vec<MaterialSpec>> {
+        let (root, ..) = Self::root_of(path, Self::text_of(path)?, settings)?;
+        let keys: Named<MaterialKeys> = root.table(&root.rules.keys())?.need("material")?.read()?;
+        keys.0.into_iter().map(|keys| MaterialSpec::new(keys, (Analysis::Solid, 2), None)).collect()
+    }
+
+    fn text_of(path: &Path) -> Result<String> {
         let mut bytes = Vec::new();
         std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)).map_err(
             |cause| {
@@ -182,11 +193,15 @@ impl Deck {
             ))
             .remedy("give the .toml file that names the mesh"));
         }
-        Self::parse(path, text::decode(&bytes), settings)
+        Ok(text::decode(&bytes))
     }
 
     pub fn seeks_collapse(&self) -> bool {
         self.stages.iter().any(StageSpec::seeks_collapse)
+    }
+
+    pub fn changes_material(&self) -> bool {
+        self.stages.iter().any(|stage| !stage.materials.is_empty())
     }
 
     pub fn has_undrained_ground(&self) -> bool {
@@ -217,6 +232,13 @@ impl Deck {
 
     /// `path` names the deck in messages, and its folder is where relative paths start.
     pub fn parse(path: &Path, text: String, settings: &[String]) -> Result<Self> {
+        let (root, resolved, parameters) = Self::root_of(path, text, settings)?;
+        let deck = Self::new(root.read()?, &root, path, resolved)?;
+        parameters.check_settings().map(|()| deck)
+    }
+
+    /// Returns the tree of a deck with its `settings`, the same as TOML, and its parameters.
+    fn root_of(path: &Path, text: String, settings: &[String]) -> Result<(Field, toml::Value, Rc<Parameters>)> {
         Error::refuse_nulls(path.display(), &text)?;
         let mut root = Node::parse(&path.display().to_string(), text)?;
         settings.iter().try_for_each(|setting| root.set(setting))?;
@@ -228,9 +250,7 @@ impl Deck {
         check_format(&root)?;
         let parameters =
             Rc::new(root.get("parameters")?.as_ref().map(Parameters::new).transpose()?.unwrap_or_default());
-        let root = root.with(parameters.clone());
-        let deck = Self::new(root.read()?, &root, path, resolved)?;
-        parameters.check_settings().map(|()| deck)
+        Ok((root.with(parameters.clone()), resolved, parameters))
     }
 
     fn new(keys: DeckKeys, root: &Field, path: &Path, resolved: toml::Value) -> Result<Self> {
@@ -240,7 +260,7 @@ impl Deck {
         let stages = StageSpec::all(keys.stage, analysis, keys.water.is_some())?;
         let up = analysis.vertical(keys.up)?;
         let water = keys.water.map(Water::from);
-        let material = |keys| MaterialSpec::new(keys, analysis, water.as_ref());
+        let material = |keys| MaterialSpec::new(keys, (analysis, up), water.as_ref());
         let materials: Vec<_> = keys.material.0.into_iter().map(material).collect::<Result<_>>()?;
         let plan = drawing::Plan { regions: &keys.region.0, groups: &groups, materials: &materials, stages: &stages };
         let drawing = plan.drawing(folder, mesh.value.extrude.as_ref(), up)?;

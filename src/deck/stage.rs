@@ -68,6 +68,9 @@ pub struct StageKeys {
     /// Regions that are added, free of stress.
     #[serde(default)]
     add: Vec<Name>,
+    /// The material that each region has from now on. It keeps its stress.
+    #[serde(default)]
+    material: Named<Name>,
     /// Sets displacements to zero at the start; no stress changes.
     #[serde(default)]
     reset_displacement: bool,
@@ -137,6 +140,8 @@ pub struct StageSpec {
     pub steps: usize,
     pub remove: Vec<Name>,
     pub add: Vec<Name>,
+    /// Each region that changes its material, with the name of the new one.
+    pub materials: Vec<(Name, Name)>,
     pub reset_displacement: bool,
     pub water: StageWater,
     pub plates: Vec<(Name, [bool; 3])>,
@@ -172,7 +177,7 @@ impl StageSpec {
 
     /// Returns a material's `law` as this stage has it, at its full strength.
     pub fn law_of(&self, law: &Material, material: &MaterialSpec) -> Material {
-        let law = law.under(self.flow_of(material), 1.0);
+        let law = law.under(self.flow_of(material), 1.0).perfect(self.seeks_collapse());
         if self.seals(material) { law.sealed(self.seeks_collapse()) } else { law }
     }
 
@@ -257,6 +262,7 @@ impl StageSpec {
             steps: keys.steps,
             remove: keys.remove,
             add: keys.add,
+            materials: keys.material.0,
             reset_displacement: keys.reset_displacement,
             water,
             plates: keys.rigid.0.into_iter().map(plate).collect::<Result<_>>()?,

@@ -131,6 +131,7 @@ fn the_schema_and_the_manual_have_the_keys_that_the_reader_knows() {
     let manual = [
         include_str!("../../docs/deck.md"),
         include_str!("../../docs/drawing.md"),
+        include_str!("../../docs/soils.md"),
         include_str!("../../docs/terrain.md"),
     ]
     .concat();

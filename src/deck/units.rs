@@ -184,11 +184,21 @@ impl Deck {
             } else {
                 material.unit_weight_saturated
             };
-            let young = traits.shear * (3.0 * traits.lame + 2.0 * traits.shear) / (traits.lame + traits.shear);
+            let given =
+                ["young", "young_intact", "e50"].into_iter().find_map(|key| Some((key, material.law.number(key)?)));
+            let (modulus, young) = given.unwrap_or_default();
+            let pressure = material.law.number("reference_pressure").unwrap_or_default();
+            warnings.push(check(
+                key("reference_pressure"),
+                pressure,
+                Quantity::Stress,
+                [5.0, 1e4],
+                ("a soil test", 100.0),
+            ));
             warnings.extend([
                 check(key("unit_weight"), material.unit_weight, Quantity::UnitWeight, weights, ("soil", 20.0)),
                 check(key("unit_weight_saturated"), saturated, Quantity::UnitWeight, weights, ("soil", 20.0)),
-                check(key("young"), young, Quantity::Stress, moduli, ("firm soil", 2e4)),
+                check(key(modulus), young, Quantity::Stress, moduli, ("firm soil", 2e4)),
             ]);
         }
         let water = self.water.as_ref().map_or(0.0, |water| water.unit_weight);

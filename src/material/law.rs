@@ -1,6 +1,6 @@
 //! What each law declares of itself. The structs that cross from C++ are twins of those in `kernels/law/law.cuh`.
 
-use std::ops::Bound;
+use std::ops::{Bound, Range};
 
 /// The most rows of a curve whose first number is above zero. It may have one more that is not.
 pub const MAX_CURVE_ROWS: usize = 16;
@@ -36,7 +36,16 @@ pub struct Setting {
     pub reduction: f64,
     /// The most that a unit of volume weighs. The limiter lets that much pressure pass.
     pub weight: f64,
+    /// The order of size of the material's stresses, for a law that has no scale of its own.
+    pub stress: f64,
     pub flow: Flow,
+    /// The vertical axis, and the number of axes.
+    pub up: u8,
+    pub dim: u8,
+    /// Whether the ground starts from an even stress on every side, and so has that history too.
+    pub is_isotropic: bool,
+    /// Whether a collapse is sought, so that a law that hardens may take its final strength at once.
+    pub is_perfect: bool,
     /// Whether flow follows the normal of the yield surface that the rest gives, as in the closure of a step.
     pub is_normal: bool,
     /// Whether only a collapse load is wanted, so that nearly incompressible ground may be made compressible.
@@ -85,6 +94,24 @@ pub struct Traits {
     pub dilates: bool,
     /// Whether it dilates less than associated flow would, so that the flow rule of a stage matters.
     pub is_non_associated: bool,
+    /// Whether its stress depends so much on the path of strain that the steps must follow each bend of that.
+    pub depends_on_path: bool,
+    /// Whether its strength depends on direction.
+    pub is_anisotropic: bool,
+    /// Whether its strength can fall as it flows.
+    pub softens: bool,
+}
+
+/// The values of `plastic_state` for a fall of strength, and for flow short of the strength.
+pub const SOFTENING: u8 = 7;
+pub const HARDENING: u8 = 8;
+
+/// A state variable that a law has of its own.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variable {
+    pub name: &'static str,
+    /// Its place among a point's numbers. Results show only those of one number.
+    pub columns: Range<usize>,
 }
 
 /// What it means to leave a key out.
@@ -96,7 +123,7 @@ pub enum Need {
     Optional,
 }
 
-/// A key of `[material.NAME]` that a law declares.
+/// A key of `[material.NAME]` that a law declares. With a dot in its name, it is a key of a table there.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Key {
     pub name: &'static str,

@@ -14,7 +14,7 @@ const VOLUMES: [f64; 4] = [0.2, 0.3, 0.15, 0.35];
 /// Returns the stresses and the relief of a tetrahedron that is strained from rest.
 fn relieved(material: &Material, strains: &[Voigt; 4]) -> ([Voigt; 4], [f64; 6]) {
     let (positions, internal_width) =
-        (&[0.0, -0.3, -0.3, -1.0].map(|height| [0.0, 0.0, height]), material.law.variables.len());
+        (&[0.0, -0.3, -0.3, -1.0].map(|height| [0.0, 0.0, height]), material.law.state_width());
     let (stress, plastic, internal) = (&[0.0; 24][..], &[0.0; 36][..], &vec![0.0; 4 * internal_width][..]);
     let points = Points { dim: 3, up: 2, positions, stress, plastic, internal, internal_width };
     let (mut stresses, mut relief) = (*strains, Relief::default());

@@ -2,11 +2,15 @@
 
 mod law;
 mod native;
+mod sample;
 
-pub use law::{Flow, Key, MAX_CURVE_ROWS, Need, Parameter, Pores};
+pub use law::{Flow, HARDENING, Key, MAX_CURVE_ROWS, Need, Parameter, Pores, SOFTENING, Setting};
 pub use native::{Law, Material, Points, Relaxation, Relief, fits_curve, iterate_width, plastic_width, relaxation};
+pub use sample::Sample;
 
 #[cfg(test)]
 mod limiter_tests;
+#[cfg(test)]
+pub mod path_tests;
 #[cfg(test)]
 pub mod tests;

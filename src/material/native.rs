@@ -2,10 +2,10 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::ops::Bound;
+use std::ops::{Bound, Range};
 use std::sync::{Arc, LazyLock};
 
-use super::law::{Complaint, Flow, Key, MAX_CURVE_ROWS, Need, Parameter, Pores, Setting, Traits};
+use super::law::{Complaint, Flow, Key, MAX_CURVE_ROWS, Need, Parameter, Pores, Setting, Traits, Variable};
 use crate::element::{LIMITED_POINTS, RELIEF_WIDTH};
 use crate::tensor::{Stiffness, Vec3, Voigt, components};
 use crate::text::show;
@@ -49,7 +49,14 @@ struct RawCell {
 struct Listener<'a> {
     law: &'a mut Law,
     key: extern "C" fn(&mut Law, &RawKey),
-    variable: extern "C" fn(&mut Law, *const c_char),
+    variable: extern "C" fn(&mut Law, *const c_char, usize),
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Derived {
+    name: *const c_char,
+    value: f64,
 }
 
 #[repr(C)]
@@ -59,6 +66,7 @@ struct Functions {
     declare: unsafe extern "C" fn(*const c_void),
     check: unsafe extern "C" fn(*const f64) -> RawComplaint,
     prepare: unsafe extern "C" fn(*const f64, &Setting, *mut u64) -> Traits,
+    derive: unsafe extern "C" fn(*const u64, *mut Derived, usize) -> usize,
     initialize: unsafe extern "C" fn(*const u64, &RawCell) -> usize,
     stresses: unsafe extern "C" fn(*const u64, &RawCell, bool, *mut Voigt) -> usize,
     tangents: unsafe extern "C" fn(*const u64, &RawCell, bool, f64, *const Voigt, *mut Stiffness),
@@ -83,13 +91,12 @@ fn literal(text: *const c_char) -> Option<&'static str> {
 pub struct Law {
     /// Its place in [`Law::all`].
     pub number: usize,
-    /// The deck's word for it.
+    /// The deck's word for it. Its variants have the same, and more keys.
     pub name: &'static str,
     /// Its path under `kernels/`.
     pub header: &'static str,
     pub keys: Vec<Key>,
-    /// The names of its own state variables.
-    pub variables: Vec<&'static str>,
+    pub variables: Vec<Variable>,
     functions: &'static Functions,
 }
 
@@ -107,8 +114,9 @@ extern "C" fn hear_key(law: &mut Law, key: &RawKey) {
     });
 }
 
-extern "C" fn hear_variable(law: &mut Law, name: *const c_char) {
-    law.variables.extend(literal(name));
+extern "C" fn hear_variable(law: &mut Law, name: *const c_char, length: usize) {
+    let (name, start) = (literal(name).expect("a variable has a name"), law.state_width());
+    law.variables.push(Variable { name, columns: start..start + length });
 }
 
 impl Law {
@@ -126,6 +134,16 @@ impl Law {
             REGISTERED.iter().enumerate().map(declared).collect()
         });
         &LAWS
+    }
+
+    /// Returns how many numbers its own state has.
+    pub fn state_width(&self) -> usize {
+        self.variables.last().map_or(0, |last| last.columns.end)
+    }
+
+    /// Returns the place of one of its variables among those.
+    pub fn columns_of(&self, name: &str) -> Option<Range<usize>> {
+        self.variables.iter().find(|own| own.name == name).map(|own| own.columns.clone())
     }
 
     /// The parameters as the C++ takes them: one number for each, or a whole `Curve`.
@@ -151,7 +169,8 @@ impl Law {
     pub fn check(&self, parameters: &[Parameter]) -> Option<Complaint> {
         // SAFETY: the values are as many as the law has declared.
         let found = unsafe { (self.functions.check)(self.flatten(parameters).as_ptr()) };
-        let mut text = literal(found.text)?.replace("{}", &format!("{:.1}", found.value));
+        let mut text = literal(found.text)?
+            .replace("{}", &if found.value < 10.0 { show(found.value) } else { format!("{:.1}", found.value) });
         for (key, parameter) in self.keys.iter().zip(parameters) {
             if let Parameter::Number(value) = parameter {
                 text = text.replace(&format!("{{{}}}", key.name), &show(*value));
@@ -252,6 +271,11 @@ impl Material {
                 datum: 0.0,
                 reduction: 1.0,
                 weight: 0.0,
+                stress: 0.0,
+                up: 2,
+                dim: 3,
+                is_isotropic: false,
+                is_perfect: false,
                 flow: Flow::NonAssociated,
                 is_normal: false,
                 is_compressible: false,
@@ -270,47 +294,68 @@ impl Material {
         Self { law, parameters, setting, traits, words }
     }
 
+    /// Returns the same law and parameters in another setting.
+    pub fn with(&self, setting: Setting) -> Self {
+        Self::prepare(self.law, self.parameters.clone(), setting)
+    }
+
+    /// Returns the value of a key, if the law has it and it is a number.
+    pub fn number(&self, key: &str) -> Option<f64> {
+        let place = self.law.keys.iter().position(|own| own.name == key)?;
+        if let Parameter::Number(value) = self.parameters[place] { Some(value) } else { None }
+    }
+
+    /// Returns the constants that the law has derived from its parameters.
+    pub fn derived(&self) -> Vec<(&'static str, f64)> {
+        let mut room = [Derived { name: std::ptr::null(), value: 0.0 }; 16];
+        // SAFETY: the function is told how much room there is.
+        let count = unsafe { (self.law.functions.derive)(self.words.as_ptr(), room.as_mut_ptr(), room.len()) };
+        room[..count].iter().filter_map(|own| Some((literal(own.name)?, own.value))).collect()
+    }
+
+    /// Returns the material that has its final strength at once, if it `is_perfect`.
+    pub fn perfect(&self, is_perfect: bool) -> Self {
+        self.with(Setting { is_perfect, ..self.setting })
+    }
+
+    #[cfg(test)]
     pub fn with_datum(&self, datum: f64) -> Self {
-        Self::prepare(self.law, self.parameters.clone(), Setting { datum, ..self.setting })
+        self.with(Setting { datum, ..self.setting })
     }
 
     /// The material that stands for the written one under a flow rule, with its strength divided by `reduction`.
     pub fn under(&self, flow: Flow, reduction: f64) -> Self {
-        Self::prepare(self.law, self.parameters.clone(), Setting { flow, reduction, ..self.setting })
+        self.with(Setting { flow, reduction, ..self.setting })
     }
 
     /// Returns the material that has this one's yield surface, and flows along its normal.
     pub fn with_normal_flow(&self) -> Self {
-        Self::prepare(self.law, self.parameters.clone(), Setting { is_normal: true, ..self.setting })
+        self.with(Setting { is_normal: true, ..self.setting })
     }
 
     /// Returns the material with its Poisson's ratio capped and its shear modulus kept, if it `is_compressible`.
     pub fn compressible(&self, is_compressible: bool) -> Self {
-        Self::prepare(self.law, self.parameters.clone(), Setting { is_compressible, ..self.setting })
+        self.with(Setting { is_compressible, ..self.setting })
     }
 
     /// Returns the material as undrained ground, whose points have a pressure of their own.
     pub fn undrained(&self, is_plane: bool) -> Self {
-        Self::prepare(self.law, self.parameters.clone(), Setting { pores: Pores::Open, is_plane, ..self.setting })
+        self.with(Setting { pores: Pores::Open, is_plane, ..self.setting })
     }
 
     /// Returns undrained ground whose skeleton keeps its volume.
     pub fn sealed(&self, never_dilates: bool) -> Self {
-        Self::prepare(
-            self.law,
-            self.parameters.clone(),
-            Setting { pores: Pores::Sealed, never_dilates, ..self.setting },
-        )
+        self.with(Setting { pores: Pores::Sealed, never_dilates, ..self.setting })
     }
 
     /// Returns how many numbers each point keeps beside its stress and its plastic record.
     pub fn internal_width(&self) -> usize {
-        self.law.variables.len() + usize::from(self.setting.pores != Pores::Drained)
+        self.law.state_width() + usize::from(self.setting.pores != Pores::Drained)
     }
 
     /// Gives the limiter the most that a unit of volume weighs.
     pub fn weighing(&self, weight: f64) -> Self {
-        Self::prepare(self.law, self.parameters.clone(), Setting { weight, ..self.setting })
+        self.with(Setting { weight, ..self.setting })
     }
 
     /// What a kernel reads of it.

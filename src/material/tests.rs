@@ -13,6 +13,9 @@ const APEX: u8 = 3;
 const CUTOFF: u8 = 4;
 const FAILED: u8 = 5;
 
+/// The laws that a Coulomb soil describes, and whose return has no substeps. `path_tests.rs` has every law.
+const COULOMB_LAWS: [&str; 3] = ["mohr-coulomb", "drucker-prager", "elastic"];
+
 /// The parameters that the tests vary. A law takes those that it has keys for.
 #[derive(Clone, Debug)]
 struct Soil {
@@ -68,9 +71,9 @@ impl Soil {
     }
 }
 
-/// Returns a material of each law, all with the same soil.
+/// Returns a material of each of those laws, all with the same soil.
 pub fn one_of_each_law() -> Vec<Material> {
-    Law::all().iter().map(|law| Soil { law: law.name, ..soil(4.0, 30.0, 10.0, None) }.material()).collect()
+    COULOMB_LAWS.map(|law| Soil { law, ..soil(4.0, 30.0, 10.0, None) }.material()).into()
 }
 
 fn rotated(principal: Vec3, turn: Vec3) -> Voigt {
@@ -89,7 +92,7 @@ struct Update {
 }
 
 fn update(material: &Material, mut stress: Voigt, strain: Voigt, height: f64) -> Update {
-    let (positions, internal_width) = (&[[0.0, 0.0, height]], material.law.variables.len());
+    let (positions, internal_width) = (&[[0.0, 0.0, height]], material.law.state_width());
     let (mut plastic, mut internal, mut tangents) = ([0.0; 9], vec![0.0; internal_width], [[[0.0; 6]; 6]]);
     let old = Points {
         dim: 3,
@@ -150,9 +153,9 @@ pub fn perfect_materials() -> impl Strategy<Value = Material> {
         .prop_map(|(soil, law, flow)| Soil { law, ..soil }.material().under(flow, 1.0))
 }
 
-/// Each of `soils` under every law.
+/// Each of `soils` under each of those laws.
 fn in_every_law(soils: impl Strategy<Value = Soil>) -> impl Strategy<Value = Vec<Soil>> {
-    soils.prop_map(|soil| Law::all().iter().map(|law| Soil { law: law.name, ..soil.clone() }).collect())
+    soils.prop_map(|soil| COULOMB_LAWS.map(|law| Soil { law, ..soil.clone() }).into())
 }
 
 /// Principal stresses, two or three of them often equal.
@@ -201,9 +204,8 @@ fn the_reference_returns_hold_under_rotation_and_scale() {
 
 #[test]
 fn a_stress_that_is_not_a_number_stays_so() {
-    for law in Law::all() {
-        let material = Soil { law: law.name, ..soil(10.0, 30.0, 0.0, None) }.material();
-        assert!(returned(&material, &[f64::NAN; 6]).stress[0].is_nan());
+    for material in path_tests::one_of_every_law(3) {
+        assert!(returned(&material, &[f64::NAN; 6]).stress[0].is_nan(), "{:?}", material.law);
     }
 }
 

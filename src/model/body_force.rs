@@ -20,7 +20,7 @@ pub fn add(load: &mut [Vec3], ground: &LoadTarget, acceleration: Vec3, water: &P
         &mut forces,
         |element| element.shape.nodes(),
         |cell, kinematics, forces| {
-            let material = &deck.materials[domain.cell_materials[cell] as usize];
+            let material = active.spec(deck, cell);
             for q in (0..kinematics.element.points()).filter(|_| active[cell]) {
                 let (site, volume) = (Site::at_point(cell, kinematics, q), kinematics.weights[q]);
                 let is_wet = water.pressure_head(domain, heads, site) > 0.0;

@@ -1,5 +1,7 @@
 //! The discretised ground: all that a back end needs to know.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::block::ElementBlock;
@@ -29,7 +31,9 @@ pub struct Domain {
     /// How many integration points there are.
     pub points: usize,
     pub materials: Vec<Material>,
-    pub cell_materials: Vec<u32>,
+    /// The material that each cell has until a stage changes it, and whether any does.
+    pub first_materials: Arc<Vec<u32>>,
+    pub changes_material: bool,
     /// For each node, where it stands in the connectivity.
     pub incidence: Pattern,
     /// For each block, the cells of each colour.
@@ -87,7 +91,8 @@ impl Domain {
             elements,
             points,
             materials,
-            cell_materials,
+            first_materials: cell_materials.into(),
+            changes_material: deck.changes_material(),
             incidence,
             colours,
             spaces,
@@ -96,8 +101,9 @@ impl Domain {
 
     /// Takes the materials of another deck for the same mesh.
     pub fn assign_materials(&mut self, deck: &Deck) -> Result<()> {
-        (self.materials, self.cell_materials) =
-            assign_materials(deck, &self.mesh, &Groups::new(deck, &self.mesh, &self.topology))?;
+        let (materials, of_cells) = assign_materials(deck, &self.mesh, &Groups::new(deck, &self.mesh, &self.topology))?;
+        (self.materials, self.first_materials, self.changes_material) =
+            (materials, of_cells.into(), deck.changes_material());
         Ok(())
     }
 
@@ -157,17 +163,13 @@ impl Domain {
         } else {
             1.0
         };
-        self.mesh.ranks().of_root(|| self.material_of(0).traits.shear) * lengths
+        self.mesh.ranks().of_root(|| self.materials[self.first_materials[0] as usize].traits.shear) * lengths
     }
 
-    pub fn material_of(&self, cell: usize) -> &Material {
-        &self.materials[self.cell_materials[cell] as usize]
-    }
-
-    /// The names of the state variables that the laws in use have of their own.
-    pub fn variables(&self) -> Vec<&'static str> {
-        let names = self.materials.iter().flat_map(|material| &material.law.variables);
-        names.copied().collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    /// The name and length of each state variable that the laws in use have of their own.
+    pub fn variables(&self) -> Vec<(&'static str, usize)> {
+        let all = self.materials.iter().flat_map(|material| &material.law.variables);
+        all.map(|own| (own.name, own.columns.len())).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
     /// The room that each point has for those. Every law starts at the beginning of it, and the pressure of an

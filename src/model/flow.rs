@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use super::domain::Domain;
 use super::groups::Groups;
+use super::makeup::Makeup;
 use super::pieces;
 use super::water::Pool;
 use crate::deck::{Deck, Drainage, Kind, MaterialSpec, Name, StageSpec};
@@ -71,12 +72,12 @@ pub struct Ground<'a> {
     pub deck: &'a Deck,
     pub domain: &'a Domain,
     pub groups: &'a Groups<'a>,
-    pub active: &'a [bool],
+    pub active: &'a Makeup,
 }
 
 impl Ground<'_> {
     pub fn material(&self, cell: usize) -> &MaterialSpec {
-        &self.deck.materials[self.domain.cell_materials[cell] as usize]
+        self.active.spec(self.deck, cell)
     }
 
     pub fn cells(&self, wanted: impl Fn(&MaterialSpec) -> bool) -> Vec<bool> {
@@ -101,8 +102,7 @@ impl Ground<'_> {
 
     fn refuse_impermeable(&self, cells: &[bool], stage: &StageSpec) -> Result<()> {
         let lacks = |&index: &usize| {
-            let has_cell =
-                (0..cells.len()).any(|cell| cells[cell] && self.domain.cell_materials[cell] as usize == index);
+            let has_cell = (0..cells.len()).any(|cell| cells[cell] && self.active.material(cell) == index);
             self.deck.materials[index].permeability.is_none() && self.groups.ranks.any(has_cell)
         };
         (0..self.deck.materials.len()).find(lacks).map_or(Ok(()), |index| {

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::domain::Domain;
+use super::makeup::Makeup;
 use super::overburden::Overburden;
 use crate::deck::{Deck, InitialStress};
 use crate::element::MAX_POINTS;
@@ -17,7 +18,7 @@ pub struct InitialState {
 }
 
 /// Each law returns a stress outside its yield surface to it; the first stage then restores equilibrium.
-pub fn state(deck: &Deck, domain: &Domain, active: &[bool], warnings: &mut Vec<String>) -> Option<InitialState> {
+pub fn state(deck: &Deck, domain: &Domain, active: &Makeup, warnings: &mut Vec<String>) -> Option<InitialState> {
     let internal_width = domain.internal_width();
     let overburden = match deck.initial.stress {
         InitialStress::None if internal_width == 0 => return None,
@@ -60,7 +61,7 @@ pub fn state(deck: &Deck, domain: &Domain, active: &[bool], warnings: &mut Vec<S
         &mut cells,
         |_| 1,
         |cell, kinematics, own| {
-            let ((stress, internal), material) = (&mut own[0], domain.cell_materials[cell] as usize);
+            let ((stress, internal), material) = (&mut own[0], active.material(cell));
             let positions = &kinematics.positions[..kinematics.element.points()];
             if active[cell] {
                 for (stored, &at) in stress.chunks_exact_mut(width).zip(positions) {

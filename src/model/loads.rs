@@ -7,6 +7,7 @@ use super::body_force;
 use super::constraints::Constraints;
 use super::domain::Domain;
 use super::groups::Groups;
+use super::makeup::Makeup;
 use super::water::{PorePressure, WaterState};
 use crate::deck::{Deck, Load, Name};
 use crate::element::geometry::{Sample, Table};
@@ -42,7 +43,7 @@ pub struct LoadTarget<'a> {
     pub deck: &'a Deck,
     pub domain: &'a Domain,
     pub groups: &'a Groups<'a>,
-    pub active: &'a [bool],
+    pub active: &'a Makeup,
     pub constraints: &'a Constraints,
     /// The pressure heads that seepage has found, if it has.
     pub heads: &'a [f64],

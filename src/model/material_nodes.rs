@@ -1,6 +1,7 @@
 //! The nodes of the active cells, each once for each material at it, so that stress is never averaged across materials.
 
 use super::domain::Domain;
+use super::makeup::Makeup;
 use crate::ranks::Halo;
 
 pub struct MaterialNodes {
@@ -14,14 +15,14 @@ pub struct MaterialNodes {
 
 impl MaterialNodes {
     /// It is collective.
-    pub fn new(domain: &Domain, active: &[bool]) -> Self {
+    pub fn new(domain: &Domain, active: &Makeup) -> Self {
         let mesh = &domain.mesh;
         let (mut points, mut first_points) = (Vec::new(), Vec::with_capacity(mesh.points.len()));
         for node in 0..mesh.points.len() as u32 {
             let first = points.len();
             first_points.push(first as u32);
             for &cell in domain.topology.node_cells.row(node as usize).iter().filter(|&&cell| active[cell as usize]) {
-                let point = (node, domain.cell_materials[cell as usize]);
+                let point = (node, active.materials[cell as usize]);
                 if !points[first..].contains(&point) {
                     points.push(point);
                 }

@@ -12,6 +12,7 @@ mod history;
 mod initial;
 mod loads;
 mod locking;
+mod makeup;
 mod material_nodes;
 mod meshing;
 mod overburden;
@@ -37,6 +38,7 @@ pub use domain::Domain;
 pub use flow::{Boundary, Condition, FlowPlan, corners_of};
 use groups::Groups;
 pub use history::History;
+pub use makeup::Makeup;
 pub use material_nodes::MaterialNodes;
 pub use overburden::Overburden;
 pub use plates::Tie;
@@ -44,7 +46,9 @@ pub use probes::{Line, Probe, Weights};
 pub use scaled::Scaled;
 pub use space::Space;
 pub use stages::{LoadCase, Stage};
-pub use water::{PorePressure, Site, WaterState};
+pub use water::{PorePressure, Site};
+
+use std::sync::Arc;
 
 use crate::deck::Deck;
 use crate::error::Result;
@@ -54,6 +58,8 @@ use crate::ranks::Ranks;
 pub struct Model {
     pub deck: Deck,
     pub domain: Domain,
+    /// The ground before the first stage.
+    pub start: Arc<Makeup>,
     /// The state before the first stage, if it is not all zero.
     pub initial: Option<initial::InitialState>,
     pub stages: Vec<Stage>,
@@ -121,8 +127,16 @@ impl Model {
         Ok(Self { warnings: self.warnings.clone(), read_seconds: self.read_seconds, ..model })
     }
 
+    /// Returns the ground and its water before the stage at `index`. It is collective.
+    pub fn before(&self, index: usize) -> (&Makeup, PorePressure) {
+        match index.checked_sub(1).map(|previous| &self.stages[previous]) {
+            Some(previous) => (&previous.active, previous.water.clone()),
+            None => (&self.start, PorePressure::at_start(&self.deck, &self.domain, &self.start)),
+        }
+    }
+
     /// The nodal forces of one of a stage's sets of loads, along the axes. `heads` are those that seepage has found.
-    pub fn forces(&self, stage: &Stage, loads: &LoadCase, heads: &[f64]) -> Result<std::sync::Arc<[f64]>> {
+    pub fn forces(&self, stage: &Stage, loads: &LoadCase, heads: &[f64]) -> Result<Arc<[f64]>> {
         loads.forces(&self.deck, &self.domain, stage, heads)
     }
 
@@ -132,16 +146,28 @@ impl Model {
         meshing::advise(&deck, &domain, &mut warnings);
         warnings.extend(locking::warnings(&deck, &domain));
         warnings.extend(undrained::warnings(&deck));
+        warnings.extend(regions::warnings(&deck));
         let groups = Groups::new(&deck, &domain.mesh, &domain.topology);
         if deck.has_usual_supports {
             deck.supports = usual_supports::find(&deck, &groups);
         }
-        let mut active = vec![true; domain.mesh.cells.len()];
-        regions::switch(&groups, &deck.initial.inactive, &mut active, false)?;
+        let mut active = Makeup::whole(&domain);
+        regions::switch(&groups, &deck.initial.inactive, &mut active.is_there, false)?;
         let initial = initial::state(&deck, &domain, &active, &mut warnings);
-        let stages = stages::plan(&deck, &domain, &groups, active, &mut warnings)?;
+        let stages = stages::plan(&deck, &domain, &groups, active.clone(), &mut warnings)?;
         let (probes, lines) = probes::locate(&deck, &domain)?;
-        Ok(Self { deck, domain, initial, stages, probes, lines, warnings, read_seconds: 0.0, whole: None })
+        Ok(Self {
+            deck,
+            domain,
+            start: active.into(),
+            initial,
+            stages,
+            probes,
+            lines,
+            warnings,
+            read_seconds: 0.0,
+            whole: None,
+        })
     }
 }
 

@@ -6,6 +6,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::domain::Domain;
+use super::makeup::Makeup;
 use super::water::head_under;
 use crate::deck::{Deck, WaterTable};
 use crate::sparse::Pattern;
@@ -52,12 +53,12 @@ fn area(a: Vec3, b: Vec3, c: Vec3) -> f64 {
 }
 
 impl Overburden {
-    pub fn new(deck: &Deck, domain: &Domain, active: &[bool], water_table: Option<WaterTable>) -> Self {
+    pub fn new(deck: &Deck, domain: &Domain, active: &Makeup, water_table: Option<WaterTable>) -> Self {
         let (water, is_dry) = (deck.water.as_ref().map_or(0.0, |water| water.unit_weight), water_table.is_none());
         let (mesh, dim, up) = (&domain.mesh, domain.dim(), deck.up);
         let axes = if dim == 3 { [(up + 1) % 3, (up + 2) % 3, up] } else { [1 - up, 2, up] };
         let unit_weights = |cell: usize| {
-            let material = &deck.materials[domain.cell_materials[cell] as usize];
+            let material = active.spec(deck, cell);
             [material.unit_weight, material.unit_weight_saturated - water]
         };
         let borders = |cell: usize, behind: Option<usize>| {

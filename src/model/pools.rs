@@ -111,7 +111,7 @@ pub fn warn_sudden(ground: &Ground, spec: &StageSpec, [before, after]: [&PorePre
     let time = spec.water.time.filter(|_| spec.kind == Kind::Seepage)?;
     let lags = |face: Face, centre: Vec3| {
         let (material, (side, nodes)) = (ground.material(face.cell as usize), face.side(mesh));
-        let (positions, traits) = (mesh.positions(&nodes), material.law.traits);
+        let (positions, traits) = (mesh.positions(&nodes), ground.active.law(domain, face.cell as usize).traits);
         let [from, to] = [before, after].map(|water| water.depth_on(domain, face)(centre).max(0.0));
         // Water that is stiffer than the skeleton takes the load, and passes it on through this depth in the time.
         let compliance = 1.0 / (traits.lame + 2.0 * traits.shear);

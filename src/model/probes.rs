@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::domain::Domain;
+use super::makeup::Makeup;
 use crate::deck::{Deck, Name};
 use crate::element::geometry;
 use crate::error::Result;
@@ -73,10 +74,10 @@ impl Probe {
     }
 
     /// `None` where there is no ground. On a boundary between materials, the stress is that of the one listed first.
-    pub fn weights(&self, domain: &Domain, active: &[bool]) -> Option<Weights> {
+    pub fn weights(&self, domain: &Domain, active: &Makeup) -> Option<Weights> {
         let hits = self.hits.iter().filter(|(cell, _)| active[*cell]);
-        let material = hits.clone().map(|&(cell, _)| domain.cell_materials[cell]).min()?;
-        let hits: Vec<_> = hits.filter(|(cell, _)| domain.cell_materials[*cell] == material).collect();
+        let material = hits.clone().map(|&(cell, _)| active.materials[cell]).min()?;
+        let hits: Vec<_> = hits.filter(|(cell, _)| active.materials[*cell] == material).collect();
         let &(first, at) = hits[0];
         let cells = &domain.mesh.cells;
         let nodes = cells.nodes(first).iter().map(|&node| node as usize).zip(cells.shape(first).values(at)).collect();

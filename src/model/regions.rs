@@ -1,9 +1,12 @@
 //! Which material each cell has, and which cells are there.
 
+use std::sync::Arc;
+
 use super::groups::Groups;
-use crate::deck::{Deck, MaterialSpec, Name};
+use super::makeup::Makeup;
+use crate::deck::{Deck, InitialStress, MaterialSpec, Name};
 use crate::error::{Error, Result};
-use crate::material::Material;
+use crate::material::{Material, Setting};
 use crate::mesh::Mesh;
 use crate::text::show_place;
 
@@ -18,10 +21,56 @@ fn has_implied_region(material: &MaterialSpec) -> bool {
 pub fn lone_material<'a>(deck: &'a Deck, mesh: &Mesh) -> Option<&'a Name> {
     let has_regions =
         mesh.ranks().any(mesh.groups.iter().any(|group| group.node_set.is_none() && !group.cells().is_empty()));
-    match &deck.materials[..] {
+    match deck.materials.iter().filter(|material| !material.waits()).collect::<Vec<_>>()[..] {
         [material] if has_implied_region(material) && !has_regions => Some(&material.name),
         _ => None,
     }
+}
+
+/// Returns a material's law with the datum and the typical stress of the cells that it covers. It is collective.
+fn in_place(deck: &Deck, mesh: &Mesh, material: &MaterialSpec, cells: &[u32]) -> Result<Material> {
+    let corners = cells.iter().flat_map(|&cell| mesh.cells.corners(cell as usize));
+    let heights = corners.map(|&node| mesh.points[node as usize][deck.up]);
+    let [base, top] =
+        heights.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], own| [low.min(own), high.max(own)]);
+    let (base, top, is_used) = (mesh.ranks().min(base), mesh.ranks().max(top), mesh.ranks().any(!cells.is_empty()));
+    let given = if let InitialStress::Uniform(stress) = deck.initial.stress { stress } else { [0.0; 6] };
+    let weight = material.unit_weight.max(material.unit_weight_saturated) * (mesh.bounds()[1][deck.up] - base).max(0.0);
+    let law = material.law.with(Setting {
+        datum: material.datum.unwrap_or(if is_used { top } else { 0.0 }),
+        stress: given.iter().fold(weight, |most, own| own.abs().max(most)),
+        is_isotropic: given[0] < 0.0 && given == [given[0], given[0], given[0], 0.0, 0.0, 0.0],
+        ..material.law.setting
+    });
+    if is_used && law.traits.shear == 0.0 {
+        let error = material.name.place.error(format!("`{}` has no stress, and so no stiffness", material.name.text));
+        return Err(error.remedy("give it a `unit_weight` or a `preconsolidation`, or give [initial] a `stress`"));
+    }
+    Ok(law)
+}
+
+/// Says which materials have keys that can have no effect.
+pub fn warnings(deck: &Deck) -> Vec<String> {
+    let of_material = |material: &MaterialSpec| {
+        let (name, ocr) = (&material.name.text, material.law.number("ocr").unwrap_or(1.0));
+        (!material.waits() && ocr > 1.0 && deck.initial.stress == InitialStress::None).then(|| {
+            format!("the `ocr` of `{name}` multiplies the initial stress, and there is none; write stress = \"k0\" under [initial], or give a `pop`")
+        })
+    };
+    deck.materials.iter().filter_map(of_material).collect()
+}
+
+fn named(deck: &Deck, name: &Name) -> Result<usize> {
+    MaterialSpec::find(&deck.materials, &name.text).map_err(|error| error.at(&name.place))
+}
+
+/// Gives regions the materials that a stage names.
+pub fn change(deck: &Deck, groups: &Groups, changes: &[(Name, Name)], makeup: &mut Makeup) -> Result<()> {
+    for (region, name) in changes {
+        let (index, materials) = (named(deck, name)?, Arc::make_mut(&mut makeup.materials));
+        groups.cells(region)?.into_iter().for_each(|cell| materials[cell as usize] = index as u32);
+    }
+    Ok(())
 }
 
 /// The laws, and the one that each cell has.
@@ -31,15 +80,16 @@ pub fn assign_materials(deck: &Deck, mesh: &Mesh, groups: &Groups) -> Result<(Ve
     let describe =
         |cell: usize| format!("element {} at {}", mesh.tags[cell], show_place(&mesh.centre(cell)[..mesh.dim]));
     for (index, material) in deck.materials.iter().enumerate() {
-        let mut top = f64::NEG_INFINITY;
+        let mut covered = Vec::new();
         let implied = has_implied_region(material);
         let everywhere = [Name { text: "all".into(), place: material.name.place.clone() }];
-        let lone = lone_material(deck, mesh).is_some_and(|name| !groups.names.has_beside_sections(name));
+        let lone =
+            lone_material(deck, mesh).is_some_and(|name| !groups.names.has_beside_sections(name)) && !material.waits();
         for region in if lone { &everywhere } else { &material.regions[..] } {
             let hint = |error: Error| {
                 let choices = error.remedy.clone().unwrap_or_default();
                 if implied {
-                    error.remedy(format!("name the material after its region, or give it `regions`; {choices}"))
+                    error.remedy(format!("name the material after its region, or give it `regions`, which are [] if a stage brings it in; {choices}"))
                 } else {
                     error
                 }
@@ -52,15 +102,16 @@ pub fn assign_materials(deck: &Deck, mesh: &Mesh, groups: &Groups) -> Result<(Ve
                     return Err(region.place.error(message).remedy("list regions that do not overlap"));
                 }
                 of_cell[cell] = index as u32;
-                top = mesh
-                    .cells
-                    .corners(cell)
-                    .iter()
-                    .fold(top, |top, &node| top.max(mesh.points[node as usize][deck.up]));
+                covered.push(cell as u32);
             }
         }
-        let top = groups.ranks.max(top);
-        laws.push(material.law.with_datum(material.datum.unwrap_or(if top.is_finite() { top } else { 0.0 })));
+        for (region, name) in deck.stages.iter().flat_map(|stage| &stage.materials) {
+            // Ground that a material has from the start sets its datum, so a stage that is added later cannot move that.
+            if named(deck, name)? == index && material.waits() {
+                covered.extend(groups.cells(region)?);
+            }
+        }
+        laws.push(in_place(deck, mesh, material, &covered)?);
     }
     let Some(bare) = of_cell.iter().position(|&material| material == NONE) else { return Ok((laws, of_cell)) };
     let region = mesh.sections.iter().chain(&mesh.groups).find(|group| group.cells().contains(&(bare as u32)));

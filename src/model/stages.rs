@@ -11,13 +11,14 @@ use super::domain::Domain;
 use super::flow::{Conditions, FlowPlan, Ground};
 use super::groups::Groups;
 use super::loads::{self, LoadTarget, LoadTotal, Loads};
+use super::makeup::Makeup;
 use super::plates::{Plates, Tie};
 use super::pools;
 use super::restraints::{Held, Restrained, Restraints};
 use super::scaled::{self, Scaled};
 use super::water::{PorePressure, WaterState};
 use super::{regions, rigid, undrained};
-use crate::deck::{Deck, InitialStress, Kind, Load, StageSpec};
+use crate::deck::{Deck, InitialStress, Kind, Load, MaterialSpec, StageSpec};
 use crate::error::Result;
 use crate::material::Flow;
 use crate::mesh::topology::Face;
@@ -36,7 +37,7 @@ pub struct LoadCase {
 /// A stage shares with the one before it whatever it does not change. `active` and `constraints` are shared on all ranks or none.
 pub struct Stage {
     pub spec: StageSpec,
-    pub active: Arc<Vec<bool>>,
+    pub active: Arc<Makeup>,
     pub constraints: Arc<Constraints>,
     /// Whether an active cell has each node.
     pub present: Arc<[bool]>,
@@ -62,6 +63,8 @@ pub struct Stage {
     pub unknowns: usize,
     /// Whether the stage changes the weight of the ground, by gravity, by water or by fill.
     pub changes_weight: bool,
+    /// Whether some of its ground depends so much on the path of strain that its steps must follow each bend of that.
+    pub follows_path: bool,
     /// Whether associated flow would give some of its ground another strength.
     pub compares_flow: bool,
     /// Whether its one result is a collapse load that elasticity cannot change. Poisson's ratio is then capped, since
@@ -70,7 +73,7 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// Says whether no region was added or removed between two stages.
+    /// Says whether no region was added, removed or changed between two stages.
     pub fn has_ground_of(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.active, &other.active)
     }
@@ -108,7 +111,7 @@ pub fn plan(
     deck: &Deck,
     domain: &Domain,
     groups: &Groups,
-    active: Vec<bool>,
+    active: Makeup,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Stage>> {
     let mut planner = Planner {
@@ -136,7 +139,7 @@ struct Planner<'a> {
     deck: &'a Deck,
     domain: &'a Domain,
     groups: &'a Groups<'a>,
-    active: Vec<bool>,
+    active: Makeup,
     restraints: Restraints,
     plates: Plates,
     conditions: Conditions,
@@ -211,7 +214,7 @@ impl Planner<'_> {
         };
         let (water, ground) = (self.loads.pore_pressure(&ground), Ground { deck, domain, groups, active: &active });
         if spec.kind == Kind::Seepage {
-            let at_start = || PorePressure::new(deck, domain, &active, WaterState::at_start(deck), 1.0);
+            let at_start = || PorePressure::at_start(deck, domain, &active);
             let before = previous.map_or_else(at_start, |own| own.water.clone());
             self.warnings.extend(pools::warn_sudden(&ground, spec, [&before, &water]));
             let pressures = self.loads.on_groups.iter().filter(|own| matches!(own.1, Load::Pressure(Some(_))));
@@ -227,11 +230,11 @@ impl Planner<'_> {
             pools::refuse_buried(&ground, spec, &previous.active, &water, &constraints)?;
         }
         let starts_weightless = previous.is_none() && deck.initial.stress != InitialStress::K0;
-        let is_weakened = |cell: usize| {
-            let material = &deck.materials[domain.cell_materials[cell] as usize];
-            let is_ruled = spec.rules(material) && spec.flow_of(material) != Flow::Associated;
-            active[cell] && material.law.traits.is_non_associated && is_ruled
-        };
+        let is_ruled = |own: &MaterialSpec| spec.rules(own) && spec.flow_of(own) != Flow::Associated;
+        let weakened: Vec<bool> =
+            deck.materials.iter().map(|own| is_ruled(own) && own.law.perfect(true).traits.is_non_associated).collect();
+        let is_weakened = |cell: usize| active[cell] && weakened[active.material(cell)];
+        let follows_path = |cell: usize| active[cell] && active.law(domain, cell).traits.depends_on_path;
         Ok(Stage {
             spec: spec.clone(),
             is_sequel: only_drains && previous.is_some_and(goes_on),
@@ -241,8 +244,11 @@ impl Planner<'_> {
             present: shared(present, previous.map(|previous| &previous.present)),
             held: shared(held, previous.map(|previous| &previous.held)),
             water,
-            changes_weight: (starts_weightless || before != weight(&self.loads) || !spec.add.is_empty())
+            changes_weight: (starts_weightless
+                || before != weight(&self.loads)
+                || spec.add.len() + spec.materials.len() > 0)
                 && deck.materials.iter().any(|material| material.unit_weight + material.unit_weight_saturated > 0.0),
+            follows_path: !spec.seeks_collapse() && ranks.any((0..active.len()).any(follows_path)),
             compares_flow: spec.compare && ranks.any((0..active.len()).any(is_weakened)),
             is_compressible: deck.mesh.accuracy.is_some()
                 && spec.seeks_collapse()
@@ -328,9 +334,10 @@ impl Planner<'_> {
 
     fn switch_regions(&mut self, spec: &StageSpec) -> Result<()> {
         let before = self.active.clone();
-        regions::switch(self.groups, &spec.remove, &mut self.active, false)?;
+        regions::switch(self.groups, &spec.remove, &mut self.active.is_there, false)?;
+        regions::change(self.deck, self.groups, &spec.materials, &mut self.active)?;
         let removed: Vec<usize> = (0..before.len()).filter(|&cell| before[cell] && !self.active[cell]).collect();
-        regions::switch(self.groups, &spec.add, &mut self.active, true)?;
+        regions::switch(self.groups, &spec.add, &mut self.active.is_there, true)?;
         if removed.iter().any(|&cell| self.active[cell]) {
             return Err(spec.add[0]
                 .place

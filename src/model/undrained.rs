@@ -94,8 +94,7 @@ pub fn refuse_sealed(
     let can_give = |&cell: &usize| {
         let is_drained =
             |&node: &u32| flow.is_drained.get(domain.corners().row_of_node[node as usize] as usize) == Some(&true);
-        ground.deck.materials[domain.cell_materials[cell] as usize].storage > 0.0
-            || mesh.cells.corners(cell).iter().any(is_drained)
+        ground.material(cell).storage > 0.0 || mesh.cells.corners(cell).iter().any(is_drained)
     };
     for piece in pieces::find(domain, &cells).into_iter().filter(|piece| !ranks.any(piece.iter().any(can_give))) {
         let mut of_node = vec![[0.0; 3]; mesh.points.len()];

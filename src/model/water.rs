@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::domain::Domain;
 use super::groups::Groups;
+use super::makeup::Makeup;
 use super::overburden::Overburden;
 use crate::deck::{Deck, Name, RegionWater, WaterTable};
 use crate::element::kinematics::Kinematics;
@@ -122,22 +123,29 @@ pub struct PorePressure {
     up: usize,
     /// Whether each material is porous, and its ratio of pore pressure.
     materials: Vec<(bool, Option<f64>)>,
+    cell_materials: Arc<Vec<u32>>,
     /// This is there if any material has such a ratio, unless seepage has taken its place.
     overburden: Option<Arc<Overburden>>,
 }
 
 impl PorePressure {
     /// It is collective.
-    pub fn new(deck: &Deck, domain: &Domain, active: &[bool], state: WaterState, gravity: f64) -> Self {
+    pub fn new(deck: &Deck, domain: &Domain, active: &Makeup, state: WaterState, gravity: f64) -> Self {
         let has_ratio = !state.is_seeping() && deck.materials.iter().any(|material| material.ru.is_some());
         Self {
             unit_weight: deck.water.as_ref().map_or(0.0, |water| gravity * water.unit_weight),
             gravity,
             up: deck.up,
             materials: deck.materials.iter().map(|material| (material.is_porous(), material.ru)).collect(),
+            cell_materials: active.materials.clone(),
             overburden: has_ratio.then(|| Arc::new(Overburden::new(deck, domain, active, state.table.clone()))),
             state,
         }
+    }
+
+    /// Returns the water before the first stage. It is collective.
+    pub fn at_start(deck: &Deck, domain: &Domain, active: &Makeup) -> Self {
+        Self::new(deck, domain, active, WaterState::at_start(deck), 1.0)
     }
 
     pub fn is_dry(&self) -> bool {
@@ -165,7 +173,7 @@ impl PorePressure {
     /// Returns the height of the water above a site, whatever the ratio of its material is. It is negative in dry ground.
     pub fn pressure_head(&self, domain: &Domain, heads: &[f64], site: Site) -> f64 {
         match self.state.of_region(site.cell) {
-            _ if !self.materials[domain.cell_materials[site.cell] as usize].0 => f64::NEG_INFINITY,
+            _ if !self.materials[self.cell_materials[site.cell] as usize].0 => f64::NEG_INFINITY,
             Some(table) => head_under(table, self.up, site.position),
             None if self.is_seeping() && !heads.is_empty() => site.interpolate(domain, heads),
             None => self.table_head(site.position),
@@ -173,7 +181,7 @@ impl PorePressure {
     }
 
     pub fn at(&self, domain: &Domain, heads: &[f64], site: Site) -> f64 {
-        match (self.materials[domain.cell_materials[site.cell] as usize].1, &self.overburden) {
+        match (self.materials[self.cell_materials[site.cell] as usize].1, &self.overburden) {
             (Some(ratio), Some(overburden)) => {
                 // A vertical along the ground's side could miss it.
                 let inside = add_scaled(site.position, 1e-7, sub(domain.mesh.centre(site.cell), site.position));

@@ -49,7 +49,7 @@ impl Cells {
             (Vec::new(), Vec::from_iter(ranks.is_root().then_some(0)), Vec::new());
         let numbers = view.numbers();
         for cell in view.cells.iter().map(|&cell| cell as usize) {
-            let (shape, material) = (cells.shape(cell), domain.cell_materials[cell]);
+            let (shape, material) = (cells.shape(cell), view.materials[cell]);
             let number = |&node: &u32| numbers[view.nodes.point(node, material)];
             match shape {
                 Pyramid13 | Pyramid14 => connectivity.extend(PYRAMID.map(|a| number(&cells.nodes(cell)[a]))),

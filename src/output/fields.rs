@@ -1,17 +1,21 @@
 //! The fields of one step, on the ground that is there.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::centres::Centres;
 use crate::analysis::Snapshot;
 use crate::element::MAX_CORNERS;
-use crate::material::{Pores, plastic_width};
-use crate::model::{Domain, MaterialNodes, Site, Stage};
+use crate::material::{HARDENING, Pores, plastic_width};
+use crate::model::{Domain, Makeup, MaterialNodes, Site, Stage};
 use crate::tensor::{Vec3, Voigt, components, padded};
 
 /// The active cells that this rank owns, as output shows them.
 pub struct View {
     pub cells: Vec<u32>,
+    /// The material of every cell of the domain.
+    pub materials: Arc<Vec<u32>>,
     pub nodes: MaterialNodes,
     pub centres: Centres,
     /// The fraction of its cell's volume that each integration point stands for.
@@ -28,13 +32,13 @@ pub struct CellValues {
     pub plastic_strain: Voigt,
     pub equivalent_plastic_strain: f64,
     pub plastic_strain_increment: f64,
-    /// The highest state of any of the cell's points.
+    /// The highest state of any of the cell's points. Hardening is the lowest but for the elastic one.
     pub plastic_state: u8,
 }
 
 impl View {
     /// It is collective.
-    pub fn new(domain: &Domain, active: &[bool]) -> Self {
+    pub fn new(domain: &Domain, active: &Makeup) -> Self {
         let mut shares = vec![0.0; domain.points];
         domain.for_cells(
             &mut shares,
@@ -50,9 +54,9 @@ impl View {
         });
         let cells: Vec<u32> = domain.mesh.own_cells().filter(|&cell| active[cell]).map(|cell| cell as u32).collect();
         let nodes = MaterialNodes::new(domain, active);
-        let point = |cell: usize, node: u32| nodes.point(node, domain.cell_materials[cell]);
+        let point = |cell: usize, node: u32| nodes.point(node, active.materials[cell]);
         let centres = Centres::new(domain, &cells, nodes.points.len(), point);
-        Self { cells, nodes, centres, shares, recoveries: recoveries.collect() }
+        Self { cells, materials: active.materials.clone(), nodes, centres, shares, recoveries: recoveries.collect() }
     }
 
     /// Returns the number in the whole grid of each point, ghosts included, and then of each centre. It is collective.
@@ -94,7 +98,7 @@ impl View {
         let (mut sum, mut count) = ([0.0; 6], 0.0);
         let around = domain.topology.node_cells.row(node as usize).iter().zip(domain.incidence.row(node as usize));
         for (cell, place) in around.map(|(&cell, &place)| (cell as usize, place as usize)) {
-            if stage.active[cell] && domain.cell_materials[cell] == material {
+            if stage.active[cell] && self.materials[cell] == material {
                 let block = domain.blocks.partition_point(|block| block.cells.end <= cell);
                 let weights = &self.recoveries[block][place - domain.mesh.cells.offset(cell)];
                 for (point, weight) in domain.blocks[block].points(cell).zip(weights) {
@@ -131,7 +135,7 @@ impl View {
         let around = domain.topology.node_cells.row(node as usize).iter().zip(domain.incidence.row(node as usize));
         let mut alike = around
             .map(|(&cell, &place)| (cell as usize, place as usize))
-            .filter(|&(cell, _)| stage.active[cell] && domain.cell_materials[cell] == material)
+            .filter(|&(cell, _)| stage.active[cell] && self.materials[cell] == material)
             .peekable();
         let Some(&(cell, place)) = alike.peek() else { return [0.0; 3] };
         let (parents, mut values) =
@@ -139,7 +143,7 @@ impl View {
         parents.iter().for_each(|&corner| values[corner] = 1.0 / parents.len() as f64);
         let (state, site) =
             (&snapshot.state, Site { cell, position: domain.mesh.points[node as usize], corner_values: &values });
-        let field = domain.dofs.excess().filter(|_| domain.material_of(cell).setting.pores != Pores::Drained);
+        let field = domain.dofs.excess().filter(|_| stage.active.law(domain, cell).setting.pores != Pores::Drained);
         let mut excess = field.map_or(0.0, |field| site.interpolate(domain, &state.displacement[field.dofs.clone()]));
         // In a collapse stage its change is in the points' own pressures.
         if field.is_some() && stage.spec.seeks_collapse() {
@@ -170,7 +174,8 @@ impl View {
             }
             values.equivalent_plastic_strain += share * plastic[width];
             values.plastic_strain_increment += share * plastic[width + 1];
-            values.plastic_state = values.plastic_state.max(plastic[width + 2] as u8);
+            let rank = |state: &u8| if *state == HARDENING { 1 } else { 2 * state };
+            values.plastic_state = std::cmp::max_by_key(values.plastic_state, plastic[width + 2] as u8, rank);
         }
         values
     }
@@ -179,7 +184,8 @@ impl View {
     pub fn variable(&self, domain: &Domain, internal: &[f64], name: &str) -> Vec<[f64; 1]> {
         let width = domain.internal_width();
         let of_cell = |&cell: &u32| {
-            let column = domain.material_of(cell as usize).law.variables.iter().position(|own| *own == name);
+            let column =
+                domain.materials[self.materials[cell as usize] as usize].law.columns_of(name).map(|own| own.start);
             let points = domain.block_of(cell as usize).points(cell as usize);
             [column
                 .map_or(0.0, |column| points.map(|point| self.shares[point] * internal[point * width + column]).sum())]

@@ -42,7 +42,7 @@ pub struct Helper<'a> {
 impl<'a> Helper<'a> {
     /// Takes part in what the root's writer prepares at its start.
     pub fn new(model: &'a Model) -> Self {
-        let sketch = Sketch::new(&model.domain);
+        let sketch = Sketch::new(model);
         Identity::new(model);
         Self { model, sketch, view: None, latest: None }
     }

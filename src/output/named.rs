@@ -63,8 +63,8 @@ pub fn for_each<E>(
     visit(column(&cells, "equivalent_plastic_strain", |cell| [cell.equivalent_plastic_strain]))?;
     visit(column(&cells, "plastic_strain_increment", |cell| [cell.plastic_strain_increment]))?;
     visit(NamedArray { is_code: true, ..column(&cells, "plastic_state", |cell| [cell.plastic_state.into()]) })?;
-    let mut variables = domain.variables().into_iter();
-    variables.try_for_each(|name| {
+    let mut variables = domain.variables().into_iter().filter(|own| own.1 == 1);
+    variables.try_for_each(|(name, _)| {
         visit(named(Association::Cell, name, view.variable(domain, &state.history.internal, name)))
     })
 }

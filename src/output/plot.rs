@@ -71,6 +71,17 @@ pub fn chart(titles: [&str; 2], series: &[Series]) -> String {
     svg
 }
 
+/// Joins charts, of which none names more than so many `series`, into one picture.
+pub fn side_by_side(charts: &[String], series: usize) -> String {
+    let placed =
+        charts.iter().zip(0..).map(|(chart, k)| format!("<g transform='translate({})'>{chart}</g>", k * WIDTH));
+    let (width, height) = (WIDTH * charts.len() as u32, HEIGHT + LEGEND_ROW as u32 * series as u32);
+    format!(
+        "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {width} {height}'>{}</svg>\n",
+        placed.collect::<String>()
+    )
+}
+
 fn draw(
     page: DrawingArea<SVGBackend, Shift>,
     titles: [&str; 2],

@@ -158,7 +158,7 @@ impl Results {
 pub fn write_mesh(funnel: &mut Funnel<Arrays>, model: &Model, view: &View) -> Result<()> {
     let domain = &model.domain;
     let Cells { connectivity, offsets, types } = Cells::new(domain, view);
-    let materials: Vec<i64> = view.cells.iter().map(|&cell| domain.cell_materials[cell as usize].into()).collect();
+    let materials: Vec<i64> = view.cells.iter().map(|&cell| view.materials[cell as usize].into()).collect();
     funnel.write("VTKHDF/CellData/material", 1, &materials)?;
     funnel.write("VTKHDF/Offsets", 1, &offsets)?;
     funnel.write("VTKHDF/Points", 3, view.at_points(|node| domain.mesh.points[node]).as_flattened())?;

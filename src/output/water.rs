@@ -99,10 +99,11 @@ pub fn warnings(stage: &Stage, report: &StageReport, deck: &Deck) -> Vec<String>
     [piping, heave, porosity, leak, still, left].into_iter().flatten().chain(dry).collect()
 }
 
-/// Lists what a stage does with water and with rigid plates, a line for each thing.
+/// Lists what a stage does with materials, water and rigid plates, a line for each thing.
 pub fn conditions(model: &Model, stage: &Stage) -> Vec<String> {
     let (deck, water) = (&model.deck, &stage.spec.water);
     let mut lines: Vec<String> = Vec::new();
+    lines.extend(stage.spec.materials.iter().map(|(region, name)| format!("material.{}: {}", region.text, name.text)));
     lines.extend(water.time.map(|time| format!("time: {}", deck.with_unit(show(time), Quantity::Time))));
     lines.extend(
         water.until_pressure.map(|own| format!("until_pressure: {}", deck.with_unit(show(own), Quantity::Stress))),

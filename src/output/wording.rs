@@ -5,7 +5,7 @@ use crate::analysis::{LEAST_LOAD, StageReport, Status};
 use crate::deck::{Deck, Hold, InitialStress, Kind, MaterialSpec, Name, Quantity};
 use crate::element::Integration;
 use crate::error::Error;
-use crate::material::Flow;
+use crate::material::{Flow, Material};
 use crate::model::{Model, Scaled, Stage};
 use crate::tensor::{Vec3, components, norm};
 use crate::text::{show, show_point};
@@ -233,10 +233,16 @@ pub fn warnings(stage: &Stage, report: &StageReport, deck: &Deck) -> impl Iterat
             (100.0 * from).round()
         )
     });
+    let softened = report.softens.then(|| {
+        format!(
+            "in `{name}`, much of the flow is on Cam-Clay's dry side, where it softens; the result then depends on the mesh, and \
+             the peak strength is too high, so check it with \"hardening-soil\" or \"mohr-coulomb\""
+        )
+    });
     let unsettled = report.depends_on_steps.then(|| {
         format!("the result of `{name}` has not settled to `step_accuracy`, even in the most steps that are tried")
     });
-    [uplift, skin, peak, turned, banded, unsettled, rising]
+    [uplift, skin, peak, turned, banded, softened, unsettled, rising]
         .into_iter()
         .flatten()
         .chain(water::warnings(stage, report, deck))
@@ -245,10 +251,15 @@ pub fn warnings(stage: &Stage, report: &StageReport, deck: &Deck) -> impl Iterat
 /// Lists every parameter of a material that is in effect, defaults included.
 pub fn material(model: &Model, index: usize) -> String {
     let parameters = model.deck.materials[index].parameters.iter().map(|(key, value)| format!("{key} = {value}"));
-    parameters
-        .chain([format!("datum = {}", model.domain.materials[index].setting.datum + 0.0)])
-        .collect::<Vec<_>>()
-        .join(", ")
+    let law = &model.domain.materials[index];
+    parameters.chain([format!("datum = {}", law.setting.datum + 0.0)]).collect::<Vec<_>>().join(", ") + &derived(law)
+}
+
+/// Lists the constants that a law has derived, to follow its parameters.
+pub fn derived(law: &Material) -> String {
+    let constants: Vec<String> =
+        law.derived().into_iter().map(|(name, value)| format!("{name} = {}", rounded(value, 5))).collect();
+    if constants.is_empty() { String::new() } else { format!("; these give {}", constants.join(", ")) }
 }
 
 /// Says what holds the ground and what its numbers are in, where the reader cannot see that in the deck or the results.

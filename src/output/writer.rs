@@ -64,7 +64,7 @@ impl<'a> Writer<'a> {
             folder,
             record,
             spent: Writing::default(),
-            sketch: LazyLock::new(Box::new(|| Sketch::new(&model.domain))),
+            sketch: LazyLock::new(Box::new(|| Sketch::new(model))),
             text_bytes: Arc::default(),
             identity: LazyLock::new(Box::new(|| Identity::new(model))),
             held: tables::held_groups(model),

@@ -128,6 +128,11 @@ fn water_that_flows_agrees_with_one_process() {
 }
 
 #[test]
+fn every_law_and_a_change_of_material_agree_with_one_process() {
+    with_mpi(|launcher| _ = compare(launcher, super::soils::LAYERS, &["solver.tolerance=1e-10"], &[3]));
+}
+
+#[test]
 fn drawn_ground_agrees_with_one_process() {
     with_mpi(|launcher| {
         compare(launcher, super::drawn::SLOPE, &["mesh.refine=1"], &[3]);

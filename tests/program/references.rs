@@ -57,3 +57,26 @@ fn the_problems_of_consolidation_are_met() {
 fn the_undrained_problems_are_met() {
     verify(&inputs("skempton undrained-triaxial undrained-plane undrained-strip davis-booker"), &[]);
 }
+
+#[test]
+fn the_problems_of_rock_are_met() {
+    verify(
+        &inputs("hoek-brown hoek-brown-damaged hoek-brown-tunnel hoek-brown-strip hammah li jaeger jointed-slope"),
+        &[],
+    );
+    verify(&inputs("hoek-brown-tunnel"), &["material.rock.dilation=30", "check.1.expect=-0.03718"]);
+    verify(&inputs("hoek-brown-tunnel"), &["material.rock.a=0.55", "check.1.expect=-0.02067"]);
+    for (dip, strength) in [(0, 8.578), (40, 6.5104), (60, 3.4641), (75, 4.7321), (90, 8.578)] {
+        verify(&inputs("jaeger"), &[&format!("material.rock.joint.dip={dip}"), &format!("check.1.expect={strength}")]);
+    }
+}
+
+#[test]
+fn the_soil_tests_are_met_in_one_step_and_in_a_hundred() {
+    for steps in ["stage.1.steps=1", "stage.1.steps=100"] {
+        verify(
+            &inputs("cam-clay-drained cam-clay-undrained hardening-soil hardening-soil-oedometer small-strain"),
+            &[steps],
+        );
+    }
+}

@@ -110,8 +110,7 @@ pub fn measure<B: Backend>(surface: &Surface<B>, model: &Model, stage: &Stage, r
             faces.iter().filter(|&&face| own().any(|own| rows_of(face).all(|row| own.rows.binary_search(&row).is_ok())))
         {
             let ([gradient, normal], cell) = (gradient_at(surface, domain, face), face.cell as usize);
-            let critical =
-                model.deck.materials[domain.cell_materials[cell] as usize].unit_weight_saturated / water - 1.0;
+            let critical = stage.active.spec(&model.deck, cell).unit_weight_saturated / water - 1.0;
             let share = -gradient[domain.up] / critical;
             if critical > 0.0
                 && stage.constraints.is_open(mesh, &face.side(mesh))

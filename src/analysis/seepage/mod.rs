@@ -25,7 +25,7 @@ use super::snapshot::Heads;
 use super::work_control::MAX_FAILURES;
 use crate::backend::{Backend, CellPores};
 use crate::error::Result;
-use crate::model::{Condition, Domain, PorePressure, Site, WaterState};
+use crate::model::{Condition, Domain, Site};
 
 /// A change of head below this share of the model's size is rounding.
 const NOISE: f64 = 1e-7;
@@ -40,7 +40,7 @@ pub fn run<B: Backend>(
     if journal.position().has_begun() || stage.spec.water.time == Some(journal.position().clock.elapsed) {
         return Ok(Status::Completed);
     }
-    let pores = pores::of_cells(model, &stage.flow.cells, 1.0);
+    let pores = pores::of_cells(model, stage, &stage.flow.cells, 1.0);
     let mut seepage = Seepage {
         surface: Surface::new(problem.backend, model, &stage.flow, &pores, problem.profile)?,
         wells: Wells::new(model, stage),
@@ -59,8 +59,7 @@ pub fn run<B: Backend>(
 /// Returns the pressure head that each corner had before the stage. It is collective.
 fn heads_before<B: Backend>(loading: &Loading<B>) -> Vec<f64> {
     let (model, stage, domain) = (loading.model, loading.stage, &loading.model.domain);
-    let at_start = || PorePressure::new(&model.deck, domain, &stage.active, WaterState::at_start(&model.deck), 1.0);
-    let water = loading.previous_stage().map_or_else(at_start, |previous| previous.water.clone());
+    let (_, water) = model.before(loading.index);
     let driest = -domain.mesh.extent();
     let of_corner = |&node: &u32| {
         let cells = domain.topology.node_cells.row(node as usize).iter().map(|&cell| cell as usize);
@@ -120,8 +119,8 @@ impl<B: Backend> Seepage<'_, B> {
         time: f64,
     ) -> Result<Convergence> {
         let (model, stage, ranks) = (loading.model, loading.stage, loading.model.ranks());
-        let (storage, owned) = (Storage::new(model, &stage.flow.cells, pores), model.domain.corners().owned_rows());
-        let volumes = pores::lumped(model, &stage.flow.cells, |_, _| 1.0);
+        let (storage, owned) = (Storage::new(model, stage, pores), model.domain.corners().owned_rows());
+        let volumes = pores::lumped(model, stage, &stage.flow.cells, |_, _| 1.0);
         if journal.position().clock.step == 0.0 {
             let now: Arc<[f64]> = heads_before(loading)
                 .into_iter()

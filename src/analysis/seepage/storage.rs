@@ -7,7 +7,7 @@ use crate::analysis::clock::Tick;
 use crate::analysis::pores;
 use crate::backend::{CellPores, SeepNode};
 use crate::deck::MaterialSpec;
-use crate::model::Model;
+use crate::model::{Model, Stage};
 
 /// The porosity of a material that gives none.
 pub const USUAL_POROSITY: f64 = 0.3;
@@ -28,7 +28,7 @@ fn saturation(pressure_head: f64, drop: f64) -> f64 {
 }
 
 /// Gives each cell's volume, times `share`, to its corners in proportion to their heights above its lowest.
-fn under_corners(model: &Model, cells: &[bool], share: impl Fn(&MaterialSpec) -> f64 + Sync) -> Vec<f64> {
+fn under_corners(model: &Model, stage: &Stage, share: impl Fn(&MaterialSpec) -> f64 + Sync) -> Vec<f64> {
     let (domain, mesh) = (&model.domain, &model.domain.mesh);
     let mut parts = vec![0.0; mesh.cells.connectivity().len()];
     domain.for_cells(
@@ -37,8 +37,9 @@ fn under_corners(model: &Model, cells: &[bool], share: impl Fn(&MaterialSpec) ->
         |cell, kinematics, parts| {
             let heights = || mesh.cells.corners(cell).iter().map(|&node| mesh.points[node as usize][domain.up]);
             let lowest = heights().fold(f64::INFINITY, f64::min);
-            let volume = kinematics.volume() * share(&model.deck.materials[domain.cell_materials[cell] as usize]);
-            let each = if cells[cell] { volume / heights().map(|own| own - lowest).sum::<f64>() } else { 0.0 };
+            let volume = kinematics.volume() * share(stage.active.spec(&model.deck, cell));
+            let each =
+                if stage.flow.cells[cell] { volume / heights().map(|own| own - lowest).sum::<f64>() } else { 0.0 };
             parts.iter_mut().zip(heights()).for_each(|(part, height)| *part = each * (height - lowest));
         },
     );
@@ -46,14 +47,16 @@ fn under_corners(model: &Model, cells: &[bool], share: impl Fn(&MaterialSpec) ->
 }
 
 impl Storage {
-    pub fn new(model: &Model, cells: &[bool], pores: &[CellPores]) -> Self {
+    pub fn new(model: &Model, stage: &Stage, pores: &[CellPores]) -> Self {
         let water = model.deck.water.as_ref().map_or(0.0, |water| water.unit_weight);
         Self {
-            elastic: pores::lumped(model, cells, |cell, material| water * (pores[cell].compliance + material.storage)),
-            pores: under_corners(model, cells, |material| material.porosity.unwrap_or(USUAL_POROSITY)),
+            elastic: pores::lumped(model, stage, &stage.flow.cells, |cell, material| {
+                water * (pores[cell].compliance + material.storage)
+            }),
+            pores: under_corners(model, stage, |material| material.porosity.unwrap_or(USUAL_POROSITY)),
             assumed: under_corners(
                 model,
-                cells,
+                stage,
                 |material| if material.porosity.is_some() { 0.0 } else { USUAL_POROSITY },
             ),
         }

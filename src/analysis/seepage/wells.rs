@@ -40,8 +40,8 @@ impl Wells {
             flow.boundaries.iter().any(|own| matches!(own.condition, Condition::Inflow(rate, _) if rate < 0.0));
         let permeabilities = is_drawn.then(|| {
             [
-                pores::lumped(model, &flow.cells, |_, own| own.permeability.unwrap_or_default()[0]),
-                pores::lumped(model, &flow.cells, |_, _| 1.0),
+                pores::lumped(model, stage, &flow.cells, |_, own| own.permeability.unwrap_or_default()[0]),
+                pores::lumped(model, stage, &flow.cells, |_, _| 1.0),
             ]
         });
         let mut wells = Vec::new();

@@ -12,7 +12,7 @@ use crate::element::kinematics::Kinematics;
 use crate::element::{MAX_NODES, MAX_POINTS};
 use crate::error::Result;
 use crate::material::{Material, Points, Relief, iterate_width, plastic_width};
-use crate::model::{Constraints, Domain, ElementBlock, History};
+use crate::model::{Constraints, Domain, ElementBlock, History, Makeup};
 use crate::sparse::{BlockMatrix, split_by, with_block_size};
 use crate::tensor::{add_scaled, components, dot, padded};
 
@@ -52,7 +52,7 @@ impl<'a> CpuBody<'a> {
 }
 
 impl Body<Cpu> for CpuBody<'_> {
-    fn configure(&mut self, active: &Arc<Vec<bool>>, constraints: &Arc<Constraints>) -> Result<()> {
+    fn configure(&mut self, active: &Arc<Makeup>, constraints: &Arc<Constraints>) -> Result<()> {
         (self.cells.active, self.cells.constraints) = (active.clone(), constraints.clone());
         self.stale.fill(true);
         Ok(())

@@ -6,7 +6,7 @@ use crate::element::kinematics::Kinematics;
 use crate::element::{LIMITED_POINTS, MAX_NODES, MAX_POINTS};
 use crate::material::{Material, Points, Relief, plastic_width};
 use crate::model::colour::colour;
-use crate::model::{Constraints, Domain, ElementBlock, History};
+use crate::model::{Constraints, Domain, ElementBlock, History, Makeup};
 use crate::tensor::{Vec3, Voigt, components, padded};
 
 /// Cells are handed out in runs of this many.
@@ -21,7 +21,7 @@ pub fn coloured_run(block: &ElementBlock) -> usize {
 pub struct Cells<'a> {
     pub domain: &'a Domain,
     pub materials: Vec<Material>,
-    pub active: Arc<Vec<bool>>,
+    pub active: Arc<Makeup>,
     pub constraints: Arc<Constraints>,
     /// For each block, the first cell of each run of each colour.
     pub colours: Vec<Vec<Vec<u32>>>,
@@ -43,7 +43,7 @@ impl<'a> Cells<'a> {
 
     #[inline(always)]
     pub fn material(&self, cell: usize) -> &Material {
-        &self.materials[self.domain.cell_materials[cell] as usize]
+        &self.materials[self.active.material(cell)]
     }
 
     /// Returns the history of the cell whose `first` point is given, and on which `kinematics` has been placed.

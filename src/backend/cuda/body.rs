@@ -12,7 +12,7 @@ use crate::element::Element;
 use crate::element::geometry::Table;
 use crate::error::Result;
 use crate::material::{Law, Material, iterate_width, plastic_width};
-use crate::model::{Constraints, Domain, ElementBlock, History};
+use crate::model::{Constraints, Domain, ElementBlock, History, Makeup};
 use crate::tensor::components;
 
 /// That of `kernels/cells.cuh`.
@@ -95,9 +95,12 @@ fn pack(materials: &[Material], words: usize) -> Vec<u64> {
     materials.iter().flat_map(padded).collect()
 }
 
-/// The laws that a block's cells have.
+/// The laws that a block's cells may have.
 fn laws_of(domain: &Domain, block: &ElementBlock) -> Vec<&'static Law> {
-    let has = |law: &&Law| block.cells.clone().any(|cell| domain.material_of(cell).law == *law);
+    let has = |law: &&Law| {
+        domain.changes_material
+            || domain.first_materials[block.cells.clone()].iter().any(|&own| domain.materials[own as usize].law == *law)
+    };
     Law::all().iter().filter(|law| domain.materials.iter().any(|material| material.law == *law)).filter(has).collect()
 }
 
@@ -165,7 +168,7 @@ impl<'a> CudaBody<'a> {
             spaces: spaces.collect::<Result<_>>()?,
             materials: device.buffer(&pack(&domain.materials, material_words))?,
             material_words,
-            cell_materials: device.buffer(&domain.cell_materials)?,
+            cell_materials: device.zeros(mesh.cells.len())?,
             frames: device.zeros(0)?,
             frame_of_node: device.zeros(mesh.points.len())?,
             scratch: device.zeros((mesh.cells.connectivity().len() * dim).max(all_points.min(LEAST_SCRATCH)))?,
@@ -295,11 +298,12 @@ impl<'a> CudaBody<'a> {
 }
 
 impl Body<Cuda> for CudaBody<'_> {
-    fn configure(&mut self, active: &Arc<Vec<bool>>, constraints: &Arc<Constraints>) -> Result<()> {
+    fn configure(&mut self, active: &Arc<Makeup>, constraints: &Arc<Constraints>) -> Result<()> {
         let device = &self.cuda.device;
         self.frames = device.buffer(constraints.frames.as_flattened().as_flattened())?;
         device.write(&constraints.frame_of_node, &mut self.frame_of_node)?;
-        let role = |cell: usize| 2 * self.domain.material_of(cell).law.number as u8 + u8::from(active[cell]);
+        device.write(&active.materials, &mut self.cell_materials)?;
+        let role = |cell: usize| 2 * active.law(self.domain, cell).law.number as u8 + u8::from(active[cell]);
         device.write(&(0..active.len()).map(role).collect::<Vec<_>>(), &mut self.roles)?;
         device.write(&vec![1; active.len()], &mut self.stale)
     }

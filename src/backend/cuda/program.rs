@@ -80,8 +80,8 @@ impl Program {
         Self { file: "porous.cu", law: None, defines }
     }
 
-    /// Every program that a deck can need.
-    pub fn all() -> Vec<Self> {
+    /// Every program that a deck of these laws can need.
+    pub fn of_laws(laws: &[Law]) -> Vec<Self> {
         let mut all =
             vec![Self::vector(), Self::matrix(1), Self::matrix(2), Self::matrix(3), Self::node(2), Self::node(3)];
         for shape in Shape::ALL.into_iter().filter(|shape| shape.dim() >= 2) {
@@ -93,7 +93,7 @@ impl Program {
                 for element in [element.clone(), element.limited()] {
                     if !all.contains(&Self::tangent(&element)) {
                         all.push(Self::tangent(&element));
-                        all.extend(Law::all().iter().flat_map(|law| Self::stress(&element, law)));
+                        all.extend(laws.iter().flat_map(|law| Self::stress(&element, law)));
                     }
                 }
             }

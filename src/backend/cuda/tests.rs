@@ -4,19 +4,28 @@ use super::versions::{Target, Version};
 use super::*;
 use crate::backend::cpu::Cpu;
 use crate::backend::tests::{
-    assert_alike, check_algebra, check_packing_keeps_translations, limited_models, respond, respond_under, varied_model,
+    assert_alike, check_algebra, check_packing_keeps_translations, limited_models, models_of_every_law, respond,
+    respond_under, varied_model,
 };
 use crate::backend::{Matrices, Vectors, porous_tests};
-use crate::element::Shape;
+use crate::element::{Element, Integration, Shape};
+use crate::material::Law;
 use crate::model::tests::{SOLVED_SHAPES, analyses};
 use crate::noise::noise;
 use crate::testing::assert_relative;
 
+/// A law knows of an element only its axes and its limiter, so each is compiled for one element of either kind.
 #[test]
-fn every_kernel_compiles() {
+fn every_element_and_every_law_compiles() {
     installed::nvrtc().expect("tools/test fetches NVRTC");
     let target = Target::Cubin(Version(9, 0));
-    Program::all().par_iter().for_each(|program| assert!(program.compile(target).unwrap().starts_with(b"\x7fELF")));
+    let elements = [
+        Element::new(Shape::Tri6, Integration::Auto, true),
+        Element::new(Shape::Tet10, Integration::Auto, false).limited(),
+    ];
+    let of_laws = Law::all()[1..].iter().flat_map(|law| elements.iter().flat_map(move |own| Program::stress(own, law)));
+    let programs: Vec<Program> = Program::of_laws(&Law::all()[..1]).into_iter().chain(of_laws).collect();
+    programs.par_iter().for_each(|program| assert!(program.compile(target).unwrap().starts_with(b"\x7fELF")));
 }
 
 fn compare(cuda: &Cuda, shape: Shape, cells: usize, analysis: &str, integration: &str) {
@@ -34,12 +43,19 @@ fn compare_model(cuda: &Cuda, model: &crate::model::Model, pressure: f64) {
 #[ignore = "needs a GPU"]
 fn on_a_gpu_every_element_agrees_with_the_cpu_and_repeats_bit_for_bit() {
     let cuda = Cuda::open().unwrap();
-    cuda.device.modules(&Program::all()).unwrap();
+    cuda.device.modules(&Program::of_laws(&Law::all()[..3])).unwrap();
     for shape in SOLVED_SHAPES {
         for analysis in analyses(shape) {
             ["auto", "full"].iter().for_each(|integration| compare(&cuda, shape, 4, analysis, integration));
         }
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn on_a_gpu_every_law_agrees_with_the_cpu_and_repeats_bit_for_bit() {
+    let cuda = Cuda::open().unwrap();
+    models_of_every_law(4).iter().for_each(|model| compare_model(&cuda, model, 40.0));
 }
 
 #[test]

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use super::mesh::{Rows, own_parts};
 use super::source::{Refusal, Source};
 use crate::analysis::{Heads, Origin, Progress, Snapshot, State};
-use crate::material::Pores;
-use crate::model::{Domain, History, Stage};
+use crate::material::{Material, Pores};
+use crate::model::{Domain, History, Model, Stage};
 use crate::output::funnel::Funnel;
 use crate::output::hdf::Sink;
 use crate::tensor::components;
@@ -30,21 +30,25 @@ const POINT_PRESSURE: &str = "point_pressure";
 /// The arrays of [`Heads`].
 const HEADS: [&str; 2] = ["state/pressure_head", "state/pressure_head_before"];
 
-/// Returns the names of all that the history's `internal` holds.
-fn variables(domain: &Domain) -> impl Iterator<Item = &'static str> {
-    domain.variables().into_iter().chain(domain.dofs.excess().map(|_| POINT_PRESSURE))
+/// Returns the name and length of all that the history's `internal` holds.
+fn variables(domain: &Domain) -> impl Iterator<Item = (&'static str, usize)> {
+    domain.variables().into_iter().chain(domain.dofs.excess().map(|_| (POINT_PRESSURE, 1)))
 }
 
-/// Returns the points whose law has the variable `name`, each with its place in the history's `internal`.
-fn places<'a>(domain: &'a Domain, name: &'a str) -> impl Iterator<Item = (usize, usize)> + 'a {
+/// Returns the points whose law has the variable `name`, each with its places in the history's `internal`.
+fn places<'a>(domain: &'a Domain, stage: &'a Stage, name: &'a str) -> impl Iterator<Item = (usize, Range<usize>)> + 'a {
     let width = domain.internal_width();
+    let of_material = |own: &Material| {
+        own.law
+            .columns_of(name)
+            .or((name == POINT_PRESSURE && own.setting.pores != Pores::Drained).then(|| width - 1..width))
+    };
+    let columns: Vec<_> = domain.materials.iter().map(of_material).collect();
     (0..domain.mesh.cells.len()).flat_map(move |cell| {
-        let column = domain.material_of(cell).law.variables.iter().position(|own| *own == name);
-        let column =
-            column
-                .or((name == POINT_PRESSURE && domain.material_of(cell).setting.pores != Pores::Drained)
-                    .then(|| width - 1));
-        domain.block_of(cell).points(cell).filter_map(move |point| Some((point, point * width + column?)))
+        let (columns, points) = (columns[stage.active.material(cell)].clone(), domain.block_of(cell).points(cell));
+        points.filter_map(move |point| {
+            columns.clone().map(|own| (point, point * width + own.start..point * width + own.end))
+        })
     })
 }
 
@@ -67,7 +71,13 @@ fn write_corners(funnel: &mut Funnel<Sink>, domain: &Domain, name: &str, values:
     funnel.write(name, 1, &rows.iter().map(|&row| values.get(row as usize).copied().unwrap_or(0.0)).collect::<Vec<_>>())
 }
 
-fn write_state(funnel: &mut Funnel<Sink>, domain: &Domain, group: &str, state: &State) -> hdf5::Result<()> {
+fn write_state(
+    funnel: &mut Funnel<Sink>,
+    domain: &Domain,
+    stage: &Stage,
+    group: &str,
+    state: &State,
+) -> hdf5::Result<()> {
     let (history, widths) = (&state.history, History::widths(domain));
     write_fields(funnel, domain, group, &state.displacement)?;
     if history.stress.is_empty() {
@@ -87,16 +97,19 @@ fn write_state(funnel: &mut Funnel<Sink>, domain: &Domain, group: &str, state: &
         rows.with_min_len(1 << 14).for_each(|(row, record)| row.copy_from_slice(&record[columns.clone()]));
         write(name, columns.len(), &values)?;
     }
-    for name in variables(domain) {
-        let mut values = vec![0.0; domain.points];
-        places(domain, name).for_each(|(point, place)| values[point] = history.internal[place]);
-        write(name, 1, &values)?;
+    for (name, length) in variables(domain) {
+        let mut values = vec![0.0; domain.points * length];
+        for (point, places) in places(domain, stage, name) {
+            values[point * length..][..length].copy_from_slice(&history.internal[places]);
+        }
+        write(name, length, &values)?;
     }
     Ok(())
 }
 
-pub fn write(funnel: &mut Funnel<Sink>, domain: &Domain, snapshot: &Snapshot) -> hdf5::Result<()> {
-    write_state(funnel, domain, "state", &snapshot.state)?;
+pub fn write(funnel: &mut Funnel<Sink>, model: &Model, snapshot: &Snapshot) -> hdf5::Result<()> {
+    let (domain, stage) = (&model.domain, &model.stages[snapshot.step().stage]);
+    write_state(funnel, domain, stage, "state", &snapshot.state)?;
     let Heads { now, before } = &snapshot.state.heads;
     if domain.mesh.ranks().any(!now.is_empty()) {
         write_corners(funnel, domain, HEADS[0], now)?;
@@ -104,7 +117,7 @@ pub fn write(funnel: &mut Funnel<Sink>, domain: &Domain, snapshot: &Snapshot) ->
     }
     write_fields(funnel, domain, "increment", &snapshot.increment)?;
     write_fields(funnel, domain, "origin/force", &snapshot.origin.force)?;
-    write_state(funnel, domain, "origin/state", &snapshot.origin.state)
+    write_state(funnel, domain, stage, "origin/state", &snapshot.origin.state)
 }
 
 /// Reads arrays into the numbering of a model.
@@ -131,7 +144,7 @@ impl Reader<'_> {
         Ok(self.domain.corners().node_of_row.iter().map(|&node| values[node as usize]).collect())
     }
 
-    fn history(&self, group: &str) -> Result<History, Refusal> {
+    fn history(&self, stage: &Stage, group: &str) -> Result<History, Refusal> {
         let (domain, widths) = (self.domain, History::widths(self.domain));
         let array = |name: &str, width: usize| {
             self.source.pick::<f64>(&format!("{group}/{name}"), [domain.whole_points(), width], &self.rows.points)
@@ -143,9 +156,11 @@ impl Reader<'_> {
             let rows = plastic.chunks_mut(widths.plastic).zip(values.chunks(columns.len()));
             rows.for_each(|(record, row)| record[columns.clone()].copy_from_slice(row));
         }
-        for name in variables(domain) {
-            let values = array(name, 1)?;
-            places(domain, name).for_each(|(point, place)| internal[place] = values[point]);
+        for (name, length) in variables(domain) {
+            let values = array(name, length)?;
+            for (point, places) in places(domain, stage, name) {
+                internal[places].copy_from_slice(&values[point * length..][..length]);
+            }
         }
         Ok(History { stress: array("stress", widths.stress)?, plastic, internal })
     }
@@ -153,7 +168,7 @@ impl Reader<'_> {
     /// Reads the state of a step in `stage`. A collapse stage keeps its whole starting state too.
     pub fn snapshot(&self, progress: Progress, stage: &Stage) -> Result<Snapshot, Refusal> {
         let state = |group: &str, has_history: bool| -> Result<State, Refusal> {
-            let history = if has_history { self.history(group)? } else { History::default() };
+            let history = if has_history { self.history(stage, group)? } else { History::default() };
             Ok(State { displacement: self.fields(group)?, history, ..State::default() })
         };
         let origin = Arc::new(Origin {

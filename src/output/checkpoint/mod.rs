@@ -98,7 +98,7 @@ pub fn write(
 pub fn write_arrays(funnel: &mut Funnel<Sink>, model: &Model, snapshot: &Snapshot) -> hdf5::Result<()> {
     mesh::write(funnel, &model.domain)?;
     if snapshot.has_step() {
-        format2::write(funnel, &model.domain, snapshot)?;
+        format2::write(funnel, model, snapshot)?;
     }
     snapshot.progress.refinement.iter().try_for_each(|own| refinement::write(funnel, &model.domain, own))
 }

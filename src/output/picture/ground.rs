@@ -13,7 +13,7 @@ use super::raster::{Look, Raster, scan};
 use super::regions::Regions;
 use crate::element::Shape;
 use crate::mesh::topology::Face;
-use crate::model::Domain;
+use crate::model::{Domain, Makeup};
 use crate::tensor::{Vec3, cross, dot, mean, norm, sub, unit};
 
 /// The colours of the materials, which the report's `paint.js` has too.
@@ -71,7 +71,7 @@ pub struct Surveyor<'a> {
 }
 
 impl Surveyor<'_> {
-    fn facet(&self, cell: usize, shape: Shape, nodes: &[u32]) -> Facet {
+    fn facet(&self, active: &Makeup, cell: usize, shape: Shape, nodes: &[u32]) -> Facet {
         let (mut facet, corners) = (Facet::zeroed(), shape.corners());
         let place = |a: usize| self.camera.project(self.domain.mesh.points[nodes[a] as usize]);
         for a in 0..corners {
@@ -89,27 +89,27 @@ impl Surveyor<'_> {
         } else {
             100
         };
-        let soil = (self.domain.cell_materials[cell] as usize % SOILS.len()) as u8;
+        let soil = (active.material(cell) % SOILS.len()) as u8;
         Facet { look: Look { soil, light, region: self.regions.of_cell[cell] }, ..facet }
     }
 
     /// Yields this rank's own facets. Those of a solid are among its exposed `faces`.
-    fn facets(&self, active: &[bool], faces: &[Face], is_curved: bool) -> impl Iterator<Item = Facet> {
+    fn facets(&self, active: &Makeup, faces: &[Face], is_curved: bool) -> impl Iterator<Item = Facet> {
         let mesh = &self.domain.mesh;
         let cells = mesh.own_cells().take_while(|_| mesh.dim == 2).filter(|&cell| active[cell]);
         let of_face = move |face: &Face| {
             let (corners, count) = face.corners(mesh);
             let shape = if count == 3 { Shape::Tri3 } else { Shape::Quad4 };
             let (shape, nodes) = if is_curved { face.side(mesh) } else { (shape, corners[..count].to_vec()) };
-            self.facet(face.cell as usize, shape, &nodes)
+            self.facet(active, face.cell as usize, shape, &nodes)
         };
         let outer = faces.iter().filter(|face| face.is_own(mesh)).map(of_face).filter(|facet| facet.normal[2] < 0.0);
-        cells.map(|cell| self.facet(cell, mesh.cells.shape(cell), mesh.cells.nodes(cell))).chain(outer)
+        cells.map(|cell| self.facet(active, cell, mesh.cells.shape(cell), mesh.cells.nodes(cell))).chain(outer)
     }
 
     /// Draws the `active` cells, with their edges if they make no more than `most` facets. It is collective, and only
     /// the root's drawing is whole.
-    pub fn draw(&self, active: &[bool], most: usize) -> Ground {
+    pub fn draw(&self, active: &Makeup, most: usize) -> Ground {
         let (mesh, mut raster) = (&self.domain.mesh, Raster::new(self.camera.height));
         let faces = if mesh.dim == 3 { self.domain.topology.exposed(mesh, active) } else { Vec::new() };
         if mesh.ranks().count(self.facets(active, &faces, false).take(most + 1).count()) > most {

@@ -22,6 +22,7 @@ use marks::Marker;
 use regions::Regions;
 
 use crate::deck::StageSpec;
+use crate::model::Makeup;
 use crate::model::Model;
 use crate::text::abridged;
 
@@ -40,24 +41,24 @@ const NOTE_LETTERS: usize = 120;
 /// The ground in one stage, or before the first.
 struct Panel {
     stage: Option<usize>,
-    active: Arc<Vec<bool>>,
+    active: Arc<Makeup>,
 }
 
 fn changes_picture(spec: &StageSpec) -> bool {
-    let changes =
-        spec.remove.len() + spec.add.len() + spec.supports.len() + spec.loads.len() + spec.displacements.len();
+    let changes = spec.remove.len()
+        + spec.add.len()
+        + spec.materials.len()
+        + spec.supports.len()
+        + spec.loads.len()
+        + spec.displacements.len();
     changes > 0 || spec.water.table.is_some() || spec.gravity.is_some() || spec.seismic.is_some()
 }
 
 /// Returns the first panels and the last, and how many were left out between them. It is collective.
 fn panels(model: &Model) -> (Vec<Panel>, usize) {
-    // Ground that the first stage removes would otherwise never be seen.
-    let initial = model.stages.first().is_none_or(|stage| !stage.spec.remove.is_empty()).then(|| {
-        let mut active = vec![true; model.domain.mesh.cells.len()];
-        let absent = model.domain.regions(&model.deck, &model.deck.initial.inactive).flatten();
-        absent.for_each(|cell| active[cell as usize] = false);
-        Panel { stage: None, active: active.into() }
-    });
+    // Ground that the first stage removes or changes would otherwise never be seen.
+    let is_hidden = model.stages.first().is_none_or(|stage| stage.spec.remove.len() + stage.spec.materials.len() > 0);
+    let initial = is_hidden.then(|| Panel { stage: None, active: model.start.clone() });
     let stages = model.stages.iter().enumerate().filter(|(index, stage)| *index == 0 || changes_picture(&stage.spec));
     let stages = stages.map(|(index, stage)| Panel { stage: Some(index), active: stage.active.clone() });
     let mut panels: Vec<Panel> = initial.into_iter().chain(stages).collect();

@@ -22,7 +22,11 @@ impl Regions {
     pub fn new(model: &Model) -> Self {
         let (deck, domain) = (&model.deck, &model.domain);
         let used = deck.materials.iter().flat_map(|material| &material.regions).chain(&deck.initial.inactive);
-        let used = used.chain(deck.stages.iter().flat_map(|stage| stage.remove.iter().chain(&stage.add))).cloned();
+        let used = used
+            .chain(deck.stages.iter().flat_map(|stage| {
+                stage.remove.iter().chain(&stage.add).chain(stage.materials.iter().map(|own| &own.0))
+            }))
+            .cloned();
         let groups = domain.mesh.groups.iter().filter(|group| group.listed_dim() == domain.dim());
         // Abaqus starts the names of its own sets with an underscore.
         let named = groups.filter_map(|group| group.name.clone().filter(|name| !name.starts_with('_')));
@@ -33,7 +37,7 @@ impl Regions {
             }
         }
         let mut names: Vec<String> = deck.materials.iter().map(|material| material.name.text.clone()).collect();
-        let mut of_cell: Vec<u16> = domain.cell_materials.iter().map(|&material| material as u16).collect();
+        let mut of_cell: Vec<u16> = domain.first_materials.iter().map(|&material| material as u16).collect();
         let mut sizes = vec![usize::MAX; of_cell.len()];
         for (name, cells) in wanted.iter().zip(domain.regions(deck, &wanted)) {
             let size = model.ranks().count(cells.iter().filter(|&&cell| domain.mesh.owns_cell(cell as usize)).count());

@@ -63,8 +63,8 @@ fn sample(model: &Model, view: &View, snapshot: &Snapshot, node: usize, material
     let (domain, stage, dim) = (&model.domain, &model.stages[snapshot.step().stage], model.domain.dim());
     let around =
         domain.topology.node_cells.row(node).iter().map(|&cell| cell as usize).filter(|&cell| stage.active[cell]);
-    let material = around.clone().map(|cell| domain.cell_materials[cell]).min_by_key(|&own| own != material)?;
-    let alike = around.filter(|&cell| domain.cell_materials[cell] == material);
+    let material = around.clone().map(|cell| view.materials[cell]).min_by_key(|&own| own != material)?;
+    let alike = around.filter(|&cell| view.materials[cell] == material);
     let own: Vec<CellValues> = alike.map(|cell| view.values_of(domain, snapshot, cell)).collect();
     let mean = |pick: fn(&CellValues) -> f64| own.iter().map(pick).sum::<f64>() / own.len() as f64;
     let vector = |values: &[f64]| -> Vec3 { padded(&values[node * dim..][..dim]) };
@@ -91,9 +91,9 @@ pub fn drawing(model: &Model, sketch: &Sketch, view: &View, snapshot: &Snapshot)
     for (vertices, _) in sketch.simplices.iter().zip(&activity).filter(|(_, is_active)| **is_active) {
         vertices.iter().for_each(|&vertex| is_there[vertex as usize] = true);
     }
-    let find = |vertex: usize, node| {
-        is_there[vertex].then(|| sample(model, view, snapshot, node, sketch.vertices[vertex].1))?
-    };
+    let materials = sketch.materials(domain, &stage.active);
+    let find =
+        |vertex: usize, node| is_there[vertex].then(|| sample(model, view, snapshot, node, materials[vertex]))?;
     let (samples, mut fields) = (sketch.sample(domain, find), Vec::new());
     let mut add = |name: String, figure: usize, pick: &dyn Fn(&Sample) -> f64| {
         fields.push(field(name, figure, figure == 2, samples.iter().map(|sample| sample.as_ref().map(pick))));
@@ -115,7 +115,7 @@ pub fn drawing(model: &Model, sketch: &Sketch, view: &View, snapshot: &Snapshot)
     let furthest = samples.iter().flatten().map(|own| norm(own.displacement)).fold(0.0, f64::max);
     let net = (stage.spec.kind == Kind::Seepage && model.ranks().is_root()).then(|| {
         let heads: Vec<f64> = samples.iter().map(|sample| sample.as_ref().map_or(0.0, |own| own.water[2])).collect();
-        flow_net(model, stage, sketch, &activity, &heads)
+        flow_net(model, stage, (sketch, &materials), &activity, &heads)
     });
     json!({ "runs": runs(&activity), "furthest": furthest, "fields": fields, "marks": marks(model, stage), "net": net })
         .to_string()

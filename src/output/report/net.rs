@@ -97,7 +97,7 @@ fn between(a: Point, b: Point, share: f64) -> Point {
 }
 
 /// Fits a function at each point whose gradient is Darcy's flow turned through a right angle. Equal flows pass between its contours.
-fn stream_function(model: &Model, sketch: &Sketch, section: &Section) -> Option<Vec<f64>> {
+fn stream_function(model: &Model, (sketch, materials): (&Sketch, &[u32]), section: &Section) -> Option<Vec<f64>> {
     let mut numbers = BTreeMap::new();
     let rows: Vec<u32> = (sketch.vertices.iter())
         .map(|&(node, _)| {
@@ -123,8 +123,7 @@ fn stream_function(model: &Model, sketch: &Sketch, section: &Section) -> Option<
             [[b, c], [c, a], [a, b]].map(|[from, to]| [(from[1] - to[1]) / doubled, (to[0] - from[0]) / doubled]);
         let slope =
             |k: usize| [a, b, c].iter().zip(gradients).map(|(point, own)| (point[1] + point[2]) * own[k]).sum::<f64>();
-        let permeability =
-            model.deck.materials[sketch.vertices[triangle[0]].1 as usize].permeability.unwrap_or_default();
+        let permeability = model.deck.materials[materials[triangle[0]] as usize].permeability.unwrap_or_default();
         let ring = if model.domain.is_axisymmetric() { a[0] + b[0] + c[0] } else { 1.0 };
         let (weight, turned) = match section.is_wet(triangle) {
             true => (doubled.abs(), [ring * permeability[1] * slope(1), -ring * permeability[0] * slope(0)]),
@@ -147,8 +146,14 @@ fn stream_function(model: &Model, sketch: &Sketch, section: &Section) -> Option<
     Some(rows.iter().map(|&row| values[row as usize]).collect())
 }
 
-/// Returns the picture's size, its paths and its caption. `heads` has the pressure head at each vertex, and `activity` says which simplices are there.
-pub fn flow_net(model: &Model, stage: &Stage, sketch: &Sketch, activity: &[bool], heads: &[f64]) -> Value {
+/// Returns the picture's size, its paths and its caption. Each vertex has one of `materials` and of the pressure `heads`, and `activity` says which simplices are there.
+pub fn flow_net(
+    model: &Model,
+    stage: &Stage,
+    (sketch, materials): (&Sketch, &[u32]),
+    activity: &[bool],
+    heads: &[f64],
+) -> Value {
     let (domain, up) = (&model.domain, model.domain.up);
     let (along, extent, [low, high]) = (usize::from(up == 0), domain.mesh.extent(), domain.mesh.bounds());
     let points: Vec<Point> =
@@ -171,7 +176,7 @@ pub fn flow_net(model: &Model, stage: &Stage, sketch: &Sketch, activity: &[bool]
     let (mut equal, [least, most]) = section.wet_contours(&total, FALLS);
     let flows = most - least > 1e-9 * extent;
     let is_steady = flows && domain.dim() == 2 && stage.spec.water.time.is_none();
-    let stream = is_steady.then(|| stream_function(model, sketch, &section)).flatten();
+    let stream = is_steady.then(|| stream_function(model, (sketch, materials), &section)).flatten();
     caption += ". The heavy line is the free surface.";
     if flows {
         caption +=

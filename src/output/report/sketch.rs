@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::element::Shape;
-use crate::model::Domain;
+use crate::model::{Domain, Makeup, Model};
 use crate::tensor::{Vec3, bounds, dot, mean, sub};
 
 /// Neighbouring corners are merged if there would be more vertices or simplices than these limits.
@@ -19,7 +19,7 @@ const MAX_SIMPLICES: usize = 300_000;
 
 /// Every rank has the whole sketch.
 pub struct Sketch {
-    /// The node and material of each vertex. The node is numbered as in the whole mesh.
+    /// The node and first material of each vertex. The node is numbered as in the whole mesh.
     pub vertices: Vec<(u32, u32)>,
     /// The vertices of each simplex.
     pub simplices: Vec<[u32; 4]>,
@@ -89,7 +89,8 @@ fn representatives(domain: &Domain, size: usize) -> Vec<u32> {
 
 impl Sketch {
     /// It is collective.
-    pub fn new(domain: &Domain) -> Self {
+    pub fn new(model: &Model) -> Self {
+        let (domain, last) = (&model.domain, model.stages.last().map_or(&model.start, |stage| &stage.active));
         let (mesh, ranks, dim) = (&domain.mesh, domain.mesh.ranks(), domain.dim());
         let whole: usize = domain.elements.iter().map(|(element, cells)| cells * split(element.shape).len()).sum();
         let corners = domain.spaces[domain.spaces.len() - 1].pattern.whole_columns();
@@ -99,15 +100,15 @@ impl Sketch {
             for corners in split(mesh.cells.shape(cell)) {
                 let nodes = corners.map(|a| representatives[mesh.cells.nodes(cell)[a] as usize]);
                 if (1..=dim).all(|k| !nodes[..k].contains(&nodes[k])) {
-                    own.push(nodes.map(|node| [node, domain.cell_materials[cell]]));
+                    own.push(nodes.map(|node| [node, domain.first_materials[cell], last.materials[cell]]));
                     cells.push(cell as u32);
                 }
             }
         }
         let (mut known, mut vertices) = (rustc_hash::FxHashMap::default(), Vec::new());
-        let mut vertex = |[node, material]: [u32; 2]| {
-            *known.entry((node, material)).or_insert_with_key(|&vertex| {
-                vertices.push(vertex);
+        let mut vertex = |key: [u32; 3]| {
+            *known.entry(key).or_insert_with(|| {
+                vertices.push((key[0], key[1]));
                 vertices.len() as u32 - 1
             })
         };
@@ -137,6 +138,19 @@ impl Sketch {
     /// Says of each simplex whether its cell is `active`. It is collective.
     pub fn activity(&self, domain: &Domain, active: &[bool]) -> Vec<bool> {
         domain.mesh.ranks().gather_all(self.cells.iter().map(|&cell| active[cell as usize]))
+    }
+
+    /// Returns the material that each vertex has in a stage. It is collective.
+    pub fn materials(&self, domain: &Domain, makeup: &Makeup) -> Vec<u32> {
+        let mut materials: Vec<u32> = self.vertices.iter().map(|own| own.1).collect();
+        if domain.changes_material {
+            let of_simplices =
+                domain.mesh.ranks().gather_all(self.cells.iter().map(|&cell| makeup.materials[cell as usize]));
+            for (vertices, material) in self.simplices.iter().zip(of_simplices) {
+                vertices.iter().for_each(|&vertex| materials[vertex as usize] = material);
+            }
+        }
+        materials
     }
 
     pub fn to_json(&self, domain: &Domain) -> Value {

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::{FORMATS, PROJECT, Source, number};
 use crate::error::Result;
 use crate::text::{coordinate, excerpt};
+pub use crate::text::{is_comment, split};
 
 /// The delimiters in the order in which they are tried. A space stands for any run of blanks.
 const DELIMITERS: [char; 4] = [';', '\t', ',', ' '];
@@ -29,26 +30,6 @@ pub struct Layout {
     pub width: usize,
     /// The number of the line that has the first point.
     pub first_line: usize,
-}
-
-pub fn is_comment(line: &str) -> bool {
-    ["#", "//", "%", "!"].iter().any(|mark| line.trim_start().starts_with(mark))
-}
-
-/// Returns a line's fields, without the empty ones at its end.
-pub fn split(line: &str, delimiter: char) -> Vec<Cow<'_, str>> {
-    let line = line.split_once(" #").filter(|_| !line.contains('"')).map_or(line, |(before, _)| before);
-    let mut fields: Vec<Cow<str>> = if line.contains('"') {
-        let mut builder = csv::ReaderBuilder::new();
-        builder.has_headers(false).delimiter(delimiter as u8).buffer_capacity(256);
-        let record = builder.from_reader(line.as_bytes()).into_records().next().and_then(|record| record.ok());
-        record.iter().flatten().map(|field| field.trim().trim_matches('"').to_string().into()).collect()
-    } else {
-        line.split(|c: char| c == delimiter || (delimiter == ' ' && c == '\t')).map(|own| own.trim().into()).collect()
-    };
-    fields.retain(|field| delimiter != ' ' || !field.is_empty());
-    fields.truncate(fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1));
-    fields
 }
 
 /// Reads a number that may have a decimal comma.
