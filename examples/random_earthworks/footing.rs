@@ -1,4 +1,4 @@
-//! Half of a flexible strip footing, with a little ground beside it as a surcharge.
+//! Half of a rigid, smooth strip footing. It lies on the surface, or has a little ground beside it as a surcharge.
 
 use slipline::Stage;
 
@@ -44,7 +44,7 @@ impl Earthwork for Footing {
              mesh.box = {{ from = [0, -{depth}], to = [{far}, 0], breaks = [[{half}], []], cells = [[4, 12], 11], \
              growth = [[0.8, 1.3], 0.75], shape = 'tri' }}\n\
              groups = {{ strip.box = [[0, 0], [{half}, 0]], beside.box = [[{half}, 0], [{far}, 0]] }}\n\
-             [[stage]]\nname = 'load'\npressure = {{ strip = {pressure}, beside = {surcharge} }}\n",
+             [[stage]]\nname = 'load'\nrigid.strip = 'y'\npressure = {{ strip = {pressure}, beside = {surcharge} }}\n",
             self.ground.material()
         )
     }

@@ -41,7 +41,11 @@ struct CamClay {
                         "it is usually a tenth to a third of that"};
             if (is_given(preconsolidation) && (is_given(history.ocr) || is_given(history.pop)))
                 return {"preconsolidation", "says what `ocr` or `pop` says already", "keep one of the three"};
-            return history.check();
+            if (history.check().text) return history.check();
+            if (lambda_star > 0.35)
+                return {"lambda_star", "is {lambda_star}, which is more than peat has; it is Cc / (2.3 (1 + e))"};
+            if (critical_slope > 2.2) return {"critical_slope", "is {critical_slope}, which is a friction above 53°"};
+            return {};
         }
 
         Friction::Parameters coulomb() const {

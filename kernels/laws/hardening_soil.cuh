@@ -100,7 +100,7 @@ struct HardeningSoil {
             auto [volume, shear] = without_cap().items;
             double most = 1.0 / fmax(volume, 1.5 * shear);
             if (given_or(eoed, e50) >= most)
-                return {"eoed", "needs an `eoed` below {}, which the soil has with no cap at all",
+                return {nullptr, "needs an `eoed` below {}, which the soil has with no cap at all",
                         "lower `eoed`, which is `e50` by default; or raise `eur` or `k0_nc`", most};
             return history.check().text ? history.check() : complaint;
         }

@@ -28,10 +28,7 @@ struct HoekBrown {
             key(mb, Key{"mb", "The constant of the rock mass, in place of `gsi` and `mi`."}.above(0).optional());
             key(s, Key{"s", "The constant s that goes with `mb`."}.at_least(0).at_most(1).optional());
             key(a, Key{"a", "The exponent that goes with `mb`; 0.5 by default."}.at_least(0.5).at_most(0.9).optional());
-            key(dilation, Key{"dilation", "The angle of dilation, in degrees; at most the friction."}
-                              .at_least(0)
-                              .below(90)
-                              .by_default(0));
+            key(dilation, Key{"dilation", "The angle of dilation, in degrees."}.at_least(0).below(90).by_default(0));
         }
 
         Complaint check() const {
@@ -45,12 +42,12 @@ struct HoekBrown {
             if (is_direct ? !is_given(mb) || !is_given(s) : !is_given(gsi) || !is_given(mi))
                 return {nullptr, "lacks some constants of its strength", either};
             if (is_given(elasticity.young) == is_given(young_intact))
-                return {"young_intact", "needs exactly one of `young` and `young_intact`",
+                return {nullptr, "needs exactly one of `young` and `young_intact`",
                         "give `young` for the rock mass, or `young_intact` to have it derived"};
             if (is_given(young_intact) && !is_given(gsi))
                 return {"young_intact", "needs `gsi`", "give `gsi`, or else `young` for the rock mass"};
-            if (derived().elasticity.young < 2.0 * ucs * pow(derived().s, derived().a))
-                return {"ucs", "is {ucs}, so the rock would fail at a strain above 50%; check that it has the unit of "
+            if (derived().elasticity.young < 20.0 * ucs * pow(derived().s, derived().a))
+                return {"ucs", "is {ucs}, so the rock would fail at a strain above 5%; check that it has the unit of "
                                "the modulus"};
             return {};
         }
@@ -98,7 +95,7 @@ struct HoekBrown {
         Traits traits = graded.traits();
         Touch<double> line = touch(place_of(fmax(typical, 1e-3 * rock.ucs * rock.mb)));
         double sin = line.sin_friction, dilation = fmin(sin_dilation, sin);
-        traits.envelope = {line.radius - sin * (line.minor + line.radius), 0.0, sin, line.sin_dilation};
+        traits.envelope = {line.radius - sin * (line.minor + line.radius), 0.0, sin, fmin(line.sin_dilation, sin)};
         traits.davis_share = sqrt((1.0 - sin * sin) * (1.0 - dilation * dilation)) / (1.0 - sin * dilation);
         traits.yields = traits.is_frictional = true, traits.dilates = line.sin_dilation > 0.0;
         traits.has_symmetric_tangent = is_normal, traits.is_non_associated = !is_normal;
@@ -167,9 +164,7 @@ struct HoekBrown {
             line.minor = line.minor + line.radius * (stretch * (1.0 / v - 1.0) - (1.0 / u - 1.0));
             line.radius = stretch * line.radius, line.sin_friction = v;
         }
-        line.sin_dilation = never_dilates ? T(0.0)
-                            : is_normal   ? line.sin_friction
-                                          : lesser(T(sin_dilation), line.sin_friction);
+        line.sin_dilation = never_dilates ? T(0.0) : is_normal ? line.sin_friction : T(sin_dilation);
         // Rock that is pulled opens, so its flow turns to the normal on the way to the tip.
         if (!never_dilates && value_of(line.minor) < 0.0 && rock.s > 0.0)
             line.sin_dilation = line.sin_dilation +

@@ -10,6 +10,8 @@
 struct SmallStrain {
     static constexpr const char *NAME = HardeningSoil::NAME;
     static constexpr int BRICKS = 10;
+    // With this, a brick's lag is within a tenth of its string's length of that on a tractrix.
+    static constexpr double SWING = 1.6;
     // A deviatoric strain, in components whose length is γ = √(1.5 e:e).
     using Deviator = Array<double, 5>;
 
@@ -34,7 +36,11 @@ struct SmallStrain {
             if (g0 < unloading())
                 return {"g0", "is {g0}, and must be at least {}, the shear modulus of unloading",
                         "it is usually two to five times that", unloading()};
-            return soil.check();
+            Complaint complaint = soil.check();
+            if (!complaint.text && is_given(g0) && g0 > 30.0 * unloading())
+                return {"g0",
+                        "is {g0}, over 30 times the shear modulus of unloading; check that it has the unit of `e50`"};
+            return complaint;
         }
     };
 
@@ -77,11 +83,16 @@ struct SmallStrain {
         INLINE Tautness along(const Voigt &strain) const {
             Tautness tautness = {law, state.most_taut};
             Deviator move = deviator(strain);
-            double square = product(move, move);
+            double square = product(move, move), size = sqrt(square);
             EACH(b, BRICKS) {
-                double ahead = product(state.strings[b], move);
-                double slack = fmax(law.lengths[b] * law.lengths[b] - product(state.strings[b], state.strings[b]), 0.0);
-                tautness.from[b] = square > 0.0 ? (sqrt(ahead * ahead + square * slack) - ahead) / square : 1.0;
+                double ahead = product(state.strings[b], move), length = law.lengths[b];
+                double root = sqrt(ahead * ahead +
+                                   square * fmax(length * length - product(state.strings[b], state.strings[b]), 0.0));
+                double from = square > 0.0 ? fmin((root - ahead) / square, 1.0) : 1.0, left = (1.0 - from) * size;
+                // A brick that is pulled at an angle lags until its string has swung into line, and counts only as far
+                // as it travels. Otherwise the stress would jump where the strain turns across a string.
+                tautness.from[b] =
+                    from < 1.0 ? from + (1.0 - from) * (length - root / size) / (length + SWING * left) : 1.0;
             }
             return tautness;
         }

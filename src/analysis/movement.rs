@@ -10,7 +10,7 @@ use crate::material::plastic_width;
 use crate::model::Stage;
 use crate::tensor::{components, norm, padded};
 
-/// Frictional ground is loose where its equivalent plastic strain has passed this.
+/// Frictional ground is loose where its equivalent plastic strain has passed this, unless that comes of compaction.
 const LOOSE: f64 = 0.05;
 /// Loose nodes are left out only if they move this many times as far as any other.
 const APART: f64 = 1.5;
@@ -22,12 +22,14 @@ pub fn firm_movement<B: Backend>(problem: &mut Equilibrium<B>, stage: &Stage, fu
     if backend.max_norm_of(plastic, width, column..column + 1, domain.at_points(width))? <= LOOSE {
         return Ok(furthest);
     }
-    let strains = backend
-        .gather(plastic, &(0..domain.points).map(|point| (point * width + column) as u32).collect::<Vec<_>>())?;
+    let records = backend.download(plastic)?;
+    let has_flowed = |point: usize| {
+        let record = &records[point * width..];
+        record[column] > LOOSE && record[..3].iter().sum::<f64>() > -0.5 * record[column]
+    };
     let is_loose = |&cell: &u32| {
         let traits = stage.active.law(domain, cell as usize).traits;
-        (traits.is_frictional || traits.cracks)
-            && domain.block_of(cell as usize).points(cell as usize).any(|point| strains[point] > LOOSE)
+        (traits.is_frictional || traits.cracks) && domain.block_of(cell as usize).points(cell as usize).any(has_flowed)
     };
     problem.solution.moved_in_stage(&mut problem.direction)?;
     let moved = backend.download(&problem.direction)?;

@@ -10,13 +10,15 @@ use crate::deck::{Deck, MaterialSpec};
 use crate::error::{Error, Result};
 use crate::lab::{self, Bench, Data, Row, Test};
 use crate::material::Material;
-use crate::output::plot::{Series, chart};
+use crate::output::plot::{Series, chart_beside};
 use crate::output::wording;
 use crate::text::show;
 
 /// The rows of a test that the terminal shows, beside its turns.
 const SHOWN: usize = 20;
 const MOST_TESTS: usize = 20;
+/// A fit that leaves this misfit is not to be used.
+const POOR: f64 = 0.1;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -120,13 +122,13 @@ fn charts(test: Test, curves: &[(f64, Vec<Row>)], tests: &[(Bench, Data)]) -> St
             name: format!("pressure {}", show(*pressure)),
             points: rows.iter().map(|row| [row[control as usize], row[*result as usize]]).collect(),
         });
-        let measured = tests.iter().filter_map(|(bench, data)| {
-            let (_, values) = data.columns.iter().find(|own| own.0 == *result)?;
+        let measured = tests.iter().map(|(bench, data)| {
+            let values = data.columns.iter().filter(|own| own.0 == *result).flat_map(|own| &own.1);
             let points = data.columns[0].1.iter().zip(values).map(|(x, y)| [*x, *y]).collect();
-            Some(Series { name: format!("measured at {}", show(bench.pressure)), points })
+            Series { name: format!("measured at {}", show(bench.pressure)), points }
         });
         let [x, y] = [control, *result].map(|own| own.names()[0].replace('_', " "));
-        chart([&x, &y], &computed.chain(measured).collect::<Vec<_>>())
+        chart_beside([&x, &y], &computed.collect::<Vec<_>>(), &measured.collect::<Vec<_>>())
     };
     crate::output::plot::side_by_side(&results.iter().map(draw).collect::<Vec<_>>(), curves.len() + tests.len())
 }
@@ -156,8 +158,12 @@ pub fn lab(arguments: &Arguments) -> Result<u8> {
         .into_iter()
         .map(|pressure| Bench { test, law: &material.law, k0, pressure })
         .collect();
-    let read = |(bench, file): (&_, &PathBuf)| Ok((*bench, Data::read(file, test)?));
+    let read = |(bench, file): (&_, &PathBuf)| Ok((*bench, Data::read(file, bench)?));
     let tests: Vec<(Bench, Data)> = benches.iter().zip(&arguments.data).map(read).collect::<Result<_>>()?;
+    for (bench, data) in &tests {
+        print::note(data.account.clone());
+        data.doubts(bench).iter().for_each(|doubt| print::warning(doubt));
+    }
     let (law, loose) = if arguments.fit.is_empty() {
         (material.law.clone(), Vec::new())
     } else {
@@ -183,7 +189,13 @@ pub fn lab(arguments: &Arguments) -> Result<u8> {
     write(&svg, &charts(test, &curves, &tests), &arguments.data)?;
     say(print::table(&table(test, &curves, SHOWN)))?;
     if !tests.is_empty() {
-        say(format!("\nthe misfit is {:.2}% of the largest values", 100.0 * lab::misfit(&tests, &law)?))?;
+        let misfit = lab::misfit(&tests, &law)?;
+        say(format!("\nthe misfit is {:.2}% of the largest values", 100.0 * misfit))?;
+        if misfit > POOR && !arguments.fit.is_empty() {
+            print::warning(
+                "the fit is poor; check that the files have the order of `--pressure`, and compression as positive",
+            );
+        }
     }
     for key in arguments.fit.iter().map(|key| key.trim().to_lowercase()) {
         say(format!("{key} = {}", show(law.number(&key).unwrap_or_default())))?;

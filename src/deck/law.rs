@@ -5,7 +5,7 @@ use std::ops::Bound::{Excluded, Included, Unbounded};
 use schemars::{Schema, json_schema};
 use serde_json::{Map, Value, json};
 
-use super::field::Table;
+use super::field::{Field, Table};
 use super::reader::by_hand;
 use super::schema::{curve, one_of};
 use crate::error::{Error, Result};
@@ -48,6 +48,22 @@ pub fn key_names() -> Vec<&'static str> {
     all_keys().map(outer).collect()
 }
 
+/// Refuses the symbols of a site report that look like a key of another meaning.
+pub fn refuse_symbols(material: &Field) -> Result<()> {
+    const SYMBOLS: [(&[&str], &str); 4] = [
+        (&["m"], "write `power` in Hardening Soil, `critical_slope` in Cam-Clay, or `mi` or `mb` in Hoek-Brown"),
+        (&["lambda", "cc"], "write `lambda_star`, which is λ / (1 + e), or Cc / (2.3 (1 + e))"),
+        (&["kappa", "cs", "cr"], "write `kappa_star`, which is κ / (1 + e), or about 2 Cs / (2.3 (1 + e))"),
+        (&["e0", "void_ratio"], "Cam-Clay needs none, since `lambda_star` and `kappa_star` are over 1 + e"),
+    ];
+    for (name, field) in material.entries()? {
+        if let Some((_, remedy)) = SYMBOLS.iter().find(|own| own.0.contains(&name.text.to_lowercase().as_str())) {
+            return Err(name.place.error(format!("unknown key `{}`", field.path)).remedy(*remedy));
+        }
+    }
+    Ok(())
+}
+
 /// The keys that only laws other than `law` have.
 fn foreign_keys(law: &Law) -> Vec<&'static str> {
     key_names().into_iter().filter(|&name| law.keys.iter().all(|own| outer(own) != name)).collect()
@@ -63,7 +79,10 @@ pub fn read_parameters(plain: &Law, table: &Table) -> Result<(&'static Law, Vec<
         // A key that is missing says more of what is wrong than one that is out of place.
         law.keys.iter().filter(is_given).try_for_each(|key| read_parameter(key, table).map(drop))?;
         let article = if law.name.starts_with(['a', 'e', 'i', 'o', 'u']) { "an" } else { "a" };
-        return Err(field.unwanted(&format!("has no meaning in {article} {} material", law.name)));
+        let mut own: Vec<&str> = law.keys.iter().map(outer).collect();
+        own.dedup();
+        let error = field.error(format!("has no meaning in {article} {} material", law.name));
+        return Err(error.remedy(format!("remove the key; that model has {}", own.join(", "))));
     }
     let values = law.keys.iter().map(|key| read_parameter(key, table)).collect::<Result<Vec<_>>>()?;
     let Some(complaint) = law.check(&values) else { return Ok((law, values, None)) };

@@ -63,6 +63,7 @@ impl MaterialKeys {
         if !field.is_table() {
             return Err(field.error("is not a material").remedy("give each material a name, as in [material.clay]"));
         }
+        law::refuse_symbols(field)?;
         let table = field.table(&field.rules.keys())?;
         Ok(Self { common: field.without(&law::key_names()).read()?, table })
     }

@@ -166,6 +166,7 @@ fn the_reader_keeps_to_each_limit_of_the_schema() {
             "mesh.terrain." => "mesh={ terrain = { top.a = 'a' } }",
             "mesh.extrude." => "mesh.extrude.length=1",
             "region.soil.circle." => "region.soil.circle.centre=[0, 0]",
+            "material.soil.joint." => "material.soil.joint={ dip = 30, cohesion = 1, friction = 20 }",
             "water." => "water.unit_weight=10",
             "lines.soil." => "lines.soil={ from = [0, 0], to = [1, 1] }",
             "check.1." => "check.1={ value = 'steps', expect = 1, within = 1 }",

@@ -14,6 +14,8 @@ use crate::material::{Material, Setting};
 /// The steps of a whole loading, and of one unloading.
 const LOADING: usize = 200;
 const UNLOADING: usize = 25;
+/// An oedometer's table may have this in place of its strain.
+const VOID_RATIO: &str = "void_ratio";
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Test {
@@ -45,18 +47,30 @@ pub enum Reading {
 pub type Row = [f64; 9];
 
 impl Reading {
-    /// Returns the names that a column of it may have, our own first.
+    /// Returns the names that a column of it may have, the surest first.
     pub fn names(self) -> &'static [&'static str] {
         match self {
-            Self::AxialStrain => {
-                &["axial_strain", "vertical_strain", "strain", "eps_a", "eps_1", "epsilon_a", "εa", "ε1", "ea", "e1"]
-            }
+            Self::AxialStrain => &[
+                "axial_strain",
+                "vertical_strain",
+                "strain",
+                "eps_a",
+                "eps_1",
+                "epsilon_a",
+                "εa",
+                "ε1",
+                "ea",
+                "e1",
+                VOID_RATIO,
+            ],
             Self::ShearStrain => &["shear_strain", "strain", "gamma", "γ"],
             Self::VolumeStrain => &["volume_strain", "volumetric_strain", "eps_v", "epsilon_v", "εv", "ev"],
-            Self::Deviator => &["deviator", "deviator_stress", "deviatoric_stress", "q"],
+            Self::Deviator => &["deviator", "deviator_stress", "deviatoric_stress", "q", "σ1-σ3", "sigma1-sigma3"],
             Self::MeanStress => &["mean_stress", "mean_effective_stress", "p"],
-            Self::ExcessPorePressure => &["excess_pore_pressure", "excess_pwp", "du", "Δu"],
-            Self::VerticalStress => &["vertical_stress", "axial_stress", "stress", "sigma_v", "σv"],
+            Self::ExcessPorePressure => {
+                &["excess_pore_pressure", "excess_pwp", "du", "Δu", "pore_pressure", "pore_water_pressure", "u"]
+            }
+            Self::VerticalStress => &["vertical_stress", "axial_stress", "stress", "sigma_v", "σv", "pressure"],
             Self::HorizontalStress => &["horizontal_stress", "radial_stress", "sigma_h", "σh"],
             Self::ShearStress => &["shear_stress", "tau", "τ"],
         }

@@ -240,6 +240,7 @@ fn a_path_turns_with_the_axes_and_scales_with_the_units() {
             largest = largest.max(size(&sample.stress_after(*strain, false)));
             sample.commit(*strain);
             moved.commit(turned(strain, 2.0, &turn));
+            largest = largest.max(size(&sample.stress));
             let gap = gap(&turned(&sample.stress, 1.0, &turn), &moved.stress.map(|own| own / scale)) / largest;
             (gap > 1e-6 || gap.is_nan()).then(|| format!("increment {k} differs by {gap:e}"))
         })
@@ -252,23 +253,24 @@ fn away_from_a_change_of_regime_the_tangent_is_that_of_a_finite_difference() {
     assert_no_faults(1000, |path, _| {
         let mut sample = path.sample(&path.material, 1.0);
         path.strains.iter().enumerate().find_map(|(k, strain)| {
-            let (tangent, middle, step) =
-                (sample.tangent(*strain, 0.0), sample.stress_after(*strain, true), 1e-4 * size(strain));
-            let modulus = size(&sample.stress_after([0.0, 0.0, 0.0, 1e9, 0.0, 0.0], false)) / 1e9
-                + size(&middle) / size(strain).max(1e-2);
-            let (mut worst, mut bend) = (0.0f64, 0.0f64);
+            let (tangent, middle) = (sample.tangent(*strain, 0.0), sample.stress_after(*strain, true));
+            let shear = size(&sample.stress_after([0.0, 0.0, 0.0, 1e9, 0.0, 0.0], false)) / 1e9;
+            let (modulus, mut worst, mut bend) = (tangent.iter().map(size).fold(shear, f64::max), 0.0f64, 0.0f64);
             for j in 0..6 {
-                let at =
-                    |by: f64| sample.stress_after(std::array::from_fn(|i| strain[i] + by * f64::from(i == j)), true);
-                let (ahead, behind) = (at(step), at(-step));
-                let slope = std::array::from_fn(|i| (ahead[i] - behind[i]) / (2.0 * step));
-                worst = worst.max(gap(&slope, &tangent.map(|row| row[j])) / modulus);
-                bend =
-                    bend.max(size(&std::array::from_fn(|i| ahead[i] + behind[i] - 2.0 * middle[i])) / (step * modulus));
+                let slope = |share: f64| -> Voigt {
+                    let step = share * size(strain);
+                    let end = sample.stress_after(std::array::from_fn(|i| strain[i] + step * f64::from(i == j)), true);
+                    std::array::from_fn(|i| (end[i] - middle[i]) / step)
+                };
+                // The regime changes nearby if the slopes to both sides, over two lengths, are not alike.
+                let [near, others @ ..] = [1e-6, -1e-6, 1e-4, -1e-4].map(slope);
+                worst = worst.max(gap(&near, &tangent.map(|row| row[j])) / modulus);
+                bend = others.iter().fold(bend, |most, own| most.max(gap(own, &near) / modulus));
             }
             sample.commit(*strain);
             compared.fetch_add(usize::from(bend < 1e-3), std::sync::atomic::Ordering::Relaxed);
-            (bend < 1e-3 && worst > 1e-2).then(|| format!("increment {k} differs by {worst:e}"))
+            (bend < 1e-3 && worst > 1e-2)
+                .then(|| format!("increment {k}, {strain:?} to {middle:?}, differs by {worst:e}"))
         })
     });
     assert!(compared.into_inner() > 800 * INCREMENTS * Law::all().len());
@@ -289,4 +291,15 @@ fn a_collapse_stage_holds_every_law_within_a_weaker_strength() {
             (!(is_within && size(&sample.stress).is_finite())).then(|| format!("increment {k} ends outside"))
         })
     });
+}
+
+#[test]
+fn the_stress_at_small_strains_does_not_jump_where_the_strain_turns_across_the_strings() {
+    let materials = one_of_every_law(3);
+    let mut sample = Sample::new(materials.iter().find(|own| own.number("gamma07").is_some()).unwrap(), [0.0; 3]);
+    assert!(sample.start_from([-50.0, -50.0, -100.0, 0.0, 0.0, 0.0]));
+    sample.commit([0.0, 0.0, 0.0, 0.0, 0.0, 1e-3]);
+    sample.commit([0.0, 0.0, 0.0, 0.0, 0.0, -1e-4]);
+    let [onward, back] = [-1e-9, 1e-9].map(|turn| sample.stress_after([0.0, 0.0, 0.0, 1e-7, 0.0, turn], true)[3]);
+    assert!((onward / back - 1.0).abs() < 0.01, "{onward} {back}");
 }

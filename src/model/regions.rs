@@ -49,13 +49,19 @@ fn in_place(deck: &Deck, mesh: &Mesh, material: &MaterialSpec, cells: &[u32]) ->
     Ok(law)
 }
 
-/// Says which materials have keys that can have no effect.
+/// Says which materials lack the initial stress that they rest on.
 pub fn warnings(deck: &Deck) -> Vec<String> {
+    let is_moved_at_once =
+        deck.stages.iter().all(|stage| !stage.reset_displacement) && !deck.stages[0].seeks_collapse();
     let of_material = |material: &MaterialSpec| {
         let (name, ocr) = (&material.name.text, material.law.number("ocr").unwrap_or(1.0));
-        (!material.waits() && ocr > 1.0 && deck.initial.stress == InitialStress::None).then(|| {
-            format!("the `ocr` of `{name}` multiplies the initial stress, and there is none; write stress = \"k0\" under [initial], or give a `pop`")
-        })
+        let remedy = "write stress = \"k0\" under [initial]";
+        match (material.waits() || deck.initial.stress != InitialStress::None, ocr > 1.0) {
+            (true, _) => None,
+            (_, true) => Some(format!("the `ocr` of `{name}` multiplies the initial stress, and there is none; {remedy}, or give a `pop`")),
+            _ => (material.law.traits.depends_on_path && material.unit_weight > 0.0 && is_moved_at_once)
+                .then(|| format!("`{name}` starts with no stress, so displacements include those under its own weight; {remedy}, or set `reset_displacement` once it has settled")),
+        }
     };
     deck.materials.iter().filter_map(of_material).collect()
 }

@@ -65,9 +65,15 @@ impl Axis {
 
 /// Draws `series` against axes with these `titles`, and lists those that have a name below the chart.
 pub fn chart(titles: [&str; 2], series: &[Series]) -> String {
-    let (mut svg, named) = (String::new(), series.iter().filter(|series| !series.name.is_empty()).count());
+    chart_beside(titles, series, &[])
+}
+
+/// Does the same, with what was `measured` for each series as rings of its colour.
+pub fn chart_beside(titles: [&str; 2], series: &[Series], measured: &[Series]) -> String {
+    let (mut svg, named) =
+        (String::new(), series.iter().chain(measured).filter(|series| !series.name.is_empty()).count());
     let backend = SVGBackend::with_string(&mut svg, (WIDTH, HEIGHT + LEGEND_ROW as u32 * named as u32));
-    draw(backend.into_drawing_area(), titles, series).expect("drawing into a string cannot fail");
+    draw(backend.into_drawing_area(), titles, series, measured).expect("drawing into a string cannot fail");
     svg
 }
 
@@ -86,10 +92,12 @@ fn draw(
     page: DrawingArea<SVGBackend, Shift>,
     titles: [&str; 2],
     series: &[Series],
+    measured: &[Series],
 ) -> DrawResult<(), SVGBackend<'static>> {
     page.fill(&WHITE)?;
     let (above, legend) = page.split_vertically(HEIGHT);
-    let [x, y] = [0, 1].map(|k| Axis::spanning(series.iter().flat_map(Series::finite_points).map(|point| point[k])));
+    let [x, y] = [0, 1]
+        .map(|k| Axis::spanning(series.iter().chain(measured).flat_map(Series::finite_points).map(|point| point[k])));
     let mut chart = ChartBuilder::on(&above)
         .margin(6)
         .margin_top(20)
@@ -117,13 +125,20 @@ fn draw(
         let thinned = series.finite_points().step_by(count.div_ceil(10 * MARKED).max(1));
         let last = series.finite_points().last().filter(|_| count > 10 * MARKED);
         let points = thinned.chain(last).map(|point| (point[0] / x.unit, point[1] / y.unit));
-        let radius = if count <= MARKED { 5 } else { 0 };
+        let radius = if count <= MARKED && measured.is_empty() { 5 } else { 0 };
         chart.draw_series(LineSeries::new(points, colour.filled().stroke_width(3)).point_size(radius))?;
         if !series.name.is_empty() {
             legend.draw(&Rectangle::new([(LEFT, row - 3), (LEFT + 36, row + 3)], colour.filled()))?;
             legend.draw_text(&printable(&series.name), &name_style, (LEFT + 48, row))?;
             row += LEGEND_ROW;
         }
+    }
+    for (series, colour) in measured.iter().zip(COLOURS.iter().cycle()).filter(|own| !own.0.points.is_empty()) {
+        let ring = |point: &[f64; 2]| Circle::new((point[0] / x.unit, point[1] / y.unit), 7, colour.stroke_width(2));
+        chart.draw_series(series.finite_points().map(ring))?;
+        legend.draw(&Circle::new((LEFT + 18, row), 7, colour.stroke_width(2)))?;
+        legend.draw_text(&printable(&series.name), &name_style, (LEFT + 48, row))?;
+        row += LEGEND_ROW;
     }
     page.present()
 }

@@ -89,3 +89,36 @@ fn a_bad_test_or_table_is_refused_with_its_place() {
         lab(&site, arguments).exits(2).says(says);
     }
 }
+
+#[test]
+fn an_oedometers_void_ratios_count_from_the_row_of_the_starting_pressure() {
+    let site = Site::with(MATERIALS);
+    let rows =
+        [300.0, 600.0, 1200.0f64].map(|stress| format!("{stress},{}\n", 1.0 - 2.0 * 0.08 * (stress / 300.0).ln()));
+    site.write("e.csv", format!("Pressure (kPa),Void ratio\n0,1.4\n{}", rows.concat()));
+    let clay = "material.clay={model='cam-clay',critical_slope=1.2,lambda_star=0.1,kappa_star=0.02,poisson=0.3}";
+    let arguments = format!("--material clay --set {clay} --test oedometer --data e.csv --fit lambda_star");
+    let ran = lab(&site, &format!("{arguments} --pressure 300")).exits(0).says("`Void ratio` as axial_strain");
+    near(ran.out.lines().find_map(|line| line.strip_prefix("lambda_star = ")).unwrap().parse().unwrap(), 0.08, 0.005);
+    lab(&site, &format!("{arguments} --pressure 100")).exits(2).says("write `--pressure 300`");
+}
+
+#[test]
+fn a_row_of_units_seating_and_back_pressure_are_allowed_for_and_a_doubtful_table_is_warned_of() {
+    let site = Site::with(MATERIALS);
+    let misfit = |table: &str, options: &str| {
+        site.write("t.csv", table);
+        let ran = lab(&site, &format!("--material clay --pressure 200 --data t.csv {options}")).exits(0);
+        (ran.out.lines().find(|line| line.contains("misfit")).unwrap().to_string(), ran)
+    };
+    let (clean, _) = misfit("axial_strain,q,du\n0,0,0\n0.005,50,30\n", "--test undrained");
+    let (saved, ran) = misfit("εa,σ1-σ3,u,Time\n%,kPa,kPa,s\n0.25,0,300,0\n0.75,50,330,9\n", "--test undrained");
+    assert_eq!(clean, saved);
+    ran.says("not `Time`");
+    misfit("axial_strain,q\n0,0\n0.8,0.1\n", "--test triaxial")
+        .1
+        .says("reaches 80%")
+        .says("under 2%")
+        .says("--test undrained");
+    misfit("axial_strain,q\n0,0\n0.01,-50\n", "--fit kappa_star").1.says("the fit is poor");
+}

@@ -29,7 +29,7 @@ fn the_published_slopes_are_met() {
 
 #[test]
 fn the_worked_examples_pass() {
-    verify(&inputs("footing tunnel embankment"), &[]);
+    verify(&inputs("footing tunnel embankment rock-slope rock-tunnel cam-clay-embankment"), &[]);
 }
 
 #[test]

@@ -34,7 +34,7 @@ material.clay = { model = 'cam-clay', critical_slope = 1.2, lambda_star = 0.1, k
 supports = { xmin = 'x', xmax = 'x', ymin = 'xy' }
 initial.stress = { xx = -64.763, yy = -100, zz = -64.763 }
 stage = [{ pressure.ymax = 100 }, { pressure.ymax = 200 }]
-probes.top = [0, 1]
+probes.top = [0.5, 1]
 ";
 
 fn settlement(stage: &Value, probe: &str) -> f64 {
@@ -122,6 +122,8 @@ fn check_prints_derived_values_and_refuses_contradictions_with_the_range_that_wo
     let site = Site::with(LAYERS);
     let check = |setting: &str| site.slipline(&["check", "a.toml", "--no-picture", "--set", setting]);
     check("title=a").exits(0).says("cap alpha = ").says("mb = 0.45946").says("k0_nc = ");
+    check("initial={}").exits(0).says("`sand` starts with no stress");
+    check("material.rock.young=2").exits(0).says("has the unit of the modulus");
     let refusals = [
         ("material.sand.eur=4e4", "must be above 54545"),
         ("material.sand.eoed=9e4", "needs an `eoed` below"),
@@ -131,9 +133,24 @@ fn check_prints_derived_values_and_refuses_contradictions_with_the_range_that_wo
         ("material.clay.ocr=2", "keep one of the two"),
         ("material.rock.mb=1", "has no effect beside `mb`"),
         ("material.shale.joint.dilation=20", "above the joint's friction of 18"),
+        ("material.clay.Cc=0.4", "Cc / (2.3 (1 + e))"),
+        ("material.clay.friction=25", "that model has critical_slope"),
         ("stage.2.material.sand=gruot", "grout"),
     ];
     for (setting, says) in refusals {
         check(setting).exits(2).says(says);
     }
+}
+
+#[test]
+fn the_compaction_of_soft_clay_counts_in_the_largest_movement() {
+    let stage = Site::with(OEDOMETER)
+        .solve(&[
+            "mesh.box={ from = [0, -9], to = [1, 1], cells = [1, 20] }",
+            "material.clay.unit_weight=6",
+            "initial.stress=k0",
+            "stage=[{ pressure.ymax = 10 }]",
+        ])
+        .remove(0);
+    near(number(&stage, "movement"), settlement(&stage, "top"), 1e-3);
 }
