@@ -43,7 +43,7 @@ INLINE Mode integrate_in_substeps(const Law &law, const Elasticity &start, int d
     double unit = (size_of(first.stress) + law.floor) / start.shear, size = size_of(strain);
     // With no strain, it is not known whether the point will load or unload.
     int columns = tangent && size > 1e-9 * unit ? 2 * dim : 0;
-    double difference = fmin(1e-7 * (unit + size), 1e-2 * size);
+    double difference = fmin(1e-7 * (unit + size), fmax(1e-4 * size, 1e-11 * unit));
     Mode mode = ELASTIC;
     ROLLED for (int column = -1; column < columns; column++) {
         Progress<Variables> end = first;

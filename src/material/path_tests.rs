@@ -267,6 +267,10 @@ fn away_from_a_change_of_regime_the_tangent_is_that_of_a_finite_difference() {
                 worst = worst.max(gap(&near, &tangent.map(|row| row[j])) / modulus);
                 bend = others.iter().fold(bend, |most, own| most.max(gap(own, &near) / modulus));
             }
+            // Where the tips of a joint and its matrix meet, the flow of each has no one value.
+            if joint_normal(&path.material).is_some() && size(&middle) < 1e-9 * shear * size(strain) {
+                bend = 1.0;
+            }
             sample.commit(*strain);
             compared.fetch_add(usize::from(bend < 1e-3), std::sync::atomic::Ordering::Relaxed);
             (bend < 1e-3 && worst > 1e-2)
