@@ -5,6 +5,12 @@
 #include "law/point.cuh"
 
 constexpr int CELLS = THREADS / POINTS;
+// The least blocks on a multiprocessor, which cap the registers of the forces and of the tangents. Zero sets no cap.
+#ifdef HAS_SUBSTEPS
+constexpr int FORCE_BLOCKS = 2, TANGENT_BLOCKS = 3;
+#else
+constexpr int FORCE_BLOCKS = 4, TANGENT_BLOCKS = 0;
+#endif
 
 // The cells of one block. Arrays over cells and points start at its first cell.
 struct Cells {
@@ -91,7 +97,7 @@ KERNEL __launch_bounds__(THREADS) relieve(Count count, const Cells cells) {
 #endif
 
 #if PART == 0
-KERNEL __launch_bounds__(THREADS, 4) cell_forces(Count count, Count may_yield, double *forces, const Cells cells) {
+KERNEL __launch_bounds__(THREADS, FORCE_BLOCKS) cell_forces(Count count, Count may_yield, double *forces, const Cells cells) {
     // The force across each reference direction, and around the ring.
     __shared__ double fluxes[DIM][DIM][THREADS + 1], hoops[THREADS];
     __shared__ bool varies[THREADS], is_own[THREADS];
@@ -165,7 +171,7 @@ INLINE void tangents(Count count, const Index *order, bool may_yield, double ble
 }
 
 #if PART == 1
-KERNEL __launch_bounds__(THREADS)
+KERNEL __launch_bounds__(THREADS, TANGENT_BLOCKS)
     point_tangents(Count count, const Index *order, Count may_yield, double blend, const unsigned char *dirty,
                    unsigned char *needed, PointData *scratch, const Cells cells) {
     tangents<false>(count, order, may_yield, blend, dirty, needed, scratch, nullptr, cells);
@@ -173,7 +179,7 @@ KERNEL __launch_bounds__(THREADS)
 #endif
 
 #if PART == 3
-KERNEL __launch_bounds__(THREADS)
+KERNEL __launch_bounds__(THREADS, TANGENT_BLOCKS)
     damped_tangents(Count count, const Index *order, Count may_yield, double blend, const unsigned char *dirty,
                     unsigned char *needed, PointData *scratch, double *last, const Cells cells) {
     tangents<true>(count, order, may_yield, blend, dirty, needed, scratch, last, cells);

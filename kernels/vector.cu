@@ -103,6 +103,12 @@ KERNEL gather(Count len, const double *x, const Index *indices, double *y) {
     if (i < len) y[i] = x[indices[i]];
 }
 
+// Adds `x` to some `rows` of `y`, which have `width` entries each.
+KERNEL scatter(Count len, Count width, const double *x, const Index *rows, double *y) {
+    Count i = thread_number();
+    if (i < len) y[rows[i / width] * width + i % width] += x[i];
+}
+
 // Copies the `rows` of `x` that other ranks need. Each has `width` words.
 KERNEL pack_rows(Count len, Count width, const Index *rows, const unsigned *x, unsigned *packed) {
     Count i = thread_number();

@@ -44,6 +44,7 @@ mod output;
 mod profile;
 mod ranks;
 mod sparse;
+mod structure;
 mod tensor;
 #[cfg(test)]
 mod testing;

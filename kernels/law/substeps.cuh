@@ -6,6 +6,8 @@
 #pragma once
 #include "law/elasticity.cuh"
 
+#define HAS_SUBSTEPS
+
 // What changes from one substep to the next. `Variables` has the law's own part of that.
 template <typename Variables> struct Progress {
     Voigt stress, plastic_strain;

@@ -92,7 +92,7 @@ impl Route {
 
     fn of<B: Backend>(problem: &Equilibrium<B>) -> Self {
         let Closure { account, undone, .. } = &problem.closure;
-        match (problem.materials.iter().any(|own| own.traits.is_non_associated), problem.criterion.is_displaced) {
+        match (problem.is_non_associated(), problem.criterion.is_displaced) {
             (false, _) => Self::CONVEX,
             (true, false) => Self::FORCED,
             (true, true) if account.is_hardening => Self::HARDENING,
@@ -261,9 +261,7 @@ fn commit_iterate<B: Backend>(problem: &mut Equilibrium<B>) -> Result<(f64, f64)
         Some(done) => done,
         empty => empty.insert((backend.history(domain)?, backend.vector(domain.unknowns())?)),
     };
-    for (from, to) in problem.solution.history.arrays().into_iter().zip(history.arrays_mut()) {
-        backend.copy(from, to)?;
-    }
+    problem.solution.history.copy_to(history, |from, to| backend.copy(from, to))?;
     let work = problem.body.commit(history, &problem.increment, false)?.work;
     problem.body.rotate(&problem.increment, Toward::Unknowns, increment)?;
     let overshoot = backend.dot(&problem.residual, increment, problem.domain.owned())?.abs() / work;

@@ -78,7 +78,8 @@ fn follow_curve<'a, B: Backend>(
         Control::Strength => (LOWEST_FACTOR, HIGHEST_FACTOR, FIRST_WORK),
     };
     let mut materials = model.domain.materials.iter().zip(&model.deck.materials);
-    let can_fail = materials.any(|(law, spec)| law.traits.yields && (spec.reduce || control == Control::Load));
+    let can_fail = materials.any(|(law, spec)| law.traits.yields && (spec.reduce || control == Control::Load))
+        || if control == Control::Load { problem.body.yields } else { problem.body.weakens };
     if !can_fail || (control == Control::Strength && problem.backend.norm(&loading.end, problem.domain.owned())? == 0.0)
     {
         return Ok(report_no_collapse(journal, control, highest));

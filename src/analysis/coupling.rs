@@ -19,6 +19,8 @@ use crate::backend::{Backend, Biot};
 use crate::deck::Kind;
 use crate::error::Result;
 use crate::linear::{ScalarSolver, Settings};
+use crate::mesh::Form;
+use crate::model::structures::water;
 use crate::model::{Domain, Model, Stage, corners_of};
 use crate::profile::Profile;
 use crate::sparse::Pattern;
@@ -85,14 +87,27 @@ fn patterns(model: &Model) -> [Arc<Pattern>; 2] {
                 && (domain.changes_material || model.start.spec(&model.deck, cell).is_undrained())
         })
     };
+    let contacts = domain.mesh.links.list.iter().filter(|link| matches!(link.form, Form::Contact { .. }));
+    let mut node_contacts = rustc_hash::FxHashMap::<usize, Vec<_>>::default();
+    for (link, &node) in contacts
+        .flat_map(|link| link.nodes.iter().map(move |node| (link, node)))
+        .filter(|own| domain.mesh.owns(&[*own.1]))
+    {
+        node_contacts.entry(node as usize).or_default().push(link);
+    }
+    let touching = |node: usize| node_contacts.get(&node).into_iter().flatten();
     let mut pushing = Pattern::from_rows(unknowns, rows, |unknown, set| {
         cells_at(unknown / dim)
+            .chain(touching(unknown / dim).flat_map(|link| link.cells()))
             .flat_map(|cell| cells.corners(cell))
             .for_each(|&node| set.insert(corners.row_of_node[node as usize]));
     });
     pushing.set_halo(corners.pattern.halo.clone());
     let swelling = Pattern::from_rows(rows, unknowns, |row, set| {
-        for &node in cells_at(corners.node_of_row[row] as usize).flat_map(|cell| cells.nodes(cell)) {
+        let corner = corners.node_of_row[row] as usize;
+        for &node in
+            cells_at(corner).flat_map(|cell| cells.nodes(cell)).chain(touching(corner).flat_map(|link| &link.nodes))
+        {
             (0..dim as u32).for_each(|i| set.insert(node * dim as u32 + i));
         }
     });
@@ -141,9 +156,16 @@ impl<'a, B: Backend> Coupling<'a, B> {
         let pores =
             pores::of_cells(model, stage, &cells, model.deck.water.as_ref().map_or(1.0, |water| water.unit_weight));
         self.ground = None;
+        let (mut biot, gaps) = (
+            backend.biot(domain, &pores, &self.patterns)?,
+            water::coupling(domain, &stage.active, &cells, &self.patterns),
+        );
+        for ((entries, values), matrix) in gaps.iter().zip([&mut biot.pushing, &mut biot.swelling]) {
+            backend.add_blocks(values, entries, matrix)?;
+        }
         self.ground = Some(Ground {
-            biot: backend.biot(domain, &pores, &self.patterns)?,
-            conductance: backend.conductance(domain, &pores)?,
+            biot,
+            conductance: pores::conductance(backend, domain, stage, &pores)?,
             storage: backend.vector_from(&pores::lumped(model, stage, &cells, |_, material| material.storage))?,
             is_wet: corners_of(domain, &cells),
             volumes: pores::lumped(model, stage, &cells, |_, _| 1.0),

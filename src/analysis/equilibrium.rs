@@ -6,6 +6,7 @@ use super::coupling::Coupling;
 use super::criterion::Criterion;
 use super::linear_system;
 use super::newton::{Convergence, Direction, Problem, Watch};
+use super::reinforced::Reinforced;
 use super::solution::Solution;
 use super::stiffening::Stiffening;
 use super::ties::Ties;
@@ -25,7 +26,7 @@ pub struct Equilibrium<'a, B: Backend> {
     model: &'a Model,
     pub domain: &'a Domain,
     pub profile: &'a Profile,
-    pub body: B::Body<'a>,
+    pub body: Reinforced<'a, B>,
     pub solver: Solver<'a, B>,
     pub criterion: Criterion<'a, B>,
     /// The state that the step starts from.
@@ -77,7 +78,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
             model,
             domain,
             profile,
-            body: backend.body(domain)?,
+            body: Reinforced::new(backend, model)?,
             solver: Solver::new(backend, linear_system::layout(domain), linear_system::settings(settings), profile)?,
             criterion: Criterion::new(
                 backend,
@@ -109,11 +110,11 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
 
     /// Sets the body and the solver up for a stage's regions, supports and kind.
     pub fn configure(&mut self, stage: &Stage) -> Result<()> {
+        self.body.configure(&stage.active, &stage.constraints)?;
         // Rows of elastic ground are assembled only here, so the stage's elasticity comes first.
         let materials = self.domain.materials.iter().map(|own| own.compressible(stage.is_compressible));
         self.set_materials(&materials.collect::<Vec<_>>())?;
         let (backend, domain, levels) = (self.backend, self.domain, self.solver.matrices.len());
-        self.body.configure(&stage.active, &stage.constraints)?;
         self.coupling.iter_mut().try_for_each(|coupling| coupling.configure(self.model, stage))?;
         (self.ties, self.is_ready) = (None, false);
         self.ties = (!stage.ties.is_empty()).then(|| Ties::new(backend, domain, &stage.ties, levels)).transpose()?;
@@ -146,8 +147,15 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
 
     /// Gives the body other materials, and keeps the stage's own.
     pub fn use_materials(&mut self, materials: &[Material]) -> Result<()> {
-        self.symmetric = materials.iter().all(|material| material.traits.has_symmetric_tangent);
-        self.body.set_materials(materials)
+        self.body.set_materials(materials)?;
+        self.symmetric =
+            materials.iter().all(|material| material.traits.has_symmetric_tangent) && self.body.is_associated;
+        Ok(())
+    }
+
+    /// Says whether any ground or interface dilates less than associated flow would.
+    pub fn is_non_associated(&self) -> bool {
+        self.materials.iter().any(|own| own.traits.is_non_associated) || !self.body.is_associated
     }
 
     /// Forgets all earlier iterations, before an attempt at a step. The linear solver may `recycle` its solutions in it.
@@ -218,6 +226,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
     /// Says whether the ground's response is in proportion to its loads, whatever steps they take.
     pub fn is_elastic(&self) -> bool {
         self.materials.iter().all(|own| !own.traits.yields && !own.traits.stiffness_depends_on_stress)
+            && !self.body.yields
     }
 
     /// Assembles the tangent at the last residual, and makes the solver ready for it.
@@ -246,7 +255,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
         let system = BlockSystem {
             backend: self.backend,
             domain: self.domain,
-            body: &self.body,
+            body: &self.body.cells,
             route: self.route.as_ref(),
             coupling,
             ties,

@@ -1,12 +1,15 @@
 //! Describes a model's tangent to the linear solvers, which know nothing of decks or ground.
 
+use rustc_hash::FxHashMap;
+
 use crate::backend::Algebra;
 use crate::deck::{self, Linear, Spmv};
 use crate::error::Result;
 use crate::linear::{Hierarchy, Layout, Method, NearNullSpace, Preconditioning, Settings, Solver};
+use crate::mesh::Role;
 use crate::model::{Constraints, Domain, Space};
 use crate::sparse::{BlockMatrix, Pattern};
-use crate::tensor::{AXES, Vec3, cross, dot, padded};
+use crate::tensor::{AXES, Vec3, cross, dot, padded, scaled};
 
 pub fn settings(solver: &deck::Solver) -> Settings {
     Settings {
@@ -46,6 +49,7 @@ pub fn set_up<B: Algebra>(
         }),
         null_space: rigid_body_modes(domain, &domain.spaces[domain.spaces.len() - 1], constraints),
         is_nearly_singular: near_collapse,
+        has_translations: domain.mesh.links.are_absent(),
     })
 }
 
@@ -58,22 +62,38 @@ fn rigid_body_modes(domain: &Domain, space: &Space, constraints: &Constraints) -
         modes
     }
     let dim = domain.dim();
-    let translations =
-        |&node: &u32| constraints.frame(node as usize)[..dim].iter().map(|direction| padded(&direction[..dim]));
+    let (links, extent) = (&domain.mesh.links, domain.mesh.extent());
+    let own_modes = |&node: &u32| {
+        let is_rotation = links.role(node as usize) == Role::Rotation;
+        constraints.frame(node as usize)[..dim].iter().map(move |direction| {
+            let ([x, y, z], mut modes) = (scaled(*direction, links.arm / extent), padded(&direction[..dim]));
+            if is_rotation {
+                modes = if dim == 2 { [0.0, 0.0, x, 0.0, 0.0, 0.0] } else { [0.0, 0.0, 0.0, x, y, z] };
+            }
+            modes
+        })
+    };
     NearNullSpace {
         positions: space.node_of_row.iter().map(|&node| domain.mesh.points[node as usize]).collect(),
         rows: 1,
-        modes: space.node_of_row.iter().flat_map(translations).collect(),
+        modes: space.node_of_row.iter().flat_map(own_modes).collect(),
         shift,
-        extent: domain.mesh.extent(),
+        extent,
     }
 }
 
 /// Returns the linear interpolation from the corners of a quadratic mesh to all its nodes.
 fn prolongator(domain: &Domain, corners: &Space, constraints: &Constraints) -> BlockMatrix {
     let (cells, size) = (&domain.mesh.cells, domain.dim());
+    let links = domain.mesh.links.list.iter();
+    let in_links: FxHashMap<u32, _> =
+        links.flat_map(|link| link.nodes.iter().enumerate().map(move |(a, &node)| (node, (link, a)))).collect();
     let mut pattern = Pattern::from_rows(domain.mesh.points.len(), corners.node_of_row.len(), |node, set| {
-        let cell = domain.topology.node_cells.row(node)[0] as usize;
+        let Some(cell) = domain.topology.node_cells.row(node).first().map(|&cell| cell as usize) else {
+            let (link, a) = in_links[&(node as u32)];
+            let parents = if link.parents[a].is_empty() { &[a][..] } else { &link.parents[a] };
+            return parents.iter().for_each(|&parent| set.insert(corners.row_of_node[link.nodes[parent] as usize]));
+        };
         let local = domain.incidence.row(node)[0] as usize - cells.offset(cell);
         for &parent in cells.shape(cell).parents(local) {
             set.insert(corners.row_of_node[cells.nodes(cell)[parent] as usize]);

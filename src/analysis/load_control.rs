@@ -73,8 +73,8 @@ impl<B: Backend> LoadControl<B> {
             if is_at_collapse(problem, journal, LEVEL, 0.1) {
                 return Ok(Status::Collapsed);
             }
-            let may_bound = problem.materials.iter().any(|own| own.traits.is_non_associated)
-                && !(spec.seeks_collapse() || loading.stage.is_moved || journal.is_muted);
+            let may_bound =
+                problem.is_non_associated() && !(spec.seeks_collapse() || loading.stage.is_moved || journal.is_muted);
             if may_bound && from.failures >= DOUBTFUL && !from.is_bounded {
                 journal.position().is_bounded = true;
                 if let status @ (Status::Collapsed | Status::Interrupted) =

@@ -95,6 +95,14 @@ impl<'a, B: Backend> Loading<'a, B> {
         backend.axpby(&mut self.start, 1.0, &[(1.0, &problem.load)])
     }
 
+    /// Ends the path short of the stage's loads, if the stage only relaxes the ground. The path must have its start.
+    pub fn relax(&mut self) -> Result<()> {
+        self.stage
+            .spec
+            .relax
+            .map_or(Ok(()), |share| self.backend.axpby(&mut self.end, share, &[(1.0 - share, &self.start)]))
+    }
+
     /// Puts the problem's load at `factor` along the path.
     pub fn set_load(&self, problem: &mut Equilibrium<B>, factor: f64) -> Result<()> {
         self.backend.axpby(&mut problem.load, 0.0, &[(1.0 - factor, &self.start), (factor, &self.end)])
@@ -139,6 +147,7 @@ impl<'a, B: Backend> Loading<'a, B> {
             law.under(flow, if spec.reduce { reduction } else { 1.0 }).weighing(gravity * heaviest)
         };
         let materials = self.model.domain.materials.iter().zip(&self.model.deck.materials);
+        problem.body.reduction = reduction;
         problem.set_materials(&materials.map(prepare).collect::<Vec<_>>())
     }
 }

@@ -22,6 +22,7 @@ mod gauge;
 mod indicator;
 mod journal;
 pub mod linear_system;
+mod link_matrix;
 mod load_control;
 mod loading;
 mod mechanism;
@@ -31,12 +32,14 @@ mod observer;
 mod pores;
 mod readings;
 mod refinement;
+mod reinforced;
 mod renewal;
 mod report;
 mod seepage;
 mod snapshot;
 mod solution;
 mod stage;
+pub mod stations;
 mod stiffening;
 mod ties;
 mod tributary;
@@ -103,6 +106,7 @@ pub fn run<B: Backend>(
     } else if let Some(initial) = &model.initial {
         backend.upload(&initial.stress, &mut solution.history.stress)?;
         backend.upload(&initial.internal, &mut solution.history.internal)?;
+        backend.upload(&initial.links, &mut solution.history.links)?;
     }
     let resumed = resume.as_ref().map(|snapshot| snapshot.progress.stages.len() - 1);
     let (first, mut journal) = (resumed.unwrap_or(0), Journal::new(observer, resume));

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::report::{Reading, StageReport, Step};
 use super::snapshot::Snapshot;
+use super::stations::Piece;
 use crate::error::Result;
 use crate::model::{Model, Stage};
 
@@ -18,8 +19,8 @@ pub enum Event<'a> {
     Retry(String),
     /// A step has been committed.
     Step(&'a Step),
-    /// A stage has ended, with these readings along each of the model's lines.
-    StageEnd { index: usize, report: &'a StageReport, lines: &'a [Vec<Option<Reading>>] },
+    /// A stage has ended, with these readings along each of the model's lines, and these pieces of its structures.
+    StageEnd { index: usize, report: &'a StageReport, lines: &'a [Vec<Option<Reading>>], pieces: &'a [Piece] },
 }
 
 /// Fetches the state of this stage's last converged step, if it has had one.

@@ -2,9 +2,11 @@
 
 use rayon::prelude::*;
 
-use crate::backend::CellPores;
+use crate::backend::{CellPores, Porous};
 use crate::deck::{InitialStress, MaterialSpec};
+use crate::error::Result;
 use crate::material::{Material, Sample};
+use crate::model::structures::water::conduits;
 use crate::model::{Domain, Model, Overburden, Stage};
 use crate::tensor::Vec3;
 
@@ -54,6 +56,14 @@ pub fn of_cells(model: &Model, stage: &Stage, cells: &[bool], unit_weight: f64) 
     };
     pores.par_iter_mut().enumerate().with_min_len(1024).filter(|own| cells[own.0]).for_each(of_cell);
     pores
+}
+
+/// Assembles the conductance of the cells, and of the interfaces that water crosses.
+pub fn conductance<B: Porous>(backend: &B, domain: &Domain, stage: &Stage, pores: &[CellPores]) -> Result<B::Matrix> {
+    let mut matrix = backend.conductance(domain, pores)?;
+    let (entries, values) =
+        conduits(domain, &stage.active, |cell| pores[cell].conductivity.into_iter().fold(0.0, f64::max));
+    backend.add_blocks(&values, &entries, &mut matrix).map(|()| matrix)
 }
 
 /// Returns ∫ N ρ for each corner, over the `cells` that take part. `density` gives ρ in each. It is collective.

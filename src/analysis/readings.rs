@@ -8,6 +8,7 @@ use super::solution::Solution;
 use crate::backend::Backend;
 use crate::error::Result;
 use crate::material::Pores;
+use crate::model::structures::Carriers;
 use crate::model::{Domain, Model, Probe, Site, Stage, Weights};
 use crate::tensor::{Vec3, add_scaled, components, dot, padded};
 
@@ -56,8 +57,9 @@ pub fn read_probes<'p, B: Backend>(
     probes: impl Iterator<Item = &'p Probe>,
 ) -> Result<Vec<Option<Reading>>> {
     let dim = domain.dim();
+    let probes: Vec<&Probe> = probes.collect();
     let (positions, found): (Vec<_>, Vec<_>) =
-        probes.map(|probe| (probe.position, probe.weights(domain, &stage.active))).unzip();
+        probes.iter().map(|probe| (probe.position, probe.weights(domain, &stage.active))).unzip();
     let weights = || found.iter().flatten();
     let nodes = indices(weights().flat_map(|weights| &weights.nodes).map(|term| term.0), dim);
     let points = indices(weights().flat_map(|weights| &weights.points).map(|term| term.0), components(dim));
@@ -76,10 +78,33 @@ pub fn read_probes<'p, B: Backend>(
         let reading = Reading { displacement, stress, pore_pressure, excess_pore_pressure, head };
         Some(Share { probe, material: *material, cells: *cells, reading })
     });
-    let (mut shares, mut readings) = (domain.mesh.ranks().gather_all(shares), vec![None; positions.len()]);
+    let bare = read_bare_plates(solution, domain, stage, &probes)?;
+    let (mut shares, mut readings) = (domain.mesh.ranks().gather_all(shares.chain(bare)), vec![None; positions.len()]);
     shares.sort_by_key(|share| (share.probe, share.material));
     shares.chunk_by(|a, b| a.probe == b.probe).for_each(|shares| readings[shares[0].probe] = Some(combine(shares)));
     Ok(readings)
+}
+
+/// Reads the movement alone of the probes that lie on a plate with no ground beside it.
+fn read_bare_plates<B: Backend>(
+    solution: &Solution<B>,
+    domain: &Domain,
+    stage: &Stage,
+    probes: &[&Probe],
+) -> Result<Vec<Share>> {
+    let bare: Vec<_> = probes.iter().enumerate().filter(|own| own.1.cells().any(|cell| !stage.active[cell])).collect();
+    let carriers = std::cell::LazyCell::new(|| Carriers::new(domain, &stage.active));
+    let read = |(probe, nodes): (usize, Vec<(usize, f64)>)| {
+        let values =
+            solution.backend.gather(&solution.displacement, &indices(nodes.iter().map(|own| own.0), domain.dim()))?;
+        let reading =
+            Reading { displacement: weighted(&nodes, &mut values.chunks_exact(domain.dim())), ..Reading::default() };
+        Ok(Share { probe, material: u32::MAX, cells: 1, reading })
+    };
+    bare.into_iter()
+        .filter_map(|(index, probe)| Some((index, probe.on_plate(domain, &stage.active, &carriers)?)))
+        .map(read)
+        .collect()
 }
 
 /// Returns the excess pore pressure at each probe, or none if the model has no undrained ground.

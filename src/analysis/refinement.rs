@@ -16,6 +16,8 @@ use crate::error::Result;
 
 /// A stage that moves less than this share of the model's size has no say in the refinement.
 const AT_REST: f64 = 1e-9;
+/// Where a collapse is sought, the load stages of a model with structures have this share of the refinement among them.
+const BESIDE_COLLAPSE: f64 = 0.5;
 /// A first step is shortened by no more halvings than this.
 const MOST_HALVINGS: usize = 8;
 
@@ -96,9 +98,13 @@ pub fn record<B: Backend>(
     let report = journal.report();
     let factor = Comparison::of(report, status).collapse_factor(spec.kind);
     let has_moved = report.last.displacement > AT_REST * model.domain.mesh.extent();
+    let has_structures = !model.deck.structures.is_empty();
     // Ground that yields and does not collapse may have a mechanism that is too thin for the mesh.
-    let is_wanted =
-        if spec.seeks_collapse() { report.last.plastic_points > 0 } else { has_moved && !model.deck.seeks_collapse() };
+    let is_wanted = if spec.seeks_collapse() {
+        report.last.plastic_points > 0
+    } else {
+        has_moved && (!model.deck.seeks_collapse() || has_structures)
+    };
     if factor.is_none() && !(status == Status::Completed && is_wanted) {
         return Ok(());
     }
@@ -108,11 +114,13 @@ pub fn record<B: Backend>(
     let is_mechanism = factor.is_some() || spec.seeks_collapse();
     let movement = if is_mechanism { &last } else { &moved };
     let found = indicator::measure(model, loading.stage, movement, &solution.download()?.history, is_mechanism);
-    refinement.add(&found.shares);
+    let share =
+        if model.deck.seeks_collapse() && !is_mechanism { BESIDE_COLLAPSE / model.stages.len() as f64 } else { 1.0 };
+    refinement.add(&found.shares.iter().map(|own| share * own).collect::<Vec<_>>());
     journal.report().indicator = Some(found.total);
 
-    // Only a convex problem comes to the same collapse by any path.
-    let is_free = spec.seeks_collapse() && spec.until_work.or(spec.until_displacement).is_none();
+    // Only a convex problem comes to the same collapse by any path. The nodes of structures have no place in the next mesh.
+    let is_free = spec.seeks_collapse() && !has_structures && spec.until_work.or(spec.until_displacement).is_none();
     let (stage, is_comparison) = (loading.index, loading.is_associated);
     refinement.guides.retain(|guide| (guide.stage, guide.is_comparison) != (stage, is_comparison));
     if let Some(factor) = factor.filter(|_| is_free && problem.is_symmetric()) {

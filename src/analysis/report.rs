@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::stations::Extremes;
 use crate::deck::{Kind, StageSpec};
 use crate::tensor::{Vec3, Voigt};
 
@@ -186,6 +187,9 @@ pub struct StageReport {
     pub start_time: f64,
     #[serde(default)]
     pub water: WaterReport,
+    /// The structures that are there at its end.
+    #[serde(default)]
+    pub structures: Vec<Extremes>,
     pub message: Option<String>,
     pub seconds: f64,
     /// The last converged state.
@@ -218,6 +222,7 @@ impl StageReport {
             meshes: Vec::new(),
             start_time: last.time,
             water: WaterReport::default(),
+            structures: Vec::new(),
             message: None,
             seconds: 0.0,
             last,

@@ -35,8 +35,7 @@ impl<'a, B: Backend> Solution<'a, B> {
     /// Takes up a state, but for its heads.
     pub fn upload(&mut self, state: &State) -> Result<()> {
         self.backend.upload(&state.displacement, &mut self.displacement)?;
-        let mut arrays = state.history.arrays().into_iter().zip(self.history.arrays_mut());
-        arrays.try_for_each(|(from, to)| self.backend.upload(from, to))
+        state.history.copy_to(&mut self.history, |from, to| self.backend.upload(from, to))
     }
 
     pub fn download(&self) -> Result<State> {

@@ -10,7 +10,9 @@ use super::newton::POLISHED;
 use super::observer::Event;
 use super::report::{Comparison, StageReport, Status, Step};
 use super::snapshot::{Origin, Position, State};
-use super::{collapse, consolidation, curve, doubling, mechanism, movement, readings, refinement, renewal, seepage};
+use super::{
+    collapse, consolidation, curve, doubling, mechanism, movement, readings, refinement, renewal, seepage, stations,
+};
 use crate::backend::Backend;
 use crate::deck::Kind;
 use crate::error::Result;
@@ -36,6 +38,7 @@ pub fn solve<'a, B: Backend>(
         let state = begin(problem, loading, journal)?;
         balance(problem, loading, journal, state)?;
     }
+    loading.relax()?;
     let (solver, first_imbalance) = (problem.describe_solver(), journal.report().first_imbalance);
     journal.tell(&Event::Stage { index, stage, solver, first_imbalance }, &problem.solution)?;
 
@@ -48,6 +51,8 @@ pub fn solve<'a, B: Backend>(
     refinement::record(problem, loading, journal, status)?;
     let read = |line: &Line| readings::read_probes(&problem.solution, &model.domain, stage, line.probes.iter());
     let lines = model.lines.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let pieces;
+    (pieces, journal.report().structures) = stations::read(&problem.solution, model, stage)?;
     journal.book(problem);
     if stage.spec.compare && status != Status::Interrupted {
         let found = if stage.compares_flow {
@@ -63,7 +68,7 @@ pub fn solve<'a, B: Backend>(
     }
     journal.report().status = status;
     let report = journal.report().clone();
-    journal.tell(&Event::StageEnd { index, report: &report, lines: &lines }, &problem.solution)?;
+    journal.tell(&Event::StageEnd { index, report: &report, lines: &lines, pieces: &pieces }, &problem.solution)?;
     Ok(status)
 }
 

@@ -35,10 +35,24 @@ impl Tributary {
             let [area, volume] = places.fold([0.0; 2], |sum, part| [sum[0] + part[0], sum[1] + part[1]]);
             (area, volume / area)
         };
-        let (areas, thicknesses): (Vec<f64>, Vec<f64>) =
+        let (mut areas, mut thicknesses): (Vec<f64>, Vec<f64>) =
             (0..domain.mesh.points.len()).into_par_iter().map(of_node).unzip();
         let mesh = &domain.mesh;
-        let median = mesh.ranks().nth(thicknesses[..mesh.owned_nodes()].to_vec(), mesh.whole_nodes() / 2);
+        let median_of = |values: &[f64]| {
+            let own: Vec<f64> = values[..mesh.owned_nodes()].iter().copied().filter(|&value| value > 0.0).collect();
+            let count = mesh.ranks().count(own.len());
+            mesh.ranks().nth(own, count / 2)
+        };
+        let median = median_of(&thicknesses);
+        // A node that is in no cell counts as a typical one of the ground.
+        if !mesh.links.are_absent() {
+            let area = median_of(&areas);
+            areas
+                .iter_mut()
+                .zip(&mut thicknesses)
+                .filter(|own| *own.0 == 0.0)
+                .for_each(|own| (*own.0, *own.1) = (area, median));
+        }
         let each = |value: &(dyn Fn(usize) -> f64 + Sync)| {
             domain
                 .dofs

@@ -174,6 +174,7 @@ fn set_gauge<B: Backend>(
         gauge::distortion(domain, &weights, &backend.download(&history.stress)?, &backend.download(&history.plastic)?);
     if position.by_distortion {
         backend.upload(&gauge.forces, &mut border.response)?;
+        problem.body.add_slip(history, &weights, &mut border.response)?;
     }
     problem.body.rotate(&border.response, Toward::Unknowns, &mut border.gauge)?;
     Ok(gauge.plastic_work)

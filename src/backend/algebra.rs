@@ -26,6 +26,8 @@ pub trait Vectors: Sized {
     fn download(&self, vector: &Self::Vector) -> Result<Vec<f64>>;
     /// Downloads only the entries at `indices`.
     fn gather(&self, vector: &Self::Vector, indices: &[u32]) -> Result<Vec<f64>>;
+    /// Adds `values` to these `rows` of a vector, which are all different and have `width` entries each.
+    fn scatter(&self, values: &[f64], rows: &[u32], width: usize, vector: &mut Self::Vector) -> Result<()>;
     fn copy(&self, from: &Self::Vector, to: &mut Self::Vector) -> Result<()>;
     /// Copies the entries `part` of one vector into another, where they begin at `start`.
     fn copy_part(&self, from: &Self::Vector, part: Range<usize>, to: &mut Self::Vector, start: usize) -> Result<()>;
@@ -93,6 +95,8 @@ pub trait Matrices: Vectors {
     fn matrix(&self, pattern: &Arc<Pattern>, size: usize) -> Result<Self::Matrix>;
     fn upload_matrix(&self, matrix: BlockMatrix) -> Result<Self::Matrix>;
     fn download_matrix<'a>(&self, matrix: &'a Self::Matrix) -> Result<Cow<'a, BlockMatrix>>;
+    /// Adds a block of `values` to each of these `entries`, which are all different.
+    fn add_blocks(&self, values: &[f64], entries: &[u32], matrix: &mut Self::Matrix) -> Result<()>;
     /// Sets y = A x.
     fn spmv(&self, matrix: &Self::Matrix, x: &Self::Vector, y: &mut Self::Vector) -> Result<()>;
     /// Sets `product`, whose pattern must hold every entry, to `left` times `right`.

@@ -20,7 +20,7 @@ pub trait Backend: Algebra + Porous {
 
     /// Makes the history of ground that has no stress and has never yielded.
     fn history(&self, domain: &Domain) -> Result<History<Self::Vector>> {
-        History::widths(domain).try_map(|width| self.vector(domain.points * width))
+        History::lengths(domain).try_map(|&len| self.vector(len))
     }
 }
 
@@ -69,6 +69,7 @@ pub trait Body<B: Matrices> {
     fn restart(&mut self, is_damped: bool) -> Result<()>;
     /// Assembles K = ∫ Bᵀ D B at the `increment` of the last `internal_force`, for the first of the domain's spaces.
     /// Rows that were elastic last time and still are stay as they stand, so pass the same matrices each time.
+    /// The rows of nodes that a structure has are always made anew, and have the cells' part alone.
     fn assemble(
         &mut self,
         history: &History<B::Vector>,

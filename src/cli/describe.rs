@@ -13,6 +13,7 @@ use crate::job::memory;
 use crate::machine::{self, show_bytes};
 use crate::mesh::Mesh;
 use crate::model::Model;
+use crate::output::structures::words;
 use crate::output::{picture, water, wording};
 use crate::ranks::Ranks;
 use crate::tensor::bounds;
@@ -67,7 +68,10 @@ pub fn stage(model: &Model, index: usize) -> String {
         });
         text += &format!("\n  displacement.{}: {}", name.text, parts.collect::<Vec<_>>().join(", "));
     }
-    water::conditions(model, stage).iter().for_each(|line| text += &format!("\n  {line}"));
+    water::conditions(model, stage)
+        .iter()
+        .chain(&words::changes(&stage.spec))
+        .for_each(|line| text += &format!("\n  {line}"));
     text
 }
 
@@ -99,6 +103,9 @@ pub fn deck(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
         let cells = model.domain.mesh.own_cells().filter(|&cell| model.start.material(cell) == index);
         let cells = ranks.count(cells.count());
         say(format!("material `{}`: {cells} cells; {}", material.name.text, wording::material(&model, index)))?;
+    }
+    for structure in &model.deck.structures {
+        say(format!("{} `{}`: {}", structure.kind(), structure.name.text, words::parameters(&model, structure)))?;
     }
     if let Some(accuracy) = model.deck.mesh.accuracy {
         let results = if model.deck.seeks_collapse() { "each collapse factor" } else { "movements and reactions" };

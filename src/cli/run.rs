@@ -10,13 +10,18 @@ use super::convergence;
 use super::exit::{INTERRUPTED, exit_code};
 use super::print::{self, say, table};
 use super::timing::profile_table;
+use crate::analysis::Status;
 use crate::deck::Deck;
 use crate::error::{Error, Result};
 use crate::model::Model;
+use crate::output::structures::words;
 use crate::output::summary::Summary;
 use crate::output::wording;
 use crate::profile::Profile;
 use crate::ranks::Ranks;
+
+/// The terminal gives the forces of this many members after each stage. The summary has all.
+const LISTED_MEMBERS: usize = 12;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -104,6 +109,10 @@ fn run_model(
             print::note(line);
         } else {
             say(line)?;
+        }
+        let members = report.structures.iter().filter(|own| !model.deck.structures[own.structure].is_interface());
+        for own in members.filter(|_| report.status == Status::Completed).take(LISTED_MEMBERS) {
+            say(format!("  {}", words::forces(model, own)))?;
         }
     }
     wording::unknown_error(model, &summary.stages)

@@ -40,6 +40,69 @@ by_hand!(Hold, Hold::read, |_| json_schema!({
     "pattern": "^([xyz]{0,3}|normal|free)$",
 }));
 
+/// What a group holds: its movement, and the rotations of any plate or pile there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Support {
+    pub hold: Hold,
+    /// Whether the rotation about each axis is held.
+    pub rotations: [bool; 3],
+}
+
+impl Support {
+    fn read(field: &Field) -> Result<Self> {
+        if field.text().is_ok_and(|text| !text.contains(['r', 'R'])) || field.is("normal") || field.is("free") {
+            return Hold::read(field).map(Self::from);
+        }
+        let (dim, mut axes, mut rotations, mut is_normal) = (field.dim, [false; 3], [false; 3], false);
+        let remedy = if dim == 3 {
+            "name the held axes, with `r` for all rotations, as in \"xr\"; or list them, as in [\"x\", \"ry\", \"rz\"]"
+        } else {
+            "name the held axes, with `r` for the rotation, as in \"xy\" or \"xr\""
+        };
+        for item in field.items() {
+            let text = item.text().map_err(|error| error.remedy(remedy))?.to_ascii_lowercase();
+            let single = (0..3).find(|&axis| text == format!("r{}", AXIS_NAMES[axis]) && (dim == 3 || axis == 2));
+            let (named, turns) =
+                ([0, 1, 2].map(|axis| axis < dim && text.contains(AXIS_NAMES[axis])), text.contains('r'));
+            let is_word = named.iter().filter(|&&held| held).count() + usize::from(turns) == text.len();
+            match single {
+                Some(axis) => rotations[axis] = true,
+                None if text == "normal" => is_normal = true,
+                // In 2D, "rx" would read as x and the rotation to one user, and as a rotation about x to another.
+                None if is_word && !(text.len() == 2 && text.starts_with('r')) => {
+                    (0..3).for_each(|k| (axes[k], rotations[k]) = (axes[k] | named[k], rotations[k] | turns));
+                }
+                None => return Err(item.error(format!("cannot be \"{text}\"")).remedy(remedy)),
+            }
+        }
+        if is_normal && axes.contains(&true) {
+            return Err(field.error("has both \"normal\" and axes").remedy("keep one of the two"));
+        }
+        Ok(Self { hold: if is_normal { Hold::Normal } else { Hold::Axes(axes) }, rotations })
+    }
+}
+
+impl From<Hold> for Support {
+    fn from(hold: Hold) -> Self {
+        Self { hold, rotations: [false; 3] }
+    }
+}
+
+by_hand!(Support, Support::read, |_| json_schema!({
+    "description": "The held axes, with r for the rotations of a plate; \"normal\"; \"free\"; or a list such as [\"x\", \"ry\", \"rz\"].",
+    "type": "array",
+    "items": { "type": "string", "pattern": "^([xyzr]{0,4}|normal|free)$" },
+}));
+
+/// A moment about each axis. In 2D it is one number, which is anticlockwise.
+pub struct Moment(pub Vec3);
+
+by_hand!(
+    Moment,
+    |field| if field.dim == 2 { field.number().map(|own| Self([0.0, 0.0, own])) } else { field.vector(3).map(Self) },
+    |_| json_schema!({ "type": "array", "items": { "type": "number" } })
+);
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Load {
     /// `None` takes the pressure away, and leaves the face to any free water.
@@ -48,6 +111,7 @@ pub enum Load {
     Surcharge(f64),
     Traction(Vec3),
     Force(Vec3),
+    Moment(Vec3),
 }
 
 impl Load {
@@ -58,6 +122,7 @@ impl Load {
             Self::Surcharge(_) => "surcharge",
             Self::Traction(_) => "traction",
             Self::Force(_) => "force",
+            Self::Moment(_) => "moment",
         }
     }
 
@@ -68,6 +133,7 @@ impl Load {
                 | Self::Surcharge(0.0)
                 | Self::Traction([0.0, 0.0, 0.0])
                 | Self::Force([0.0, 0.0, 0.0])
+                | Self::Moment([0.0, 0.0, 0.0])
         )
     }
 }

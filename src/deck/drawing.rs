@@ -15,14 +15,17 @@ use super::positions::GroupKeys;
 use super::reader::by_hand;
 use super::schema::curve;
 use super::stage::StageSpec;
+use super::structure::{Member, Structure};
 use super::values::Placed;
 use crate::error::Result;
 use crate::mesh::drawing::dxf::Dxf;
-use crate::mesh::drawing::{Curve, Drawing, Extrusion, Outline, Point, Region, Role, UNDERSIDE};
+use crate::mesh::drawing::{Curve, Drawing, Extrusion, Figure, Mark, Outline, Point, Region, Role, UNDERSIDE};
 use crate::tensor::AXIS_NAMES;
 
 const MAX_NAMES: usize = 1000;
 const MAX_SLICES: usize = 1000;
+/// The line of a structure has at least this many cells along it, in a plane model and in a solid, unless the deck gives their size.
+const ALONG_STRUCTURE: [f64; 2] = [16.0, 4.0];
 
 #[derive(Deserialize, JsonSchema)]
 pub struct RegionKeys {
@@ -147,6 +150,7 @@ pub struct Plan<'a> {
     pub regions: &'a [(Name, Placed<RegionKeys>)],
     pub groups: &'a [(Name, Placed<GroupKeys>)],
     pub materials: &'a [MaterialSpec],
+    pub structures: &'a [Structure],
     pub stages: &'a [StageSpec],
 }
 
@@ -191,6 +195,41 @@ impl Plan<'_> {
         })
     }
 
+    /// Gives the lines of structures enough cells, and a node at each end of a bar that lies on one. Returns those ends.
+    fn fit_structures(&self, marks: &mut Vec<Mark>, up: usize, is_solid: bool) -> Vec<crate::tensor::Vec3> {
+        let mut curves = Vec::new();
+        for mark in marks.iter_mut() {
+            let is_used = |group: &Name| group.text.to_lowercase() == mark.name.to_lowercase();
+            if let (Figure::Lines(paths), true) =
+                (&mark.figure, self.structures.iter().filter_map(Structure::group).any(is_used))
+            {
+                let longest = paths.iter().map(|path| path.iter().map(Curve::length).sum()).fold(0.0, f64::max);
+                mark.size.get_or_insert(longest / ALONG_STRUCTURE[usize::from(is_solid)]);
+                curves.extend(paths.iter().flatten().copied());
+            }
+        }
+        let (mut joints, mut points) = (Vec::new(), Vec::new());
+        for Structure { name, member } in self.structures {
+            let ends = match member {
+                Member::Anchor(own) => &own.row.ends,
+                Member::Bar(own) => &own.row.ends,
+                _ => continue,
+            };
+            for &end in ends.as_flattened() {
+                let point = Point::from([end[0], end[up]]);
+                if curves.iter().any(|curve| curve.distance(point) < 1e-9 * curve.length()) {
+                    joints.push(end);
+                    if !points.contains(&point) {
+                        points.push(point);
+                        let (place, name) = (name.place.clone(), format!("{}.joint-{}", name.text, points.len()));
+                        marks.push(Mark { name, place, figure: Figure::Point(point), size: None });
+                    }
+                }
+            }
+        }
+        joints
+    }
+
     /// Returns the drawing, if there are regions. Paths start from `folder`, and `up` is the vertical axis.
     pub fn drawing(&self, folder: &Path, extrude: Option<&Placed<ExtrudeKeys>>, up: usize) -> Result<Option<Drawing>> {
         let Some((_, first)) = self.regions.first() else {
@@ -223,11 +262,13 @@ impl Plan<'_> {
                 size: keys.value.size,
             });
         }
-        let marks = self.groups.iter().map(|(name, keys)| keys.mark(name, &mut tracer, up)).collect::<Result<_>>()?;
+        let mut marks =
+            self.groups.iter().map(|(name, keys)| keys.mark(name, &mut tracer, up)).collect::<Result<_>>()?;
+        let joints = self.fit_structures(&mut marks, up, extrude.is_some());
         let mut extrusion = extrude.map(|own| own.value.extrusion(&own.field, up)).transpose()?;
         if let Some(own) = &mut extrusion {
             let corners = self.groups.iter().filter_map(|(_, keys)| keys.bounds()).flatten();
-            own.stops = corners.map(|corner| corner[own.axis()]).collect();
+            own.stops = corners.chain(joints).map(|corner| corner[own.axis()]).collect();
         }
         Ok(Some(Drawing { regions, marks, size: None, is_adapted: false, extrusion }))
     }

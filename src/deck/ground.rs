@@ -49,6 +49,9 @@ by_hand!(InitialStress, InitialStress::read, |generator| word_or::<StressKeys>(&
 pub struct Initial {
     /// "k0" for ground at rest under its own weight, or the components of a uniform stress.
     pub stress: InitialStress,
-    /// Regions that a later stage adds.
+    /// Regions and structures that a later stage adds.
     pub inactive: Vec<Name>,
+    /// The structures among those, which are moved here.
+    #[serde(skip)]
+    pub unbuilt: Vec<Name>,
 }

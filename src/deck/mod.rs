@@ -9,6 +9,7 @@
 //! values, so a value with several forms uses `by_hand!` in their stead.
 
 mod analysis;
+mod bar;
 mod boundary;
 mod drawing;
 mod field;
@@ -23,6 +24,7 @@ mod reader;
 mod schema;
 mod settings;
 mod stage;
+mod structure;
 mod terrain;
 mod units;
 mod values;
@@ -35,7 +37,9 @@ use std::sync::LazyLock;
 
 use analysis::AXES;
 pub use analysis::{ANALYSES, Analysis};
-pub use boundary::{Hold, Load, Motion};
+pub use bar::{Anchor, Bar, Head, Row};
+use bar::{AnchorKeys, BoltKeys, PileKeys};
+pub use boundary::{Hold, Load, Motion, Support};
 pub use drawing::Ends;
 use drawing::RegionKeys;
 use field::Field;
@@ -56,6 +60,8 @@ pub use settings::{Check, Fields, Linear, Method, Preconditioner, Solver, Spmv};
 use settings::{CheckKeys, OutputKeys};
 use stage::StageKeys;
 pub use stage::{FLOWS, KINDS, Kind, StageSpec};
+use structure::{GeogridKeys, InterfaceKeys, PlateKeys};
+pub use structure::{Grip, Interface, Member, Side, Structure};
 pub use units::{Quantity, Units};
 pub use values::word;
 use values::{Named, Placed, Vector};
@@ -106,8 +112,26 @@ struct DeckKeys {
     groups: Named<Placed<GroupKeys>>,
     /// The materials, by name.
     material: Named<MaterialKeys>,
+    /// Walls, linings and rafts, by name.
+    #[serde(default)]
+    plate: Named<Placed<PlateKeys>>,
+    /// Sheets that only pull, by name.
+    #[serde(default)]
+    geogrid: Named<GeogridKeys>,
+    /// Anchors and props, by name.
+    #[serde(default)]
+    anchor: Named<Placed<AnchorKeys>>,
+    /// Bars that are bonded along their length, by name.
+    #[serde(default)]
+    bolt: Named<Placed<BoltKeys>>,
+    /// Piles, by name.
+    #[serde(default)]
+    pile: Named<Placed<PileKeys>>,
+    /// Lines or faces that slip and open, by name.
+    #[serde(default)]
+    interface: Named<InterfaceKeys>,
     /// What each group holds. Without this, drawn or surveyed ground has its base fixed and its sides on rollers.
-    supports: Option<Named<Hold>>,
+    supports: Option<Named<Support>>,
     /// The ground water before the first stage.
     water: Option<WaterKeys>,
     #[serde(rename = "drainage")]
@@ -151,7 +175,8 @@ pub struct Deck {
     /// Groups by position: the lowest and highest corner.
     pub boxes: Vec<(Name, [Vec3; 2])>,
     pub materials: Vec<MaterialSpec>,
-    pub supports: Vec<(Name, Hold)>,
+    pub structures: Vec<Structure>,
+    pub supports: Vec<(Name, Support)>,
     /// Whether the model is to fill `supports` with the usual ones.
     pub has_usual_supports: bool,
     pub water: Option<Water>,
@@ -220,6 +245,7 @@ impl Deck {
         let is_drawn = [self, other].iter().any(|deck| matches!(deck.mesh.source, MeshSource::Drawing(_)));
         (self.analysis, self.up, self.mesh.accuracy) == (other.analysis, other.up, other.mesh.accuracy)
             && !is_drawn
+            && self.structures.len() + other.structures.len() == 0
             && self.has_undrained_ground() == other.has_undrained_ground()
             && is_same("mesh")
             && is_same("parameters")
@@ -257,12 +283,33 @@ impl Deck {
         let (name, folder) = (Self::name_of(path), path.parent().unwrap_or(Path::new("")));
         let (analysis, groups) = (keys.analysis.value, keys.groups.0);
         let mesh: Placed<MeshKeys> = keys.mesh.unwrap_or_else(|| root.empty_table("mesh")).read()?;
-        let stages = StageSpec::all(keys.stage, analysis, keys.water.is_some())?;
+        let structures: Vec<Structure> = (keys.plate.0.into_iter().map(Structure::plate))
+            .chain(keys.geogrid.0.into_iter().map(Structure::geogrid))
+            .chain(keys.bolt.0.into_iter().map(|keys| Structure::bolt(keys, analysis)))
+            .chain(keys.pile.0.into_iter().map(|keys| Structure::pile(keys, analysis)))
+            .chain(keys.anchor.0.into_iter().map(|keys| Structure::anchor(keys, analysis)))
+            .chain(keys.interface.0.into_iter().map(Structure::interface))
+            .collect::<Result<_>>()?;
+        Structure::check_names(&structures)?;
+        let (mut stages, mut initial) = (StageSpec::all(keys.stage, analysis, keys.water.is_some())?, keys.initial);
+        let take_structures = |names: &mut Vec<Name>| {
+            names.extract_if(.., |name| structures.iter().any(|own| own.is_named(name))).collect()
+        };
+        initial.unbuilt = take_structures(&mut initial.inactive);
+        for stage in &mut stages {
+            (stage.dismantle, stage.build) = (take_structures(&mut stage.remove), take_structures(&mut stage.add));
+        }
         let up = analysis.vertical(keys.up)?;
         let water = keys.water.map(Water::from);
         let material = |keys| MaterialSpec::new(keys, (analysis, up), water.as_ref());
         let materials: Vec<_> = keys.material.0.into_iter().map(material).collect::<Result<_>>()?;
-        let plan = drawing::Plan { regions: &keys.region.0, groups: &groups, materials: &materials, stages: &stages };
+        let plan = drawing::Plan {
+            regions: &keys.region.0,
+            groups: &groups,
+            materials: &materials,
+            structures: &structures,
+            stages: &stages,
+        };
         let drawing = plan.drawing(folder, mesh.value.extrude.as_ref(), up)?;
         if let (Some(extrude), Some(_)) = (&mesh.value.extrude, &keys.supports) {
             Placed::forbid(&extrude.value.ends, "is for the usual supports, but the deck has [supports] of its own")?;
@@ -285,9 +332,10 @@ impl Deck {
             mesh,
             boxes: groups.iter().filter_map(|(name, group)| Some((name.clone(), group.bounds()?))).collect(),
             materials,
+            structures,
             supports: keys.supports.unwrap_or_default().0,
             water,
-            initial: keys.initial,
+            initial,
             probes: keys.probes.map(|point| point.0),
             lines: keys.lines.0.into_iter().map(LineSpec::from).collect(),
             solver: keys.solver,

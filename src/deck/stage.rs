@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_inline_default::serde_inline_default;
 
 use super::analysis::Analysis;
-use super::boundary::{Displacement, Hold, Load, Motion};
+use super::boundary::{Displacement, Hold, Load, Moment, Motion, Support};
 use super::field::Field;
 use super::material::MaterialSpec;
 use super::node::Name;
@@ -62,12 +62,18 @@ pub struct StageKeys {
     #[serde_inline_default(1)]
     #[schemars(range(min = 1, max = MAX_STEPS))]
     steps: usize,
-    /// Regions that are taken away.
+    /// Regions and structures that are taken away.
     #[serde(default)]
     remove: Vec<Name>,
-    /// Regions that are added, free of stress.
+    /// Regions and structures that are added, free of stress.
     #[serde(default)]
     add: Vec<Name>,
+    /// The share of its change that the stage carries out, as before a tunnel is lined. The next stage does the rest.
+    #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
+    relax: Option<Placed<f64>>,
+    /// The force that each anchor has at the end of the stage, when it is locked off. A prop's is negative.
+    #[serde(default)]
+    prestress: Named<f64>,
     /// The material that each region has from now on. It keeps its stress.
     #[serde(default)]
     material: Named<Name>,
@@ -99,7 +105,7 @@ pub struct StageKeys {
     rigid: Named<Placed<Hold>>,
     /// Changes to the supports; "free" releases a group.
     #[serde(default)]
-    supports: Named<Hold>,
+    supports: Named<Support>,
     /// The total pressure on each group at the end of the stage; positive pushes.
     #[serde(default)]
     pressure: Named<OrNone<f64>>,
@@ -112,6 +118,9 @@ pub struct StageKeys {
     /// The total force on each group.
     #[serde(default)]
     force: Named<Vector>,
+    /// The total moment on each group of a plate, or on the head of a pile. In 2D it is anticlockwise.
+    #[serde(default)]
+    moment: Named<Moment>,
     /// The movement of each group during the stage.
     #[serde(default)]
     displacement: Named<Displacement>,
@@ -140,12 +149,17 @@ pub struct StageSpec {
     pub steps: usize,
     pub remove: Vec<Name>,
     pub add: Vec<Name>,
+    /// The structures that are removed and added. The two lists above have only regions.
+    pub dismantle: Vec<Name>,
+    pub build: Vec<Name>,
+    pub relax: Option<f64>,
+    pub prestress: Vec<(Name, f64)>,
     /// Each region that changes its material, with the name of the new one.
     pub materials: Vec<(Name, Name)>,
     pub reset_displacement: bool,
     pub water: StageWater,
     pub plates: Vec<(Name, [bool; 3])>,
-    pub supports: Vec<(Name, Hold)>,
+    pub supports: Vec<(Name, Support)>,
     pub loads: Vec<(Name, Load)>,
     pub displacements: Vec<(Name, [Motion; 3])>,
     pub gravity: Option<f64>,
@@ -254,6 +268,7 @@ impl StageSpec {
             keys.surcharge.map(|pressure| Load::Surcharge(pressure.0.unwrap_or(0.0))),
             keys.traction.map(|vector| Load::Traction(vector.0)),
             keys.force.map(|vector| Load::Force(vector.0)),
+            keys.moment.map(|moment| Load::Moment(moment.0)),
         ];
         Ok(Self {
             name: keys.name.unwrap_or_else(|| format!("stage-{number}")),
@@ -262,6 +277,10 @@ impl StageSpec {
             steps: keys.steps,
             remove: keys.remove,
             add: keys.add,
+            dismantle: Vec::new(),
+            build: Vec::new(),
+            relax: keys.relax.map(|share| share.value),
+            prestress: keys.prestress.0,
             materials: keys.material.0,
             reset_displacement: keys.reset_displacement,
             water,
@@ -291,6 +310,12 @@ impl StageKeys {
             Placed::forbid(&self.compare, why)?;
             Placed::forbid(&self.until_work, why)?;
             Placed::forbid(&self.until_displacement, why)?;
+        }
+        if self.kind != Kind::Load {
+            Placed::forbid(&self.relax, "belongs to a load stage")?;
+        }
+        if !self.prestress.0.is_empty() || !self.displacement.0.is_empty() {
+            Placed::forbid(&self.relax, "cannot carry out a share of a prestress or a displacement")?;
         }
         match &self.seismic {
             Some(Placed { value, field }) if analysis == Analysis::Axisymmetric && value.0[0] != 0.0 => {

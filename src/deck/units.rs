@@ -104,7 +104,7 @@ impl Quantity {
             | ["displacement" | "movement" | "distance" | "x" | "y" | "z"]
             | ["mechanism", "depth"] => Some(Self::Length),
             ["mechanism", "volume"] => Some(Self::Volume),
-            ["work"] => Some(Self::Work),
+            ["work"] | ["collapse_loads", "moment", ..] => Some(Self::Work),
             _ => None,
         }
     }

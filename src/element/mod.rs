@@ -3,7 +3,7 @@
 mod basis;
 pub mod geometry;
 pub mod kinematics;
-mod quadrature;
+pub mod quadrature;
 mod shape;
 
 use nalgebra::{DMatrix, DVector};

@@ -98,19 +98,22 @@ fn refine(root: &Model, model: &Model, refinement: &Refinement) -> Result<(Model
             .remedy("check that the ground is not about to collapse there"));
     }
     let (mesh, dim) = (&model.domain.mesh, model.domain.dim());
-    let nodes = mesh.whole_nodes() as f64;
-    let most = (root.deck.mesh.max_unknowns.unwrap_or(usize::MAX) / dim).min((GROWTH * nodes) as usize + 10);
-    if (most as f64) < LEAST_GROWTH * nodes {
-        return Err(Error::input("a finer mesh would pass `mesh.max_unknowns`").remedy("raise it"));
-    }
     // Every rank refines the whole mesh in the same way, and then takes a new part of it.
     let (ranks, owned) = (mesh.ranks(), mesh.owned_nodes());
     ranks.together(|| check_room(GROWTH * (mesh.whole_cells() * mesh.cells.shape(0).nodes()) as f64))?;
     let mut bisection = Bisection::replay(root.root_mesh(), mesh.splits()).expect("these splits made the mesh");
+    // Structures have nodes of their own, which grow about as those of the cells do.
+    let nodes = bisection.nodes();
+    let allowed =
+        (root.deck.mesh.max_unknowns.unwrap_or(usize::MAX) / dim) as f64 * (nodes as f64 / mesh.whole_nodes() as f64);
+    let most = (allowed as usize).min((GROWTH * nodes as f64) as usize + 10);
+    if (most as f64) < LEAST_GROWTH * nodes as f64 {
+        return Err(Error::input("a finer mesh would pass `mesh.max_unknowns`").remedy("raise it"));
+    }
     let ([cells, from], mut errors) = (bisection.numbers(mesh), vec![0.0; mesh.whole_cells()]);
     let shares = mesh.own_cells().filter_map(|cell| Some((cells[cell], *refinement.shares.get(cell)?)));
     ranks.gather_all(shares).into_iter().for_each(|(cell, share)| errors[cell as usize] = share);
-    if bisection.refine(errors, most) > SINGULAR || bisection.nodes() == mesh.whole_nodes() {
+    if bisection.refine(errors, most) > SINGULAR || bisection.nodes() == nodes {
         return Err(Error::input("the error gathers at a point or a line, where no mesh is fine enough")
             .remedy("spread any force or support that acts on a point over a face"));
     }

@@ -1,7 +1,8 @@
 //! The limit of a sequence of refined meshes, and its error. `docs/accuracy.md` gives the reasons.
 
+use crate::analysis::stations::Extremes;
 use crate::analysis::{Comparison, LEAST_LOAD, MeshResult, StageReport, Status, Trial};
-use crate::deck::Kind;
+use crate::deck::{Deck, Kind};
 use crate::model::{Model, Stage};
 use crate::tensor::{Vec3, norm, sub};
 
@@ -75,7 +76,7 @@ fn samples<T>(trials: &[Trial], index: usize, read: impl Fn(&StageReport) -> Opt
 
 /// Returns the largest error among a load stage's probes and displaced groups, or else that of its largest movement.
 /// Those of a seepage stage's flows count too.
-fn movement_error(stage: &Stage, trials: &[Trial], index: usize, largest: [f64; 2]) -> Option<f64> {
+fn movement_error(deck: &Deck, stage: &Stage, trials: &[Trial], index: usize, largest: [f64; 2]) -> Option<f64> {
     let last = &trials.last()?.stages[index].last;
     let error = |floor: f64, read: &dyn Fn(&StageReport) -> Option<Vec3>| {
         // A stage at rest has no indicator, and only passes on the error of the stages before it.
@@ -93,6 +94,22 @@ fn movement_error(stage: &Stage, trials: &[Trial], index: usize, largest: [f64; 
     errors.extend(displaced().map(|(group, _)| error(floor, &|own| Some(own.last.reactions.get(group)?.1))));
     if errors.is_empty() {
         errors.push(error(SMALL_IN_RUN * largest[0], &|own| Some([own.movement?, 0.0, 0.0])));
+    }
+    // The greatest moment of each plate counts too, and the greatest force of any other member. In 3D a moment has no limit where an anchor or a pile meets a plate.
+    for (member, extremes) in trials[trials.len() - 1].stages[index].structures.iter().enumerate() {
+        let is_counted =
+            |&k: &usize| !deck.structures[extremes.structure].is_interface() && (k == 0 || deck.analysis.dim() == 2);
+        let peak = |own: &Extremes, k: usize| own.spans[k][1].max(-own.spans[k][0]);
+        let k = if deck.structures[extremes.structure].is_plate() { 2 } else { 0 };
+        let all = trials[trials.len() - 1]
+            .stages
+            .iter()
+            .flat_map(|own| &own.structures)
+            .filter(|own| own.structure == extremes.structure);
+        let floor = all.fold(0.0, |most, own| peak(own, k).max(most));
+        errors.extend(
+            is_counted(&k).then(|| error(floor, &|own| Some([peak(own.structures.get(member)?, k), 0.0, 0.0]))),
+        );
     }
     let floor = last.flows.iter().fold(0.0, |floor, own| (SMALL_IN_STAGE * own.1.abs()).max(floor));
     let flows = (0..last.flows.len()).filter(|_| trials[trials.len() - 1].stages[index].water.is_flowing);
@@ -156,7 +173,7 @@ impl Estimate {
                 (report.mesh_error, report.associated) = (own.mesh_error, associated);
             }
             if report.status == Status::Completed && !model.deck.seeks_collapse() {
-                report.mesh_error = movement_error(stage, trials, index, largest);
+                report.mesh_error = movement_error(&model.deck, stage, trials, index, largest);
                 errors.push(report.mesh_error);
             }
         }

@@ -1,8 +1,8 @@
 //! An estimate of the memory that a solve will take, beyond the model that is already built.
 
 use crate::analysis::linear_system;
-use crate::deck::{Method, Solver};
-use crate::material::{iterate_width, plastic_width};
+use crate::deck::{Method, Solver, Structure};
+use crate::material::{Flow, iterate_width, plastic_width};
 use crate::model::{Model, Stage};
 use crate::tensor::components;
 
@@ -30,6 +30,7 @@ pub struct Needs {
 fn is_symmetric(model: &Model, stage: &Stage) -> bool {
     let mut materials = model.domain.materials.iter().zip(&model.deck.materials);
     materials.all(|(law, spec)| stage.spec.law_of(law, spec).traits.has_symmetric_tangent)
+        && (stage.spec.flow != Flow::NonAssociated || !model.deck.structures.iter().any(Structure::is_interface))
 }
 
 /// The most vectors that the back end holds. Each kind is kept once a stage has needed it.

@@ -12,6 +12,7 @@ pub mod generate;
 mod gmsh;
 mod group;
 mod limits;
+mod links;
 mod numbering;
 mod order;
 mod orient;
@@ -21,6 +22,7 @@ mod read;
 mod refine;
 mod remedies;
 mod simplices;
+mod split;
 pub mod terrain;
 pub mod topology;
 
@@ -31,10 +33,12 @@ use bisection::{Edge, Lineage};
 pub use cells::Cells;
 pub use group::{BadGroup, DETACHED, Group, Members};
 pub use limits::{check_room, check_shares};
+pub use links::{Form, Link, Links, Role};
 use part::Part;
 pub use partition::Partition;
 use rayon::prelude::*;
 pub use remedies::{MERGE, SAVE_ALL};
+pub use split::Sets;
 
 use crate::element::geometry::Table;
 use crate::element::{MAX_NODES, Shape};
@@ -76,6 +80,7 @@ pub struct Mesh {
     pub lineage: Option<Lineage>,
     /// This is there if the mesh is one rank's part of a whole.
     pub part: Option<Part>,
+    pub links: Links,
 }
 
 /// The positions of a cell's nodes, held on the stack.
@@ -111,6 +116,7 @@ impl Mesh {
             is_polygonal: false,
             lineage: None,
             part: None,
+            links: Links::default(),
         }
     }
 
@@ -158,9 +164,10 @@ impl Mesh {
         [low.map(|x| x - margin), high.map(|x| x + margin)]
     }
 
-    /// Returns the box around the whole mesh.
+    /// Returns the box around the whole mesh, but for any bars that stand out of it.
     pub fn bounds(&self) -> [Vec3; 2] {
-        self.part.as_ref().map_or_else(|| bounds(self.points.iter().copied()), |part| part.bounds)
+        let ground = self.points.iter().enumerate().filter(|own| self.links.role(own.0) == Role::Ground);
+        self.part.as_ref().map_or_else(|| bounds(ground.map(|own| *own.1)), |part| part.bounds)
     }
 
     /// Returns the length of that box's diagonal.

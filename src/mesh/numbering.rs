@@ -46,6 +46,7 @@ impl Mesh {
     fn used_nodes(&self) -> Vec<u32> {
         let mut used = vec![false; self.points.len()];
         self.cells.connectivity().iter().for_each(|&node| used[node as usize] = true);
+        self.links.nodes().for_each(|node| used[node] = true);
         (0..self.points.len() as u32).filter(|&node| used[node as usize]).collect()
     }
 
@@ -65,6 +66,7 @@ impl Mesh {
                 .for_each(|(new, &old)| *new = new_node[old as usize]);
         });
         self.take_nodes(&nodes, &new_node);
+        self.links.renumber_cells(&new_cell);
         for group in self.groups.iter_mut().chain(&mut self.sections) {
             if let Members::Cells(cells) = &mut group.members {
                 cells.iter_mut().for_each(|cell| *cell = new_cell[*cell as usize]);
@@ -77,6 +79,7 @@ impl Mesh {
     /// Keeps these `nodes`, in this order, everywhere but in the cells.
     pub(super) fn take_nodes(&mut self, nodes: &[u32], new_of_old: &[u32]) {
         self.points = nodes.iter().map(|&node| self.points[node as usize]).collect();
+        self.links.take_nodes(nodes, new_of_old);
         if let Some(lineage) = &mut self.lineage {
             lineage.births = nodes.iter().map(|&node| lineage.births[node as usize]).collect();
         }

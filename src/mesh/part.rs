@@ -110,6 +110,8 @@ impl Mesh {
     fn keep(&mut self, kept: &[bool]) {
         let (node_cells, mut used) = (self.node_cells(), self.nodes_of(kept));
         let [new_cell, old_cells] = compact(kept);
+        self.links.nodes().for_each(|node| used[node] = true);
+        self.links.renumber_cells(&new_cell);
         for group in self.groups.iter_mut().chain(&mut self.sections) {
             match &mut group.members {
                 Members::Cells(cells) => {
@@ -153,7 +155,10 @@ impl Mesh {
                 .map(|(_, nodes)| nodes.iter().any(|&node| (owners[node as usize] == rank) == is_owned))
                 .collect()
         };
-        let mut kept = has(self, &owners(self), true);
+        let first_owners = owners(self);
+        let mut kept = has(self, &first_owners, true);
+        self.links.list.retain(|link| link.nodes.iter().any(|&node| first_owners[node as usize] == rank));
+        self.links.list.iter().flat_map(|link| link.cells()).for_each(|cell| kept[cell] = true);
         // A rank that owns nothing keeps one cell, so that no mesh is empty.
         let is_idle = !kept.contains(&true);
         kept[0] |= is_idle;
@@ -163,7 +168,12 @@ impl Mesh {
         let (old_owners, whole) =
             (owners(self), bounds(self.cells.connectivity().iter().map(|&node| self.points[node as usize])));
         let whole = bounds(ranks.concat(whole.to_vec()));
-        let is_border = self.nodes_of(&has(self, &old_owners, false));
+        let mut is_border = self.nodes_of(&has(self, &old_owners, false));
+        for link in
+            self.links.list.iter().filter(|link| link.nodes.iter().any(|&node| old_owners[node as usize] != rank))
+        {
+            link.nodes.iter().for_each(|&node| is_border[node as usize] = true);
+        }
         // The rows that need no ghost come first, so that a product can start on them while the ghosts travel.
         let class =
             |node: usize| if old_owners[node] == rank { usize::from(is_border[node]) } else { 2 + old_owners[node] };
@@ -181,7 +191,19 @@ impl Mesh {
                 shared.insert(id, nodes);
             }
         }
-        let halo = Arc::new(Halo::new(ranks, owned, &ghosts, |[id, a]| shared[&id][a as usize] as usize));
+        let halo = Arc::new(if self.links.are_absent() {
+            Halo::new(ranks, owned, &ghosts, |[id, a]| shared[&id][a as usize] as usize)
+        } else {
+            // Some nodes are in no cell, but all have a lasting number.
+            let (ids, rows): (_, FxHashMap<u32, usize>) =
+                (&self.links.node_ids, self.links.node_ids.iter().copied().zip(0..).collect());
+            Halo::new(
+                ranks,
+                owned,
+                &(owned..ids.len()).map(|node| (owners[node], ids[node])).collect::<Vec<_>>(),
+                |id| rows[&id],
+            )
+        });
         let mut counts = [0.0; Shape::ALL.len()];
         let own = self.cells.iter().filter(|(_, nodes)| (nodes[0] as usize) < owned);
         own.for_each(|(shape, _)| counts[shape as usize] += 1.0);

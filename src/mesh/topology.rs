@@ -1,8 +1,10 @@
 //! Which cells meet at each node and across each face.
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 
-use super::{DETACHED, Mesh};
+use super::{DETACHED, Form, Mesh};
 use crate::element::{MAX_FACES, Shape};
 use crate::error::Result;
 use crate::sparse::Pattern;
@@ -35,6 +37,12 @@ impl Topology {
             .min();
         if let Some((cell, other)) = overlap {
             return Err(mesh.tangled(cell, &format!("overlaps element {}", mesh.tags[other as usize])));
+        }
+        // Cells that an interface parts are still neighbours.
+        for link in mesh.links.list.iter().filter(|link| matches!(link.form, Form::Seam { .. })) {
+            (0..2).for_each(|k| {
+                neighbours[link.faces[k].cell as usize][link.faces[k].local as usize] = link.faces[1 - k].cell
+            });
         }
         topology.neighbours = neighbours;
         topology.boundary = topology.faces_where(mesh, |_, neighbour| neighbour.is_none());
@@ -104,8 +112,8 @@ impl Topology {
         self.faces_where(mesh, |cell, behind| active[cell] && behind.is_none_or(|behind| !active[behind]))
     }
 
-    /// Returns the connected components of the active cells, where cells connect through faces.
-    pub fn pieces(&self, mesh: &Mesh, active: &[bool]) -> Vec<Vec<usize>> {
+    /// Returns the connected components of the active cells, where cells connect through faces that are not `closed`.
+    pub fn pieces(&self, mesh: &Mesh, active: &[bool], closed: &BTreeSet<Face>) -> Vec<Vec<usize>> {
         let mut waiting = active.to_vec();
         let mut pieces = Vec::new();
         for seed in 0..active.len() {
@@ -114,13 +122,20 @@ impl Topology {
             }
             let (mut cells, mut next) = (vec![seed], 0);
             while let Some(&cell) = cells.get(next) {
-                let neighbours = Face::of_cell(mesh, cell).filter_map(|face| self.neighbour(face));
+                let neighbours = Face::of_cell(mesh, cell)
+                    .filter(|face| !closed.contains(face))
+                    .filter_map(|face| self.neighbour(face));
                 cells.extend(neighbours.filter(|&other| std::mem::take(&mut waiting[other])));
                 next += 1;
             }
             pieces.push(cells);
         }
         pieces
+    }
+
+    /// Returns the same face as the cell behind it has it.
+    pub fn opposite(&self, mesh: &Mesh, face: Face) -> Option<Face> {
+        Face::of_cell(mesh, self.neighbour(face)?).find(|&own| self.neighbour(own) == Some(face.cell as usize))
     }
 
     pub fn neighbour(&self, face: Face) -> Option<usize> {

@@ -10,6 +10,7 @@ use super::dofs::DofMap;
 use super::groups::Groups;
 use super::regions::assign_materials;
 use super::space::Space;
+use super::structures::Structures;
 use crate::deck::{Analysis, Deck, MeshSource, Name};
 use crate::element::Element;
 use crate::element::kinematics::Kinematics;
@@ -40,6 +41,7 @@ pub struct Domain {
     pub colours: Vec<Vec<Vec<u32>>>,
     /// The functions of all nodes and, in a quadratic mesh, the linear ones of the corners.
     pub spaces: Vec<Space>,
+    pub structures: Structures,
 }
 
 impl Domain {
@@ -61,10 +63,11 @@ impl Domain {
         let pairs = connectivity.iter().enumerate().map(|(place, &node)| (node, place as u32));
         let levels = if blocks[0].element.shape.is_linear() { &[false][..] } else { &[false, true] };
         let materials = || {
-            // A generated mesh is whole, and a refined or divided one was checked before that.
+            // A generated mesh is whole, and a refined, divided or split one was checked before that.
             let is_checked = matches!(deck.mesh.source, MeshSource::Generator(_))
                 || deck.mesh.refine > 0
                 || deck.mesh.accuracy.is_some()
+                || !deck.structures.is_empty()
                 || mesh.part.is_some();
             let warning = if is_checked { None } else { mesh.check_contact(&topology)? };
             assign_materials(deck, &mesh, &Groups::new(deck, &mesh, &topology)).map(|assigned| (assigned, warning))
@@ -83,6 +86,7 @@ impl Domain {
         let fields = [(DofMap::DISPLACEMENT, mesh.dim, mesh.points.len()), (DofMap::EXCESS, 1, corners)];
         let dofs = DofMap::new(&fields[..1 + usize::from(deck.has_undrained_ground())]);
         Ok(Self {
+            structures: Structures::new(deck, &mesh, &materials, &cell_materials),
             mesh,
             topology,
             up: deck.up,

@@ -6,6 +6,7 @@ use super::domain::Domain;
 use super::groups::Groups;
 use super::makeup::Makeup;
 use super::pieces;
+use super::structures::water::{closed, spread};
 use super::water::Pool;
 use crate::deck::{Deck, Drainage, Kind, MaterialSpec, Name, StageSpec};
 use crate::element::geometry::Table;
@@ -97,7 +98,9 @@ impl Ground<'_> {
         let (mesh, rows) = (&self.domain.mesh, &self.domain.corners().row_of_node);
         let has_mark =
             |&cell: &usize| mesh.cells.corners(cell).iter().any(|&node| marked[rows[node as usize] as usize]);
-        pieces::find(self.domain, cells).into_iter().find(|piece| !mesh.ranks().any(piece.iter().any(has_mark)))
+        pieces::find(self.domain, cells, &closed(self.domain, self.active))
+            .into_iter()
+            .find(|piece| !mesh.ranks().any(piece.iter().any(has_mark)))
     }
 
     fn refuse_impermeable(&self, cells: &[bool], stage: &StageSpec) -> Result<()> {
@@ -266,6 +269,7 @@ impl Conditions {
             });
         }
         let beside = corners_of(domain, &ground.cells(|material| material.drainage == Drainage::Drained));
+        let beside = spread(domain, ground.active, beside);
         let porous: Vec<bool> = wet.iter().zip(&beside).map(|(wet, beside)| wet | beside).collect();
         for name in spec.water.drains.iter().flatten() {
             if ground.groups.ranks.all(ground.rows(name, &porous)?.is_empty()) {

@@ -15,6 +15,7 @@ use crate::tensor::{Vec3, Voigt, components};
 pub struct InitialState {
     pub stress: Vec<f64>,
     pub internal: Vec<f64>,
+    pub links: Vec<f64>,
 }
 
 /// Each law returns a stress outside its yield surface to it; the first stage then restores equilibrium.
@@ -85,5 +86,6 @@ pub fn state(deck: &Deck, domain: &Domain, active: &Makeup, warnings: &mut Vec<S
             material.name.text
         ));
     }
-    Some(InitialState { stress, internal })
+    let links = super::structures::initial_state(domain, active, &stress, |cell| active.spec(deck, cell).is_porous());
+    Some(InitialState { stress, internal, links })
 }

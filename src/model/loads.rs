@@ -8,12 +8,13 @@ use super::constraints::Constraints;
 use super::domain::Domain;
 use super::groups::Groups;
 use super::makeup::Makeup;
+use super::structures::{self, Carriers};
 use super::water::{PorePressure, WaterState};
 use crate::deck::{Deck, Load, Name};
 use crate::element::geometry::{Sample, Table};
 use crate::error::Result;
-use crate::mesh::Cells;
 use crate::mesh::topology::Face;
+use crate::mesh::{Cells, Role};
 use crate::tensor::{Vec3, add_scaled, mean, scaled, sub, unit};
 use crate::text::show;
 
@@ -110,32 +111,70 @@ impl Loads {
             let label = if is_unknown { "weight, if all were dry" } else { "weight" };
             nodal.totals.push(LoadTotal { label: label.into(), area: None, force, arrows: Vec::new() });
         }
-        let mut pressed = BTreeSet::new();
+        let (mut pressed, carriers) = (BTreeSet::new(), Carriers::new(domain, active));
+        structures::water::press(&mut nodal.forces, ground, &water);
+        for (index, structure) in deck.structures.iter().enumerate() {
+            let (sides, weights) = carriers.heavy(deck, index);
+            let total = integrate(&mut nodal.forces, domain, &sides, |side, _| scaled(acceleration, weights[side]));
+            let label = format!("weight of {}", structure.name.text);
+            nodal.totals.extend((total.force != [0.0; 3]).then(|| LoadTotal {
+                label,
+                area: None,
+                force: total.force,
+                arrows: Vec::new(),
+            }));
+        }
+        let lifted = |sides: Cells| -> Cells {
+            sides.iter().map(|(shape, nodes)| carriers.lift((shape, nodes.to_vec()))).collect()
+        };
+        let pushed = |name: &Name, faces: &[Face]| -> Result<Cells> {
+            Ok(faces
+                .iter()
+                .map(|face| carriers.lift(face.side(&domain.mesh)))
+                .chain(carriers.bare_in(groups, name)?)
+                .collect())
+        };
+        let carried = |name: &Name| {
+            Ok::<_, crate::error::Error>(carriers.nodes(groups, name)?.map(|nodes| carriers.spanned(&nodes)))
+        };
         for (name, load) in &self.on_groups {
             let total = match *load {
                 Load::Pressure(None) => continue,
                 Load::Pressure(Some(pressure)) => {
                     let faces = pressure_faces(ground, name, load, &mut nodal.notes)?;
                     nodal.notes.extend(total_under_water(ground, &water, &faces, name, pressure));
-                    let sides = faces.iter().map(|face| face.side(&domain.mesh)).collect();
+                    let sides = pushed(name, &faces)?;
                     pressed.extend(faces);
                     integrate(&mut nodal.forces, domain, &sides, |_, sample| scaled(sample.normal, -pressure))
                 }
                 Load::Surcharge(pressure) => {
                     let faces = pressure_faces(ground, name, load, &mut nodal.notes)?;
-                    let sides = faces.iter().map(|face| face.side(&domain.mesh)).collect();
+                    let sides = pushed(name, &faces)?;
                     integrate(&mut nodal.forces, domain, &sides, |_, sample| scaled(sample.normal, -pressure))
                 }
                 Load::Traction(traction) => {
-                    integrate(&mut nodal.forces, domain, &groups.surface(name, active)?, |_, _| traction)
+                    let sides = match carried(name)? {
+                        Some(sides) => sides.iter().filter(|side| side.0.dim() + 1 == domain.dim()).collect(),
+                        None => lifted(groups.surface(name, active)?),
+                    };
+                    integrate(&mut nodal.forces, domain, &sides, |_, _| traction)
                 }
-                Load::Force(force) => share(&mut nodal.forces, domain, &groups.carriers(name, active)?, force),
+                Load::Force(force) => {
+                    let sides = carried(name)?.map_or_else(|| groups.carriers(name, active).map(lifted), Ok)?;
+                    share(&mut nodal.forces, domain, &sides, force)
+                }
+                Load::Moment(moment) => {
+                    let sides = carriers.turned(&carried(name)?.unwrap_or_default());
+                    let moment = if domain.dim() == 2 { [moment[2], 0.0, 0.0] } else { moment };
+                    let total = share(&mut nodal.forces, domain, &sides, scaled(moment, 1.0 / domain.mesh.links.arm));
+                    LoadTotal { force: [0.0; 3], arrows: Vec::new(), ..total }
+                }
             };
             nodal.totals.push(LoadTotal { label: label(name, load), ..total });
         }
         if !water.is_dry() {
-            let faces = submerged(ground, &water, &pressed);
-            let sides: Cells = faces.iter().map(|face| face.side(&domain.mesh)).collect();
+            let faces = submerged(ground, &carriers, &water, &pressed);
+            let sides: Cells = faces.iter().map(|face| carriers.lift(face.side(&domain.mesh))).collect();
             let total = integrate(&mut nodal.forces, domain, &sides, |side, sample| {
                 scaled(sample.normal, -water.pressure_on(domain, faces[side])(sample.position))
             });
@@ -193,11 +232,11 @@ fn total_under_water(
 }
 
 /// Exposed faces under water. A face that is held along its normal passes the water's pressure to its support.
-fn submerged(ground: &LoadTarget, water: &PorePressure, pressed: &BTreeSet<Face>) -> Vec<Face> {
+fn submerged(ground: &LoadTarget, carriers: &Carriers, water: &PorePressure, pressed: &BTreeSet<Face>) -> Vec<Face> {
     let mesh = &ground.domain.mesh;
-    let faces = ground.domain.topology.exposed(mesh, ground.active).into_iter();
+    let faces = ground.domain.topology.exposed(mesh, ground.active).into_iter().chain(carriers.bare_faces());
     let wet = faces.filter(|face| !pressed.contains(face) && is_wet(ground, water, *face));
-    wet.filter(|face| ground.constraints.is_open(mesh, &face.side(mesh))).collect()
+    wet.filter(|face| ground.constraints.is_open(mesh, &carriers.lift(face.side(mesh)))).collect()
 }
 
 /// Adds the consistent forces of `density`, which is told which of the `sides` a sample is on.
@@ -213,9 +252,10 @@ fn integrate(
     let stride = ranks.count(sides.len()).div_ceil(ARROWS);
     for (index, (shape, nodes)) in sides.iter().enumerate() {
         let (positions, before, is_own) = (domain.mesh.positions(nodes), force, domain.mesh.owns(nodes));
+        let is_ring =
+            domain.is_axisymmetric() && shape.dim() > 0 && domain.mesh.links.role(nodes[0] as usize) != Role::Bar;
         for sample in Table::exact(shape).samples(&positions) {
-            let weight = sample.measure
-                * if domain.is_axisymmetric() && shape.dim() > 0 { TAU * sample.position[0] } else { 1.0 };
+            let weight = sample.measure * if is_ring { TAU * sample.position[0] } else { 1.0 };
             let density = density(index, &sample);
             for (&node, value) in nodes.iter().zip(sample.values) {
                 forces[node as usize] = add_scaled(forces[node as usize], weight * value, density);

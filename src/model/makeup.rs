@@ -6,12 +6,17 @@ use super::domain::Domain;
 use crate::deck::{Deck, MaterialSpec};
 use crate::material::Material;
 
-/// Which cells are there, and of what material. It reads as the list of the first.
+/// Which cells and structures are there, and of what material. It reads as the list of the first.
 #[derive(Clone, Default, PartialEq)]
 pub struct Makeup {
     pub is_there: Vec<bool>,
     /// The place of each cell's material in the deck.
     pub materials: Arc<Vec<u32>>,
+    /// Whether each of the deck's structures is there, and each of the mesh's links. A seam is if water crosses it.
+    pub structures: Vec<bool>,
+    pub links: Vec<bool>,
+    /// The anchors that are being prestressed, each with its force.
+    pub jacks: Vec<(usize, f64)>,
 }
 
 impl std::ops::Deref for Makeup {
@@ -23,9 +28,15 @@ impl std::ops::Deref for Makeup {
 }
 
 impl Makeup {
-    /// Returns all of the ground, with its first materials.
+    /// Returns all of the ground and its structures, with its first materials.
     pub fn whole(domain: &Domain) -> Self {
-        Self { is_there: vec![true; domain.mesh.cells.len()], materials: domain.first_materials.clone() }
+        Self {
+            is_there: vec![true; domain.mesh.cells.len()],
+            materials: domain.first_materials.clone(),
+            structures: vec![true; domain.structures.count],
+            links: vec![true; domain.mesh.links.list.len()],
+            jacks: Vec::new(),
+        }
     }
 
     #[inline(always)]

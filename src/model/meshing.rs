@@ -54,12 +54,15 @@ pub fn prepare(deck: &Deck, ranks: Ranks) -> Result<Mesh> {
     Ok(mesh)
 }
 
-/// Returns this rank's part of a mesh that every rank has whole.
-pub fn divide(mut mesh: Mesh, ranks: Ranks) -> Mesh {
+/// Adds the deck's structures to a mesh that every rank has whole, and returns this rank's part.
+pub fn complete(deck: &Deck, mut mesh: Mesh, ranks: Ranks) -> Result<Mesh> {
+    if !deck.structures.is_empty() {
+        mesh = super::structures::attach(deck, mesh)?;
+    }
     if !ranks.is_alone() {
         mesh.become_part(&Partition::of_mesh(&mesh, ranks));
     }
-    mesh
+    Ok(mesh)
 }
 
 /// Refines and raises a file's mesh. One of several `ranks` does so only near its box of the partition.
@@ -79,7 +82,7 @@ fn enrich(mut mesh: Mesh, deck: &Deck, ranks: Ranks) -> Result<(Mesh, Option<Par
     if raise && raise_first {
         mesh.elevate_order(|a, b| mean([a, b]))?;
     }
-    if refine > 0 || deck.mesh.accuracy.is_some() || !ranks.is_alone() {
+    if refine > 0 || deck.mesh.accuracy.is_some() || !ranks.is_alone() || !deck.structures.is_empty() {
         // Refining leaves the gaps between faces as wide as they were, beside ever smaller cells.
         let warning = mesh.check_contact(&Topology::new(&mesh)?)?;
         mesh.notes.extend(warning);

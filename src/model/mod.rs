@@ -27,6 +27,7 @@ mod rollers;
 mod scaled;
 mod space;
 mod stages;
+pub mod structures;
 mod undrained;
 mod usual_supports;
 mod water;
@@ -35,7 +36,7 @@ pub use block::ElementBlock;
 pub use constraints::Constraints;
 pub use dofs::Field;
 pub use domain::Domain;
-pub use flow::{Boundary, Condition, FlowPlan, corners_of};
+pub use flow::{Boundary, Condition, corners_of};
 use groups::Groups;
 pub use history::History;
 pub use makeup::Makeup;
@@ -68,7 +69,7 @@ pub struct Model {
     pub warnings: Vec<String>,
     /// The time taken to read or generate the mesh, and to refine and number it.
     pub read_seconds: f64,
-    /// The deck's whole mesh, if the domain has only a part of it and it may be refined for an accuracy.
+    /// The deck's whole mesh, if the domain has only a part of it or has split it, and it may be refined for an accuracy.
     whole: Option<Mesh>,
 }
 
@@ -80,10 +81,13 @@ impl Model {
     /// Builds this rank's part of a model. It is collective, as is any method that makes a model or its forces.
     pub fn build_on(deck: Deck, ranks: Ranks) -> Result<Self> {
         ranks.together(|| {
-            let (started, is_kept) = (std::time::Instant::now(), deck.mesh.accuracy.is_some() && !ranks.is_alone());
-            let mesh = meshing::prepare(&deck, if is_kept { Ranks::ALONE } else { ranks });
+            let (started, has_structures) = (std::time::Instant::now(), !deck.structures.is_empty());
+            let is_kept = deck.mesh.accuracy.is_some() && (has_structures || !ranks.is_alone());
+            let is_whole = is_kept || has_structures;
+            let mesh = meshing::prepare(&deck, if is_whole { Ranks::ALONE } else { ranks });
             let mesh = mesh.map_err(|error| error.at(&deck.mesh.place))?;
-            let (mesh, whole) = if is_kept { (meshing::divide(mesh.clone(), ranks), Some(mesh)) } else { (mesh, None) };
+            let whole = is_kept.then(|| mesh.clone());
+            let mesh = if is_whole { meshing::complete(&deck, mesh, ranks)? } else { mesh };
             let read_seconds = started.elapsed().as_secs_f64();
             let domain = Domain::new(&deck, mesh)?;
             Ok(Self { read_seconds, whole, ..Self::on_domain(deck, domain)? })
@@ -120,7 +124,7 @@ impl Model {
     /// The same model on a refinement of its mesh.
     pub fn refined(&self, bisection: &Bisection) -> Result<Self> {
         let model = self.ranks().together(|| {
-            let mesh = meshing::divide(bisection.mesh(), self.ranks());
+            let mesh = meshing::complete(&self.deck, bisection.mesh(), self.ranks())?;
             mesh.check_integration_points()?;
             Self::on_domain(self.deck.clone(), Domain::new(&self.deck, mesh)?)
         })?;
@@ -153,6 +157,11 @@ impl Model {
         }
         let mut active = Makeup::whole(&domain);
         regions::switch(&groups, &deck.initial.inactive, &mut active.is_there, false)?;
+        structures::stages::switch(&deck, &groups, &deck.initial.unbuilt, &mut active, false)?;
+        if !deck.structures.is_empty() {
+            structures::stages::connect(&deck, &domain, &mut active);
+            warnings.extend(structures::stages::warnings(&deck, &domain, &groups)?);
+        }
         let initial = initial::state(&deck, &domain, &active, &mut warnings);
         let stages = stages::plan(&deck, &domain, &groups, active.clone(), &mut warnings)?;
         let (probes, lines) = probes::locate(&deck, &domain)?;

@@ -1,12 +1,15 @@
 //! The pieces of ground that hang together through faces, across all ranks.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use super::domain::Domain;
+use crate::mesh::topology::Face;
 
-/// Returns this rank's active cells of each piece. Every rank lists the same pieces, in the same order.
-pub fn find(domain: &Domain, active: &[bool]) -> Vec<Vec<usize>> {
-    let (mesh, local) = (&domain.mesh, domain.topology.pieces(&domain.mesh, active));
+/// Returns this rank's active cells of each piece, which `closed` faces part. Every rank lists the same pieces, in the same order.
+pub fn find(domain: &Domain, active: &[bool], closed: &BTreeSet<Face>) -> Vec<Vec<usize>> {
+    let (mesh, local) = (&domain.mesh, domain.topology.pieces(&domain.mesh, active, closed));
     let Some(part) = &mesh.part else { return local };
     let (ranks, starts) = (mesh.ranks(), mesh.ranks().starts(local.len()));
     let labelled = || {

@@ -3,6 +3,8 @@
 use super::constraints::Constraints;
 use super::domain::Domain;
 use super::groups::Groups;
+use super::makeup::Makeup;
+use super::structures::Carriers;
 use crate::deck::Name;
 use crate::error::Result;
 use crate::tensor::{AXIS_NAMES, dot};
@@ -29,6 +31,7 @@ impl Plates {
         &self,
         domain: &Domain,
         groups: &Groups,
+        active: &Makeup,
         present: &[bool],
         constraints: &Constraints,
     ) -> Result<Vec<Tie>> {
@@ -37,7 +40,10 @@ impl Plates {
         for (name, axis) in
             self.0.iter().flat_map(|(name, axes)| (0..dim).filter(|&axis| axes[axis]).map(move |axis| (name, axis)))
         {
-            let nodes = groups.all_nodes(name, |node| present[node])?;
+            let nodes = match Carriers::new(domain, active).nodes(groups, name)? {
+                Some(carried) => groups.among_ghosts(carried, |node| present[node]),
+                None => groups.all_nodes(name, |node| present[node])?,
+            };
             let along = |node: u32| constraints.frame(node as usize).map(|direction| direction[axis]);
             if ranks.all(nodes.iter().all(|&node| dot(along(node), along(node)) < 1e-12)) {
                 continue;

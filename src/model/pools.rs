@@ -2,36 +2,53 @@
 
 use super::constraints::Constraints;
 use super::flow::{FlowPlan, Ground};
+use super::structures::Carriers;
 use super::water::{Pool, PorePressure, Site};
 use crate::deck::{Drainage, Kind, MaterialSpec, StageSpec};
 use crate::element::geometry::face_normal;
 use crate::error::Result;
+use crate::mesh::Form;
 use crate::mesh::topology::Face;
 use crate::tensor::{Vec3, mean};
 
-/// Lets a pool stand against the non-porous faces that adjoin it below its level too, such as those of a wall.
+/// Lets a pool stand against the plates and the non-porous faces that adjoin it below its level too.
 pub fn spread(ground: &Ground, constraints: &Constraints, pool: Pool) -> Pool {
     let (domain, mesh) = (ground.domain, &ground.domain.mesh);
-    if ground.deck.materials.iter().all(MaterialSpec::is_porous) {
+    if ground.deck.materials.iter().all(MaterialSpec::is_porous) && mesh.links.are_absent() {
         return pool;
     }
     let mut walls = domain.topology.exposed(mesh, ground.active);
     walls
         .retain(|face| !ground.material(face.cell as usize).is_porous() && constraints.is_open(mesh, &face.side(mesh)));
+    let mut walls: Vec<[Face; 2]> = walls.into_iter().map(|face| [face; 2]).collect();
+    // Water reaches a plate through the absent cell in front of it, and presses on the face behind it.
+    let (carriers, seams) = (
+        Carriers::new(domain, ground.active),
+        mesh.links.list.iter().filter(|own| matches!(own.form, Form::Seam { .. })),
+    );
+    let is_covered = |face: &Face| face.side(mesh).1.iter().all(|&node| carriers.twin(node).is_some());
+    let pairs = seams.flat_map(|link| [[link.faces[0], link.faces[1]], [link.faces[1], link.faces[0]]]);
+    walls.extend(pairs.filter(|[front, _]| !ground.active[front.cell as usize] && is_covered(front)));
     let mut is_wet = vec![false; mesh.points.len()];
+    let mut is_pressed = is_wet.clone();
     pool.nodes.iter().for_each(|&node| is_wet[node as usize] = true);
-    let reaches = |face: &Face, is_wet: &[bool]| {
+    let reaches = |[face, _]: &[Face; 2], is_wet: &[bool]| {
         let (corners, count) = face.corners(mesh);
         corners[..count].iter().any(|&node| is_wet[node as usize] && mesh.points[node as usize][domain.up] < pool.level)
     };
     while mesh.ranks().any(walls.iter().any(|face| reaches(face, &is_wet))) {
-        let reached: Vec<Face> = walls.extract_if(.., |face| reaches(face, &is_wet)).collect();
-        for (corners, count) in reached.iter().map(|face| face.corners(mesh)) {
-            corners[..count].iter().for_each(|&node| is_wet[node as usize] = true);
+        let reached: Vec<[Face; 2]> = walls.extract_if(.., |face| reaches(face, &is_wet)).collect();
+        for (side, marks) in [&mut is_wet, &mut is_pressed].into_iter().enumerate() {
+            for (corners, count) in reached.iter().map(|faces| faces[side].corners(mesh)) {
+                corners[..count].iter().for_each(|&node| marks[node as usize] = true);
+            }
+            mesh.exchange_flags(marks);
         }
-        mesh.exchange_flags(&mut is_wet);
     }
-    Pool { nodes: (0..is_wet.len() as u32).filter(|&node| is_wet[node as usize]).collect(), ..pool }
+    Pool {
+        nodes: (0..is_wet.len() as u32).filter(|&node| is_wet[node as usize] || is_pressed[node as usize]).collect(),
+        ..pool
+    }
 }
 
 /// Returns where some face of the ground that is there `is_wanted`, if any is.

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::domain::Domain;
 use super::makeup::Makeup;
+use super::structures::Carriers;
 use crate::deck::{Deck, Name};
 use crate::element::geometry;
 use crate::error::Result;
@@ -71,6 +72,16 @@ fn place(domain: &Domain, positions: &[Vec3]) -> Option<Vec<Probe>> {
 impl Probe {
     pub fn cells(&self) -> impl Iterator<Item = usize> {
         self.hits.iter().map(|hit| hit.0)
+    }
+
+    /// Returns the shares of the nodes at a probe that lies on a plate with no ground on either side.
+    pub fn on_plate(&self, domain: &Domain, active: &Makeup, carriers: &Carriers) -> Option<Vec<(usize, f64)>> {
+        let shares = |&(cell, at): &(usize, Vec3)| {
+            let (cells, is_bare) = (&domain.mesh.cells, self.cells().all(|cell| !active[cell]));
+            let shares = cells.nodes(cell).iter().zip(cells.shape(cell).values(at)).filter(|own| own.1.abs() > ON_FACE);
+            shares.map(|(&node, share)| Some((carriers.twin(node).filter(|_| is_bare)? as usize, share))).collect()
+        };
+        self.hits.iter().find_map(shares)
     }
 
     /// `None` where there is no ground. On a boundary between materials, the stress is that of the one listed first.

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use super::constraints::{Constraints, Frame};
 use super::domain::Domain;
 use super::groups::Groups;
+use super::makeup::Makeup;
 use super::rollers::{extend, roller_frame, roller_normals};
-use crate::deck::{Hold, Motion, Name};
+use super::structures::Carriers;
+use crate::deck::{Hold, Motion, Name, Support};
 use crate::error::Result;
-use crate::mesh::Mesh;
+use crate::mesh::{Mesh, Role};
 use crate::tensor::{AXES, AXIS_NAMES, Vec3};
 use crate::text::show_point;
 
@@ -29,6 +31,7 @@ pub struct Restrained {
 struct Restraint {
     name: Name,
     support: Hold,
+    rotations: [bool; 3],
     displaced: [bool; 3],
     /// The movement in the current stage.
     movement: [Option<f64>; 3],
@@ -47,6 +50,7 @@ impl Restraints {
             self.0.push(Restraint {
                 name: name.clone(),
                 support: Hold::FREE,
+                rotations: [false; 3],
                 displaced: [false; 3],
                 movement: [None; 3],
             });
@@ -59,14 +63,15 @@ impl Restraints {
     pub fn change(
         &mut self,
         groups: &Groups,
-        supports: &[(Name, Hold)],
+        supports: &[(Name, Support)],
         displacements: &[(Name, [Motion; 3])],
     ) -> Result<()> {
         self.0.iter_mut().for_each(|restraint| restraint.movement = [None; 3]);
-        for (name, hold) in supports {
+        for (name, Support { hold, rotations }) in supports {
             let restraint = self.entry(groups, name)?;
-            restraint.support = *hold;
-            restraint.displaced = restraint.displaced.map(|displaced| displaced && *hold != Hold::FREE);
+            (restraint.support, restraint.rotations) = (*hold, *rotations);
+            restraint.displaced =
+                restraint.displaced.map(|displaced| displaced && (*hold != Hold::FREE || rotations.contains(&true)));
         }
         for (name, motions) in displacements {
             let restraint = self.entry(groups, name)?;
@@ -82,18 +87,39 @@ impl Restraints {
         Ok(())
     }
 
-    pub fn resolve(&self, domain: &Domain, groups: &Groups, active: &[bool], present: &[bool]) -> Result<Restrained> {
+    pub fn resolve(&self, domain: &Domain, groups: &Groups, active: &Makeup, present: &[bool]) -> Result<Restrained> {
         let on_axis = |node: usize| domain.is_axisymmetric() && domain.mesh.points[node][0] == 0.0;
-        let mask = |node: usize| if present[node] { u32::from(on_axis(node)) } else { Constraints::ALL_HELD };
+        let is_idle = |node: usize| domain.dim() == 2 && domain.mesh.links.role(node) == Role::Rotation;
+        let mask = |node: usize| {
+            if present[node] { u32::from(on_axis(node)) | u32::from(is_idle(node)) << 1 } else { Constraints::ALL_HELD }
+        };
         let mut frame_of_node: Vec<u32> = (0..present.len()).map(mask).collect();
         let mut moved: BTreeMap<u32, [Option<f64>; 3]> = BTreeMap::new();
         let mut rollers: BTreeMap<u32, Vec<Vec3>> = BTreeMap::new();
-        let mut held = Vec::new();
-        for Restraint { name, support, displaced, movement } in &self.0 {
+        let (mut held, carriers) = (Vec::new(), Carriers::new(domain, active));
+        for Restraint { name, support, rotations, displaced, movement } in &self.0 {
             let mut components = Vec::new();
             let axes = (0..3).filter(|&axis| displaced[axis] || matches!(support, Hold::Axes(axes) if axes[axis]));
-            let mut nodes = if axes.clone().count() > 0 { groups.nodes(name)? } else { Vec::new() };
+            // A group that lies on a structure holds that alone. Any other holds the ground, and the sheets that cross it.
+            let carried = carriers.nodes(groups, name)?;
+            let with_twin = |node: u32| {
+                [
+                    carried.is_none().then_some(node),
+                    carriers.twin(node).filter(|&twin| twin != node || carried.is_some()),
+                ]
+            };
+            let mut nodes: Vec<u32> = match &carried {
+                _ if axes.clone().count() == 0 && !rotations.contains(&true) => Vec::new(),
+                Some(nodes) => nodes.iter().copied().collect(),
+                None => groups.nodes(name)?.into_iter().flat_map(with_twin).flatten().collect(),
+            };
             nodes.retain(|&node| present[node as usize] && domain.mesh.owns(&[node]));
+            nodes.sort_unstable();
+            nodes.dedup();
+            let turns = if domain.dim() == 2 { [rotations[2], false, false] } else { *rotations };
+            for node in nodes.iter().flat_map(|&node| carriers.rotations(node)) {
+                (0..3).for_each(|axis| frame_of_node[node as usize] |= u32::from(turns[axis]) << axis);
+            }
             if movement.iter().any(Option::is_some) && groups.ranks.all(nodes.is_empty()) {
                 return Err(name
                     .place
@@ -115,7 +141,11 @@ impl Restraints {
                 }
             }
             if *support == Hold::Normal {
-                for (node, normals) in roller_normals(domain, groups, name, active)? {
+                let found = roller_normals(domain, groups, name, active)?.into_iter();
+                let with_twins = found.flat_map(|(node, normals)| {
+                    with_twin(node).into_iter().flatten().map(move |own| (own, normals.clone()))
+                });
+                for (node, normals) in with_twins.collect::<BTreeMap<_, _>>() {
                     let mut basis: Vec<Vec3> = axes.clone().map(|axis| AXES[axis]).collect();
                     components.extend(
                         normals.iter().filter_map(|&normal| extend(&mut basis, normal)).map(|normal| (node, normal)),

@@ -32,11 +32,19 @@ pub fn list(spec: &StageSpec, ground: &LoadTarget, ends: [&Loads; 2]) -> Result<
             Ok(match loads.clone().take(ground.groups, name, load)? {
                 Some(Load::Pressure(Some(pressure)) | Load::Surcharge(pressure)) => number(pressure),
                 Some(Load::Traction(vector) | Load::Force(vector)) => vector,
+                Some(Load::Moment(vector)) => {
+                    if ground.domain.dim() == 2 {
+                        number(vector[2])
+                    } else {
+                        vector
+                    }
+                }
                 _ if matches!(load, Load::Pressure(_)) => number(loads.free_water_on(ground, name)?),
                 _ => [0.0; 3],
             })
         };
-        let is_vector = matches!(load, Load::Traction(_) | Load::Force(_));
+        let is_vector = matches!(load, Load::Traction(_) | Load::Force(_))
+            || (matches!(load, Load::Moment(_)) && ground.domain.dim() == 3);
         let ends = [value(ends[0])?, value(ends[1])?];
         scaled.push(Scaled { key: load.key(), group: Some(name.text.clone()), is_vector, ends });
     }

@@ -24,7 +24,13 @@ impl Space {
     pub fn new(mesh: &Mesh, topology: &Topology, blocks: &[ElementBlock], corners_only: bool) -> Result<Self> {
         let nodes = |cell: usize| if corners_only { mesh.cells.corners(cell) } else { mesh.cells.nodes(cell) };
         let cells_at = |node: u32| topology.node_cells.row(node as usize).iter().map(|&cell| cell as usize);
-        let belongs = |node: &u32| cells_at(*node).any(|cell| nodes(cell).contains(node));
+        let links = &mesh.links.list;
+        let pairs =
+            links.iter().zip(0..).flat_map(|(link, index)| link.nodes_in(corners_only).map(move |node| (node, index)));
+        let node_links = Pattern::from_pairs(mesh.links.roles.len(), links.len(), pairs);
+        let links_at = |node: u32| if links.is_empty() { &[] } else { node_links.row(node as usize) };
+        let belongs =
+            |node: &u32| cells_at(*node).any(|cell| nodes(cell).contains(node)) || !links_at(*node).is_empty();
         let node_of_row: Vec<u32> = (0..mesh.points.len() as u32).into_par_iter().filter(belongs).collect();
         let mut row_of_node = vec![DETACHED; mesh.points.len()];
         node_of_row.iter().enumerate().for_each(|(row, &node)| row_of_node[node as usize] = row as u32);
@@ -32,6 +38,9 @@ impl Space {
         let pattern = Pattern::from_rows(node_of_row.len(), node_of_row.len(), |row, set| {
             if mesh.owns(&node_of_row[row..]) {
                 cells_at(node_of_row[row]).flat_map(nodes).for_each(|&node| set.insert(row_of_node[node as usize]));
+                let linked =
+                    links_at(node_of_row[row]).iter().flat_map(|&link| links[link as usize].nodes_in(corners_only));
+                linked.for_each(|node| set.insert(row_of_node[node as usize]));
             }
         });
         if (0..pattern.rows()).any(|row| pattern.range(row).len() > usize::from(u16::MAX)) {

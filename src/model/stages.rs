@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::body_force;
 use super::constraints::Constraints;
 use super::domain::Domain;
@@ -17,7 +15,7 @@ use super::pools;
 use super::restraints::{Held, Restrained, Restraints};
 use super::scaled::{self, Scaled};
 use super::water::{PorePressure, WaterState};
-use super::{regions, rigid, undrained};
+use super::{regions, rigid, structures, undrained};
 use crate::deck::{Deck, InitialStress, Kind, Load, MaterialSpec, StageSpec};
 use crate::error::Result;
 use crate::material::Flow;
@@ -39,7 +37,7 @@ pub struct Stage {
     pub spec: StageSpec,
     pub active: Arc<Makeup>,
     pub constraints: Arc<Constraints>,
-    /// Whether an active cell has each node.
+    /// Whether an active cell or link has each node.
     pub present: Arc<[bool]>,
     /// The prescribed movement of this rank's own nodes during the stage, and whether any rank has one.
     pub movement: Vec<(u32, Vec3)>,
@@ -73,7 +71,7 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// Says whether no region was added, removed or changed between two stages.
+    /// Says whether no region or structure was added, removed or changed between two stages.
     pub fn has_ground_of(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.active, &other.active)
     }
@@ -152,12 +150,8 @@ impl Planner<'_> {
     fn next(&mut self, spec: &StageSpec, previous: Option<&Stage>) -> Result<Stage> {
         let (deck, domain, groups) = (self.deck, self.domain, self.groups);
         self.switch_regions(spec)?;
-        let cells_at = |node| domain.topology.node_cells.row(node).iter();
-        let mut present: Vec<bool> = (0..domain.mesh.points.len())
-            .into_par_iter()
-            .map(|node| cells_at(node).any(|&cell| self.active[cell as usize]))
-            .collect();
-        domain.mesh.exchange_flags(&mut present);
+        let present = structures::stages::connect(deck, domain, &mut self.active);
+        structures::stages::check(deck, domain, spec, &self.active, &present)?;
         self.restraints.change(groups, &spec.supports, &spec.displacements)?;
         let Restrained { constraints, movement, held } =
             self.restraints.resolve(domain, groups, &self.active, &present)?;
@@ -167,16 +161,18 @@ impl Planner<'_> {
         let constraints = match same_ground {
             Some(previous) if ranks.all(*previous.constraints == constraints) => previous.constraints.clone(),
             _ => {
-                rigid::refuse_free_motion(domain, &self.active, &present, &constraints).map_err(|mut error| {
-                    error.message = format!("in the stage `{}`, {}", spec.name, error.message);
-                    error
-                })?;
+                rigid::refuse_free_motion(deck, domain, &self.active, &present, &constraints).map_err(
+                    |mut error| {
+                        error.message = format!("in the stage `{}`, {}", spec.name, error.message);
+                        error
+                    },
+                )?;
                 Arc::new(constraints)
             }
         };
 
         self.plates.change(groups, &spec.plates)?;
-        let ties = self.plates.resolve(domain, groups, &present, &constraints)?;
+        let ties = self.plates.resolve(domain, groups, &active, &present, &constraints)?;
         let ties = previous
             .filter(|own| ranks.all(own.ties[..] == ties[..]))
             .map_or_else(|| ties.into(), |own| own.ties.clone());
@@ -208,6 +204,7 @@ impl Planner<'_> {
                     && Arc::ptr_eq(&own.ties, &ties)
                     && own.loads.loads == self.loads
                     && !own.spec.seeks_collapse()
+                    && own.spec.relax.is_none()
             });
         let goes_on = |own: &Stage| {
             own.only_drains && own.spec.flow == spec.flow && ranks.all(own.flow.is_drained == flow.is_drained)
@@ -344,7 +341,10 @@ impl Planner<'_> {
                 .error("this stage removes and adds the same ground")
                 .remedy("use one stage for each"));
         }
-        if !self.groups.ranks.any(self.active.contains(&true)) {
+        structures::stages::change(self.deck, self.groups, spec, &mut self.active)?;
+        let has_plate =
+            self.deck.structures.iter().zip(&self.active.structures).any(|(own, &is_there)| is_there && own.is_plate());
+        if !self.groups.ranks.any(self.active.contains(&true)) && !has_plate {
             return Err(spec
                 .place
                 .error(format!("no ground is left in the stage `{}`", spec.name))

@@ -96,7 +96,10 @@ pub fn refuse_sealed(
             |&node: &u32| flow.is_drained.get(domain.corners().row_of_node[node as usize] as usize) == Some(&true);
         ground.material(cell).storage > 0.0 || mesh.cells.corners(cell).iter().any(is_drained)
     };
-    for piece in pieces::find(domain, &cells).into_iter().filter(|piece| !ranks.any(piece.iter().any(can_give))) {
+    for piece in pieces::find(domain, &cells, &Default::default())
+        .into_iter()
+        .filter(|piece| !ranks.any(piece.iter().any(can_give)))
+    {
         let mut of_node = vec![[0.0; 3]; mesh.points.len()];
         for &cell in &piece {
             for (&node, &gain) in mesh.cells.nodes(cell).iter().zip(&gains[mesh.cells.offset(cell)..]) {

@@ -53,7 +53,7 @@ impl<'a> Helper<'a> {
             match task {
                 Task::Mesh(start) => self.latest = Some(Arc::new(*start)),
                 Task::State(snapshot, _) => self.latest = Some(snapshot),
-                Task::Step(_) | Task::StageEnd(..) => {}
+                Task::Step(_) | Task::StageEnd(..) | Task::Structures(..) => {}
             }
         }
         let (model, ranks) = (self.model, self.model.ranks());

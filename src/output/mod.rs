@@ -21,6 +21,7 @@ mod record;
 mod report;
 mod rows;
 mod seal;
+pub mod structures;
 pub mod summary;
 pub mod tables;
 mod vtkhdf;
@@ -116,11 +117,14 @@ impl<'scope, 'a> Output<'scope, 'a> {
                 let state = state.map(|snapshot| Task::State(snapshot, wanted));
                 self.worker.send([Task::Step(step.clone())].into_iter().chain(state))?;
             }
-            Event::StageEnd { index, lines, report } => {
+            Event::StageEnd { index, lines, report, pieces } => {
                 let is_whole = report.status != Status::Interrupted;
                 let state = fetch()?.map(|snapshot| Task::State(snapshot, [fields != Fields::None, false]));
                 let end = Task::StageEnd(index, if is_whole { lines.to_vec() } else { Vec::new() });
-                self.worker.send(state.into_iter().chain([end]))?;
+                let stands = structures::summary::stands(&self.model.stages[index], report.status);
+                let members = (is_whole && !self.model.deck.structures.is_empty())
+                    .then(|| Task::Structures(index, stands, pieces.to_vec()));
+                self.worker.send(state.into_iter().chain([end]).chain(members))?;
             }
             _ => {}
         }

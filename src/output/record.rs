@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::rows::Prefix;
+use super::structures::Kept;
 use super::vtkhdf::Extent;
 use crate::analysis::{Reading, Step};
 
@@ -30,6 +31,8 @@ pub struct Record {
     /// The drawing of each stage's last step, as far back as the report can show them.
     pub drawings: BTreeMap<usize, Arc<str>>,
     pub results: Extent,
+    #[serde(default)]
+    pub structures: Kept,
 }
 
 impl Record {

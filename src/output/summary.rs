@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::structures::summary as structures;
 use super::wording;
 use crate::analysis::{Comparison, Exit, Mechanism, MeshResult, Reading, StageReport, Status, Step, WaterReport};
 use crate::deck::{FLOWS, KINDS, Kind, Motion, word};
@@ -148,6 +149,8 @@ pub fn stage(model: &Model, stage: &Stage, report: &StageReport) -> Value {
         "message": report.message,
         "probes": probes.collect::<Map<_, _>>(),
         "reactions": reactions.collect::<Map<_, _>>(),
+        "structures": structures::list(model, &report.structures, false),
+        "interfaces": structures::list(model, &report.structures, true),
         "time": report.last.time,
         "flows": report.last.flows.iter().map(|(name, rate)| (name.clone(), json!(rate + 0.0))).collect::<Map<_, _>>(),
         "water_balance": report.water.balance,
@@ -174,6 +177,7 @@ pub fn blank_stage(model: &Model, index: usize) -> Value {
     let report = StageReport {
         mechanism: Some(Mechanism::default()),
         water,
+        structures: structures::blank(planned),
         associated: planned.spec.compare.then(|| Comparison::of(&blank, Status::Completed)),
         ..blank
     };
@@ -197,6 +201,7 @@ impl Summary {
             "unknowns": model.domain.whole_unknowns(),
             "warnings": self.warnings(model),
             "stages": stages.collect::<Vec<_>>(),
+            "envelopes": structures::list(model, &structures::envelopes(model, &self.stages), false),
             "seconds": self.seconds,
         })
     }

@@ -1,8 +1,8 @@
 //! A stage's result in words, for the terminal and the report alike.
 
-use super::water;
+use super::{structures, water};
 use crate::analysis::{LEAST_LOAD, StageReport, Status};
-use crate::deck::{Deck, Hold, InitialStress, Kind, MaterialSpec, Name, Quantity};
+use crate::deck::{Deck, Hold, InitialStress, Kind, MaterialSpec, Name, Quantity, Support};
 use crate::element::Integration;
 use crate::error::Error;
 use crate::material::{Flow, Material};
@@ -132,6 +132,7 @@ pub fn answer(stage: &Stage, report: &StageReport, deck: &Deck) -> String {
     let details = bound
         .into_iter()
         .chain(water::details(stage, report, deck))
+        .chain(structures::words::yielded(deck, &report.structures))
         .chain(error)
         .chain(steps)
         .chain(comparison(stage, report, deck))
@@ -264,7 +265,7 @@ pub fn derived(law: &Material) -> String {
 
 /// Says what holds the ground and what its numbers are in, where the reader cannot see that in the deck or the results.
 pub fn conventions(deck: &Deck) -> impl Iterator<Item = String> {
-    let describe = |(name, hold): &(Name, Hold)| match hold {
+    let describe = |(name, support): &(Name, Support)| match support.hold {
         Hold::Axes(held) if held.iter().filter(|&&held| held).count() > 1 => format!("`{}` is fixed", name.text),
         _ => format!("`{}` is on rollers", name.text),
     };

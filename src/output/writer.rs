@@ -13,9 +13,11 @@ use super::names::{CHECKPOINT, HISTORY, LINES, RESULTS};
 use super::record::{Lines, Record};
 use super::report::{Sketch, drawing};
 use super::rows::Rows;
+use super::structures::Files;
 use super::summary::Writing;
 use super::vtkhdf::Results;
 use super::{hdf, tables};
+use crate::analysis::stations::Piece;
 use crate::analysis::{Snapshot, Step};
 use crate::error::{Error, Result};
 use crate::model::Model;
@@ -29,6 +31,8 @@ pub enum Task {
     State(Arc<Snapshot>, [bool; 2]),
     /// The end of a stage, with its readings along lines. It follows the state of the stage's last step, if it had one.
     StageEnd(usize, Lines),
+    /// The structures at the end of a stage, and whether that stands.
+    Structures(usize, bool, Vec<Piece>),
 }
 
 pub struct Writer<'a> {
@@ -46,6 +50,7 @@ pub struct Writer<'a> {
     is_ours: bool,
     history: Option<Rows<'a>>,
     lines: Option<Rows<'a>>,
+    structures: Files<'a>,
     results: Option<Results>,
     /// The latest view, with the stage that it was made for.
     view: Option<(usize, Arc<View>)>,
@@ -71,6 +76,7 @@ impl<'a> Writer<'a> {
             is_ours,
             history: None,
             lines: None,
+            structures: Files::new(model, folder),
             results: None,
             view: None,
             latest: None,
@@ -79,6 +85,7 @@ impl<'a> Writer<'a> {
         if is_ours {
             // Steps after the checkpoint are solved again, so the files go back to it, by way of copies.
             let carried = writer.carry_results_on().and_then(|()| writer.start_history());
+            let carried = carried.and_then(|()| writer.structures.carry_on(&writer.record.structures));
             if let Err(error) = carried.and_then(|()| writer.carry_lines_on()) {
                 _ = writer.close();
                 return Err(error);
@@ -201,6 +208,7 @@ impl<'a> Writer<'a> {
                 let row = tables::history_row(self.model, &self.held, &step);
                 self.history.as_mut().expect("taken over").append(&row)?;
                 self.record.lines_file = self.lines.as_ref().map(Rows::so_far);
+                self.record.structures.file = self.structures.so_far();
                 self.record.steps.push(step);
             }
             Task::State(snapshot, [fields, checkpoint]) => {
@@ -225,6 +233,10 @@ impl<'a> Writer<'a> {
                     self.take_over()?;
                     self.save_lines(index, lines)?;
                 }
+            }
+            Task::Structures(index, stands, pieces) => {
+                self.take_over()?;
+                self.structures.add(index, stands, &pieces, &mut self.record.structures)?;
             }
         }
         Ok(())

@@ -42,7 +42,7 @@ pub fn run<B: Backend>(
     }
     let pores = pores::of_cells(model, stage, &stage.flow.cells, 1.0);
     let mut seepage = Seepage {
-        surface: Surface::new(problem.backend, model, &stage.flow, &pores, problem.profile)?,
+        surface: Surface::new(problem.backend, model, stage, &pores, problem.profile)?,
         wells: Wells::new(model, stage),
     };
     let convergence = match stage.spec.water.time {

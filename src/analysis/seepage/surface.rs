@@ -7,10 +7,11 @@ use super::storage::Storing;
 use crate::analysis::equilibrium::Iterations;
 use crate::analysis::linear_system;
 use crate::analysis::newton::{Convergence, Watch};
+use crate::analysis::pores::conductance;
 use crate::backend::{Backend, CellPores, SeepNode};
 use crate::error::Result;
 use crate::linear::ScalarSolver;
-use crate::model::{Condition, FlowPlan, Model, Space, corners_of};
+use crate::model::{Condition, Model, Space, Stage, corners_of};
 use crate::profile::{Phase, Profile};
 
 /// The flow that is not accounted for, as a share of that through the ground; and the same of each head's error.
@@ -60,13 +61,13 @@ impl<'a, B: Backend> Surface<'a, B> {
     pub fn new(
         backend: &'a B,
         model: &'a Model,
-        flow: &FlowPlan,
+        stage: &Stage,
         pores: &[CellPores],
         profile: &'a Profile,
     ) -> Result<Self> {
-        let (domain, corners) = (&model.domain, model.domain.corners());
+        let (domain, corners, flow) = (&model.domain, model.domain.corners(), &stage.flow);
         let (conductance, [low, high]) =
-            (backend.conductance(domain, pores)?, domain.mesh.bounds().map(|own| own[domain.up]));
+            (conductance(backend, domain, stage, pores)?, domain.mesh.bounds().map(|own| own[domain.up]));
         let (datum, count) = (0.5 * (low + high), corners.node_of_row.len());
         let heights: Vec<f64> =
             corners.node_of_row.iter().map(|&node| domain.mesh.points[node as usize][domain.up] - datum).collect();

@@ -113,7 +113,7 @@ impl Body<Cpu> for CpuBody<'_> {
         let dirty: Vec<bool> = (0..node_cells.rows())
             .into_par_iter()
             .with_min_len(4096)
-            .map(|node| node < owned && node_cells.row(node).iter().any(changes))
+            .map(|node| node < owned && (node_cells.row(node).iter().any(changes) || self.cells.domain.is_linked(node)))
             .collect();
         let (may_yield, varying, reliefs) = (self.may_yield, &self.varying[..], &self.reliefs[..]);
         let at = Linearisation { history, increment, may_yield, varying, reliefs, blend, dirty: &dirty };

@@ -1,6 +1,6 @@
 //! Products with block matrices.
 
-use crate::backend::Matrices;
+use crate::backend::{Matrices, Vectors};
 use crate::error::Result;
 use crate::sparse::with_block_size;
 use std::borrow::Cow;
@@ -124,6 +124,10 @@ impl Matrices for Cpu {
 
     fn download_matrix<'a>(&self, matrix: &'a BlockMatrix) -> Result<Cow<'a, BlockMatrix>> {
         Ok(Cow::Borrowed(matrix))
+    }
+
+    fn add_blocks(&self, values: &[f64], entries: &[u32], matrix: &mut BlockMatrix) -> Result<()> {
+        self.scatter(values, entries, matrix.size * matrix.size, &mut matrix.values)
     }
 
     fn spmv(&self, matrix: &BlockMatrix, x: &Vec<f64>, y: &mut Vec<f64>) -> Result<()> {

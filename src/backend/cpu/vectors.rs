@@ -75,6 +75,13 @@ impl Vectors for Cpu {
         Ok(indices.iter().map(|&index| vector[index as usize]).collect())
     }
 
+    fn scatter(&self, values: &[f64], rows: &[u32], width: usize, vector: &mut Vec<f64>) -> Result<()> {
+        for (values, &row) in values.chunks_exact(width).zip(rows) {
+            vector[row as usize * width..].iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+        }
+        Ok(())
+    }
+
     fn copy(&self, from: &Vec<f64>, to: &mut Vec<f64>) -> Result<()> {
         convert(from, to, |&value| value);
         Ok(())

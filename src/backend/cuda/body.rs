@@ -68,6 +68,8 @@ pub struct CudaBody<'a> {
     needed: Buffer<u8>,
     /// For each node, whether its rows are assembled again.
     dirty: Buffer<u8>,
+    /// The nodes that are always dirty, since structures add to their rows.
+    linked: Buffer<u8>,
     yielded: Buffer<u64>,
     /// What damping keeps of each point's last iterate. It is empty until an iteration is first damped.
     last: Vector,
@@ -178,6 +180,11 @@ impl<'a> CudaBody<'a> {
             stale: flags()?,
             needed: flags()?,
             dirty: device.zeros(mesh.points.len())?,
+            linked: device.buffer(
+                &(0..mesh.points.len())
+                    .map(|node| u8::from(node < mesh.owned_nodes() && domain.is_linked(node)))
+                    .collect::<Vec<_>>(),
+            )?,
             yielded: device.zeros(1)?,
             last: device.zeros(0)?,
             is_damped: false,
@@ -371,7 +378,7 @@ impl Body<Cuda> for CudaBody<'_> {
         matrices: &mut [Matrix],
     ) -> Result<()> {
         let (device, domain) = (&self.cuda.device, self.domain);
-        device.clear(&mut self.dirty)?;
+        device.copy(&self.linked, &mut self.dirty)?;
         for (block, cells) in domain.blocks.iter().zip(&self.blocks) {
             let (count, first, connectivity) = (block.cells.len(), block.cells.start, self.connectivity_of(block));
             let arguments = words![

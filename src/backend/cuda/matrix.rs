@@ -134,6 +134,10 @@ impl Matrices for Cuda {
         }))
     }
 
+    fn add_blocks(&self, values: &[f64], entries: &[u32], matrix: &mut Matrix) -> Result<()> {
+        self.scatter(values, entries, matrix.size * matrix.size, &mut matrix.values)
+    }
+
     fn spmv(&self, matrix: &Matrix, x: &Vector, y: &mut Vector) -> Result<()> {
         matrix.spmv(self, x, y)
     }

@@ -133,6 +133,15 @@ impl Vectors for Cuda {
         self.download(&values)
     }
 
+    fn scatter(&self, values: &[f64], rows: &[u32], width: usize, vector: &mut Vector) -> Result<()> {
+        assert!(values.len() == rows.len() * width && rows.iter().all(|&row| (row as usize + 1) * width <= vector.len));
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let (values, rows) = (self.device.buffer(values)?, self.device.buffer(rows)?);
+        self.on_vectors("scatter", values.len, &words![values.len, width, values, rows, vector], &[])
+    }
+
     fn copy(&self, from: &Vector, to: &mut Vector) -> Result<()> {
         self.device.copy(from, to)
     }

@@ -33,7 +33,9 @@ pub fn strong_couplings(matrix: &BlockMatrix, nodes: &NearNullSpace, all: bool) 
     };
     let measures = |node: usize| {
         couplings(node).fold((0.0, f64::INFINITY), |(own, nearest), (other, size)| {
-            if other == node { (size, nearest) } else { (own, nearest.min(apart(node, other))) }
+            // Nodes may share a place, as across an interface.
+            let square = Some(apart(node, other)).filter(|&square| square > 0.0).unwrap_or(nearest);
+            (if other == node { size } else { own }, nearest.min(square))
         })
     };
     let mut of_rows: Vec<[f64; 2]> = (0..count * rows).into_par_iter().map(|row| measures(row / rows).into()).collect();

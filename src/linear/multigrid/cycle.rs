@@ -84,7 +84,7 @@ impl<B: Algebra> Multigrid<B> {
         hierarchy: Hierarchy,
         scale: f64,
     ) -> Result<Self> {
-        let Hierarchy { positions, prolongators, null_space, is_nearly_singular } = hierarchy;
+        let Hierarchy { positions, prolongators, null_space, is_nearly_singular, has_translations } = hierarchy;
         let (size, mut links, mut transfers) = (layout.block, None, Vec::new());
         let mut patterns = layout.patterns[..assembled.len()].to_vec();
         // Much of each of these three is serial, so they run side by side. Only the last is collective.
@@ -101,7 +101,8 @@ impl<B: Algebra> Multigrid<B> {
         let mut lines = lines.map(|lines| backend.lines(lines, size)).transpose()?;
         // Packing suits the levels on the mesh, whose translations it keeps.
         // Across flattened cells it would lose the weak couplings.
-        let on_mesh = if lines.is_some() || is_nearly_singular { Storage::Rounded } else { Storage::Packed };
+        let on_mesh =
+            if lines.is_some() || is_nearly_singular || !has_translations { Storage::Rounded } else { Storage::Packed };
         let (mut levels, mut vectors, mut bytes) = (Vec::new(), Vec::new(), 0.0);
         let mut add_level =
             |[restrict, prolong]: [&B::Matrix; 2], transfer: &Pattern, gathering: Option<&Arc<Halo>>| -> Result<()> {

@@ -36,4 +36,6 @@ pub struct Hierarchy<'a> {
     pub null_space: NearNullSpace,
     /// Whether the matrices will come close to singular, so that a few soft modes decide each solve.
     pub is_nearly_singular: bool,
+    /// Whether all rows are movements, so that the matrix annuls a translation of every one.
+    pub has_translations: bool,
 }

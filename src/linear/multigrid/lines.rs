@@ -24,7 +24,8 @@ const LEAST_FLATNESS: f64 = 3.0;
 fn links(pattern: &Pattern, points: &[Vec3], node: usize) -> ([u32; 2], f64) {
     let others = pattern.row(node).iter().filter(|&&other| other as usize != node);
     let offsets = others.map(|&other| (other, sub(points[other as usize], points[node])));
-    let Some((_, along)) = offsets.clone().min_by(|a, b| dot(a.1, a.1).total_cmp(&dot(b.1, b.1))) else {
+    let closest = offsets.clone().min_by(|a, b| dot(a.1, a.1).total_cmp(&dot(b.1, b.1)));
+    let Some((_, along)) = closest.filter(|own| own.1 != [0.0; 3]) else {
         return ([NONE; 2], 0.0);
     };
     // Ahead, behind and across.

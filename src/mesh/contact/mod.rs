@@ -171,7 +171,7 @@ impl Search<'_> {
     /// cell.
     fn buried_bodies(&self) -> Vec<Finding> {
         let mesh = self.mesh;
-        let pieces = self.topology.pieces(mesh, &vec![true; mesh.cells.len()]);
+        let pieces = self.topology.pieces(mesh, &vec![true; mesh.cells.len()], &Default::default());
         if pieces.len() == 1 {
             return Vec::new();
         }

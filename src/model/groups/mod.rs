@@ -3,6 +3,7 @@
 //! On one of several ranks the methods are collective. They are right at the nodes that it owns, and may miss members among the ghosts.
 
 mod names;
+mod structures;
 
 use names::{Names, Selection};
 use rayon::prelude::*;
@@ -11,7 +12,7 @@ use crate::deck::{Deck, Name};
 use crate::element::Shape;
 use crate::error::{Error, Result};
 use crate::mesh::topology::{Face, Topology};
-use crate::mesh::{Cells, Group, Mesh};
+use crate::mesh::{Cells, Group, Mesh, Role};
 use crate::ranks::Ranks;
 use crate::tensor::Vec3;
 
@@ -71,7 +72,7 @@ impl<'a> Groups<'a> {
                     .copied()
                     .collect(),
             ),
-            Selection::Outer(_) => Vec::new(),
+            Selection::Outer(_) | Selection::Heads(_) => Vec::new(),
         };
         if self.ranks.all(cells.is_empty()) { Err(self.names.lacks(name, "cells")) } else { Ok(cells) }
     }
@@ -170,10 +171,14 @@ impl<'a> Groups<'a> {
     }
 
     pub fn nodes(&self, name: &Name) -> Result<Vec<u32>> {
-        let all = 0..self.mesh.points.len() as u32;
+        let all =
+            (0..self.mesh.points.len() as u32).filter(|&node| self.mesh.links.role(node as usize) == Role::Ground);
         let nodes: Vec<u32> = match self.names.find(name)? {
             Selection::All => all.collect(),
-            Selection::Box(corners) => all.filter(|&node| self.has_node(corners, node)).collect(),
+            Selection::Box(corners) => {
+                self.near_structures(corners, all.filter(|&node| self.has_node(corners, node)).collect())
+            }
+            Selection::Heads(bar) => self.heads().filter(|own| own.0 == *bar).map(|own| own.1).collect(),
             Selection::Outer(corners) => distinct(
                 self.faces_inside(corners, self.topology.boundary())
                     .iter()
@@ -189,10 +194,15 @@ impl<'a> Groups<'a> {
 
     /// The group's nodes that are `wanted`, with all those among the ghosts.
     pub fn all_nodes(&self, name: &Name, wanted: impl Fn(usize) -> bool) -> Result<Vec<u32>> {
+        Ok(self.among_ghosts(self.nodes(name)?, wanted))
+    }
+
+    /// Does the same for any nodes.
+    pub fn among_ghosts(&self, nodes: impl IntoIterator<Item = u32>, wanted: impl Fn(usize) -> bool) -> Vec<u32> {
         let mut is_member = vec![false; self.mesh.points.len()];
-        self.nodes(name)?.into_iter().for_each(|node| is_member[node as usize] = wanted(node as usize));
+        nodes.into_iter().for_each(|node| is_member[node as usize] = wanted(node as usize));
         self.mesh.exchange_flags(&mut is_member);
-        Ok((0..is_member.len() as u32).filter(|&node| is_member[node as usize]).collect())
+        (0..is_member.len() as u32).filter(|&node| is_member[node as usize]).collect()
     }
 
     /// Takes the entry for a group out of a list, however either spells its name.
@@ -217,6 +227,7 @@ impl<'a> Groups<'a> {
         let cells = self.mesh.cells.iter().zip(active).filter(|(_, active)| **active).map(|(cell, _)| cell);
         match self.names.find(name)? {
             Selection::All => Ok(cells.collect()),
+            Selection::Heads(_) => Ok(Cells::default()),
             Selection::Mesh(groups)
                 if self.ranks.any(groups.iter().any(|group| {
                     group.node_set.is_some() && group.sides().any(|(shape, _)| shape.dim() != group.dim)

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::deck::{Deck, Name};
+use crate::deck::{Deck, Member, Name};
 use crate::error::{Error, Result};
 use crate::mesh::{BadGroup, Group, Mesh, SAVE_ALL};
 use crate::tensor::{AXIS_NAMES, Vec3};
@@ -14,9 +14,11 @@ pub enum Selection<'a> {
     /// The outer faces within a box.
     Outer([Vec3; 2]),
     All,
+    /// The heads of a bolt or a pile, by its place in the deck.
+    Heads(usize),
 }
 
-/// The deck's boxes, the mesh's groups and the built-in ones. The first of equal names wins.
+/// The deck's boxes, the mesh's groups, the deck's bars and the built-in ones. The first of equal names wins.
 fn known<'a>(deck: &Deck, mesh: &'a Mesh) -> Vec<(String, Selection<'a>)> {
     let mut known: Vec<_> =
         deck.boxes.iter().map(|(name, corners)| (name.text.clone(), Selection::Box(*corners))).collect();
@@ -28,6 +30,8 @@ fn known<'a>(deck: &Deck, mesh: &'a Mesh) -> Vec<(String, Selection<'a>)> {
     }
     mesh.bad_groups.iter().for_each(|bad| _ = by_name.entry((false, bad.name.clone())).or_default());
     known.extend(by_name.into_iter().map(|((_, name), groups)| (name, Selection::Mesh(groups))));
+    let bars = deck.structures.iter().enumerate().filter(|own| matches!(own.1.member, Member::Bar(_)));
+    known.extend(bars.map(|(index, bar)| (bar.name.text.clone(), Selection::Heads(index))));
     let whole = mesh.bounds();
     known.extend([("all".into(), Selection::All), ("boundary".into(), Selection::Outer(whole))]);
     for axis in 0..mesh.dim {

@@ -5,6 +5,7 @@ use crate::deck::entry;
 /// A resumed deck must keep these, and the stages that were begun.
 const SETTLED: [&str; 11] =
     ["analysis", "up", "units", "parameters", "region", "material", "supports", "water", "initial", "probes", "lines"];
+const STRUCTURES: [&str; 6] = ["plate", "geogrid", "anchor", "bolt", "pile", "interface"];
 
 /// Says whether `name` stands anywhere in `value` where a group could, in any letter case.
 fn mentions(value: &toml::Value, name: &str) -> bool {
@@ -36,26 +37,33 @@ pub fn first_change(old: &toml::Value, new: &toml::Value, begun: usize) -> Optio
         entry(deck, "stage")
             .and_then(|stages| if stages.is_array() { stages.get(index) } else { (index == 0).then_some(stages) })
     }
-    // Tables compare in any order, but results list materials and probes in the order of the deck.
+    // Tables compare in any order, but results list materials, structures and probes in the order of the deck.
     let order =
         |deck, key| entry(deck, key).and_then(toml::Value::as_table).map(|table| table.keys().collect::<Vec<_>>());
-    let is_reordered = |key| ["material", "probes", "lines"].contains(&key) && order(old, key) != order(new, key);
+    let is_reordered = |key| {
+        (["material", "probes", "lines"].contains(&key) || STRUCTURES.contains(&key))
+            && order(old, key) != order(new, key)
+    };
     let mut groups = entry(old, "groups").and_then(toml::Value::as_table).into_iter().flatten();
-    (SETTLED.iter().find(|key| entry(old, key) != entry(new, key) || is_reordered(key)).map(|key| key.to_string()))
-        .or_else(|| {
-            groups
-                .find(|(name, group)| entry(new, "groups").and_then(|groups| groups.get(name)) != Some(group))
-                .map(|(name, _)| format!("groups.{name}"))
-        })
-        .or_else(|| {
-            // A new group hides the mesh's or the built-in one of its name.
-            let users = ["material", "supports", "initial"].into_iter().filter_map(|key| entry(old, key));
-            let users: Vec<_> = users.chain((0..begun).filter_map(|index| stage(old, index))).collect();
-            let is_new = |name: &&String| entry(old, "groups").and_then(|groups| groups.get(name)).is_none();
-            let mut added = entry(new, "groups").and_then(toml::Value::as_table)?.keys().filter(is_new);
-            added.find(|name| users.iter().any(|user| mentions(user, name))).map(|name| format!("groups.{name}"))
-        })
-        .or_else(|| {
-            (0..begun).find(|&index| stage(old, index) != stage(new, index)).map(|index| format!("stage.{}", index + 1))
-        })
+    (SETTLED
+        .iter()
+        .chain(&STRUCTURES)
+        .find(|key| entry(old, key) != entry(new, key) || is_reordered(key))
+        .map(|key| key.to_string()))
+    .or_else(|| {
+        groups
+            .find(|(name, group)| entry(new, "groups").and_then(|groups| groups.get(name)) != Some(group))
+            .map(|(name, _)| format!("groups.{name}"))
+    })
+    .or_else(|| {
+        // A new group hides the mesh's or the built-in one of its name.
+        let users = ["material", "supports", "initial"].into_iter().chain(STRUCTURES).filter_map(|key| entry(old, key));
+        let users: Vec<_> = users.chain((0..begun).filter_map(|index| stage(old, index))).collect();
+        let is_new = |name: &&String| entry(old, "groups").and_then(|groups| groups.get(name)).is_none();
+        let mut added = entry(new, "groups").and_then(toml::Value::as_table)?.keys().filter(is_new);
+        added.find(|name| users.iter().any(|user| mentions(user, name))).map(|name| format!("groups.{name}"))
+    })
+    .or_else(|| {
+        (0..begun).find(|&index| stage(old, index) != stage(new, index)).map(|index| format!("stage.{}", index + 1))
+    })
 }

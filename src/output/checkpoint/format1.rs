@@ -26,7 +26,11 @@ pub fn share(snapshot: Snapshot, whole: &Domain, part: &Domain) -> Snapshot {
     let state = |State { displacement, history, .. }: &State| {
         let [stress, plastic, internal] =
             [0, 1, 2].map(|k| pick(history.arrays()[k], *widths.arrays()[k], &rows.points));
-        State { displacement: nodal(displacement), history: History { stress, plastic, internal }, ..State::default() }
+        State {
+            displacement: nodal(displacement),
+            history: History { stress, plastic, internal, links: Vec::new() },
+            ..State::default()
+        }
     };
     let origin = Arc::new(Origin { force: nodal(&snapshot.origin.force), state: state(&snapshot.origin.state) });
     Snapshot {
@@ -66,6 +70,7 @@ pub fn snapshot(source: &Source, model: &Model, progress: Progress, has_origin: 
             plastic: source.array(&format!("{prefix}plastic"), points * widths.plastic)?,
             // No law of that format has a state of its own.
             internal: vec![0.0; points * widths.internal],
+            links: Vec::new(),
         };
         Ok(State { displacement: nodal(&format!("{prefix}displacement"))?, history, ..State::default() })
     };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::mesh::{Rows, own_parts};
+use super::mesh::{Rows, own_links, own_parts};
 use super::source::{Refusal, Source};
 use crate::analysis::{Heads, Origin, Progress, Snapshot, State};
 use crate::material::{Material, Pores};
@@ -27,6 +27,8 @@ fn plastic_parts(dim: usize) -> [(&'static str, Range<usize>); 4] {
 
 /// The name of the pressure that each point of undrained ground has of its own.
 const POINT_PRESSURE: &str = "point_pressure";
+/// The name of the states of the structures' elements.
+const LINKS: &str = "structures";
 /// The arrays of [`Heads`].
 const HEADS: [&str; 2] = ["state/pressure_head", "state/pressure_head_before"];
 
@@ -104,7 +106,11 @@ fn write_state(
         }
         write(name, length, &values)?;
     }
-    Ok(())
+    if domain.mesh.links.are_absent() {
+        return Ok(());
+    }
+    let states = own_links(domain).flat_map(|link| &history.links[domain.structures.state(link)]);
+    funnel.write(&format!("{group}/{LINKS}"), 1, &states.copied().collect::<Vec<_>>())
 }
 
 pub fn write(funnel: &mut Funnel<Sink>, model: &Model, snapshot: &Snapshot) -> hdf5::Result<()> {
@@ -162,7 +168,10 @@ impl Reader<'_> {
                 internal[places].copy_from_slice(&values[point * length..][..length]);
             }
         }
-        Ok(History { stress: array("stress", widths.stress)?, plastic, internal })
+        let (stored, rows) = &self.rows.links;
+        let links =
+            if *stored > 0 { self.source.pick(&format!("{group}/{LINKS}"), [*stored, 1], rows)? } else { Vec::new() };
+        Ok(History { stress: array("stress", widths.stress)?, plastic, internal, links })
     }
 
     /// Reads the state of a step in `stage`. A collapse stage keeps its whole starting state too.

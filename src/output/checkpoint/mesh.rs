@@ -47,6 +47,8 @@ pub struct Rows {
     pub nodes: Vec<usize>,
     pub cells: Vec<usize>,
     pub points: Vec<usize>,
+    /// How many numbers the states of all links have, and the row of each of this rank's.
+    pub links: (usize, Vec<usize>),
 }
 
 fn blocks(domain: &Domain) -> Vec<Block> {
@@ -64,6 +66,29 @@ fn blocks(domain: &Domain) -> Vec<Block> {
 fn own_cells<'a>(domain: &'a Domain, element: &'a Element) -> impl Iterator<Item = usize> + 'a {
     let blocks = domain.blocks.iter().filter(|block| block.element.shape == element.shape);
     blocks.flat_map(|block| block.cells.clone()).filter(|&cell| domain.mesh.owns_cell(cell))
+}
+
+pub fn own_links(domain: &Domain) -> impl Iterator<Item = usize> {
+    let links = &domain.mesh.links.list;
+    (0..links.len()).filter(|&link| domain.mesh.owns(&links[link].nodes))
+}
+
+/// Returns the first row of the array `name` that has each of some `ids`, or a row past its end.
+fn rows_of(source: &Source, name: &str, len: usize, ids: impl Iterator<Item = u32>) -> Result<Vec<usize>, Refusal> {
+    let places: FxHashMap<u32, usize> = ids.zip(0..).collect();
+    let mut rows = vec![len; places.len()];
+    source.scan(name, len, |row, id: &u32| places.get(id).iter().for_each(|&&own| rows[own] = rows[own].min(row)))?;
+    Ok(rows)
+}
+
+/// Finds the rows of the links' states by their lasting numbers. It is collective.
+fn link_rows(source: &Source, domain: &Domain) -> Result<(usize, Vec<usize>), Refusal> {
+    let (links, width) = (&domain.mesh.links.list, |link: usize| domain.structures.state(link).len());
+    let len = domain.mesh.ranks().count(own_links(domain).map(width).sum());
+    let firsts = rows_of(source, "mesh/link_ids", len, links.iter().map(|link| link.id))?;
+    let rows: Vec<usize> =
+        firsts.into_iter().enumerate().flat_map(|(link, first)| first..first + width(link)).collect();
+    if rows.iter().any(|&row| row >= len) { Err(Refusal::other_mesh()) } else { Ok((len, rows)) }
 }
 
 /// Returns this rank's part of each element's rows, given the range of `values` that each cell has.
@@ -164,7 +189,17 @@ fn follow(source: &Source, domain: &Domain, cells: Vec<usize>) -> Result<Option<
         return Ok(None);
     };
     let listed = domain.elements.iter().map(|(element, count)| nodes_of(element) * count).sum();
-    let mut nodes = vec![usize::MAX; mesh.points.len()];
+    // The nodes of structures are in no cell, but have lasting numbers.
+    let (mut nodes, links) = match mesh.links.are_absent() {
+        true => (vec![usize::MAX; mesh.points.len()], Default::default()),
+        false => (
+            rows_of(source, "mesh/node_ids", mesh.whole_nodes(), mesh.links.node_ids.iter().copied())?,
+            link_rows(source, domain)?,
+        ),
+    };
+    if nodes.contains(&mesh.whole_nodes()) {
+        return Ok(None);
+    }
     for (&node, theirs) in
         mesh.cells.connectivity().iter().zip(source.pick::<u32>("mesh/connectivity", [listed, 1], &places)?)
     {
@@ -176,7 +211,12 @@ fn follow(source: &Source, domain: &Domain, cells: Vec<usize>) -> Result<Option<
     let (stored, near) =
         (source.pick::<f64>("mesh/points", [mesh.whole_nodes(), 3], &nodes)?, SAME_PLACE * mesh.extent());
     let is_same = |(&point, &theirs): (&_, &_)| norm(sub(point, theirs)) <= near + 4.0 * f64::EPSILON * norm(point);
-    Ok(mesh.points.par_iter().zip(stored.as_chunks::<3>().0).all(is_same).then_some(Rows { nodes, cells, points }))
+    Ok(mesh.points.par_iter().zip(stored.as_chunks::<3>().0).all(is_same).then_some(Rows {
+        nodes,
+        cells,
+        points,
+        links,
+    }))
 }
 
 impl Rows {
@@ -188,7 +228,12 @@ impl Rows {
         for ((_, own), &cell) in part.mesh.cells.iter().zip(&cells) {
             own.iter().zip(whole.mesh.cells.nodes(cell)).for_each(|(&own, &row)| nodes[own as usize] = row as usize);
         }
-        Self { nodes, points: cells.iter().flat_map(|&cell| whole.block_of(cell).points(cell)).collect(), cells }
+        Self {
+            nodes,
+            points: cells.iter().flat_map(|&cell| whole.block_of(cell).points(cell)).collect(),
+            cells,
+            links: Default::default(),
+        }
     }
 }
 
@@ -197,6 +242,12 @@ pub fn write(funnel: &mut Funnel<Sink>, domain: &Domain) -> hdf5::Result<()> {
     let connectivity: Vec<u32> = mesh.cells.connectivity().par_iter().map(|&node| numbers[node as usize]).collect();
     let listed = |cell: usize| mesh.cells.offset(cell)..mesh.cells.offset(cell + 1);
     funnel.write("mesh/points", 3, mesh.points[..mesh.owned_nodes()].as_flattened())?;
+    if !mesh.links.are_absent() {
+        let ids =
+            own_links(domain).flat_map(|link| domain.structures.state(link).map(move |_| mesh.links.list[link].id));
+        funnel.write("mesh/link_ids", 1, &ids.collect::<Vec<_>>())?;
+        funnel.write("mesh/node_ids", 1, &mesh.links.node_ids[..mesh.owned_nodes()])?;
+    }
     funnel.write_parts("mesh/connectivity", 1, &own_parts(domain, &connectivity, listed))?;
     funnel.write_parts("mesh/cell_ids", 1, &own_parts(domain, &mesh.cell_ids, |cell| cell..cell + 1))
 }

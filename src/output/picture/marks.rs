@@ -1,4 +1,4 @@
-//! The symbols of supports, loads, prescribed movements and probes.
+//! The symbols of structures, supports, loads, prescribed movements and probes.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,9 @@ use super::camera::Camera;
 use super::canvas::{Canvas, line, triangle};
 use super::raster::Raster;
 use super::words;
+use crate::mesh::{Form, Link};
 use crate::model::{Model, Stage};
+use crate::structure::front;
 use crate::tensor::{Vec3, add_scaled, dot, mean, norm, scaled, sub, unit};
 
 /// The length of an arrow, and the length of a support, in pixels.
@@ -20,6 +22,8 @@ const FEW_LOADS: usize = 4;
 const GRAIN: f64 = 8.0;
 /// The most probes, and the most lines, that are marked.
 const MAX_PROBES: usize = 60;
+/// The most edges of one structure that are drawn.
+const MAX_EDGES: usize = 6000;
 
 /// A pixel, and up to three directions in the model. The rest are zero.
 type Spot = [Vec3; 4];
@@ -176,6 +180,48 @@ impl Marker<'_> {
             if let Some(label) = words::movement(stage, &held.name) {
                 let moved = held.components.iter().filter_map(|&(node, _)| Some((node, *movement.get(&node)?)));
                 self.action("moved", self.gather(moved), Some(label));
+            }
+        }
+    }
+
+    /// Draws the members, and each interface as a broken line beside its face. It is collective.
+    pub fn structures(&mut self, stage: &Stage) {
+        let (domain, deck) = (&self.model.domain, &self.model.deck);
+        let ends = |(_, link): (usize, &Link)| -> Vec<(usize, [Vec3; 2])> {
+            let lines: Vec<[Vec3; 2]> = match (&link.form, link.halves()) {
+                (Form::Tie(ends), _) => vec![ends.map(|end| self.camera.project(end))],
+                (form, Some((shape, nodes, _))) if stage.active.structures[link.structure] => {
+                    let positions = domain.mesh.positions(nodes);
+                    let beside = if matches!(form, Form::Contact { .. }) && domain.dim() == 2 { 4.0 } else { 0.0 };
+                    let away = self.camera.turn(front(shape, &positions, shape.centre()));
+                    shape
+                        .edges()
+                        .map(|own| {
+                            [own[0], own[1]].map(|a| add_scaled(self.camera.project(positions[a]), beside, away))
+                        })
+                        .collect()
+                }
+                _ => Vec::new(),
+            };
+            lines.into_iter().filter(|_| domain.mesh.owns(&link.nodes)).map(|own| (link.structure, own)).collect()
+        };
+        let mut all = domain.mesh.ranks().gather_all(domain.links(&stage.active).flat_map(ends));
+        all.sort_by(|a, b| a.partial_cmp(b).expect("places are numbers"));
+        for own in all.chunk_by(|a, b| a.0 == b.0) {
+            let structure = &deck.structures[own[0].0];
+            let is_covered =
+                structure.is_interface() && domain.dim() == 3 && deck.structures.iter().any(|own| own.is_plate());
+            let class = if structure.is_interface() {
+                "slip"
+            } else if structure.group().is_some() && domain.dim() == 3 {
+                "shell"
+            } else {
+                "member"
+            };
+            let lines = own.iter().filter(|_| !is_covered).step_by(own.len().div_ceil(MAX_EDGES));
+            self.canvas.path(class, &lines.map(|own| line(&own.1)).collect::<String>());
+            if !structure.is_interface() && own[0].0 < MAX_PROBES {
+                self.canvas.label("built", mean(own[own.len() / 2].1), unit([1.0, -1.0, 0.0]), &structure.name.text);
             }
         }
     }

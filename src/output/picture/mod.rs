@@ -47,6 +47,9 @@ struct Panel {
 fn changes_picture(spec: &StageSpec) -> bool {
     let changes = spec.remove.len()
         + spec.add.len()
+        + spec.build.len()
+        + spec.dismantle.len()
+        + spec.prestress.len()
         + spec.materials.len()
         + spec.supports.len()
         + spec.loads.len()
@@ -93,6 +96,7 @@ fn annotate(canvas: &mut Canvas, surveyor: &Surveyor, model: &Model, ground: &Gr
         let stage = &model.stages[index];
         water::draw(canvas, camera, raster, stage);
         let mut marker = Marker { model, camera, raster, canvas };
+        marker.structures(stage);
         marker.supports(stage);
         marker.loads(index);
         marker.movements(stage);

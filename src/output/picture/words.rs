@@ -23,6 +23,8 @@ pub fn load(model: &Model, index: usize, label: &str) -> Option<String> {
         Load::Surcharge(pressure) => model.deck.with_unit(show(pressure), Quantity::Stress),
         Load::Traction(vector) => model.deck.with_unit(show_point(&vector[..model.domain.dim()]), Quantity::Stress),
         Load::Force(vector) => model.deck.with_unit(show_point(&vector[..model.domain.dim()]), Quantity::Force),
+        Load::Moment(vector) if model.domain.dim() == 2 => model.deck.with_unit(show(vector[2]), Quantity::Work),
+        Load::Moment(vector) => model.deck.with_unit(show_point(&vector), Quantity::Work),
     };
     let is_scaled = own == index && model.stages[index].spec.kind == Kind::LimitLoad;
     Some(format!("{label} = {value}{}", if is_scaled { ", scaled" } else { "" }))
@@ -45,7 +47,7 @@ fn support(model: &Model, index: usize, group: &str, components: &[(u32, Vec3)])
     let latest = model.deck.supports.iter().chain(changes).rfind(|(name, _)| name.text == group);
     let is_held = |axis: &usize| model.ranks().any(components.iter().any(|(_, along)| along[*axis] != 0.0));
     let axes: String = (0..3).filter(is_held).map(|axis| AXIS_NAMES[axis]).collect();
-    let is_roller = latest.is_some_and(|(_, hold)| *hold == Hold::Normal);
+    let is_roller = latest.is_some_and(|(_, support)| support.hold == Hold::Normal);
     (!axes.is_empty()).then(|| format!("{group} {}", if is_roller { "along its normal" } else { &axes }))
 }
 
@@ -66,6 +68,10 @@ pub fn notes(model: &Model, index: usize) -> Vec<(&'static str, Vec<String>)> {
     vec![
         ("Removes", names(&stage.spec.remove)),
         ("Adds", names(&stage.spec.add)),
+        (
+            "Structures",
+            crate::output::structures::words::changes(&stage.spec).iter().map(|line| line.replace('`', "")).collect(),
+        ),
         ("Held", supports.collect()),
         ("Loads", loads.chain(gravity).chain(seismic).collect()),
         ("Moves", stage.spec.displacements.iter().filter_map(|(name, _)| movement(stage, &name.text)).collect()),

@@ -3,6 +3,7 @@
 mod drawing;
 mod net;
 mod sketch;
+mod structures;
 mod water;
 
 pub use drawing::drawing;
@@ -19,7 +20,7 @@ use crate::tensor::{AXIS_NAMES, VOIGT_NAMES, components};
 use crate::text::{printable, show, show_point};
 
 /// Makes a user's text safe inside an element or a quoted attribute.
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     html_escape::encode_quoted_attribute(&printable(text)).into_owned()
 }
 
@@ -76,12 +77,13 @@ fn model_section(model: &Model) -> String {
     format!(
         "<section><h2>Model</h2><p>{analysis}; {}; {} unknowns. Tension is positive, and stress is effective.</p>\
          <div id='tools' data-length='{}' data-stress='{}'></div><div class='figures' id='model'></div><div id='materials'>{}</div>\
-         {}</section>",
+         {}{}</section>",
         domain.mesh.describe_cells(),
         domain.whole_unknowns(),
         unit(Quantity::Length),
         unit(Quantity::Stress),
         table(materials),
+        structures::parameters(model),
         wording::conventions(&model.deck)
             .chain([wording::ground(model)])
             .map(|text| format!("<p>{}</p>", escape(&text)))
@@ -137,11 +139,12 @@ fn stage_section(model: &Model, summary: &Summary, record: &Record, index: usize
             &line(start.into_iter().chain(steps.map(|step| [step.displacement, step.factor])).collect()),
         )
     };
-    let asides = crate::output::water::conditions(model, stage);
+    let asides =
+        [crate::output::water::conditions(model, stage), super::structures::words::changes(&stage.spec)].concat();
     let asides = wording::flow(model, stage).into_iter().chain((!asides.is_empty()).then(|| asides.join("; ")));
     format!(
         "<section><h2>{} <small>{}</small></h2><p>{}</p>{}{}<div class='pair'><div>{}</div><div>{}{}</div></div>\
-         {}</section>",
+         {}{}</section>",
         escape(&stage.spec.name),
         word(&KINDS, stage.spec.kind),
         escape(&wording::answer(stage, report, deck)),
@@ -158,6 +161,7 @@ fn stage_section(model: &Model, summary: &Summary, record: &Record, index: usize
         curve,
         table(forces) + &water::flows(model, report),
         table(probes),
+        structures::forces(model, &report.structures, record.structures.diagrams.get(&index).map_or("", |own| own)),
         meshes(report)
     )
 }
@@ -258,7 +262,7 @@ pub fn page(model: &Model, summary: &Summary, record: &Record, sketch: &Sketch) 
         include_str!("page.css"),
         answers(model, summary),
         model_section(model),
-        water::time_section(model, record),
+        structures::envelopes(model, &summary.stages, record) + &water::time_section(model, record),
         solver_section(summary, record),
         env!("CARGO_PKG_VERSION"),
         if sketch.is_simplified { " The pictures merge neighbouring nodes; results.vtkhdf has them all." } else { "" },

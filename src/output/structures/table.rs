@@ -1,0 +1,91 @@
+//! The rows of `structures.csv`.
+
+use std::collections::HashSet;
+
+use super::{Kept, peak};
+use crate::analysis::stations::{Condition, Piece, QUANTITIES};
+use crate::deck::{Member, Quantity};
+use crate::model::Model;
+use crate::output::tables::{as_number, as_text, line};
+use crate::tensor::AXIS_NAMES;
+
+/// The resultants, in the axes of a shell or a pile.
+const LOCAL: [&str; 8] = ["n11", "n22", "n12", "m11", "m22", "m12", "v1", "v2"];
+
+fn quantities(model: &Model) -> usize {
+    if model.domain.is_axisymmetric() { QUANTITIES.len() } else { 4 }
+}
+
+pub fn header(model: &Model) -> Vec<u8> {
+    let (deck, dim) = (&model.deck, model.domain.dim());
+    let along = |name: &'static str| AXIS_NAMES[..dim].iter().map(move |axis| format!("{name}{axis}"));
+    let mut names: Vec<String> = ["stage", "structure", "kind", "copy", "state", "per"].map(String::from).into();
+    let lengths = ["distance".into()].into_iter().chain(along("")).chain(along("displacement."));
+    names.extend(lengths.map(|name| deck.heading(&name, Quantity::Length)));
+    names.extend(QUANTITIES[..quantities(model)].iter().map(|name| name.to_string()));
+    names.extend(QUANTITIES[..3].iter().flat_map(|name| ["min", "max"].map(|end| format!("{name}.{end}"))));
+    names.extend(["normal_stress", "shear_stress"].map(|name| deck.heading(name, Quantity::Stress)));
+    if dim == 3 {
+        names.extend(LOCAL.map(String::from).into_iter().chain(along("axis.")).chain(along("front.")));
+    }
+    line(names)
+}
+
+/// Returns the rows of one stage. A line has one for each node of each element, in order, so a jump shows as two.
+pub fn rows(model: &Model, stage: usize, pieces: &[Piece], kept: &Kept) -> Vec<u8> {
+    let (dim, mut rows, mut seen) = (model.domain.dim(), Vec::new(), HashSet::new());
+    for piece in pieces {
+        let structure = &model.deck.structures[piece.structure];
+        let (is_interface, mut order) = (structure.is_interface(), Vec::from_iter(0..piece.stations.len()));
+        order.sort_by(|&a, &b| piece.stations[a].distance.total_cmp(&piece.stations[b].distance));
+        // An interface in a solid has one row for each face: its point of the greatest shear.
+        if is_interface && dim == 3 {
+            let greatest = order
+                .iter()
+                .copied()
+                .max_by(|&a, &b| piece.stations[a].spans[1][1].total_cmp(&piece.stations[b].spans[1][1]));
+            order = greatest.into_iter().collect();
+        }
+        for (a, station) in order.into_iter().map(|a| (a, &piece.stations[a])) {
+            let face = station.axes[1].map(|part| (4.0 * part).round() as i8);
+            if piece.is_shell && !seen.insert((piece.structure, station.position.map(f64::to_bits), face)) {
+                continue;
+            }
+            let state = match piece.conditions[if is_interface { a } else { 0 }] {
+                Condition::Elastic => "elastic",
+                Condition::Slack if is_interface => "open",
+                Condition::Slack => "slack",
+                Condition::Slipping => "slipping",
+                Condition::Yielded => "yielded",
+            };
+            let per = if is_interface {
+                "area"
+            } else if super::words::is_per_length(model, structure) {
+                "length"
+            } else {
+                "member"
+            };
+            let names =
+                [as_text(&model.stages[stage].spec.name), as_text(&structure.name.text), structure.kind().into()];
+            let mut fields: Vec<String> =
+                names.into_iter().chain([(piece.copy + 1).to_string(), state.into(), per.into()]).collect();
+            let mut add = |is_known: bool, values: &[f64]| {
+                fields.extend(values.iter().map(|&value| if is_known { as_number(value) } else { String::new() }));
+            };
+            let (moves, envelope) =
+                (!matches!(structure.member, Member::Anchor(_)) && !is_interface, kept.envelope(piece, a));
+            add(!is_interface && !piece.is_shell, &[station.distance]);
+            add(true, &station.position[..dim]);
+            add(moves, &station.displacement[..dim]);
+            (0..quantities(model)).for_each(|k| add(moves || (k == 0 && !is_interface), &[peak(station.spans[k])]));
+            add(envelope.is_some(), envelope.unwrap_or_default()[..3].as_flattened());
+            add(is_interface, &[station.spans[0][0], station.spans[1][0]]);
+            if dim == 3 {
+                add(moves, &station.resultants);
+                add(true, station.axes.as_flattened());
+            }
+            rows.extend(line(fields));
+        }
+    }
+    rows
+}

@@ -1,0 +1,176 @@
+//! Structures in words, for the terminal and the report alike.
+
+use crate::analysis::stations::{Condition, Extremes};
+use crate::deck::{Deck, Grip, Member, Name, Quantity, Row, Side, StageSpec, Structure};
+use crate::model::Model;
+use crate::output::wording::rounded;
+use crate::text::{show, show_place, show_point};
+
+/// A value below this share of the largest of its structure is rounding.
+const NOISE: f64 = 1e-7;
+
+/// Says whether a structure's forces are for a unit of width, and not for one member.
+pub fn is_per_length(model: &Model, structure: &Structure) -> bool {
+    let row = match &structure.member {
+        Member::Anchor(anchor) => &anchor.row,
+        Member::Bar(bar) => &bar.row,
+        _ => return true,
+    };
+    model.domain.dim() == 2 && row.spacing.is_none() && !row.is_on_axis(0)
+}
+
+/// Writes a value of a structure's quantity `k` with its unit.
+pub fn with_unit(model: &Model, structure: &Structure, k: usize, value: String) -> String {
+    let quantities =
+        [Quantity::Force, Quantity::Force, Quantity::Work, Quantity::Length, Quantity::Force, Quantity::Work];
+    let quantity = if structure.is_interface() { Quantity::Stress } else { quantities[k] };
+    model
+        .deck
+        .units
+        .of(quantity, is_per_length(model, structure))
+        .map_or(value.clone(), |unit| format!("{value} {unit}"))
+}
+
+/// Returns the range of the axial force, the shear, the moment and the deflection. It is empty where the member has none.
+pub fn ranges(model: &Model, extremes: &Extremes) -> [String; 4] {
+    let structure = &model.deck.structures[extremes.structure];
+    let count = match structure.kind() {
+        "plate" | "pile" => 4,
+        "interface" => 2,
+        _ => 1,
+    };
+    let largest = extremes.spans[..3].as_flattened().iter().fold(0.0, |most: f64, value| most.max(value.abs()));
+    [0, 1, 2, 3].map(|k| {
+        let floor = NOISE * if k < 3 { largest } else { super::peak(extremes.spans[k]).abs() };
+        let [low, high] = extremes.spans[k].map(|value| rounded(if value.abs() < floor { 0.0 } else { value }, 4));
+        if k < count {
+            with_unit(model, structure, k, if low == high { low } else { format!("{low} to {high}") })
+        } else {
+            String::new()
+        }
+    })
+}
+
+pub fn state(structure: &Structure, extremes: &Extremes) -> String {
+    let words = [
+        (Condition::Yielded, "has yielded"),
+        (Condition::Slipping, "slips"),
+        (Condition::Slack, if structure.is_interface() { "opens" } else { "is slack in places" }),
+    ];
+    words.iter().filter(|own| extremes.conditions.contains(&own.0)).map(|own| own.1).collect::<Vec<_>>().join(" and ")
+}
+
+/// Gives a member's forces in one line.
+pub fn forces(model: &Model, extremes: &Extremes) -> String {
+    let structure = &model.deck.structures[extremes.structure];
+    let named = ["axial force", "shear", "moment", "deflection"].into_iter().zip(ranges(model, extremes));
+    let parts = named.filter(|own| !own.1.is_empty()).map(|(name, range)| format!("{name} {range}"));
+    let state = Some(state(structure, extremes)).filter(|own| !own.is_empty()).map(|own| format!("it {own}"));
+    format!("{} `{}`: {}", structure.kind(), structure.name.text, parts.chain(state).collect::<Vec<_>>().join("; "))
+}
+
+/// Names the members that are at their strength.
+pub fn yielded(deck: &Deck, all: &[Extremes]) -> Option<String> {
+    let yielded = all.iter().filter(|own| own.conditions.contains(&Condition::Yielded));
+    let names: Vec<String> = yielded.map(|own| format!("`{}`", deck.structures[own.structure].name.text)).collect();
+    (!names.is_empty())
+        .then(|| format!("{} {} yielded", names.join(", "), if names.len() == 1 { "has" } else { "have" }))
+}
+
+/// Lists every parameter of a structure that is in effect.
+pub fn parameters(model: &Model, structure: &Structure) -> String {
+    let number =
+        |key: &str, value: f64| format!("{key} = {}", if value.is_finite() { show(value) } else { "none".into() });
+    let dim = model.domain.dim();
+    let mut parts: Vec<String> = structure.group().map(|group| format!("group = {}", group.text)).into_iter().collect();
+    let mut place = |row: &Row| {
+        parts.push(format!("from {} to {}", show_place(&row.ends[0][0][..dim]), show_place(&row.ends[0][1][..dim])));
+        let last = show_place(&row.ends[row.ends.len() - 1][0][..dim]);
+        parts.extend((row.ends.len() > 1).then(|| format!("{} of them, the last from {last}", row.ends.len())));
+        parts.extend(row.spacing.map(|spacing| number("spacing", spacing)));
+    };
+    let rest = match &structure.member {
+        Member::Plate(plate) => {
+            let (own, hinges) = (plate.section, plate.hinges.iter().map(|hinge| format!("a hinge at {}", hinge.text)));
+            let numbers = [
+                ("ea", own.ea),
+                ("ei", own.ei),
+                ("thickness", own.thickness()),
+                ("poisson", own.poisson),
+                ("weight", plate.weight),
+                ("plastic_axial", own.strength[0]),
+                ("plastic_moment", own.strength[1]),
+            ];
+            numbers.map(|(key, value)| number(key, value)).into_iter().chain(hinges).collect()
+        }
+        Member::Geogrid(grid) => vec![number("ea", grid.ea), number("strength", grid.strength)],
+        Member::Anchor(anchor) => {
+            place(&anchor.row);
+            vec![number("ea", anchor.ea), number("capacity", anchor.capacity), format!("fixed = {}", anchor.is_fixed)]
+        }
+        Member::Bar(bar) => {
+            place(&bar.row);
+            let key = if bar.diameter.is_some() { "skin" } else { "bond_strength" };
+            let bond = if bar.bond[0] == bar.bond[1] {
+                number(key, bar.bond[0])
+            } else {
+                format!("{key} = {}", show_point(&bar.bond))
+            };
+            let shaft = bar.diameter.map(|diameter| {
+                let own =
+                    [("diameter", diameter), ("ei", bar.section.ei), ("base", bar.base), ("lateral", bar.lateral)];
+                own.into_iter()
+                    .chain([("plastic_moment", bar.section.strength[1]), ("weight of a unit length", bar.weight)])
+            });
+            let numbers = [("ea", bar.section.ea), ("capacity", bar.section.strength[0])]
+                .into_iter()
+                .chain(shaft.into_iter().flatten());
+            let numbers = numbers
+                .chain(bar.bond_stiffness.map(|own| ("bond_stiffness", own)))
+                .map(|(key, value)| number(key, value));
+            let head = bar.head.map(|head| format!("head = {head:?}").to_lowercase());
+            numbers.chain([bond, format!("reduce = {}", bar.reduce)]).chain(head).collect()
+        }
+        Member::Interface(own) => {
+            let grip = match own.grip {
+                Grip::Share(share) => vec![number("strength", share)],
+                Grip::Own { cohesion, friction, dilation } => {
+                    let dilation = dilation.map_or("dilation as the ground's".into(), |own| number("dilation", own));
+                    vec![
+                        number("cohesion", cohesion),
+                        number("friction", friction),
+                        dilation,
+                        format!("reduce = {}", own.reduce),
+                    ]
+                }
+            };
+            let side = own.side.as_ref().map(|side| match side {
+                Side::Toward(way) => format!("side toward {}", show_point(&way[..dim])),
+                Side::Region(name) => format!("side = {}", name.text),
+            });
+            let stiffness = ["normal_stiffness", "shear_stiffness"]
+                .into_iter()
+                .zip(own.stiffness)
+                .filter_map(|(key, own)| Some(number(key, own?)));
+            let more =
+                own.is_permeable.map(|own| format!("permeable = {own}")).into_iter().chain(side).chain(stiffness);
+            grip.into_iter().chain([number("tension_cutoff", own.cutoff)]).chain(more).collect()
+        }
+    };
+    [parts, rest].concat().join(", ")
+}
+
+/// Lists what a stage does to the structures.
+pub fn changes(spec: &StageSpec) -> Vec<String> {
+    let named = |verb: &'static str, names: &[Name]| {
+        names.iter().map(|name| format!("{verb} `{}`", name.text)).collect::<Vec<_>>()
+    };
+    let jacked = spec.prestress.iter().map(|(name, force)| format!("locks `{}` off at {}", name.text, show(*force)));
+    let relaxed = spec.relax.map(|share| format!("carries out {}% of its change", show(100.0 * share)));
+    named("removes", &spec.dismantle)
+        .into_iter()
+        .chain(named("adds", &spec.build))
+        .chain(jacked)
+        .chain(relaxed)
+        .collect()
+}
