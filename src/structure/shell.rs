@@ -69,8 +69,10 @@ fn shear_fields(shape: Shape, at: Vec3) -> Vec<Vec3> {
     fields
 }
 
-/// Returns the amount of each of those fields, which makes their sum agree with the strain along each edge.
-fn tie_shear(geometry: &Geometry) -> DMatrix<f64> {
+/// Returns the shear strain along both reference axes at each point of the rule.
+///
+/// It is the sum of those fields that agrees with the strain along each edge. A quadratic facet keeps its mean strain too.
+fn tie_shear(geometry: &Geometry) -> Vec<[RowDVector<f64>; 2]> {
     let shape = geometry.shape;
     // Each tie is a sum over some places of the strain along a vector.
     let mut ties: Vec<Vec<[Vec3; 2]>> = Vec::new();
@@ -92,7 +94,17 @@ fn tie_shear(geometry: &Geometry) -> DMatrix<f64> {
         ties[tie].iter().map(|&[at, along]| dot(shear_fields(shape, at)[k], along)).sum()
     };
     let values = DMatrix::from_fn(ties.len(), ties.len(), value);
-    values.try_inverse().expect("the ties determine the fields") * DMatrix::from_rows(&strains)
+    let amounts = values.try_inverse().expect("the ties determine the fields") * DMatrix::from_rows(&strains);
+    let tied = |at: Vec3, k: usize| {
+        RowDVector::from_iterator(ties.len(), shear_fields(shape, at).iter().map(|own| own[k])) * &amounts
+    };
+    let rule = rule(shape);
+    let share = f64::from(!shape.is_linear()) / rule.iter().map(|(_, weight)| weight).sum::<f64>();
+    let missed = [0, 1].map(|k| {
+        let parts = rule.iter().map(|&(at, weight)| (strain(&[at, AXES[k]]) - tied(at, k)) * (weight * share));
+        parts.fold(RowDVector::zeros(amounts.ncols()), |sum, own| sum + own)
+    });
+    rule.iter().map(|&(at, _)| [0, 1].map(|k| tied(at, k) + &missed[k])).collect()
 }
 
 /// Returns Johansen's limits on the moment across any direction, each with the axial force there.
@@ -111,16 +123,12 @@ pub fn limits(plate: &Plate) -> Arc<[Limit]> {
 
 /// Makes a facet of a plate with those `limits`.
 pub fn plate(geometry: &Geometry, up: usize, plate: &Plate, limits: &Arc<[Limit]>) -> Element {
-    let (first, amounts) = (first_axis(geometry.shape, geometry.positions, up), tie_shear(geometry));
-    let point = |(at, weight): (Vec3, f64)| {
+    let first = first_axis(geometry.shape, geometry.positions, up);
+    let point = |((at, weight), tied): ((Vec3, f64), [RowDVector<f64>; 2])| {
         let Frame { axes, rates, slopes, area } = Frame::new(geometry, first, at);
         let stretch = |i: usize, j: usize| geometry.stretch(at, axes[i], axes[j], &slopes[j]);
         let bend = |i: usize, j: usize| geometry.bend(axes[i], &slopes[j]);
-        let fields = shear_fields(geometry.shape, at);
-        let shear = |i: usize| {
-            let parts = fields.iter().map(|own| -own[0] * rates[(0, i)] - own[1] * rates[(1, i)]);
-            RowDVector::from_iterator(fields.len(), parts) * &amounts
-        };
+        let shear = |i: usize| -(&tied[0] * rates[(0, i)] + &tied[1] * rates[(1, i)]);
         let rows = vec![
             stretch(0, 0),
             stretch(1, 1),
@@ -136,7 +144,7 @@ pub fn plate(geometry: &Geometry, up: usize, plate: &Plate, limits: &Arc<[Limit]
         ];
         Point { at, weight: weight * area, rows }
     };
-    let points: Vec<Point> = rule(geometry.shape).into_iter().map(point).collect();
+    let points: Vec<Point> = rule(geometry.shape).into_iter().zip(tie_shear(geometry)).map(point).collect();
     let (area, square) = (points.iter().map(|own| own.weight).sum::<f64>(), plate.thickness().powi(2));
     let shear = plate.shear() * square / (square + SOFTENING[usize::from(geometry.shape.is_linear())] * area);
     let drilling = DRILLING * plate.ei;
