@@ -95,6 +95,18 @@ impl Ground {
         Self { keys, weight: draw.between(16.0, 20.0) + if scale > 1.0 { 6.0 } else { 0.0 }, strength, scale, steepest }
     }
 
+    /// Returns a sand or a clay, which the seeds take as Mohr-Coulomb, Hardening Soil and its small strains in turn.
+    pub fn soil(draw: &mut Draw, seed: u64) -> Self {
+        let mut ground = Self::draw(draw, 2 + seed % 3 % 2);
+        if let (Strength::Coulomb([(cohesion, friction), _]), 2) = (&ground.strength, seed % 3) {
+            let (young, dilation) = (draw.by_powers(1e4, 8e4), (friction - 30.0).max(0.0));
+            ground.keys = format!(
+                "young = {young}, poisson = 0.3, cohesion = {cohesion}, friction = {friction}, dilation = {dilation}"
+            );
+        }
+        ground
+    }
+
     pub fn weight(&self) -> f64 {
         self.weight
     }

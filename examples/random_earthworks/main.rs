@@ -1,7 +1,8 @@
 //! Solves seeded random earthworks with the default settings, and confirms how each ends by a hand calculation.
 //!
-//! Usage: `cargo run --release --example random_earthworks -- water|soils [COUNT [FIRST]]`. `water` has dams and
-//! embankments, and `soils` has footings, pits and slopes of each law. With a count of 1 it prints the deck.
+//! Usage: `cargo run --release --example random_earthworks -- SET [COUNT [FIRST]]`. The set `water` has dams and
+//! embankments, `soils` has footings, pits and slopes of each law, and `structures` has walls and tunnels.
+//! With a count of 1 it prints the deck.
 
 mod bishop;
 mod cut;
@@ -10,6 +11,8 @@ mod embankment;
 mod footing;
 mod grid;
 mod ground;
+mod tunnel;
+mod wall;
 
 use rayon::prelude::*;
 use slipline::{Backend, Model, Options, Stage};
@@ -38,20 +41,29 @@ trait Earthwork {
     fn bounds(&self, stage: &Stage) -> [f64; 2];
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Set {
+    Water,
+    Soils,
+    Structures,
+}
+
 /// The seeds take each kind in turn.
-fn earthwork(is_wet: bool, seed: u64) -> Box<dyn Earthwork> {
+fn earthwork(set: Set, seed: u64) -> Box<dyn Earthwork> {
     let draw = &mut Draw(fastrand::Rng::with_seed(seed));
-    match (is_wet, seed % if is_wet { 2 } else { 3 }) {
-        (true, 0) => Box::new(embankment::Embankment::draw(draw)),
-        (true, _) => Box::new(dam::Dam::draw(draw)),
-        (false, 0) => Box::new(footing::Footing::draw(draw, seed)),
-        (false, kind) => Box::new(cut::Cut::draw(draw, seed, kind == 1)),
+    match (set, seed % if set == Set::Soils { 3 } else { 2 }) {
+        (Set::Water, 0) => Box::new(embankment::Embankment::draw(draw)),
+        (Set::Water, _) => Box::new(dam::Dam::draw(draw)),
+        (Set::Soils, 0) => Box::new(footing::Footing::draw(draw, seed)),
+        (Set::Soils, kind) => Box::new(cut::Cut::draw(draw, seed, kind == 1)),
+        (Set::Structures, 0) => Box::new(wall::Wall::draw(draw, seed)),
+        (Set::Structures, _) => Box::new(tunnel::Tunnel::draw(draw, seed)),
     }
 }
 
 /// Returns how an earthwork ends, or what went wrong.
-fn confirm(is_wet: bool, seed: u64) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
-    let (earthwork, mut least) = (earthwork(is_wet, seed), f64::INFINITY);
+fn confirm(set: Set, seed: u64) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
+    let (earthwork, mut least) = (earthwork(set, seed), f64::INFINITY);
     let mut stages = Model::from_toml(&earthwork.deck())?.stages(&Options::default().backend(Backend::Cpu));
     while let Some(stage) = stages.next().transpose()? {
         let (name, [lower, upper]) = (stage.name(), earthwork.bounds(&stage));
@@ -67,7 +79,8 @@ fn confirm(is_wet: bool, seed: u64) -> Result<String, Box<dyn std::error::Error 
         if upper < STANDS {
             return Err(format!("it stands in `{name}`, where by hand F is at most {upper:.2}").into());
         }
-        let balance = if is_wet { stage.value("water_balance").ok_or("the water has no balance")? } else { 0.0 };
+        let balance =
+            if set == Set::Water { stage.value("water_balance").ok_or("the water has no balance")? } else { 0.0 };
         if balance > 1e-6 {
             return Err(format!("`{name}` loses {balance:.1e} of its water").into());
         }
@@ -80,19 +93,21 @@ fn main() -> std::process::ExitCode {
     let argument = |place: usize, default: u64| {
         std::env::args().nth(place).map_or(default, |text| text.parse().expect("a whole number"))
     };
-    let is_wet = match std::env::args().nth(1).as_deref() {
-        Some("water") => true,
-        Some("soils") => false,
-        _ => panic!("the first argument is `water` or `soils`"),
+    let set = match std::env::args().nth(1).as_deref() {
+        Some("water") => Set::Water,
+        Some("soils") => Set::Soils,
+        Some("structures") => Set::Structures,
+        _ => panic!("the first argument is `water`, `soils` or `structures`"),
     };
-    let (count, first) = (argument(2, if is_wet { 200 } else { 300 }), argument(3, 1));
+    let (count, first) = (argument(2, if set == Set::Soils { 300 } else { 200 }), argument(3, 1));
     if count == 1 {
-        eprintln!("{}", earthwork(is_wet, first).deck());
+        eprintln!("{}", earthwork(set, first).deck());
     }
     let report = |&seed: &u64| {
-        let verdict = confirm(is_wet, seed);
+        let (start, verdict) = (std::time::Instant::now(), confirm(set, seed));
         println!(
-            "earthwork {seed}: {}",
+            "earthwork {seed}, {:.1?}: {}",
+            start.elapsed(),
             verdict.as_ref().map_or_else(|fault| format!("FAILED: {fault}"), String::clone)
         );
         verdict.is_ok()
@@ -107,7 +122,8 @@ fn main() -> std::process::ExitCode {
 #[test]
 fn the_first_few_are_confirmed() {
     for seed in 1..=4 {
-        confirm(true, seed).unwrap();
-        confirm(false, seed).unwrap();
+        for set in [Set::Water, Set::Soils, Set::Structures] {
+            confirm(set, seed).unwrap();
+        }
     }
 }

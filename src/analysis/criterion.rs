@@ -16,6 +16,9 @@ const LOCAL_SLACK: f64 = 100.0;
 /// But it may be no more than this fraction of the stage's change.
 const LOOSEST: f64 = 0.01;
 
+/// A residual below this share of the first one that a prescribed movement made is rounding.
+const ROUNDING: f64 = 1e-12;
+
 /// The water that a step loses may raise its relative residual to no more than this many times the tolerance.
 const MOST_LOSS: f64 = 100.0;
 
@@ -58,6 +61,8 @@ pub struct Criterion<'a, B: Vectors> {
     pub local_floor: f64,
     /// Whether the stage prescribes a movement, whose reactions then count as its change.
     pub is_displaced: bool,
+    /// The residual that is rounding. It matters where a movement meets no force at all, as when a gap opens.
+    pub rounding: f64,
     /// The least that the two references may be, because of the pore pressure that drains.
     pub least_references: [f64; 2],
     /// In consolidation, the water that a step's loss is measured against, unless it drains more.
@@ -78,6 +83,7 @@ impl<'a, B: Vectors> Criterion<'a, B> {
             local_reference: 0.0,
             local_floor: 0.0,
             is_displaced: false,
+            rounding: 0.0,
             least_references: [0.0; 2],
             water: None,
             norms: Norms::default(),
@@ -106,6 +112,9 @@ impl<'a, B: Vectors> Criterion<'a, B> {
             local_reactions: sums.get(4).map_or(0.0, |square| square.sqrt()),
             flow: FlowNorms::default(),
         };
+        if self.is_displaced && self.rounding == 0.0 {
+            self.rounding = ROUNDING * sums[2].sqrt();
+        }
         Ok(sums[0])
     }
 
@@ -148,7 +157,7 @@ impl<'a, B: Vectors> Criterion<'a, B> {
 
     /// Returns the worse of the two measures, scaled so that both converge at the tolerance.
     pub fn relative_residual(&self) -> f64 {
-        if self.norms.residual == 0.0 {
+        if self.norms.residual <= self.rounding {
             return 0.0;
         }
         let whole = self.norms.residual / self.reference.max(self.norms.reactions);

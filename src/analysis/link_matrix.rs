@@ -133,7 +133,7 @@ impl LinkMatrix {
             let losses = &responses[link].as_ref().filter(|own| !own.losses.is_empty())?.losses;
             Some(
                 elements[link].matrix(strains[link].as_ref()?, losses.iter().map(|own| (own.0, &own.1)))
-                    * (BLEND * blend - 1.0),
+                    * (BLEND * blend / domain.structures.excess[link] - 1.0),
             )
         };
         let (parts, mut values): (Vec<_>, _) =

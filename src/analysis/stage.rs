@@ -29,7 +29,7 @@ pub fn solve<'a, B: Backend>(
     let (model, stage, index) = (loading.model, loading.stage, loading.index);
     loading.set_strength(problem, journal.position().reduction)?;
     journal.go_to(problem, journal.progress.position.clone());
-    problem.criterion.is_displaced = loading.movement.is_some();
+    (problem.criterion.is_displaced, problem.criterion.rounding) = (loading.movement.is_some(), 0.0);
     (problem.criterion.least_references, problem.criterion.water) = ([0.0; 2], None);
     problem.coupling.iter_mut().try_for_each(|coupling| coupling.seal(stage))?;
     if is_resumed {

@@ -163,11 +163,12 @@ impl Plan<'_> {
             other == own
                 || other.rsplit_once('-').is_some_and(|(region, slice)| region == own && slice.parse::<u32>().is_ok())
         };
+        // A circle that is dug is a tunnel, though `all` covers it.
         let has_material = self
             .materials
             .iter()
             .flat_map(|own| &own.regions)
-            .any(|own| is_named(own) || own.text.eq_ignore_ascii_case("all"));
+            .any(|own| is_named(own) || (own.text.eq_ignore_ascii_case("all") && keys.circle.is_none()));
         match keys.hole {
             true => Role::Hole,
             false
@@ -201,7 +202,7 @@ impl Plan<'_> {
         for mark in marks.iter_mut() {
             let is_used = |group: &Name| group.text.to_lowercase() == mark.name.to_lowercase();
             if let (Figure::Lines(paths), true) =
-                (&mark.figure, self.structures.iter().filter_map(Structure::group).any(is_used))
+                (&mark.figure, self.structures.iter().flat_map(Structure::groups).any(is_used))
             {
                 let longest = paths.iter().map(|path| path.iter().map(Curve::length).sum()).fold(0.0, f64::max);
                 mark.size.get_or_insert(longest / ALONG_STRUCTURE[usize::from(is_solid)]);

@@ -24,10 +24,15 @@ pub(super) fn limit(key: Option<Positive>) -> f64 {
     key.map_or(f64::INFINITY, |own| own.0)
 }
 
+fn or_own(groups: Vec<Name>, name: &Name) -> Vec<Name> {
+    if groups.is_empty() { vec![name.clone()] } else { groups }
+}
+
 #[derive(Deserialize, JsonSchema)]
 pub struct PlateKeys {
     /// The lines or faces that it lies on, or a region that it lines: by default the group of its own name.
-    group: Option<Name>,
+    #[serde(default)]
+    group: Vec<Name>,
     /// Young's modulus, with a `thickness`.
     young: Option<Positive>,
     /// Its thickness, with `young`.
@@ -56,7 +61,8 @@ pub struct PlateKeys {
 #[derive(Deserialize, JsonSchema)]
 pub struct GeogridKeys {
     /// The lines or faces that it lies on: by default the group of its own name.
-    group: Option<Name>,
+    #[serde(default)]
+    group: Vec<Name>,
     /// Its stiffness for a unit of width.
     ea: Positive,
     /// The tension at which it yields, for a unit of width.
@@ -67,7 +73,8 @@ pub struct GeogridKeys {
 #[derive(Deserialize, JsonSchema)]
 pub struct InterfaceKeys {
     /// The lines or faces that slip, or a region whose outline does: by default the group of its own name.
-    group: Option<Name>,
+    #[serde(default)]
+    group: Vec<Name>,
     /// The one side of a plate that slips: a region, or a direction such as "+x". By default both do.
     side: Option<Name>,
     /// Its cohesion and tan(friction) as a share of the ground's: 1 by default.
@@ -96,7 +103,7 @@ pub struct InterfaceKeys {
 
 #[derive(Clone, Debug)]
 pub struct PlateSpec {
-    pub group: Name,
+    pub groups: Vec<Name>,
     pub section: Plate,
     /// The weight of a unit of area.
     pub weight: f64,
@@ -105,7 +112,7 @@ pub struct PlateSpec {
 
 #[derive(Clone, Debug)]
 pub struct Geogrid {
-    pub group: Name,
+    pub groups: Vec<Name>,
     pub ea: f64,
     pub strength: f64,
 }
@@ -129,7 +136,7 @@ pub enum Grip {
 
 #[derive(Clone, Debug)]
 pub struct Interface {
-    pub group: Name,
+    pub groups: Vec<Name>,
     pub side: Option<Side>,
     pub grip: Grip,
     pub cutoff: f64,
@@ -168,13 +175,13 @@ impl Structure {
         }
     }
 
-    /// Returns the group that it lies on, unless it lies between two points.
-    pub fn group(&self) -> Option<&Name> {
+    /// Returns the groups that it lies on, and none if it lies between two points.
+    pub fn groups(&self) -> &[Name] {
         match &self.member {
-            Member::Plate(PlateSpec { group, .. })
-            | Member::Geogrid(Geogrid { group, .. })
-            | Member::Interface(Interface { group, .. }) => Some(group),
-            _ => None,
+            Member::Plate(PlateSpec { groups, .. })
+            | Member::Geogrid(Geogrid { groups, .. })
+            | Member::Interface(Interface { groups, .. }) => groups,
+            _ => &[],
         }
     }
 
@@ -200,7 +207,7 @@ impl Structure {
         let mut taken = std::collections::HashSet::new();
         for own in all {
             let name = own.name.text.to_lowercase();
-            let lists: &[bool] = if own.group().is_some() { &[own.is_interface()] } else { &[false, true] };
+            let lists: &[bool] = if own.groups().is_empty() { &[false, true] } else { &[own.is_interface()] };
             if !lists.iter().all(|&list| taken.insert((name.clone(), list))) {
                 return Err(own.error("has the name of another structure").remedy("rename one"));
             }
@@ -225,13 +232,13 @@ impl Structure {
             Plate { ea, ei, poisson: keys.poisson, strength: [keys.plastic_axial, keys.plastic_moment].map(limit) };
         let weight =
             keys.unit_weight.map_or(keys.weight.unwrap_or_default().0, |own| own.value.0 * section.thickness());
-        let group = keys.group.unwrap_or_else(|| name.clone());
-        Ok(Self { name, member: Member::Plate(PlateSpec { group, section, weight, hinges: keys.hinges }) })
+        let groups = or_own(keys.group, &name);
+        Ok(Self { name, member: Member::Plate(PlateSpec { groups, section, weight, hinges: keys.hinges }) })
     }
 
     pub(super) fn geogrid((name, keys): (Name, GeogridKeys)) -> Result<Self> {
-        let group = keys.group.unwrap_or_else(|| name.clone());
-        Ok(Self { name, member: Member::Geogrid(Geogrid { group, ea: keys.ea.0, strength: limit(keys.strength) }) })
+        let groups = or_own(keys.group, &name);
+        Ok(Self { name, member: Member::Geogrid(Geogrid { groups, ea: keys.ea.0, strength: limit(keys.strength) }) })
     }
 
     pub(super) fn interface((name, keys): (Name, InterfaceKeys)) -> Result<Self> {
@@ -257,7 +264,7 @@ impl Structure {
             named.next().map_or(Side::Region(side.clone()), |((_, sign), axis)| Side::Toward(scaled(AXES[axis], sign)))
         };
         let interface = Interface {
-            group: keys.group.unwrap_or_else(|| name.clone()),
+            groups: or_own(keys.group, &name),
             side: keys.side.map(side),
             grip,
             cutoff: keys.tension_cutoff.map_or(0.0, |own| own.0.map_or(f64::INFINITY, |own| own.0)),

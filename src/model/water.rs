@@ -7,10 +7,11 @@ use super::groups::Groups;
 use super::makeup::Makeup;
 use super::overburden::Overburden;
 use crate::deck::{Deck, Name, RegionWater, WaterTable};
+use crate::element::geometry::face_normal;
 use crate::element::kinematics::Kinematics;
 use crate::error::Result;
 use crate::mesh::topology::Face;
-use crate::tensor::{Vec3, add_scaled, sub};
+use crate::tensor::{AXES, Vec3, add_scaled, dot, reject, scaled, sub};
 
 /// The regions that have water of their own.
 #[derive(Clone)]
@@ -85,6 +86,22 @@ impl WaterState {
 /// Returns the height of a table above `point`, which is negative below it.
 pub fn head_under(table: &Option<WaterTable>, up: usize, point: Vec3) -> f64 {
     table.as_ref().map_or(f64::NEG_INFINITY, |table| table.height(point[usize::from(up == 0)]) - point[up])
+}
+
+/// Returns a level step from an upright face of a structure into its cell, and no step from any other face.
+///
+/// A table may step across a wall that has no thickness, so each side reads it a little way off.
+pub fn step_aside(domain: &Domain, face: Face) -> Vec3 {
+    let (mesh, up) = (&domain.mesh, domain.up);
+    if mesh.links.are_absent() {
+        return [0.0; 3];
+    }
+    let (shape, nodes) = face.side(mesh);
+    let positions = mesh.positions(&nodes);
+    let normal = face_normal(shape, &positions, shape.centre());
+    let is_wall = normal[up].abs() < 0.1 && nodes.iter().all(|&node| domain.is_linked(node as usize));
+    let depth = dot(normal, sub(mesh.centre(face.cell as usize), positions[0]));
+    scaled(reject(normal, &[AXES[up]]), if is_wall { 0.5 * depth } else { 0.0 })
 }
 
 /// A point in a cell, with the values of the cell's linear functions there.
@@ -200,10 +217,11 @@ impl PorePressure {
         let touches = |pool: &&Pool| corners[..count].iter().all(|node| pool.nodes.binary_search(node).is_ok());
         let pools = self.state.pools.iter().flat_map(|pools| pools.iter());
         let level = pools.filter(touches).map(|pool| pool.level).reduce(f64::max);
+        let inward = step_aside(domain, face);
         move |point| match (own, level) {
-            (Some(table), _) => head_under(table, self.up, point),
+            (Some(table), _) => head_under(table, self.up, sub(point, inward)),
             (None, Some(level)) => level - point[self.up],
-            (None, None) => self.table_head(point),
+            (None, None) => self.table_head(sub(point, inward)),
         }
     }
 

@@ -9,6 +9,7 @@ mod drawn;
 mod formats;
 mod ground;
 mod input;
+mod interfaces;
 mod invariance;
 mod lab;
 mod laws;
@@ -24,6 +25,7 @@ mod seepage;
 mod shared;
 mod soils;
 mod storage;
+mod structures;
 mod terrain;
 mod undrained;
 

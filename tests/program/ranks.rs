@@ -133,6 +133,14 @@ fn every_law_and_a_change_of_material_agree_with_one_process() {
 }
 
 #[test]
+fn structures_agree_with_one_process() {
+    with_mpi(|launcher| {
+        compare(launcher, super::structures::PIT, &["solver.tolerance=1e-9"], &[2, 3]);
+        compare(launcher, super::interfaces::CUT_OFF, &["solver.tolerance=1e-10"], &[3]);
+    });
+}
+
+#[test]
 fn drawn_ground_agrees_with_one_process() {
     with_mpi(|launcher| {
         compare(launcher, super::drawn::SLOPE, &["mesh.refine=1"], &[3]);

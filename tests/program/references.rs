@@ -72,6 +72,15 @@ fn the_problems_of_rock_are_met() {
 }
 
 #[test]
+fn the_problems_of_structures_are_met() {
+    verify(
+        &inputs("beam cantilever disc-clamped disc-supported square-plate sliding-block bolt pile-row prestress"),
+        &[],
+    );
+    verify(&inputs("lined-tunnel pushed-disc cantilever-wall passive-wall piled-raft"), &[]);
+}
+
+#[test]
 fn the_soil_tests_are_met_in_one_step_and_in_a_hundred() {
     for steps in ["stage.1.steps=1", "stage.1.steps=100"] {
         verify(

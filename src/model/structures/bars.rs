@@ -253,7 +253,7 @@ fn tie(
 
 /// Adds the nodes and links of bolts, piles and anchors to those of the plates.
 pub fn lay(deck: &Deck, mesh: &mut Mesh, links: &mut Vec<Link>) -> Result<()> {
-    if deck.structures.iter().all(|own| own.group().is_some()) {
+    if deck.structures.iter().all(|own| !own.groups().is_empty()) {
         return Ok(());
     }
     let (finder, mut ends) = (Finder::new(deck, mesh, links), Vec::new());

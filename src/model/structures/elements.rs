@@ -8,11 +8,12 @@ use rayon::prelude::*;
 
 use super::Structures;
 use crate::deck::{Analysis, Bar, Deck, Member};
+use crate::element::Shape;
 use crate::element::geometry::Table;
 use crate::material::Material;
 use crate::mesh::{Form, Link, Mesh, Role};
 use crate::structure::{Element, Geometry, Limit, contact, line, shell};
-use crate::tensor::{AXES, norm, sub, unit};
+use crate::tensor::{AXES, Vec3, norm, sub, unit};
 
 /// An interface is as stiff as a layer of the ground beside it that is this share of its face thick.
 const THICKNESS: f64 = 0.1;
@@ -31,6 +32,24 @@ fn moduli(mesh: &Mesh, up: usize, material: &Material, cell: usize) -> [f64; 2] 
         .zip(material.number("young"))
         .map_or(0.0, |(gradient, young)| gradient * depth / young);
     [material.traits.shear, material.traits.lame + 2.0 * material.traits.shear].map(|modulus| modulus * (1.0 + gain))
+}
+
+/// Returns the usual normal and shear stiffness of an interface on a face of `ground` with these moduli.
+fn springs(shape: Shape, positions: &[Vec3], ground: [f64; 2]) -> [f64; 2] {
+    let measure: f64 = Table::exact(shape).samples(positions).map(|sample| sample.measure).sum();
+    let thickness = THICKNESS * measure.powf(1.0 / shape.dim() as f64);
+    [ground[1].clamp(5.0 * ground[0], 50.0 * ground[0]), ground[0]].map(|modulus| modulus / thickness)
+}
+
+/// Returns how many times stiffer than usual the deck makes a link, and at least 1.
+fn excess(deck: &Deck, mesh: &Mesh, link: &Link, ground: [f64; 2]) -> f64 {
+    let (Member::Interface(interface), Some((shape, nodes, _))) =
+        (&deck.structures[link.structure].member, link.halves())
+    else {
+        return 1.0;
+    };
+    let usual = springs(shape, &mesh.positions(nodes), ground);
+    interface.stiffness.iter().zip(usual).filter_map(|(&given, usual)| Some(given? / usual)).fold(1.0, f64::max)
 }
 
 /// Makes the springs at one node of a bar, in ground of this `shear` modulus.
@@ -86,11 +105,7 @@ fn element(deck: &Deck, mesh: &Mesh, link: &Link, ground: [f64; 2], limits: &Arc
             }
             Member::Bar(bar) => line::pile(geometry, bar.row.count(link.copy), &bar.section),
             Member::Interface(interface) => {
-                let measure: f64 = Table::exact(shape).samples(positions).map(|sample| sample.measure).sum();
-                let (thickness, [normal, shear]) =
-                    (THICKNESS * measure.powf(1.0 / shape.dim() as f64), interface.stiffness);
-                let usual =
-                    [ground[1].clamp(5.0 * ground[0], 50.0 * ground[0]), ground[0]].map(|modulus| modulus / thickness);
+                let (usual, [normal, shear]) = (springs(shape, positions, ground), interface.stiffness);
                 contact::element(geometry, [normal.unwrap_or(usual[0]), shear.unwrap_or(usual[1])])
             }
             Member::Anchor(_) => unreachable!("an anchor has no facet"),
@@ -133,18 +148,13 @@ impl Structures {
         let limits: Vec<Arc<[Limit]>> = limits.collect();
         let make = |link: &Link| {
             let ground = link.cells().map(|cell| moduli(mesh, deck.up, &materials[of_cells[cell] as usize], cell));
-            element(
-                deck,
-                mesh,
-                link,
-                ground.min_by(|a, b| a[0].total_cmp(&b[0])).unwrap_or_default(),
-                &limits[link.structure],
-            )
+            let ground = ground.min_by(|a, b| a[0].total_cmp(&b[0])).unwrap_or_default();
+            (element(deck, mesh, link, ground, &limits[link.structure]), excess(deck, mesh, link, ground))
         };
-        let elements: Vec<Element> = mesh.links.list.par_iter().map(make).collect();
+        let (elements, excess): (Vec<Element>, _) = mesh.links.list.par_iter().map(make).unzip();
         let (mut starts, mut is_linked) = (vec![0], vec![false; mesh.links.roles.len()]);
         elements.iter().for_each(|own| starts.push(starts[starts.len() - 1] + own.width()));
         mesh.links.nodes().for_each(|node| is_linked[node] = true);
-        Self { elements, starts, is_linked, count: deck.structures.len() }
+        Self { elements, excess, starts, is_linked, count: deck.structures.len() }
     }
 }

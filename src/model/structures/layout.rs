@@ -30,7 +30,11 @@ impl Plan {
         let (groups, mut plan) = (Groups::new(deck, mesh, topology), Self::default());
         // The deck lists interfaces last, so the sheets that they lie on are known.
         for (index, structure) in deck.structures.iter().enumerate() {
-            let Some(mut faces) = structure.group().map(|group| groups.sheet(group)).transpose()? else { continue };
+            let sheets: Result<Vec<_>> = structure.groups().iter().map(|group| groups.sheet(group)).collect();
+            let mut faces = Vec::from_iter(sheets?.into_iter().flatten().collect::<BTreeSet<Face>>());
+            if structure.groups().is_empty() {
+                continue;
+            }
             let is_on_axis = |face: &Face| face.side(mesh).1.iter().all(|&node| mesh.points[node as usize][0] == 0.0);
             if deck.analysis == Analysis::Axisymmetric && faces.iter().any(is_on_axis) {
                 return Err(structure

@@ -29,6 +29,8 @@ use crate::tensor::{Vec3, Voigt, components, dot};
 /// The element of each of the mesh's links.
 pub struct Structures {
     pub elements: Vec<Element>,
+    /// How many times stiffer than usual the deck makes each.
+    pub excess: Vec<f64>,
     /// Where the state of each starts in the history, and then its length.
     starts: Vec<usize>,
     /// Whether any link has each node. It is empty in a model with no structures.

@@ -10,7 +10,7 @@ use crate::mesh::{Form, Link};
 use crate::model::domain::Domain;
 use crate::model::loads::LoadTarget;
 use crate::model::makeup::Makeup;
-use crate::model::water::{PorePressure, Site};
+use crate::model::water::{PorePressure, Site, step_aside};
 use crate::sparse::Pattern;
 use crate::tensor::{Vec3, add_scaled, scaled};
 
@@ -35,7 +35,8 @@ fn visit(domain: &Domain, active: &Makeup, is_wet: impl Fn(usize) -> bool, mut t
             for &(side, cell) in &sides {
                 let corner_values =
                     &domain.mesh.cells.shape(cell).linear().values(in_cell(&domain.mesh, link, shape, side, touch.at));
-                take(Site { cell, position: touch.position, corner_values }, &forces);
+                let position = add_scaled(touch.position, 1.0, step_aside(domain, link.faces[side]));
+                take(Site { cell, position, corner_values }, &forces);
             }
         }
     }

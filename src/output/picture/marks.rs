@@ -213,7 +213,7 @@ impl Marker<'_> {
                 structure.is_interface() && domain.dim() == 3 && deck.structures.iter().any(|own| own.is_plate());
             let class = if structure.is_interface() {
                 "slip"
-            } else if structure.group().is_some() && domain.dim() == 3 {
+            } else if !structure.groups().is_empty() && domain.dim() == 3 {
                 "shell"
             } else {
                 "member"

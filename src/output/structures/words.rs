@@ -82,7 +82,7 @@ pub fn parameters(model: &Model, structure: &Structure) -> String {
     let number =
         |key: &str, value: f64| format!("{key} = {}", if value.is_finite() { show(value) } else { "none".into() });
     let dim = model.domain.dim();
-    let mut parts: Vec<String> = structure.group().map(|group| format!("group = {}", group.text)).into_iter().collect();
+    let mut parts: Vec<String> = structure.groups().iter().map(|group| format!("group = {}", group.text)).collect();
     let mut place = |row: &Row| {
         parts.push(format!("from {} to {}", show_place(&row.ends[0][0][..dim]), show_place(&row.ends[0][1][..dim])));
         let last = show_place(&row.ends[row.ends.len() - 1][0][..dim]);
