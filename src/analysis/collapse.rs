@@ -84,10 +84,14 @@ fn follow_curve<'a, B: Backend>(
     {
         return Ok(report_no_collapse(journal, control, highest));
     }
-    // A curve that is not convex may dip and rise again, so it is followed as closely on every mesh.
-    let level = journal.progress.refinement.as_ref().map_or(LEVEL, |refinement| {
-        if problem.is_symmetric() { refinement.level } else { refinement.level.min(LEVEL) }
-    });
+    // A curve that is not convex may dip and rise again, and ground may arch onto a structure long after it first gives.
+    // Those are followed as closely on every mesh.
+    let is_plain = problem.is_symmetric() && problem.domain.mesh.links.are_absent();
+    let level = journal
+        .progress
+        .refinement
+        .as_ref()
+        .map_or(LEVEL, |refinement| if is_plain { refinement.level } else { refinement.level.min(LEVEL) });
     loop {
         let (curve, last) = (journal.position().curve.clone(), journal.report().last.clone());
         let factor = settled_factor(&curve, problem.is_symmetric(), lowest);

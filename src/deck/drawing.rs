@@ -26,6 +26,8 @@ const MAX_NAMES: usize = 1000;
 const MAX_SLICES: usize = 1000;
 /// The line of a structure has at least this many cells along it, in a plane model and in a solid, unless the deck gives their size.
 const ALONG_STRUCTURE: [f64; 2] = [16.0, 4.0];
+/// In a plane model the toe of a wall has cells of this share of that size. Coarse ones would hold it far too well.
+const AT_TOE: f64 = 0.2;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct RegionKeys {
@@ -198,17 +200,31 @@ impl Plan<'_> {
 
     /// Gives the lines of structures enough cells, and a node at each end of a bar that lies on one. Returns those ends.
     fn fit_structures(&self, marks: &mut Vec<Mark>, up: usize, is_solid: bool) -> Vec<crate::tensor::Vec3> {
-        let mut curves = Vec::new();
+        let (mut curves, mut toes) = (Vec::new(), Vec::new());
         for mark in marks.iter_mut() {
             let is_used = |group: &Name| group.text.to_lowercase() == mark.name.to_lowercase();
             if let (Figure::Lines(paths), true) =
                 (&mark.figure, self.structures.iter().flat_map(Structure::groups).any(is_used))
             {
                 let longest = paths.iter().map(|path| path.iter().map(Curve::length).sum()).fold(0.0, f64::max);
-                mark.size.get_or_insert(longest / ALONG_STRUCTURE[usize::from(is_solid)]);
+                let size = Some(AT_TOE * *mark.size.get_or_insert(longest / ALONG_STRUCTURE[usize::from(is_solid)]));
+                let mut interfaces =
+                    self.structures.iter().filter(|own| own.is_interface()).flat_map(Structure::groups);
+                for path in paths.iter().take(if !is_solid && interfaces.any(is_used) { usize::MAX } else { 0 }) {
+                    let (from, to) = (path[0].ends[0], path[path.len() - 1].ends[1]);
+                    let (name, place) = (format!("{}.toe-{}", mark.name, toes.len() + 1), mark.place.clone());
+                    let figure = Figure::Point(if from.y < to.y { from } else { to });
+                    toes.extend(((from.y - to.y).abs() > (from.x - to.x).abs()).then_some(Mark {
+                        name,
+                        place,
+                        figure,
+                        size,
+                    }));
+                }
                 curves.extend(paths.iter().flatten().copied());
             }
         }
+        marks.extend(toes);
         let (mut joints, mut points) = (Vec::new(), Vec::new());
         for Structure { name, member } in self.structures {
             let ends = match member {

@@ -73,6 +73,8 @@ pub fn warn_lost(
     let is_named = |node: &u32| {
         flow.boundaries.iter().any(|own| own.rows.binary_search(&domain.corners().row_of_node[*node as usize]).is_ok())
     };
+    // A wall is meant to be closed.
+    let carriers = Carriers::new(domain, ground.active);
     let is_lost = |face: Face, centre: Vec3| {
         let (corners, count) = face.corners(mesh);
         !before.is_seeping()
@@ -80,6 +82,7 @@ pub fn warn_lost(
             && before.depth_on(domain, face)(centre) > 0.0
             && after.depth_on(domain, face)(centre) <= 0.0
             && !corners[..count].iter().all(is_named)
+            && !corners[..count].iter().all(|&node| carriers.twin(node).is_some())
             && is_open(face)
     };
     locate_face(ground, is_lost).map(|place| {
