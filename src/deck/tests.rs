@@ -130,6 +130,7 @@ fn the_schema_and_the_manual_have_the_keys_that_the_reader_knows() {
     assert!(found.len() > 10);
     let manual = [
         include_str!("../../docs/deck.md"),
+        include_str!("../../docs/structures.md"),
         include_str!("../../docs/drawing.md"),
         include_str!("../../docs/soils.md"),
         include_str!("../../docs/terrain.md"),

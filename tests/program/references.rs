@@ -77,7 +77,12 @@ fn the_problems_of_structures_are_met() {
         &inputs("beam cantilever disc-clamped disc-supported square-plate sliding-block bolt pile-row prestress"),
         &[],
     );
-    verify(&inputs("lined-tunnel pushed-disc cantilever-wall passive-wall piled-raft"), &[]);
+    verify(
+        &inputs(
+            "lined-tunnel pushed-disc cantilever-wall passive-wall piled-raft anchored-wall shallow-tunnel anchored-pit",
+        ),
+        &[],
+    );
 }
 
 #[test]

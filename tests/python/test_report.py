@@ -86,3 +86,10 @@ def test_a_dam_has_its_flow_net_and_a_clay_its_settlement_against_time(solve, vi
     page = visit(solve("terzaghi"))
     assert "settlement" in page.locator("section", has_text="Against time").first.inner_text()
     assert page.locator("[data-kind=consolidation] select").nth(1).input_value() == "excess pore pressure"
+
+
+def test_each_stage_has_the_diagrams_of_its_structures(solve, visit):
+    page = visit(solve("cantilever"))
+    moments = page.locator("figure", has_text="Moment, drawn on the side in tension")
+    assert ["-200" in text for text in moments.all_text_contents()] == [True, True, False]
+    assert "-300" in moments.last.text_content()

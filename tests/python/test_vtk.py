@@ -1,6 +1,7 @@
 """Results as VTK's own reader sees them."""
 
 import csv
+import json
 import os
 import random
 import resource
@@ -12,6 +13,7 @@ import pytest
 from conftest import ROOT, command
 from grids import at_cells, at_points, positions, sizes, steps
 from vtkmodules.util.numpy_support import vtk_to_numpy
+from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridReader
 
 
 def history(folder):
@@ -114,3 +116,16 @@ def test_a_full_disk_gives_exit_1_and_the_earlier_steps_survive(tmp_path, limit)
     for name in ("full", "whole"):
         subprocess.run(run(name), check=True)
     assert last_state(tmp_path / "full") == last_state(tmp_path / "whole")
+
+
+@pytest.mark.parametrize(("name", "member"), [("anchored-wall", "wall"), ("piled-raft", "raft")])
+def test_the_grid_of_structures_has_the_forces_of_the_summary(solve, name, member):
+    folder = solve(name)
+    reader = vtkXMLUnstructuredGridReader()
+    reader.SetFileName(str(folder / "structures.vtu"))
+    reader.Update()
+    grid, envelopes = reader.GetOutput(), json.loads((folder / "summary.json").read_text())["envelopes"]
+    assert at_points(grid, "moment_max").max() == pytest.approx(envelopes[member]["moment"]["max"])
+    first = at_cells(grid, "structure") == 0
+    size = {"wall": ("Length", 16), "raft": ("Area", 36)}[member]
+    assert sizes(grid, size[0])[first].sum() == pytest.approx(size[1])
