@@ -13,6 +13,9 @@ use crate::tensor::sub;
 const BLEND: f64 = 0.03;
 const NONE: u32 = u32::MAX;
 
+/// A matrix for each link that has one.
+type OfLinks = Vec<Option<DMatrix<f64>>>;
+
 /// That part of the matrix of one of the domain's spaces.
 pub struct LinkMatrix {
     level: usize,
@@ -25,7 +28,7 @@ pub struct LinkMatrix {
     /// For each link, where each pair of its rows stands in the first's row of `pattern`.
     slots: Vec<Vec<u32>>,
     /// The matrix B of each link that has stiffness, on this space's unknowns, and their elastic sum. They last for a stage.
-    elastic: Option<(Vec<Option<DMatrix<f64>>>, Vec<f64>)>,
+    elastic: Option<(OfLinks, Vec<f64>)>,
     values: Vec<f64>,
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::solution::Solution;
 use crate::backend::Backend;
+use crate::deck::Member;
 use crate::element::geometry::Table;
 use crate::error::Result;
 use crate::mesh::{Form, Link, Role};
@@ -21,6 +22,8 @@ pub type Spans = [[f64; 2]; QUANTITIES.len()];
 
 /// Facets whose normals have a smaller cosine than this meet in a fold.
 const FOLD: f64 = 0.9;
+/// A member has yielded at this share of its strength, since the last correction of a step may unload it a little.
+const YIELDED: f64 = 0.999;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Station {
@@ -68,6 +71,8 @@ pub struct Extremes {
     pub spans: Spans,
     pub conditions: Vec<Condition>,
     pub force: Vec3,
+    /// Whether a bolt or a pile of it slips along its whole length.
+    pub is_loose: bool,
 }
 
 pub fn widen(spans: Spans, other: &Spans) -> Spans {
@@ -88,6 +93,15 @@ impl Station {
             _ => [n11, v1.hypot(v2), m11.hypot(m22), norm(reject(self.displacement, &self.axes[..1])), 0.0, 0.0]
                 .map(|value| [value; 2]),
         };
+    }
+
+    /// Gives the head of a bar the `force` that it takes in. That is exact, where extrapolation would miss the bond's peak.
+    fn carry(&mut self, force: Vec3, dim: usize, has_shear: bool) {
+        let [along, front, third] = line::axes(dim, self.axes[0]).map(|axis| dot(force, axis));
+        self.resultants[0] = -along;
+        if has_shear {
+            self.resultants[RESULTANTS - 2..].copy_from_slice(&[front, third]);
+        }
     }
 
     /// Returns the membrane forces and the moments of a shell in the axes of a station beside it.
@@ -132,7 +146,7 @@ fn piece(model: &Model, index: usize, link: &Link, state: &[f64], displacement: 
     let (stresses, modes) = (element.stresses(state), element.modes(state));
     let is_at_limit = element.sections.iter().any(|section| {
         let own = DVector::from_column_slice(&stresses[section.first..][..section.stiffness.nrows()]);
-        section.limits.iter().any(|limit| !limit.is_slack && limit.normal.dot(&own) >= (1.0 - 1e-6) * limit.bound)
+        section.limits.iter().any(|limit| !limit.is_slack && limit.normal.dot(&own) >= YIELDED * limit.bound)
     });
     let of_mode = |mode: f64| {
         [(YIELDING, Condition::Slipping), (SLACK, Condition::Slack)]
@@ -155,6 +169,11 @@ fn piece(model: &Model, index: usize, link: &Link, state: &[f64], displacement: 
                 (mesh.positions(&link.nodes[..shape.nodes()]), &element.readout * DVector::from_column_slice(stresses));
             let length: f64 = Table::exact(shape).samples(&positions).map(|sample| sample.measure).sum();
             piece.is_shell = shape.dim() == 2;
+            // Extrapolation to the nodes must not take a grid past what it can carry.
+            let resultants = match &model.deck.structures[link.structure].member {
+                Member::Geogrid(grid) => resultants.map(|force| force.clamp(0.0, grid.strength)),
+                _ => resultants,
+            };
             for (a, resultants) in resultants.as_slice().as_chunks().0.iter().enumerate() {
                 let (at, is_bar) = (shape.position(a), mesh.links.role(link.nodes[0] as usize) == Role::Bar);
                 let normal = if is_bar {
@@ -207,9 +226,27 @@ fn piece(model: &Model, index: usize, link: &Link, state: &[f64], displacement: 
             };
             piece.stations = ends.map(station).to_vec();
         }
+        Form::Bond { length: Some(_), .. } => piece.conditions = vec![of_mode(modes[0])],
         _ => piece.conditions = modes.iter().filter(|&&mode| mode == YIELDING).map(|_| Condition::Slipping).collect(),
     }
     piece
+}
+
+/// Returns the force that each bolt or pile takes in at the node of its head: that of its first element and of its bond there.
+fn head_forces(model: &Model, stage: &Stage, state: &[f64]) -> BTreeMap<u32, Vec3> {
+    let (domain, dim, mut forces) = (&model.domain, model.domain.dim(), BTreeMap::new());
+    for (index, link) in domain.links(&stage.active) {
+        if let (Form::Facet { start: 0.0, .. } | Form::Bond { share: 0.0, .. }, Member::Bar(bar)) =
+            (&link.form, &model.deck.structures[link.structure].member)
+        {
+            let element = &domain.structures.elements[index];
+            let stresses = DVector::from_column_slice(element.stresses(&state[domain.structures.state(index)]));
+            let (own, sum) =
+                (element.strains.columns(0, dim).tr_mul(&stresses), forces.entry(link.nodes[0]).or_default());
+            *sum = add_scaled(*sum, 1.0 / bar.row.count(link.copy), padded(own.as_slice()));
+        }
+    }
+    forces
 }
 
 /// Returns the pieces of all ranks, in a lasting order, and the extremes of each structure that has any. It is collective.
@@ -230,7 +267,14 @@ pub fn read<B: Backend>(solution: &Solution<B>, model: &Model, stage: &Stage) ->
         _ => stage.active.structures[link.structure],
     };
     let own = domain.links(&stage.active).filter(|(_, link)| domain.mesh.owns(&link.nodes) && is_built(link));
-    let own = own.map(|(index, link)| piece(model, index, link, &state[domain.structures.state(index)], &displacement));
+    let at_heads = head_forces(model, stage, &state);
+    let own = own.map(|(index, link)| {
+        let mut piece = piece(model, index, link, &state[domain.structures.state(index)], &displacement);
+        if let (Form::Facet { start: 0.0, .. }, Some(force)) = (&link.form, at_heads.get(&link.nodes[0])) {
+            piece.stations[0].carry(*force, domain.dim(), model.deck.structures[link.structure].kind() == "pile");
+        }
+        piece
+    });
     let mut pieces = domain.mesh.ranks().gather_all(own.filter(|own| !own.conditions.is_empty()));
     pieces.sort_by_key(|own| (own.structure, own.id));
     smooth(&mut pieces);
@@ -242,7 +286,12 @@ pub fn read<B: Backend>(solution: &Solution<B>, model: &Model, stage: &Stage) ->
         let conditions =
             std::collections::BTreeSet::from_iter(pieces.iter().flat_map(|own| own.conditions.iter().copied()));
         let force = pieces.iter().fold([0.0; 3], |sum, own| add_scaled(sum, 1.0, own.force));
-        Some(Extremes { structure: pieces[0].structure, spans, conditions: conditions.into_iter().collect(), force })
+        let mut is_loose = BTreeMap::new();
+        for bond in pieces.iter().filter(|own| own.stations.is_empty()) {
+            *is_loose.entry(bond.copy).or_insert(true) &= bond.conditions == [Condition::Slipping];
+        }
+        let (conditions, is_loose) = (conditions.into_iter().collect(), is_loose.into_values().any(|own| own));
+        Some(Extremes { structure: pieces[0].structure, spans, conditions, force, is_loose })
     };
     let extremes = pieces.chunk_by(|a, b| a.structure == b.structure).filter_map(extremes).collect();
     Ok((pieces, extremes))

@@ -1,11 +1,14 @@
 //! `[units]`: labels for the results, and a check that the materials suit them. Nothing is converted.
 
+use std::f64::consts::FRAC_PI_4;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Deck;
 use super::field::Field;
 use super::reader::by_hand;
+use super::structure::PlateSpec;
+use super::{Bar, Deck, Member};
 use crate::error::Result;
 use crate::text::show;
 
@@ -166,7 +169,11 @@ impl Deck {
     pub fn absurd_values(&self) -> Vec<String> {
         let Some([stress, length]) = self.units.sizes() else { return Vec::new() };
         let check = |key: String, value: f64, quantity, [least, most]: [f64; 2], (what, usual): (&str, f64)| {
-            let unit = if quantity == Quantity::Stress { stress } else { stress / length };
+            let unit = match quantity {
+                Quantity::Stress => stress,
+                Quantity::Length => length,
+                _ => stress / length,
+            };
             (value != 0.0 && !(least..=most).contains(&(value * unit))).then(|| {
                 let usual: f64 = format!("{:.2e}", usual / unit).parse().unwrap_or(usual);
                 let [value, usual] = [value, usual].map(|own| self.with_unit(show(own), quantity));
@@ -200,6 +207,20 @@ impl Deck {
                 check(key("unit_weight_saturated"), saturated, Quantity::UnitWeight, weights, ("soil", 20.0)),
                 check(key(modulus), young, Quantity::Stress, moduli, ("firm soil", 2e4)),
             ]);
+        }
+        for structure in &self.structures {
+            let (name, size, modulus) = match &structure.member {
+                Member::Plate(PlateSpec { section, .. }) => {
+                    ("thickness", section.thickness(), section.ea / section.thickness())
+                }
+                Member::Bar(Bar { diameter: Some(own), section, .. }) => {
+                    ("diameter", *own, section.ea / (FRAC_PI_4 * own * own))
+                }
+                _ => continue,
+            };
+            let key = |key: &str| format!("{}.{}.{key}", structure.kind(), structure.name.text);
+            warnings.push(check(key(name), size, Quantity::Length, [0.002, 15.0], ("a wall or a pile", 0.6)));
+            warnings.push(check(key("young"), modulus, Quantity::Stress, [1e5, f64::INFINITY], ("concrete", 3e7)));
         }
         let water = self.water.as_ref().map_or(0.0, |water| water.unit_weight);
         warnings.push(check("water.unit_weight".into(), water, Quantity::UnitWeight, [8.0, 14.0], ("water", 9.81)));

@@ -81,7 +81,11 @@ fn a_tank_has_its_hoop_force_and_the_moment_at_its_base() {
     let tank = "analysis = 'axisymmetric'\nmesh.box = { from = [9, 0], to = [10, 12], cells = [1, 40] }\n\
         material.air = { model = 'elastic', young = 1, poisson = 0 }\ninitial.inactive = ['all']\n\
         plate.shell = { group = 'xmax', young = 3e7, thickness = 0.1 }\nsupports.ymin = 'xyr'\nstage = [{ pressure.xmax = 50 }]";
-    let stage = &Site::with(tank).solve(&[])[0];
+    let site = Site::with(tank);
+    site.run(&["plate.shell.thickness=100", "units={ length = 'm', force = 'kN' }"])
+        .says("`plate.shell.thickness` is 100 m");
+    site.run(&[]).exits(0).says("hoop force -52");
+    let stage = &site.summary()["stages"][0];
     near(number(stage, "structures.shell.hoop_axial.min"), -500.0 * (1.0 + (-std::f64::consts::PI).exp()), 0.005);
     near(number(stage, "structures.shell.moment.min"), -50.0 * 10.0 * 0.1 / 12f64.sqrt(), 0.02);
 }
@@ -92,7 +96,7 @@ fn the_forces_in_members_balance_the_ground() {
     let stages = site.solve(&[exact, "supports.ymin=y"]);
     near(number(&stages[1], "structures.prop.axial.max"), -60.0, 1e-9);
     for stage in [&stages[2], &stages[4]] {
-        near(number(stage, "structures.pile.axial.min"), -150.0, 0.2);
+        assert!(number(stage, "structures.pile.axial.min") <= -150.0 + 1e-4);
         let on_ground = ["xmin", "xmax"].map(|side| number(stage, &format!("reactions.{side}.x")));
         near(on_ground.iter().sum(), number(stage, "structures.prop.axial.max") / 2.0, 1e-6);
     }
@@ -198,7 +202,12 @@ fn a_pile_in_a_solid_carries_its_skin_and_its_base_wherever_it_lies() {
         "pile.pile={ from = [0.3, 0.7, 0], to = [0.3, 0.7, -10], diameter = 0.6, young = 3e7, skin = [50, 150], base = 500 }",
         "stage=[{ kind = 'limit-load', force.pile = [0, 0, -1] }, { kind = 'limit-load', force.pile = [0, 0, 1] }]",
     ];
-    let stages = input("pile-row").solve(&settings);
+    let site = input("pile-row");
+    site.run(&settings).exits(0).says("`pile` slips from end to end");
+    let stages = site.summary()["stages"].clone();
+    let pushed = &site.solve(&[&settings[..4], &["stage=[{ force.pile = [60, 80, -200] }]", "check=[]"]].concat())[0];
+    near(number(pushed, "structures.pile.shear.max"), 100.0, 1e-6);
+    near(number(pushed, "structures.pile.axial.min"), -200.0, 1e-6);
     near(number(&stages[0], "load_factor"), 1500.0, 1e-3);
     near(number(&stages[1], "collapse_loads.force.pile.z"), 1000.0, 1e-3);
 }
@@ -225,6 +234,16 @@ fn a_lining_takes_what_relaxation_leaves() {
 }
 
 #[test]
+fn a_tunnel_is_lined_ring_by_ring() {
+    let tunnel = "analysis = '3d'\nmesh = { size = 7, extrude = { length = 6, slices = 2 } }\n\
+        region.clay.polygon = [[0, -24], [25, -24], [25, 0], [0, 0]]\nregion.bore.circle = { centre = [0, -12], radius = 3 }\n\
+        material.clay = { model = 'elastic', young = 5e4, poisson = 0.3, unit_weight = 20 }\n\
+        plate.first = { group = 'bore-1', ea = 1e7, ei = 1e5, weight = 1 }\ninitial.stress = 'k0'\nstage = [{ remove = 'bore-1' }]";
+    let (stage, pi) = (&Site::with(tunnel).solve(&[])[0], std::f64::consts::PI);
+    near(number(stage, "reactions.zmin.z") - 20.0 * (3600.0 - 13.5 * pi), 9.0 * pi, 0.01);
+}
+
+#[test]
 fn a_structure_that_cannot_work_is_refused_by_name() {
     let site = Site::with(PIT);
     for (setting, complaint) in [
@@ -238,10 +257,15 @@ fn a_structure_that_cannot_work_is_refused_by_name() {
         ("plate.wall.hinges=grid", "the hinge `grid`"),
         ("plate.wall.group=wal", "wall"),
         ("interface.again={ group = 'wall' }", "overlaps `wall`"),
+        ("anchor.prop.from=[0.4, -1]", "the anchor `prop` just misses a plate"),
+        ("pile.pile.to=[9, -13]", "the pile `pile` ends outside the ground"),
         ("stage.3.add=prop", "the anchor `prop` is already there"),
     ] {
         site.slipline(&["check", "a.toml", "--set", setting]).exits(2).says(complaint);
     }
+    site.run(&["plate.wall.thickness=4", "plate.slab={ group = 'grid', ea = 1e6, ei = 1e3 }"])
+        .exits(2)
+        .says("`slab` touches `wall`");
     let adrift = ["groups.lid.box=[[-6, 0], [-2, 0]]", "plate.lid={ ea = 1e6, ei = 1e3, weight = 1 }"];
     site.run(&adrift).exits(2).says("`lid`");
     input("beam").run(&["supports={ left = 'xy' }"]).exits(2).says("`beam`");

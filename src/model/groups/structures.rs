@@ -18,7 +18,13 @@ impl Groups<'_> {
         let faces = match (self.cells(name).ok().filter(|_| !has_faces), self.names.find(name)?) {
             (Some(cells), _) => {
                 let has = |cell: usize| cells.binary_search(&(cell as u32)).is_ok();
-                topology.faces_where(mesh, |own, behind| behind.is_some_and(|behind| has(own) != has(behind)))
+                // A slice of a tunnel is lined as a ring, with nothing across its ends.
+                let region = name.text.rsplit_once('-').filter(|own| own.1.parse::<u32>().is_ok());
+                let whole = region.and_then(|own| self.cells(&Name { text: own.0.into(), ..name.clone() }).ok());
+                let is_within =
+                    |cell: usize| whole.as_ref().is_some_and(|own| own.binary_search(&(cell as u32)).is_ok());
+                let is_border = |own, behind| has(own) != has(behind) && !(is_within(own) && is_within(behind));
+                topology.faces_where(mesh, |own, behind| behind.is_some_and(|behind| is_border(own, behind)))
             }
             (None, Selection::Box(corners)) => {
                 let reaches = |cell: usize| mesh.cells.corners(cell).iter().any(|&node| self.inside(corners, &[node]));

@@ -1,129 +1,18 @@
 //! Lays bolts and piles in the cells, and finds what each end of an anchor holds on to.
 
-use rstar::RTree;
-use rstar::primitives::{GeomWithData, Rectangle};
-
+use super::grips::{Finder, Grip, LEAST_SHARES, refuse_gaps};
 use crate::deck::{Anchor, Bar, Deck, Head, Member, Structure};
-use crate::element::geometry::{self, Jacobian};
-use crate::element::{Shape, interpolate};
+use crate::element::Shape;
 use crate::error::Result;
-use crate::mesh::topology::Face;
 use crate::mesh::{Form, Link, Mesh, Role};
 use crate::structure::line::axes;
-use crate::tensor::{AXES, Vec3, add_scaled, bounds, dot, norm, sub};
+use crate::tensor::{AXES, Vec3, add_scaled, norm, sub};
 use crate::text::show_place;
 
-/// A point may lie this far outside a cell or a facet, in its own coordinates, as one does that is typed for a curve.
-const NEAR: f64 = 0.02;
-/// A node that has less of a share in a point has none. The second is for an end, which may be typed to three digits.
-const LEAST_SHARES: [f64; 2] = [1e-7, 5e-3];
+/// The head of an anchor was meant for a plate if it misses that by less than this share of its length.
+const MISS: f64 = 0.1;
 /// The fewest and the most elements of a bar. Between those, they are as long as the cells.
 const ELEMENTS: [f64; 2] = [8.0, 400.0];
-
-/// A point of a cell, a facet or a bar, as shares of its nodes.
-struct Grip {
-    shape: Shape,
-    nodes: Vec<u32>,
-    rotations: Vec<u32>,
-    shares: Vec<f64>,
-    position: Vec3,
-    faces: Vec<Face>,
-}
-
-impl Grip {
-    fn new(
-        mesh: &Mesh,
-        (shape, nodes, rotations): (Shape, &[u32], &[u32]),
-        at: Vec3,
-        least: f64,
-        faces: Vec<Face>,
-    ) -> Self {
-        let kept: Vec<f64> =
-            shape.values(at).into_iter().map(|share| if share.abs() < least { 0.0 } else { share }).collect();
-        let shares: Vec<f64> = kept.iter().map(|share| share / kept.iter().sum::<f64>()).collect();
-        let position = interpolate(&shares, &mesh.positions(nodes));
-        Self { shape, nodes: nodes.to_vec(), rotations: rotations.to_vec(), shares, position, faces }
-    }
-
-    /// Adds the movement here, or else the rotation, times a `factor` to the stretch of a link.
-    fn add_to(&self, link: &mut Link, factor: f64, is_rotation: bool) {
-        link.weigh(
-            self.shape,
-            if is_rotation { &self.rotations } else { &self.nodes },
-            self.shares.iter().map(|share| factor * share),
-        );
-        link.faces.extend(&self.faces);
-    }
-}
-
-/// Finds the cell, the plate or the bar that a point lies in.
-struct Finder {
-    cells: RTree<GeomWithData<Rectangle<Vec3>, usize>>,
-    /// The facets of plates, as their places among the links, each with how far off it a point may lie.
-    facets: RTree<GeomWithData<Rectangle<Vec3>, (usize, f64)>>,
-}
-
-/// Returns the reference coordinates of the point on a facet's surface that is nearest to a `target`.
-fn project(shape: Shape, positions: &[Vec3], target: Vec3) -> Vec3 {
-    let local: Vec<Vec3> = positions.iter().map(|&own| sub(own, target)).collect();
-    (0..12).fold(shape.centre(), |at, _| {
-        let [a, b, _] = Jacobian::new(shape.dim(), &shape.gradients(at), &local).0;
-        let (b, miss) = (if shape.dim() == 1 { AXES[2] } else { b }, interpolate(&shape.values(at), &local));
-        let rows = Jacobian([a, b, crate::tensor::cross(a, b)]).inverse();
-        [at[0] - dot(rows[0], miss), at[1] - dot(rows[1], miss), 0.0]
-    })
-}
-
-impl Finder {
-    fn new(deck: &Deck, mesh: &Mesh, links: &[Link]) -> Self {
-        let boxed = |[low, high]: [Vec3; 2], margin: f64| {
-            Rectangle::from_corners(low.map(|x| x - margin), high.map(|x| x + margin))
-        };
-        let facet = |(index, link): (usize, &Link)| {
-            let (Member::Plate(plate), (_, nodes, _)) = (&deck.structures[link.structure].member, link.halves()?)
-            else {
-                return None;
-            };
-            let reach = bounds(mesh.positions(nodes).iter().copied());
-            let size = norm(sub(reach[1], reach[0]));
-            let near = (0.5 * plate.section.thickness()).max(NEAR * size);
-            Some(GeomWithData::new(boxed(reach, near + 0.1 * size), (index, near)))
-        };
-        let cells = (0..mesh.cells.len()).map(|cell| GeomWithData::new(boxed(mesh.reach(cell), 0.0), cell));
-        Self {
-            cells: RTree::bulk_load(cells.collect()),
-            facets: RTree::bulk_load(links.iter().enumerate().filter_map(facet).collect()),
-        }
-    }
-
-    fn in_ground(&self, mesh: &Mesh, point: Vec3, least: f64) -> Option<Grip> {
-        let hit = |cell: usize| {
-            let at = geometry::locate(mesh.cells.shape(cell), &mesh.positions(mesh.cells.nodes(cell)), point)?;
-            Some((mesh.cells.shape(cell).excess(at), cell, at)).filter(|own| own.0 < NEAR)
-        };
-        let hits = self.cells.locate_all_at_point(point).filter_map(|own| hit(own.data));
-        let (_, cell, at) = hits.min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)))?;
-        let faces = vec![Face { cell: cell as u32, local: 0 }];
-        Some(Grip::new(mesh, (mesh.cells.shape(cell), mesh.cells.nodes(cell), &[]), at, least, faces))
-    }
-
-    /// Returns the nearest plate that a point lies within, and where.
-    fn on_plate(&self, mesh: &Mesh, links: &[Link], point: Vec3) -> Option<(usize, Grip)> {
-        let hit = |&(index, near): &(usize, f64)| {
-            let (link, halves) = (&links[index], links[index].halves()?);
-            let at = project(halves.0, &mesh.positions(halves.1), point);
-            let grip = Grip::new(mesh, halves, at, LEAST_SHARES[1], link.faces.clone());
-            let miss = norm(sub(grip.position, point));
-            (halves.0.excess(at) < NEAR && miss <= near).then_some((
-                miss + 1e-6 * near * halves.0.excess(at),
-                link.structure,
-                grip,
-            ))
-        };
-        let hits = self.facets.locate_all_at_point(point).filter_map(|own| hit(&own.data));
-        hits.min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))).map(|own| (own.1, own.2))
-    }
-}
 
 /// Returns where the nodes of a bar lie, as shares of its length.
 fn divide(mesh: &Mesh, finder: &Finder, bar: &Bar, [from, to]: [Vec3; 2]) -> Vec<f64> {
@@ -240,6 +129,13 @@ fn tie(
                 error.remedy("move that end onto a plate or into the ground; `fixed = true` holds the end `to`")
             );
         };
+        let is_astray = sign < 0.0 && on_plate.is_none() && on_bar.is_none();
+        if let Some((_, meant)) = finder.near_plate(mesh, links, *end, MISS * length, |_| is_astray) {
+            let [head, meant] = [*end, meant.position].map(|own| show_place(&own[..mesh.dim]));
+            return Err(structure
+                .error(format!("just misses a plate at {head}"))
+                .remedy(format!("start it at {meant}")));
+        }
         grip.add_to(&mut link, sign, false);
         *end = grip.position;
     }
@@ -253,10 +149,12 @@ fn tie(
 
 /// Adds the nodes and links of bolts, piles and anchors to those of the plates.
 pub fn lay(deck: &Deck, mesh: &mut Mesh, links: &mut Vec<Link>) -> Result<()> {
-    if deck.structures.iter().all(|own| !own.groups().is_empty()) {
+    let plates = deck.structures.iter().filter(|own| own.is_plate()).count();
+    if plates < 2 && deck.structures.iter().all(|own| !own.groups().is_empty()) {
         return Ok(());
     }
     let (finder, mut ends) = (Finder::new(deck, mesh, links), Vec::new());
+    refuse_gaps(deck, mesh, &finder, links)?;
     // The deck lists anchors after the bars that they may end on.
     for (index, structure) in deck.structures.iter().enumerate() {
         match &structure.member {
@@ -264,13 +162,18 @@ pub fn lay(deck: &Deck, mesh: &mut Mesh, links: &mut Vec<Link>) -> Result<()> {
                 return Err(structure.error("has its base above its head").remedy("swap `from` and `to`"));
             }
             Member::Bar(bar) => {
-                for (copy, [from, _]) in bar.row.ends.iter().enumerate() {
+                for (copy, &[from, to]) in bar.row.ends.iter().enumerate() {
                     let first = links.len();
                     ends.extend(lay_bar(mesh, &finder, links, bar, [index, copy]));
                     if links[first..].iter().all(|link| link.weights.is_empty()) {
                         let error =
                             structure.error(format!("from {} lies outside the ground", show_place(&from[..mesh.dim])));
                         return Err(error.remedy("move its ends, or repeat it less often"));
+                    }
+                    if finder.in_ground(mesh, to, 0.0).is_none() && finder.on_plate(mesh, links, to).is_none() {
+                        let error =
+                            structure.error(format!("ends outside the ground, at {}", show_place(&to[..mesh.dim])));
+                        return Err(error.remedy("make the model larger, or put the end that sticks out at `from`"));
                     }
                 }
             }

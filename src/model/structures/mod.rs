@@ -6,6 +6,7 @@
 mod bars;
 mod carriers;
 mod elements;
+mod grips;
 mod layout;
 mod sheets;
 pub mod stages;

@@ -21,8 +21,9 @@ pub fn parameters(model: &Model) -> String {
 
 /// Shows the extremes of some structures, and their `diagrams`.
 pub fn forces(model: &Model, all: &[Extremes], diagrams: &str) -> String {
+    let hoops = if model.domain.is_axisymmetric() { &["Hoop force", "Hoop moment"][..] } else { &[] };
     let mut tables = [
-        heading(&["Member", "Axial force", "Shear", "Moment", "Deflection", "State"]),
+        heading(&[&["Member", "Axial force", "Shear", "Moment", "Deflection"], hoops, &["State"]].concat()),
         heading(&["Interface", "Effective normal stress", "Shear stress", "State"]),
     ];
     for own in all {

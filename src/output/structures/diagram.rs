@@ -11,7 +11,8 @@ use crate::output::wording::rounded;
 use crate::tensor::{Vec3, add_scaled, bounds, mean};
 use crate::text::abridged;
 
-const TITLES: [&str; 4] = ["Axial force, positive in tension", "Shear", "Moment", "Deflection"];
+const TITLES: [&str; 6] =
+    ["Axial force, positive in tension", "Shear", "Moment", "Deflection", "Hoop force", "Hoop moment"];
 /// The size of a figure, the margin of its members, and the offset of the greatest value, in pixels.
 const SIZE: [f64; 2] = [1000.0, 680.0];
 const MARGIN: f64 = 130.0;
@@ -68,7 +69,12 @@ fn figure(
 ) -> Option<String> {
     let structure = |piece: &Piece| &model.deck.structures[piece.structure];
     let span = |piece: &Piece, a: usize| spans(piece, a).map_or([0.0; 2], |own| own[k]);
-    let has = |piece: &Piece| k == 0 || ["plate", "pile"].contains(&structure(piece).kind());
+    let has = |piece: &Piece| match structure(piece).kind() {
+        "plate" => true,
+        "pile" => k < 4,
+        "geogrid" => k % 4 == 0,
+        _ => k == 0,
+    };
     // The members of one kind share a scale. Each structure is labelled at its least and its greatest value.
     let (mut largest, mut ends) = (BTreeMap::<&str, f64>::new(), BTreeMap::new());
     for (piece, a) in
@@ -145,5 +151,5 @@ fn figure(
 /// Returns the HTML of the figures of some members, which have these `spans` at their stations.
 pub fn figures(model: &Model, pieces: &[&Piece], spans: impl Fn(&Piece, usize) -> Option<Spans>) -> String {
     let view = View::new(model, pieces);
-    (0..TITLES.len()).filter_map(|k| figure(model, &view, pieces, k, &spans)).collect()
+    (0..super::table::quantities(model)).filter_map(|k| figure(model, &view, pieces, k, &spans)).collect()
 }

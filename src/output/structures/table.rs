@@ -12,7 +12,7 @@ use crate::tensor::AXIS_NAMES;
 /// The resultants, in the axes of a shell or a pile.
 const LOCAL: [&str; 8] = ["n11", "n22", "n12", "m11", "m22", "m12", "v1", "v2"];
 
-fn quantities(model: &Model) -> usize {
+pub(super) fn quantities(model: &Model) -> usize {
     if model.domain.is_axisymmetric() { QUANTITIES.len() } else { 4 }
 }
 

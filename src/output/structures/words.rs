@@ -31,19 +31,24 @@ pub fn with_unit(model: &Model, structure: &Structure, k: usize, value: String) 
         .map_or(value.clone(), |unit| format!("{value} {unit}"))
 }
 
-/// Returns the range of the axial force, the shear, the moment and the deflection. It is empty where the member has none.
-pub fn ranges(model: &Model, extremes: &Extremes) -> [String; 4] {
+/// What a member's ranges are called. Only axisymmetry has the last two.
+pub const NAMES: [&str; 6] = ["axial force", "shear", "moment", "deflection", "hoop force", "hoop moment"];
+
+/// Returns the range of each of those. It is empty where the member has none.
+pub fn ranges(model: &Model, extremes: &Extremes) -> [String; 6] {
     let structure = &model.deck.structures[extremes.structure];
-    let count = match structure.kind() {
-        "plate" | "pile" => 4,
-        "interface" => 2,
-        _ => 1,
+    let known: &[usize] = match (structure.kind(), model.domain.is_axisymmetric()) {
+        ("plate", true) => &[0, 1, 2, 3, 4, 5],
+        ("plate" | "pile", _) => &[0, 1, 2, 3],
+        ("geogrid", true) => &[0, 4],
+        ("interface", _) => &[0, 1],
+        _ => &[0],
     };
     let largest = extremes.spans[..3].as_flattened().iter().fold(0.0, |most: f64, value| most.max(value.abs()));
-    [0, 1, 2, 3].map(|k| {
-        let floor = NOISE * if k < 3 { largest } else { super::peak(extremes.spans[k]).abs() };
+    std::array::from_fn(|k| {
+        let floor = NOISE * if k != 3 { largest } else { super::peak(extremes.spans[k]).abs() };
         let [low, high] = extremes.spans[k].map(|value| rounded(if value.abs() < floor { 0.0 } else { value }, 4));
-        if k < count {
+        if known.contains(&k) {
             with_unit(model, structure, k, if low == high { low } else { format!("{low} to {high}") })
         } else {
             String::new()
@@ -63,18 +68,22 @@ pub fn state(structure: &Structure, extremes: &Extremes) -> String {
 /// Gives a member's forces in one line.
 pub fn forces(model: &Model, extremes: &Extremes) -> String {
     let structure = &model.deck.structures[extremes.structure];
-    let named = ["axial force", "shear", "moment", "deflection"].into_iter().zip(ranges(model, extremes));
+    let named = NAMES.into_iter().zip(ranges(model, extremes));
     let parts = named.filter(|own| !own.1.is_empty()).map(|(name, range)| format!("{name} {range}"));
     let state = Some(state(structure, extremes)).filter(|own| !own.is_empty()).map(|own| format!("it {own}"));
     format!("{} `{}`: {}", structure.kind(), structure.name.text, parts.chain(state).collect::<Vec<_>>().join("; "))
 }
 
-/// Names the members that are at their strength.
-pub fn yielded(deck: &Deck, all: &[Extremes]) -> Option<String> {
-    let yielded = all.iter().filter(|own| own.conditions.contains(&Condition::Yielded));
-    let names: Vec<String> = yielded.map(|own| format!("`{}`", deck.structures[own.structure].name.text)).collect();
-    (!names.is_empty())
-        .then(|| format!("{} {} yielded", names.join(", "), if names.len() == 1 { "has" } else { "have" }))
+/// Names the members that are at their strength, and those whose bond is.
+pub fn yielded(deck: &Deck, all: &[Extremes]) -> Vec<String> {
+    let sentence = |is_so: fn(&Extremes) -> bool, verbs: [&str; 2]| {
+        let named =
+            all.iter().filter(|own| is_so(own)).map(|own| format!("`{}`", deck.structures[own.structure].name.text));
+        let names: Vec<String> = named.collect();
+        (!names.is_empty()).then(|| format!("{} {}", names.join(", "), verbs[usize::from(names.len() > 1)]))
+    };
+    let yielded = sentence(|own| own.conditions.contains(&Condition::Yielded), ["has yielded", "have yielded"]);
+    yielded.into_iter().chain(sentence(|own| own.is_loose, ["slips from end to end", "slip from end to end"])).collect()
 }
 
 /// Lists every parameter of a structure that is in effect.
