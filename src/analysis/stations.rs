@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::solution::Solution;
 use crate::backend::Backend;
-use crate::deck::Member;
+use crate::deck::{Bar, Member};
 use crate::element::geometry::Table;
 use crate::error::Result;
 use crate::mesh::{Form, Link, Role};
@@ -271,7 +271,9 @@ pub fn read<B: Backend>(solution: &Solution<B>, model: &Model, stage: &Stage) ->
     let own = own.map(|(index, link)| {
         let mut piece = piece(model, index, link, &state[domain.structures.state(index)], &displacement);
         if let (Form::Facet { start: 0.0, .. }, Some(force)) = (&link.form, at_heads.get(&link.nodes[0])) {
-            piece.stations[0].carry(*force, domain.dim(), model.deck.structures[link.structure].kind() == "pile");
+            let bends = |bar: &Bar| bar.diameter.is_some() && !bar.row.is_on_axis(link.copy);
+            let has_shear = matches!(&model.deck.structures[link.structure].member, Member::Bar(bar) if bends(bar));
+            piece.stations[0].carry(*force, domain.dim(), has_shear);
         }
         piece
     });

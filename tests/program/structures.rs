@@ -213,6 +213,25 @@ fn a_pile_in_a_solid_carries_its_skin_and_its_base_wherever_it_lies() {
 }
 
 #[test]
+fn settling_clay_hangs_on_a_pile_with_all_its_skin() {
+    let deck = "
+analysis = 'axisymmetric'
+mesh = { size = 3, accuracy = 'none' }
+water = { unit_weight = 10, table = 0 }
+region.clay.polygon = [[0, -12], [15, -12], [15, 0], [0, 0]]
+region.rock.polygon = [[0, -18], [15, -18], [15, -12], [0, -12]]
+material.clay = { model = 'cam-clay', critical_slope = 1, lambda_star = 0.1, kappa_star = 0.02, poisson = 0.3, pop = 10, unit_weight = 17, drainage = 'undrained', permeability = 1e-3 }
+material.rock = { model = 'elastic', young = 1e6, poisson = 0.3, unit_weight = 22, permeability = 1 }
+pile.p = { from = [0, 0], to = [0, -12.5], diameter = 0.5, young = 3e7, skin = [10, 40] }
+initial.stress = 'k0'
+stage = [{ surcharge.ymax = 40 }, { kind = 'consolidation', drains = 'ymax', until_pressure = 1 }]
+";
+    let stage = &Site::with(deck).solve(&[])[1];
+    near(number(stage, "structures.p.axial.min"), -12.0 * 24.4, 0.03);
+    near(number(stage, "structures.p.shear.min"), 0.0, 1e-9);
+}
+
+#[test]
 fn a_geogrid_only_pulls_and_yields_at_its_strength() {
     let sample = "analysis = 'plane-strain'\nmesh.box = { from = [0, 0], to = [2, 2], cells = 2 }\n\
         material.soil = { model = 'elastic', young = 1e3, poisson = 0 }\ngroups.grid.box = [[0, 1], [2, 1]]\n\
