@@ -97,7 +97,8 @@ KERNEL __launch_bounds__(THREADS) relieve(Count count, const Cells cells) {
 #endif
 
 #if PART == 0
-KERNEL __launch_bounds__(THREADS, FORCE_BLOCKS) cell_forces(Count count, Count may_yield, double *forces, const Cells cells) {
+KERNEL __launch_bounds__(THREADS, FORCE_BLOCKS)
+    cell_forces(Count count, Count may_yield, double *forces, const Cells cells) {
     // The force across each reference direction, and around the ring.
     __shared__ double fluxes[DIM][DIM][THREADS + 1], hoops[THREADS];
     __shared__ bool varies[THREADS], is_own[THREADS];

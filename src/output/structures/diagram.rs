@@ -72,7 +72,7 @@ fn figure(
     let has = |piece: &Piece| match structure(piece).kind() {
         "plate" => true,
         "pile" => k < 4,
-        "geogrid" => k % 4 == 0,
+        "geogrid" => k == 0 || k == 4,
         _ => k == 0,
     };
     // The members of one kind share a scale. Each structure is labelled at its least and its greatest value.
