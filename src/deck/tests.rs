@@ -139,7 +139,11 @@ fn the_schema_and_the_manual_have_the_keys_that_the_reader_knows() {
     for (path, properties) in found {
         let setting = format!("{path}qqq=1");
         let source = if path.starts_with("mesh.") { "title=a" } else { "mesh.file=a" };
-        let remedy = parse(DECK, &["analysis=3d", "mesh={}", source, &setting]).unwrap_err().remedy.unwrap();
+        let bar = path.strip_suffix(".repeat.1.").map_or("title=a".into(), |bar| {
+            let section = if bar.starts_with("pile") { "diameter = 1, young = 1" } else { "ea = 1" };
+            format!("{bar}={{ from = [0, 0, 0], to = [1, 1, 1], {section} }}")
+        });
+        let remedy = parse(DECK, &["analysis=3d", "mesh={}", source, &bar, &setting]).unwrap_err().remedy.unwrap();
         // Where `drainage` does not belong, it is known only to be refused.
         let listed = remedy.split_once("are: ").unwrap().1.split(", ");
         let known: std::collections::BTreeSet<&str> =
@@ -168,6 +172,17 @@ fn the_reader_keeps_to_each_limit_of_the_schema() {
             "mesh.extrude." => "mesh.extrude.length=1",
             "region.soil.circle." => "region.soil.circle.centre=[0, 0]",
             "material.soil.joint." => "material.soil.joint={ dip = 30, cohesion = 1, friction = 20 }",
+            "geogrid.soil." => "geogrid.soil.ea=1",
+            "anchor.soil." => "anchor.soil={ from = [0, 0], to = [1, 1], ea = 1 }",
+            "bolt.soil." => "bolt.soil={ from = [0, 0], to = [1, 1], ea = 1 }",
+            "pile.soil." => "pile.soil={ from = [0, 0], to = [1, 1], diameter = 1, young = 1 }",
+            "anchor.soil.repeat.1." => {
+                "anchor.soil={ from = [0, 0], to = [1, 1], ea = 1, repeat = [{ step = [1, 0] }] }"
+            }
+            "bolt.soil.repeat.1." => "bolt.soil={ from = [0, 0], to = [1, 1], ea = 1, repeat = [{ step = [1, 0] }] }",
+            "pile.soil.repeat.1." => {
+                "pile.soil={ from = [0, 0], to = [1, 1], diameter = 1, young = 1, repeat = [{ step = [1, 0] }] }"
+            }
             "water." => "water.unit_weight=10",
             "lines.soil." => "lines.soil={ from = [0, 0], to = [1, 1] }",
             "check.1." => "check.1={ value = 'steps', expect = 1, within = 1 }",

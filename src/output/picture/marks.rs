@@ -192,13 +192,12 @@ impl Marker<'_> {
                 (Form::Tie(ends), _) => vec![ends.map(|end| self.camera.project(end))],
                 (form, Some((shape, nodes, _))) if stage.active.structures[link.structure] => {
                     let positions = domain.mesh.positions(nodes);
-                    let beside = if matches!(form, Form::Contact { .. }) && domain.dim() == 2 { 4.0 } else { 0.0 };
-                    let away = self.camera.turn(front(shape, &positions, shape.centre()));
+                    let is_beside = matches!(form, Form::Contact { .. }) && domain.dim() == 2;
+                    let away =
+                        if is_beside { self.camera.turn(front(shape, &positions, shape.centre())) } else { [0.0; 3] };
                     shape
                         .edges()
-                        .map(|own| {
-                            [own[0], own[1]].map(|a| add_scaled(self.camera.project(positions[a]), beside, away))
-                        })
+                        .map(|own| [own[0], own[1]].map(|a| add_scaled(self.camera.project(positions[a]), 4.0, away)))
                         .collect()
                 }
                 _ => Vec::new(),
