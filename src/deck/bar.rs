@@ -153,7 +153,7 @@ impl Row {
         repeats: &[RepeatKeys],
     ) -> Result<Self> {
         if let Some(spacing) = spacing.as_ref().filter(|_| analysis == Analysis::Solid) {
-            let remedy = "place each one, as in repeat = { count = 5, step = [0, 2, 0] }";
+            let remedy = "place each one, as in repeat = [{ count = 5, step = [0, 2, 0] }]";
             return Err(spacing.field.error("is for a row in a plane model").remedy(remedy));
         }
         if from.0 == to.0 {
