@@ -45,6 +45,7 @@ mod profile;
 mod ranks;
 mod sparse;
 mod structure;
+mod study;
 mod tensor;
 #[cfg(test)]
 mod testing;
@@ -52,5 +53,5 @@ mod text;
 
 pub use api::{Array, Error, Model, Options, Results, Stage, Stages};
 #[doc(hidden)]
-pub use cli::command_line;
+pub use cli::{command_line, command_line_of};
 pub use job::Choice as Backend;

@@ -127,3 +127,10 @@ fn the_first_few_are_confirmed() {
         }
     }
 }
+
+/// Neither dilates, and the path of each turns back as its weight grows.
+#[test]
+fn a_steep_face_of_rock_collapses_past_a_turn_and_a_jointed_one_stands() {
+    assert!(confirm(Set::Soils, 65).unwrap().contains("collapses"));
+    assert!(confirm(Set::Soils, 239).unwrap().contains("stands"));
+}

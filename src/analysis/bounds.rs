@@ -1,10 +1,12 @@
-//! Trials that show a collapse where the stage's own steps only fail. Each asks an easier question of the same ground.
+//! Trials that show a collapse, or that the ground stands, where the stage's own steps only fail.
+//! Each asks an easier question of the same ground.
 
 use super::curve;
 use super::equilibrium::Equilibrium;
 use super::journal::Journal;
 use super::load_control::LoadControl;
 use super::loading::Loading;
+use super::observer::Event;
 use super::report::Status;
 use super::snapshot::Position;
 use crate::backend::Backend;
@@ -83,4 +85,38 @@ pub fn associate<'a, B: Backend>(
     let (status, carried) = follow(stepper, problem, [loading, &trial], journal)?;
     journal.report().bound = (status == Status::Collapsed).then_some(factor + (1.0 - factor) * carried);
     Ok(status)
+}
+
+/// Carries the rest of a stage's loads under Davis' rule, if that can, where no equilibrium was found with the written dilation.
+/// Ground that stands under that rule stands with the written dilation too, by Radenkovic's other theorem.
+pub fn fall_back<'a, B: Backend>(
+    stepper: &mut LoadControl<B>,
+    problem: &mut Equilibrium<'a, B>,
+    loading: &mut Loading<'a, B>,
+    journal: &mut Journal,
+) -> Result<Status> {
+    let (stage, failed) = (loading.stage, journal.position().clone());
+    if !problem.is_non_associated() || stage.is_moved || loading.is_davis {
+        return Ok(Status::NotConverged);
+    }
+    let note = "no equilibrium with dilation below friction; trying the rest of the load under Davis' rule";
+    journal.tell(&Event::Retry(note.into()), &problem.solution)?;
+    journal.keep_last_step(&problem.solution)?;
+    let (state, last) = (problem.solution.download()?, problem.backend.download(&problem.solution.last_increment)?);
+    loading.is_davis = true;
+    let mut carry_on = |problem: &mut Equilibrium<'a, B>, journal: &mut Journal| {
+        journal.go_to(problem, failed.afresh(stage.spec.steps));
+        journal.report().davis_from = Some(failed.load_factor);
+        loading.set_strength(problem, 1.0)?;
+        stepper.follow_path(problem, loading, journal, 1.0)
+    };
+    let (status, _) = journal.trial(problem, &mut carry_on)?;
+    problem.solution.upload(&state)?;
+    problem.backend.upload(&last, &mut problem.solution.last_increment)?;
+    if status == Status::Completed {
+        return carry_on(problem, journal);
+    }
+    loading.is_davis = false;
+    loading.set_strength(problem, 1.0)?;
+    Ok(if status == Status::Interrupted { status } else { Status::NotConverged })
 }

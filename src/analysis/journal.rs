@@ -116,8 +116,8 @@ impl<'a> Journal<'a> {
         factor: f64,
     ) -> Result<()> {
         let plastic_points = problem.commit()?;
-        // The next stage does not go on from a collapse, so it takes no scale from it.
-        if !loading.stage.spec.seeks_collapse() {
+        // The next stage does not go on from a stage that is aside, so it takes no scale from it.
+        if !loading.stage.spec.is_aside() {
             let criterion = &problem.criterion;
             self.progress.reference = self.progress.reference.max(criterion.reference).max(criterion.norms.reactions);
             self.progress.leftover = criterion.norms.local_residual;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::equilibrium::Equilibrium;
 use super::snapshot::Progress;
 use crate::backend::{Backend, Body, Toward};
-use crate::deck::{InitialStress, MaterialSpec};
+use crate::deck::{Apply, InitialStress, MaterialSpec};
 use crate::error::Result;
 use crate::material::{Flow, Material};
 use crate::model::{LoadCase, Model, Stage};
@@ -27,6 +27,8 @@ pub struct Loading<'a, B: Backend> {
     pub movement: Option<B::Vector>,
     /// Whether every material takes associated flow, whatever the stage's own rule is.
     pub is_associated: bool,
+    /// Whether Davis' rule has taken the place of the stage's own.
+    pub is_davis: bool,
     /// Whether all undrained ground keeps its volume, as in a collapse stage.
     pub is_sealed: bool,
     /// The pressure heads that seepage has found.
@@ -61,6 +63,7 @@ impl<'a, B: Backend> Loading<'a, B> {
             end: backend.vector_from(&model.forces(stage, &stage.loads, heads)?)?,
             movement: stage.is_moved.then(movement).transpose()?,
             is_associated: false,
+            is_davis: false,
             is_sealed: false,
             heads: heads.clone(),
         })
@@ -139,15 +142,23 @@ impl<'a, B: Backend> Loading<'a, B> {
         let water = self.model.deck.water.as_ref().map_or(0.0, |water| water.unit_weight);
         let prepare = |(law, spec): (&Material, &MaterialSpec)| {
             let stage = &self.stage.spec;
-            let law = if self.is_sealed && spec.is_undrained() { law.sealed(true) } else { stage.law_of(law, spec) };
-            let flow = if self.is_associated && stage.rules(spec) { Flow::Associated } else { stage.flow_of(spec) };
+            let law = stage.law_of(law, spec);
+            let law = if self.is_sealed && spec.is_undrained() { law.sealed(true) } else { law };
+            let flow = match (stage.rules(spec), self.is_associated, self.is_davis) {
+                (true, true, _) => Flow::Associated,
+                (true, _, true) => Flow::Davis,
+                _ => stage.flow_of(spec),
+            };
             let heaviest = spec.unit_weight.max(spec.unit_weight_saturated).max(water);
             let law = law.perfect(stage.seeks_collapse() || (self.is_associated && law.traits.is_non_associated));
             let law = law.compressible(self.stage.is_compressible);
             law.under(flow, if spec.reduce { reduction } else { 1.0 }).weighing(gravity * heaviest)
         };
         let materials = self.model.domain.materials.iter().zip(&self.model.deck.materials);
-        problem.body.reduction = reduction;
+        let deck = &self.model.deck;
+        let case =
+            deck.case.as_ref().filter(|case| case.apply == Apply::FromStart).or(self.stage.spec.factors.as_ref());
+        problem.body.reduction = reduction * case.map_or(1.0, |case| case.bond_factor(deck));
         problem.set_materials(&materials.map(prepare).collect::<Vec<_>>())
     }
 }

@@ -157,6 +157,9 @@ pub struct StageReport {
     /// The fraction of a prescribed movement from which non-associated flow left no smooth path.
     #[serde(default)]
     pub unstable_from: Option<f64>,
+    /// The fraction of the load from which Davis' rule has carried a stage that found no equilibrium with its own.
+    #[serde(default)]
+    pub davis_from: Option<f64>,
     /// Whether ground that softens has done much of the last step's flow.
     #[serde(default)]
     pub softens: bool,
@@ -213,6 +216,7 @@ impl StageReport {
             bound: None,
             softens: false,
             unstable_from: None,
+            davis_from: None,
             associated: None,
             movement: None,
             step_error: None,

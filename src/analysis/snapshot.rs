@@ -93,6 +93,12 @@ impl Position {
         Self { load_step: 1.0 / steps as f64, reduction: 1.0, ..Self::default() }
     }
 
+    /// Returns the same point of a stage of so many `steps`, with no memory of the attempts that have failed there.
+    pub fn afresh(&self, steps: usize) -> Self {
+        let Self { load_factor, last_goal, inherited, doublings, .. } = *self;
+        Self { load_factor, last_goal, inherited, doublings, ..Self::new(self.steps(steps)) }
+    }
+
     /// Doubles the `steps` of a stage that has yet to take one.
     pub fn double_steps(&mut self, steps: usize, doublings: usize) {
         self.doublings = doublings;
@@ -145,7 +151,7 @@ impl Progress {
 pub struct Origin {
     /// The forces that the stress carried.
     pub force: Vec<f64>,
-    /// Only a collapse stage keeps more than the displacement, since the next stage goes on from here.
+    /// Only a stage that is aside keeps more than the displacement, since the next stage goes on from here.
     pub state: State,
 }
 

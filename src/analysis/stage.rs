@@ -11,7 +11,8 @@ use super::observer::Event;
 use super::report::{Comparison, StageReport, Status, Step};
 use super::snapshot::{Origin, Position, State};
 use super::{
-    collapse, consolidation, curve, doubling, mechanism, movement, readings, refinement, renewal, seepage, stations,
+    bounds, collapse, consolidation, curve, doubling, mechanism, movement, readings, refinement, renewal, seepage,
+    stations,
 };
 use crate::backend::Backend;
 use crate::deck::Kind;
@@ -27,6 +28,7 @@ pub fn solve<'a, B: Backend>(
     is_resumed: bool,
 ) -> Result<Status> {
     let (model, stage, index) = (loading.model, loading.stage, loading.index);
+    loading.is_davis = journal.report().davis_from.is_some();
     loading.set_strength(problem, journal.position().reduction)?;
     journal.go_to(problem, journal.progress.position.clone());
     (problem.criterion.is_displaced, problem.criterion.rounding) = (loading.movement.is_some(), 0.0);
@@ -94,16 +96,18 @@ fn step<'a, B: Backend>(
         None => refinement::shorten_first_step(problem, loading, journal),
     }
     if spec.seeks_collapse() {
-        collapse::search(stepper, problem, loading, journal)
-    } else {
-        stepper.follow_path(problem, loading, journal, 1.0)
+        return collapse::search(stepper, problem, loading, journal);
+    }
+    match stepper.follow_path(problem, loading, journal, 1.0)? {
+        Status::NotConverged => bounds::fall_back(stepper, problem, loading, journal),
+        status => Ok(status),
     }
 }
 
 /// Puts the solution where the stage starts. Returns as much of that state as the stage must keep.
 fn begin<B: Backend>(problem: &mut Equilibrium<B>, loading: &Loading<B>, journal: &Journal) -> Result<State> {
     let (backend, stage, solution) = (problem.backend, loading.stage, &mut problem.solution);
-    if loading.previous_stage().is_some_and(|previous| previous.spec.seeks_collapse()) {
+    if loading.previous_stage().is_some_and(|previous| previous.spec.is_aside()) {
         solution.upload(&journal.origin.state)?;
     }
     renewal::renew(solution, loading)?;
@@ -114,7 +118,7 @@ fn begin<B: Backend>(problem: &mut Equilibrium<B>, loading: &Loading<B>, journal
     problem.coupling.iter().for_each(|coupling| coupling.forget_absent(&mut displacement));
     backend.upload(&displacement, &mut solution.displacement)?;
     backend.copy(&solution.displacement, &mut solution.stage_start)?;
-    if stage.spec.seeks_collapse() { solution.download() } else { Ok(State { displacement, ..State::default() }) }
+    if stage.spec.is_aside() { solution.download() } else { Ok(State { displacement, ..State::default() }) }
 }
 
 /// Starts the path of loads from the forces that the stress carries, and keeps those and `state` as the stage's origin.

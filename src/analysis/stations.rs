@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::solution::Solution;
 use crate::backend::Backend;
 use crate::deck::{Bar, Member};
-use crate::element::geometry::Table;
+use crate::element::geometry;
 use crate::error::Result;
 use crate::mesh::{Form, Link, Role};
 use crate::model::{Model, Stage};
@@ -167,7 +167,7 @@ fn piece(model: &Model, index: usize, link: &Link, state: &[f64], displacement: 
         Form::Facet { shape, start } => {
             let (positions, resultants) =
                 (mesh.positions(&link.nodes[..shape.nodes()]), &element.readout * DVector::from_column_slice(stresses));
-            let length: f64 = Table::exact(shape).samples(&positions).map(|sample| sample.measure).sum();
+            let length = geometry::measure(shape, &positions);
             piece.is_shell = shape.dim() == 2;
             // Extrapolation to the nodes must not take a grid past what it can carry.
             let resultants = match &model.deck.structures[link.structure].member {

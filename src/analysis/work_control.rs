@@ -82,7 +82,9 @@ impl<B: Backend> WorkControl<B> {
         let local_reference = if control == Control::Load { problem.criterion.local_reference } else { 0.0 };
         let references = (problem.criterion.reference, local_reference);
         // Non-associated flow can make the path turn back. No short step follows that, but a long one lands beyond it.
-        let may_leap = !problem.is_symmetric() && loading.stage.spec.seeks_collapse();
+        // A load stage leaps only once associated flow has failed to show a collapse.
+        let may_leap =
+            !problem.is_symmetric() && (loading.stage.spec.seeks_collapse() || journal.position().is_bounded);
         let (mut leaps, mut has_stalled) = (LEAPS.into_iter(), false);
         let is_first = curve.len() == 1 && journal.position().failures == 0;
         let refinement = journal.progress.refinement.as_ref().filter(|_| is_first && request.is_search);

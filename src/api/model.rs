@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use super::error::{Error, public};
 use super::results::{Options, Results, solve};
@@ -12,29 +11,33 @@ use crate::deck::Deck;
 /// A deck and its mesh, validated and ready to solve.
 pub struct Model(Arc<crate::model::Model>);
 
+fn owned(settings: &[&str]) -> Vec<String> {
+    settings.iter().map(|setting| setting.to_string()).collect()
+}
+
 impl Model {
     /// Reads a deck. Each of `settings` changes a key as `--set` does, as in `"material.soil.friction=25"`.
     pub fn from_file(path: impl AsRef<Path>, settings: &[&str]) -> Result<Self, Error> {
-        let settings: Vec<String> = settings.iter().map(|setting| setting.to_string()).collect();
-        Deck::read(path.as_ref(), &settings)
-            .and_then(crate::model::Model::build)
-            .map(Arc::new)
-            .map(Self)
-            .map_err(public)
+        Self::build(Deck::read(path.as_ref(), &owned(settings)))
     }
 
     /// Takes the text of a deck. Its paths start from the current folder.
     pub fn from_toml(deck: &str) -> Result<Self, Error> {
-        Deck::parse(Path::new("deck"), deck.into(), &[])
-            .and_then(crate::model::Model::build)
-            .map(Arc::new)
-            .map(Self)
-            .map_err(public)
+        Self::from_toml_with(deck, &[])
     }
 
-    /// Solves every stage. Ground that collapses is a result, and not an error: see [`Results::is_complete`].
+    /// Does the same, with `settings` as in [`Model::from_file`].
+    pub fn from_toml_with(deck: &str, settings: &[&str]) -> Result<Self, Error> {
+        Self::build(Deck::parse(Path::new("deck"), deck.into(), &owned(settings)))
+    }
+
+    fn build(deck: crate::error::Result<Deck>) -> Result<Self, Error> {
+        deck.and_then(crate::model::Model::build).map(Arc::new).map(Self).map_err(public)
+    }
+
+    /// Solves every stage, and then every design case. Ground that collapses is a result, and not an error: see [`Results::is_complete`].
     pub fn run(&self, options: &Options) -> Result<Results, Error> {
-        let summary = solve(&self.0, options, &AtomicBool::new(false), &mut |_, _| Ok(())).map_err(public)?;
+        let summary = solve(&self.0, options, &mut |_, _| Ok(())).map_err(public)?;
         Ok(Results::new(&self.0, &summary))
     }
 

@@ -1,10 +1,10 @@
 //! How to run a model, and what comes of a whole run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::analysis::Status;
-use crate::job::{Choice, Engines, Listener, run_quietly};
+use crate::job::{Choice, Engines, Listener, run_cases, run_quietly};
 use crate::model::Model;
 use crate::output::summary::{Summary, number};
 
@@ -13,6 +13,7 @@ use crate::output::summary::{Summary, number};
 pub struct Options {
     backend: Choice,
     output: Option<PathBuf>,
+    pub(super) interrupted: Option<Arc<AtomicBool>>,
 }
 
 impl Options {
@@ -25,25 +26,39 @@ impl Options {
     pub fn output(self, folder: impl Into<PathBuf>) -> Self {
         Self { output: Some(folder.into()), ..self }
     }
+
+    /// Lets another thread stop the run as Ctrl-C would, by setting `flag`. Dropping unfinished stages sets it too.
+    pub fn interrupt(self, flag: Arc<AtomicBool>) -> Self {
+        Self { interrupted: Some(flag), ..self }
+    }
 }
 
 /// What `summary.json` holds.
 #[derive(Clone, Debug)]
 pub struct Results {
-    is_complete: bool,
     warnings: Vec<String>,
     json: serde_json::Value,
+    cases: Vec<(String, Results)>,
 }
 
 impl Results {
+    fn of(json: serde_json::Value, cases: Vec<(String, Self)>) -> Self {
+        Self { warnings: serde_json::from_value(json["warnings"].clone()).expect("warnings are text"), json, cases }
+    }
+
     pub(super) fn new(model: &Model, summary: &Summary) -> Self {
-        let is_complete = summary.status == Status::Completed;
-        Self { is_complete, warnings: summary.warnings(model), json: summary.to_json(model) }
+        let cases = summary.design.iter().map(|case| (case.name.clone(), Self::of(case.summary.clone(), Vec::new())));
+        Self::of(summary.to_json(model), cases.collect())
+    }
+
+    /// The results of the design case of this name, if the deck has it. Its verdict is in [`Results::to_json`].
+    pub fn design(&self, name: &str) -> Option<&Self> {
+        self.cases.iter().find(|case| case.0 == name).map(|case| &case.1)
     }
 
     /// Whether every stage carried its load or found its factor.
     pub fn is_complete(&self) -> bool {
-        self.is_complete
+        self.json["status"] == "completed"
     }
 
     /// Whether the run ended at a load that the ground cannot carry.
@@ -68,12 +83,14 @@ impl Results {
     }
 }
 
-pub fn solve(
-    model: &Model,
-    options: &Options,
-    interrupted: &AtomicBool,
-    listener: Listener,
-) -> crate::error::Result<Summary> {
-    let engines = Engines::new(options.backend, crate::ranks::Ranks::ALONE);
-    run_quietly(model, engines.select(model)?.0, Some(&engines), options.output.as_deref(), interrupted, listener)
+/// Solves the model and then its design cases. The `listener` hears only of the first.
+pub fn solve(model: &Model, options: &Options, listener: Listener) -> crate::error::Result<Summary> {
+    let (engines, folder) = (Engines::new(options.backend, crate::ranks::Ranks::ALONE), options.output.as_deref());
+    let interrupted = options.interrupted.clone().unwrap_or_default();
+    let run = |model: &Model, folder: Option<&Path>, listener: Listener| {
+        run_quietly(model, engines.select(model)?.0, Some(&engines), folder, &interrupted, listener)
+    };
+    let mut summary = run(model, folder, listener)?;
+    run_cases(model, &mut summary, folder, |case, folder| run(case, folder, &mut |_, _| Ok(())))?;
+    Ok(summary)
 }

@@ -74,6 +74,16 @@ impl Stage {
         summary::number(&self.summary, path)
     }
 
+    /// Returns the stage's entry in `summary.json`.
+    pub fn to_json(&self) -> String {
+        format!("{:#}", self.summary)
+    }
+
+    /// Returns the name of each array. One that is on both the points and the cells comes twice.
+    pub fn array_names(&self) -> impl Iterator<Item = &str> {
+        self.grid().arrays.iter().map(|array| array.name)
+    }
+
     /// Returns the position of each point. A node on a border between materials stands once for each.
     pub fn points(&self) -> Array<'_> {
         Array { values: &self.grid().positions, width: 3 }

@@ -24,13 +24,12 @@ pub struct Stages {
 }
 
 impl Stages {
-    pub(super) fn start(model: Arc<Model>, options: Options) -> Self {
-        let ((sender, ended), interrupted) = (sync_channel(0), Arc::new(AtomicBool::new(false)));
-        let flag = interrupted.clone();
+    pub(super) fn start(model: Arc<Model>, mut options: Options) -> Self {
+        let ((sender, ended), interrupted) = (sync_channel(0), options.interrupted.get_or_insert_default().clone());
         let thread = std::thread::spawn(move || {
             // Which mesh is the last is known only at the end, so with an accuracy the stages wait until then.
             let (mut current, mut waiting) = (model.clone(), Vec::new());
-            let summary = solve(&model, &options, &flag, &mut |event, fetch| {
+            let summary = solve(&model, &options, &mut |event, fetch| {
                 match *event {
                     Event::Mesh { model, .. } => (current, waiting) = (model.clone(), Vec::new()),
                     Event::StageEnd { .. } if model.deck.mesh.accuracy.is_some() => waiting.push(fetch()?),
@@ -71,7 +70,7 @@ impl Iterator for Stages {
 
 impl Drop for Stages {
     fn drop(&mut self) {
-        self.interrupted.store(true, Ordering::Relaxed);
+        self.interrupted.fetch_or(self.thread.is_some(), Ordering::Relaxed);
         self.ended.iter().for_each(drop);
         self.thread.take().map(JoinHandle::join);
     }

@@ -105,7 +105,7 @@ pub fn deck(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
         say(format!("material `{}`: {cells} cells; {}", material.name.text, wording::material(&model, index)))?;
     }
     for structure in &model.deck.structures {
-        say(format!("{} `{}`: {}", structure.kind(), structure.name.text, words::parameters(&model, structure)))?;
+        say(format!("{} `{}`: {}", structure.kind(), structure.name.text, words::keys(&model, structure).join(", ")))?;
     }
     if let Some(accuracy) = model.deck.mesh.accuracy {
         let results = if model.deck.seeks_collapse() { "each collapse factor" } else { "movements and reactions" };
@@ -118,6 +118,12 @@ pub fn deck(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
     for (index, planned) in model.stages.iter().enumerate() {
         say(stage(&model, index))?;
         wording::flow(&model, planned).into_iter().try_for_each(|text| say(format!("  {text}")))?;
+    }
+    for case in &model.deck.cases {
+        say(format!("design case `{}`: {}", case.name, case.describe()))?;
+        for material in model.deck.materials.iter().filter(|own| own.reduce && own.law.traits.yields) {
+            say(format!("  `{}`: {}", material.name.text, wording::design_strength(case, material)))?;
+        }
     }
     let (needs, held) = (memory::needs(&model), machine::peak_memory().unwrap_or(0.0));
     let [on_cpu, device, host] =

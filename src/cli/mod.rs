@@ -2,6 +2,7 @@
 
 mod bench;
 mod checks;
+mod columns;
 mod context;
 mod convergence;
 mod describe;
@@ -12,6 +13,7 @@ mod lab;
 mod print;
 mod progress;
 mod run;
+mod sample;
 mod sweep;
 mod timing;
 mod verify;
@@ -55,6 +57,8 @@ enum Command {
     Verify(verify::Arguments),
     /// Run a deck over lists or ranges of values; write one table and one plot
     Sweep(sweep::Arguments),
+    /// Run a deck on random values of its keys; find the probability of failure
+    Sample(sample::Arguments),
     /// Run a soil test of a deck's material, and fit it to a laboratory's
     Lab(lab::Arguments),
     /// Time kernels and whole runs beside their baselines
@@ -78,6 +82,7 @@ impl Command {
         match self {
             Self::Run(arguments) => Some(Claim::Folder(arguments.folder())),
             Self::Sweep(arguments) => Some(Claim::Folder(arguments.folder())),
+            Self::Sample(arguments) => Some(Claim::Folder(arguments.folder())),
             Self::Verify(arguments) => Some(arguments.output.clone().map_or(Claim::Nothing, Claim::Folder)),
             Self::Check(_) => Some(Claim::Nothing),
             _ => None,
@@ -94,6 +99,7 @@ fn dispatch(command: Command, ranks: Ranks) -> Result<u8> {
         Command::Bench(arguments) => bench::bench(&arguments),
         Command::Example { name } => example::example(name.as_deref()),
         Command::Sweep(arguments) => sweep::sweep(&arguments, ranks),
+        Command::Sample(arguments) => sample::sample(&arguments, ranks),
         Command::Lab(arguments) => lab::lab(&arguments),
         Command::Schema => print::verbatim(&format!("{:#}\n", crate::deck::SCHEMA.as_value())).map(|()| 0),
         Command::Doctor => doctor::doctor(),
@@ -133,14 +139,19 @@ fn perform(command: Command, ranks: Ranks) -> u8 {
 
 /// Runs the `slipline` program.
 pub fn command_line() -> ExitCode {
+    command_line_of(std::env::args_os().collect()).into()
+}
+
+/// Does the same with these `arguments`, of which the first is the program's name. A process may call it only once.
+pub fn command_line_of(arguments: Vec<std::ffi::OsString>) -> u8 {
     crate::backend::allocator::release_promptly();
-    let command = Arguments::try_parse().map(|arguments| arguments.command);
+    let command = Arguments::try_parse_from(arguments).map(|arguments| arguments.command);
     let claim = command.as_ref().map_or(Some(Claim::Nothing), Command::claim);
     let ranks = match claim.map_or(Ok(Ranks::ALONE), |claim| ranks::join(&claim)) {
         Ok(ranks) => ranks,
         Err(Refusal { error, is_first }) => {
             print::mute(!is_first);
-            return report(&error).into();
+            return report(&error);
         }
     };
     print::mute(!ranks.is_root());
@@ -152,5 +163,5 @@ pub fn command_line() -> ExitCode {
         }
     };
     ranks.finish();
-    code.into()
+    code
 }

@@ -13,10 +13,11 @@ use super::timing::profile_table;
 use crate::analysis::Status;
 use crate::deck::Deck;
 use crate::error::{Error, Result};
+use crate::job::run_cases;
 use crate::model::Model;
 use crate::output::structures::words;
 use crate::output::summary::Summary;
-use crate::output::wording;
+use crate::output::{design, wording};
 use crate::profile::Profile;
 use crate::ranks::Ranks;
 
@@ -68,15 +69,27 @@ pub fn run(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
         };
         let finer = (1..=arguments.convergence.unwrap_or(0)).map(refined).collect::<Result<Vec<_>>>()?;
         let model = context.build(deck)?;
-        let first = run_model(context, arguments, &model, &folder, started)?;
-        let (mut code, mut summaries) = (exit_code(first.status), vec![first.to_json(&model)]);
+        let mut first = run_model(context, arguments, &model, &folder, started, &[])?;
+        let said = first.warnings(&model);
+        let runs = run_cases(&model, &mut first, Some(&folder), |case, folder| {
+            case.deck
+                .case
+                .iter()
+                .try_for_each(|own| say(format!("\ndesign case `{}`: {}", own.name, own.describe())))?;
+            run_model(context, arguments, case, folder.expect("a folder was given"), Instant::now(), &said)
+        })?;
+        let mut code = runs.iter().map(|run| exit_code(run.status)).fold(exit_code(first.status), u8::max);
+        let mut summaries = vec![first.to_json(&model)];
+        if !runs.is_empty() {
+            say(format!("\n{}", table(&design::rows(&model, &runs, LISTED_MEMBERS))))?;
+        }
         for deck in finer {
             if code == INTERRUPTED {
                 break;
             }
             let (started, folder) = (Instant::now(), folder.join(format!("refine-{}", deck.mesh.refine)));
             let model = context.build(deck)?;
-            let summary = run_model(context, arguments, &model, &folder, started)?;
+            let summary = run_model(context, arguments, &model, &folder, started, &[])?;
             code = code.max(exit_code(summary.status));
             summaries.push(summary.to_json(&model));
         }
@@ -89,20 +102,23 @@ pub fn run(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
     })
 }
 
+/// Solves a model and prints its results. Warnings that have been `said` are not repeated.
 fn run_model(
     context: &Context,
     arguments: &Arguments,
     model: &Model,
     folder: &Path,
     started: Instant,
+    said: &[String],
 ) -> Result<Summary> {
-    model.warnings.iter().for_each(|warning| print::warning(warning));
+    let warn = |all: &[String]| all.iter().filter(|own| !said.contains(own)).for_each(|own| print::warning(own));
+    warn(&model.warnings);
     let profile = Profile::new(arguments.profile);
     let summary = context.solve(
         model,
         Request { folder: Some(folder), resume: arguments.resume, profile: &profile, verbose: true, started },
     )?;
-    summary.warnings(model)[model.warnings.len()..].iter().for_each(|warning| print::warning(warning));
+    warn(&summary.warnings(model)[model.warnings.len()..]);
     for (stage, report) in model.stages.iter().zip(&summary.stages) {
         let line = format!("{}: {}", stage.spec.name, wording::answer(stage, report, &model.deck));
         if exit_code(report.status) != 0 {

@@ -6,19 +6,18 @@ use std::time::Instant;
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
+use super::columns::{Column, Outcome, columns};
 use super::context::{Context, Request, SolveOptions};
 use super::exit::{INTERRUPTED, STOPPED_SHORT};
 use super::print::{self, say, table};
-use crate::analysis::Status;
-use crate::deck::{Deck, Quantity};
+use crate::deck::Deck;
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::output::plot::{Series, chart};
-use crate::output::summary::{blank_stage, headlines, paths, sound_number};
-use crate::output::{Folder, tables, wording};
+use crate::output::{Folder, tables};
 use crate::profile::Profile;
 use crate::ranks::Ranks;
-use crate::text::{excerpt, show};
+use crate::text::show;
 
 const MAX_RUNS: usize = 10_000;
 
@@ -71,18 +70,7 @@ fn parse_vary(text: &str) -> Result<(&str, Vec<String>)> {
 #[derive(Serialize, Deserialize)]
 struct Row {
     choice: Vec<String>,
-    warnings: Vec<String>,
-    status: String,
-    values: Vec<Option<f64>>,
-    /// The reason why some results are missing, if any are.
-    note: String,
-}
-
-/// A column of results, which holds the number at `path` in the summary of `stage`.
-struct Column {
-    heading: String,
-    stage: usize,
-    path: String,
+    outcome: Outcome,
 }
 
 impl Arguments {
@@ -132,7 +120,9 @@ pub fn sweep(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
             });
             for row in ranks.gather_all(own) {
                 let Some(row) = row? else { return Ok(INTERRUPTED) };
-                for warning in row.warnings.iter().filter(|warning| !warned.contains(*warning)).collect::<Vec<_>>() {
+                for warning in
+                    row.outcome.warnings.iter().filter(|warning| !warned.contains(*warning)).collect::<Vec<_>>()
+                {
                     print::warning(&format!("with {}: {warning}", row.choice.join(", ")));
                     warned.push(warning.clone());
                 }
@@ -141,7 +131,7 @@ pub fn sweep(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
                         "run {} of {count}: {}: {}",
                         rows.len() + 1,
                         row.choice.join(", "),
-                        row.status
+                        row.outcome.status
                     ));
                 }
                 rows.push(row);
@@ -149,7 +139,7 @@ pub fn sweep(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
                 let Some(folder) = &folder else { continue };
                 let lines = cells(&keys, &wanted, &rows, tables::as_number)
                     .into_iter()
-                    .map(|row| tables::line(row.iter().map(|cell| as_cell(cell))));
+                    .map(|row| tables::line(row.iter().map(|cell| tables::as_cell(cell))));
                 folder.replace("sweep.csv", &lines.flatten().collect::<Vec<_>>())?;
                 folder.replace("sweep.svg", plot(&keys, &wanted[plotted].heading, plotted, &rows).as_bytes())?;
             }
@@ -159,47 +149,8 @@ pub fn sweep(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
             table(&cells(&keys, &wanted, &rows, show)),
             path.display()
         ))?;
-        Ok(if rows.iter().all(|row| row.status == "completed") { 0 } else { STOPPED_SHORT })
+        Ok(if rows.iter().all(|row| row.outcome.status == "completed") { 0 } else { STOPPED_SHORT })
     })
-}
-
-fn as_cell(text: &str) -> String {
-    if text.parse::<f64>().is_ok_and(f64::is_finite) { text.into() } else { tables::as_text(text) }
-}
-
-/// Returns the columns that `--value` asks for, or else the last stage's main results.
-fn columns(model: &Model, asked: &[String]) -> Result<Vec<Column>> {
-    let last = model.stages.len() - 1;
-    let read = |text: &String| {
-        // Names may hold colons themselves, so the text is matched against the names that there are.
-        let named = model.stages.iter().enumerate().filter_map(|(index, stage)| {
-            Some((index, text.strip_prefix(stage.spec.name.as_str())?.strip_prefix(':')?))
-        });
-        let readings: Vec<(usize, &str)> = [(last, text.as_str())].into_iter().chain(named).collect();
-        let known = |stage: usize| paths(&blank_stage(model, stage));
-        match (readings.iter().find(|(stage, path)| known(*stage).iter().any(|own| own == path)), text.split_once(':'))
-        {
-            (Some(&(stage, path)), _) => {
-                Ok(Column { heading: model.deck.heading(text, Quantity::of_result(path)), stage, path: path.into() })
-            }
-            (None, Some((name, _))) if readings.len() == 1 && !name.contains('.') => {
-                let names: Vec<&str> = model.stages.iter().map(|stage| stage.spec.name.as_str()).collect();
-                Err(Error::input(format!("`--value` names the unknown stage `{}`", excerpt(name)))
-                    .suggest(name, &names))
-            }
-            _ => {
-                let (stage, path) = readings[readings.len() - 1];
-                let name = &model.stages[stage].spec.name;
-                Err(Error::input(format!("the summary of the stage `{name}` has no number `{}`", excerpt(path)))
-                    .suggest(path, &known(stage)))
-            }
-        }
-    };
-    let mut usual = headlines(model, last);
-    if model.deck.mesh.accuracy.is_some() && model.stages[last].spec.seeks_collapse() == model.deck.seeks_collapse() {
-        usual.push("mesh_error".into());
-    }
-    if asked.is_empty() { &usual } else { asked }.iter().map(read).collect()
 }
 
 /// Solves one combination of values. Returns `None` if the run was interrupted.
@@ -207,34 +158,22 @@ fn solve(context: &Context, model: &Model, choice: &[&str], wanted: &[Column]) -
     let request =
         Request { folder: None, resume: false, profile: &Profile::default(), verbose: false, started: Instant::now() };
     let summary = context.solve_on(context.engines.select(model)?.0, model, request)?;
-    let json = summary.to_json(model);
-    let values: Vec<_> = wanted.iter().map(|value| sound_number(&json["stages"][value.stage], &value.path)).collect();
-    // The stage that a value is missing from says why, or else the one that ended the run before it.
-    let missing = wanted.iter().zip(&values).find(|(_, value)| value.is_none());
-    let note = missing.map_or(String::new(), |(wanted, _)| {
-        let index = wanted.stage.min(summary.stages.len() - 1);
-        let (stage, is_earlier) = (&model.stages[index], index < wanted.stage);
-        let answer = wording::answer(stage, &summary.stages[index], &model.deck);
-        let verdict = answer.split("; ").next().unwrap_or_default();
-        format!("{}stage `{}`: {verdict}", if is_earlier { "not reached; " } else { "" }, stage.spec.name)
-    });
-    Ok((summary.status != Status::Interrupted).then(|| Row {
-        choice: choice.iter().map(|value| value.to_string()).collect(),
-        warnings: summary.warnings(model),
-        status: json["status"].as_str().unwrap_or_default().into(),
-        values,
-        note,
-    }))
+    Ok(Outcome::new(model, &summary, wanted)
+        .map(|outcome| Row { choice: choice.iter().map(|own| own.to_string()).collect(), outcome }))
 }
 
 /// Returns the table's cells. It has a last column of notes only if some result is missing.
 fn cells(keys: &[&str], wanted: &[Column], rows: &[Row], number: fn(f64) -> String) -> Vec<Vec<String>> {
-    let has_notes = rows.iter().any(|row| !row.note.is_empty());
+    let has_notes = rows.iter().any(|row| !row.outcome.note.is_empty());
     let headings = keys.iter().copied().chain(["status"]).chain(wanted.iter().map(|value| value.heading.as_str()));
     let row = |row: &Row| {
-        let values = row.values.iter().map(|value| value.map_or(String::new(), number));
+        let values = row.outcome.values.iter().map(|value| value.map_or(String::new(), number));
         let choice = row.choice.iter().map(|value| value.to_string());
-        choice.chain([row.status.clone()]).chain(values).chain(has_notes.then(|| row.note.clone())).collect()
+        choice
+            .chain([row.outcome.status.clone()])
+            .chain(values)
+            .chain(has_notes.then(|| row.outcome.note.clone()))
+            .collect()
     };
     let headings = headings.chain(has_notes.then_some("note")).map(String::from).collect();
     [headings].into_iter().chain(rows.iter().map(row)).collect()
@@ -253,7 +192,7 @@ fn plot(keys: &[&str], value: &str, column: usize, rows: &[Row]) -> String {
             .collect::<Vec<_>>()
             .join(", ");
         let point = |(place, row): (usize, &Row)| {
-            Some([number(row).filter(|_| is_numeric).unwrap_or(place as f64 + 1.0), row.values[column]?])
+            Some([number(row).filter(|_| is_numeric).unwrap_or(place as f64 + 1.0), row.outcome.values[column]?])
         };
         Series { name, points: rows.iter().enumerate().filter_map(point).collect() }
     });

@@ -7,7 +7,7 @@ use super::field::Field;
 use super::reader::by_hand;
 use super::schema::word_or;
 use crate::error::Result;
-use crate::tensor::{AXIS_NAMES, Vec3};
+use crate::tensor::{AXIS_NAMES, Vec3, scaled};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hold {
@@ -123,6 +123,16 @@ impl Load {
             Self::Traction(_) => "traction",
             Self::Force(_) => "force",
             Self::Moment(_) => "moment",
+        }
+    }
+
+    pub fn times(self, factor: f64) -> Self {
+        match self {
+            Self::Pressure(pressure) => Self::Pressure(pressure.map(|own| factor * own)),
+            Self::Surcharge(pressure) => Self::Surcharge(factor * pressure),
+            Self::Traction(vector) => Self::Traction(scaled(vector, factor)),
+            Self::Force(vector) => Self::Force(scaled(vector, factor)),
+            Self::Moment(vector) => Self::Moment(scaled(vector, factor)),
         }
     }
 

@@ -160,11 +160,8 @@ impl Plan<'_> {
     /// A region that is dug out, and that no material names, keeps the materials of the ground that it is drawn on.
     fn role(&self, name: &Name, keys: &RegionKeys) -> Role {
         let own = name.text.to_lowercase();
-        let is_named = |other: &Name| {
-            let other = other.text.to_lowercase();
-            other == own
-                || other.rsplit_once('-').is_some_and(|(region, slice)| region == own && slice.parse::<u32>().is_ok())
-        };
+        let is_named =
+            |other: &Name| other.unsliced().into_iter().chain([&*other.text]).any(|text| text.to_lowercase() == own);
         // A circle that is dug is a tunnel, though `all` covers it.
         let has_material = self
             .materials

@@ -81,6 +81,8 @@ pub struct MaterialSpec {
     pub unit_weight: f64,
     pub unit_weight_saturated: f64,
     pub k0: f64,
+    /// Whether that is the law's default.
+    pub has_usual_k0: bool,
     /// Whether strength reduction acts on it.
     pub reduce: bool,
     pub drainage: Drainage,
@@ -90,8 +92,6 @@ pub struct MaterialSpec {
     /// The water that a unit of volume takes in under a unit of pressure, because the water shrinks: n / Kw.
     pub storage: f64,
     pub ru: Option<f64>,
-    /// Every key in effect but the datum, with its value as a deck would have it.
-    pub parameters: Vec<(&'static str, String)>,
     pub warning: Option<String>,
 }
 
@@ -135,13 +135,6 @@ impl MaterialSpec {
             (permeability.map(|own| own.value.0), [porosity, ru].map(|own| own.map(|own| own.value)));
         let storage = porosity.zip(water.and_then(|own| own.bulk_modulus)).map_or(0.0, |(share, stiff)| share / stiff);
         let (model, values, warning) = law::read_parameters(model, &table)?;
-        let mut parameters = vec![("model", model.name.into())];
-        // What a law derives in place of a key is listed with its other constants.
-        let is_listed = |(key, value): &(&Key, &Parameter)| {
-            **value != Parameter::Absent || ["tension_cutoff", "hardening"].contains(&key.name)
-        };
-        parameters
-            .extend(model.keys.iter().zip(&values).filter(is_listed).map(|(key, value)| (key.name, written(value))));
         let law = Material::new(model, values);
         let law = law.with(Setting { up: up as u8, dim: analysis.dim() as u8, ..law.setting });
         if analysis.dim() == 2 && law.number("joint.direction").is_some_and(|own| own != 90.0 && own != 270.0) {
@@ -152,42 +145,66 @@ impl MaterialSpec {
         }
         let law = if drainage == Drainage::Undrained { law.undrained(analysis == Analysis::PlaneStrain) } else { law };
         let unit_weight_saturated = unit_weight_saturated.unwrap_or(unit_weight);
-        let k0 = k0.unwrap_or(law.traits.k0);
-        parameters.extend([
-            ("unit_weight", exact(unit_weight)),
-            ("unit_weight_saturated", exact(unit_weight_saturated)),
-            ("k0", show(k0)),
-        ]);
-        parameters.extend(law.traits.yields.then(|| ("reduce", reduce.to_string())));
-        parameters.extend((drainage != Drainage::Drained).then(|| ("drainage", word(&DRAINAGES, drainage).into())));
-        parameters.extend(permeability.map(|[level, upright]| {
-            let both = || format!("[{}, {}]", exact(level), exact(upright));
-            ("permeability", if level == upright { exact(level) } else { both() })
-        }));
-        parameters
-            .extend([("porosity", porosity), ("ru", ru)].iter().filter_map(|&(key, own)| Some((key, exact(own?)))));
         Ok(Self {
             regions: regions.unwrap_or_else(|| vec![name.clone()]),
             name,
+            k0: k0.unwrap_or(law.traits.k0),
+            has_usual_k0: k0.is_none(),
             law,
             datum,
             unit_weight,
             unit_weight_saturated,
-            k0,
             reduce,
             drainage,
             permeability,
             porosity,
             storage,
             ru,
-            parameters,
             warning,
         })
     }
+
+    /// Returns the material with another `law`, and with its unit weights multiplied by `weight`.
+    pub(super) fn factored(&self, law: Material, weight: f64) -> Self {
+        Self {
+            k0: if self.has_usual_k0 { law.traits.k0 } else { self.k0 },
+            law,
+            unit_weight: weight * self.unit_weight,
+            unit_weight_saturated: weight * self.unit_weight_saturated,
+            ..self.clone()
+        }
+    }
+
+    /// Lists every key in effect but the datum, with its value as a deck would have it.
+    pub fn parameters(&self) -> Vec<(&'static str, String)> {
+        let Self { law, drainage, .. } = self;
+        // What a law derives in place of a key is listed with its other constants.
+        let is_listed = |(key, value): &(&Key, &Parameter)| {
+            **value != Parameter::Absent || ["tension_cutoff", "hardening"].contains(&key.name)
+        };
+        let of_law = law.law.keys.iter().zip(law.parameters.iter()).filter(is_listed);
+        let mut parameters = vec![("model", law.law.name.into())];
+        parameters.extend(of_law.map(|(key, value)| (key.name, written(value))));
+        parameters.extend([
+            ("unit_weight", exact(self.unit_weight)),
+            ("unit_weight_saturated", exact(self.unit_weight_saturated)),
+            ("k0", show(self.k0)),
+        ]);
+        parameters.extend(law.traits.yields.then(|| ("reduce", self.reduce.to_string())));
+        parameters.extend((*drainage != Drainage::Drained).then(|| ("drainage", word(&DRAINAGES, *drainage).into())));
+        parameters.extend(self.permeability.map(|[level, upright]| {
+            let both = || format!("[{}, {}]", exact(level), exact(upright));
+            ("permeability", if level == upright { exact(level) } else { both() })
+        }));
+        let optional = [("porosity", self.porosity), ("ru", self.ru)];
+        parameters.extend(optional.into_iter().filter_map(|(key, own)| Some((key, exact(own?)))));
+        parameters
+    }
 }
 
-/// Every digit that was written, so that a Poisson's ratio of 0.4999999 does not print as 0.5.
-fn exact(value: f64) -> String {
+/// Writes twelve digits, so that a Poisson's ratio of 0.4999999 does not print as 0.5.
+pub fn exact(value: f64) -> String {
+    let value = format!("{value:.11e}").parse().unwrap_or(value);
     Some(show(value)).filter(|short| short.parse() == Ok(value)).unwrap_or_else(|| format!("{value:?}"))
 }
 

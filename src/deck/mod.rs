@@ -11,6 +11,7 @@
 mod analysis;
 mod bar;
 mod boundary;
+mod design;
 mod drawing;
 mod field;
 mod ground;
@@ -31,21 +32,23 @@ mod values;
 mod water;
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use analysis::AXES;
 pub use analysis::{ANALYSES, Analysis};
 pub use bar::{Anchor, Bar, Head, Row};
 use bar::{AnchorKeys, BoltKeys, PileKeys};
 pub use boundary::{Hold, Load, Motion, Support};
+use design::CaseKeys;
+pub use design::{Apply, Case, FACTORS_KEY};
 pub use drawing::Ends;
 use drawing::RegionKeys;
 use field::Field;
 pub use ground::{Initial, InitialStress};
 use material::MaterialKeys;
-pub use material::MaterialSpec;
+pub use material::{MaterialSpec, exact};
 use mesh::MeshKeys;
 pub use mesh::{MeshSource, MeshSpec};
 pub use node::Name;
@@ -144,6 +147,9 @@ struct DeckKeys {
     #[schemars(length(min = 1, max = MAX_STAGES))]
     #[schemars(extend("x-if-missing" = "add a [[stage]]; an empty one applies gravity"))]
     stage: Vec<Placed<StageKeys>>,
+    /// Design cases, by name. Each is run beside the characteristic one.
+    #[serde(default)]
+    design: Named<CaseKeys>,
     /// Points that are read at every step.
     #[serde(default)]
     probes: Named<Vector>,
@@ -161,8 +167,17 @@ struct DeckKeys {
     check: Vec<Placed<CheckKeys>>,
 }
 
+/// What a deck was made from.
+#[derive(Debug)]
+pub struct Input {
+    pub path: PathBuf,
+    pub text: String,
+    pub settings: Vec<String>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Deck {
+    pub input: Arc<Input>,
     /// The file's name without its extension.
     pub name: String,
     pub title: String,
@@ -187,6 +202,9 @@ pub struct Deck {
     pub solver: Solver,
     pub fields: Fields,
     pub checks: Vec<Check>,
+    /// The design cases that are run beside it, and the one that it is, if it is not the characteristic one.
+    pub cases: Vec<Arc<Case>>,
+    pub case: Option<Arc<Case>>,
     /// The deck with every `--set` applied.
     pub resolved: toml::Value,
 }
@@ -258,9 +276,16 @@ impl Deck {
 
     /// `path` names the deck in messages, and its folder is where relative paths start.
     pub fn parse(path: &Path, text: String, settings: &[String]) -> Result<Self> {
-        let (root, resolved, parameters) = Self::root_of(path, text, settings)?;
-        let deck = Self::new(root.read()?, &root, path, resolved)?;
+        let (root, resolved, parameters) = Self::root_of(path, text.clone(), settings)?;
+        let input = Input { path: path.into(), text, settings: settings.into() };
+        let deck = Self::new(root.read()?, &root, input.into(), resolved)?;
+        deck.cases.iter().try_for_each(|case| case.impose(&deck).map(drop))?;
         parameters.check_settings().map(|()| deck)
+    }
+
+    /// Returns the deck with more `settings`. Its file is not read again, since that may have changed.
+    pub fn with(&self, settings: &[String]) -> Result<Self> {
+        Self::parse(&self.input.path, self.input.text.clone(), &[&self.input.settings, settings].concat())
     }
 
     /// Returns the tree of a deck with its `settings`, the same as TOML, and its parameters.
@@ -279,8 +304,8 @@ impl Deck {
         Ok((root.with(parameters.clone()), resolved, parameters))
     }
 
-    fn new(keys: DeckKeys, root: &Field, path: &Path, resolved: toml::Value) -> Result<Self> {
-        let (name, folder) = (Self::name_of(path), path.parent().unwrap_or(Path::new("")));
+    fn new(keys: DeckKeys, root: &Field, input: Arc<Input>, resolved: toml::Value) -> Result<Self> {
+        let (name, folder) = (Self::name_of(&input.path), input.path.parent().unwrap_or(Path::new("")));
         let (analysis, groups) = (keys.analysis.value, keys.groups.0);
         let mesh: Placed<MeshKeys> = keys.mesh.unwrap_or_else(|| root.empty_table("mesh")).read()?;
         let structures: Vec<Structure> = (keys.plate.0.into_iter().map(Structure::plate))
@@ -321,7 +346,11 @@ impl Deck {
                 .error("a terrain has z as its height, so no other axis can be `up`")
                 .remedy("remove `up`"));
         }
+        let has_weight = materials.iter().any(|own| own.unit_weight + own.unit_weight_saturated > 0.0)
+            || matches!(initial.stress, InitialStress::Uniform(_));
         Ok(Self {
+            cases: Case::all(keys.design, &stages, has_weight)?,
+            case: None,
             title: keys.title.unwrap_or_else(|| name.clone()),
             name,
             analysis,
@@ -343,6 +372,7 @@ impl Deck {
             checks: keys.check.into_iter().map(|check| Check::new(check, &stages)).collect::<Result<_>>()?,
             stages,
             resolved,
+            input,
         })
     }
 }

@@ -15,6 +15,11 @@ pub struct Name {
 }
 
 impl Name {
+    /// Returns the name of the group that this would be a slice of, as `bore` is for `bore-2`.
+    pub fn unsliced(&self) -> Option<&str> {
+        self.text.rsplit_once('-').filter(|own| own.1.parse::<u32>().is_ok()).map(|own| own.0)
+    }
+
     /// Says whether only the command line has this key.
     pub fn is_from_setting(&self) -> bool {
         self.place.source.name == SETTING

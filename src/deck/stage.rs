@@ -1,6 +1,7 @@
 //! `[[stage]]`.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -8,6 +9,7 @@ use serde_inline_default::serde_inline_default;
 
 use super::analysis::Analysis;
 use super::boundary::{Displacement, Hold, Load, Moment, Motion, Support};
+use super::design::Case;
 use super::field::Field;
 use super::material::MaterialSpec;
 use super::node::Name;
@@ -170,11 +172,53 @@ pub struct StageSpec {
     pub compare: bool,
     pub until_work: Option<f64>,
     pub until_displacement: Option<f64>,
+    /// The partial factors that this stage alone has on its strength and its loads.
+    pub factors: Option<Arc<Case>>,
 }
 
 impl StageSpec {
     pub fn seeks_collapse(&self) -> bool {
         self.kind.seeks_collapse()
+    }
+
+    /// Says whether the next stage goes on from the state that this one started in.
+    pub fn is_aside(&self) -> bool {
+        self.seeks_collapse() || self.factors.is_some()
+    }
+
+    /// Says whether a design case has added it to the stages of the deck.
+    pub fn is_inserted(&self) -> bool {
+        self.is_aside() && !self.seeks_collapse()
+    }
+
+    /// Returns a load stage that follows this one, and changes nothing.
+    pub(super) fn sequel(&self, name: String) -> Self {
+        Self {
+            name,
+            place: self.place.clone(),
+            kind: Kind::Load,
+            steps: 1,
+            remove: Vec::new(),
+            add: Vec::new(),
+            dismantle: Vec::new(),
+            build: Vec::new(),
+            relax: None,
+            prestress: Vec::new(),
+            materials: Vec::new(),
+            reset_displacement: false,
+            water: StageWater { is_drained: self.water.is_drained, ..StageWater::default() },
+            plates: Vec::new(),
+            supports: Vec::new(),
+            loads: Vec::new(),
+            displacements: Vec::new(),
+            gravity: None,
+            seismic: None,
+            flow: self.flow,
+            compare: false,
+            until_work: None,
+            until_displacement: None,
+            factors: None,
+        }
     }
 
     /// Says whether excess pore pressure is an unknown. A collapse stage leaves its change to the points alone.
@@ -191,6 +235,7 @@ impl StageSpec {
 
     /// Returns a material's `law` as this stage has it, at its full strength.
     pub fn law_of(&self, law: &Material, material: &MaterialSpec) -> Material {
+        let law = self.factors.as_ref().map_or_else(|| law.clone(), |case| case.law(law, material));
         let law = law.under(self.flow_of(material), 1.0).perfect(self.seeks_collapse());
         if self.seals(material) { law.sealed(self.seeks_collapse()) } else { law }
     }
@@ -294,6 +339,7 @@ impl StageSpec {
             compare: keys.compare.map_or(seeks_collapse, |compare| compare.value),
             until_work: keys.until_work.map(|work| work.value),
             until_displacement: keys.until_displacement.map(|displacement| displacement.value),
+            factors: None,
         })
     }
 

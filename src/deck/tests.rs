@@ -133,6 +133,7 @@ fn the_schema_and_the_manual_have_the_keys_that_the_reader_knows() {
         include_str!("../../docs/structures.md"),
         include_str!("../../docs/drawing.md"),
         include_str!("../../docs/soils.md"),
+        include_str!("../../docs/design.md"),
         include_str!("../../docs/terrain.md"),
     ]
     .concat();

@@ -99,6 +99,11 @@ impl Table {
     }
 }
 
+/// Returns the length, area or volume of a line, face or cell.
+pub fn measure(shape: Shape, nodes: &[Vec3]) -> f64 {
+    Table::exact(shape).samples(nodes).map(|sample| sample.measure).sum()
+}
+
 /// Returns a face's unit normal at a reference point, in the direction that its winding gives.
 pub fn face_normal(shape: Shape, nodes: &[Vec3], at: Vec3) -> Vec3 {
     let [a, b, c] = Jacobian::new(shape.dim(), &shape.gradients(at), nodes).0;

@@ -1,6 +1,7 @@
 //! One whole run: a model, on a back end, into a folder.
 
 mod adapt;
+mod design;
 mod engine;
 mod estimate;
 pub mod memory;
@@ -11,6 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use adapt::{Next, Verdict};
+pub use design::run_cases;
 pub use engine::{Choice, Engine, Engines};
 
 use crate::analysis::{self, Event, Fetch, Observer, Outcome, Snapshot, StageReport, Status};
@@ -198,6 +200,7 @@ impl<'a> Job<'a> {
             traffic: ranks.take_traffic(),
             refined: None,
             shortfall: None,
+            design: Vec::new(),
             status: stages.last().filter(|_| fault.is_none()).map_or(Status::Interrupted, |stage| stage.status),
             backend: if cuda.is_some() { Cuda::NAME } else { Cpu::NAME },
             hardware: Hardware {

@@ -1,9 +1,11 @@
 //! Constitutive laws. Each is written once, under `kernels/laws/`, and this is the host's way to it.
 
+mod factors;
 mod law;
 mod native;
 mod sample;
 
+pub use factors::StrengthFactors;
 pub use law::{Flow, HARDENING, Key, MAX_CURVE_ROWS, Need, Parameter, Pores, SOFTENING, Setting};
 pub use native::{Law, Material, Points, Relaxation, Relief, fits_curve, iterate_width, plastic_width, relaxation};
 pub use sample::Sample;

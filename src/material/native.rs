@@ -251,13 +251,16 @@ pub struct Material {
     pub parameters: Arc<[Parameter]>,
     pub setting: Setting,
     pub traits: Traits,
+    /// A partial factor that its parameters cannot express. It divides strength as a reduction does.
+    pub divisor: f64,
     /// The kernels' `Material<Law>`.
     words: Vec<u64>,
 }
 
 impl PartialEq for Material {
     fn eq(&self, other: &Self) -> bool {
-        (self.law, &self.parameters, self.setting) == (other.law, &other.parameters, other.setting)
+        (self.law, &self.parameters, self.setting, self.divisor)
+            == (other.law, &other.parameters, other.setting, other.divisor)
     }
 }
 
@@ -283,20 +286,29 @@ impl Material {
                 is_plane: false,
                 never_dilates: false,
             },
+            1.0,
         )
     }
 
-    fn prepare(law: &'static Law, parameters: Arc<[Parameter]>, setting: Setting) -> Self {
+    fn prepare(law: &'static Law, parameters: Arc<[Parameter]>, setting: Setting, divisor: f64) -> Self {
         let mut words = vec![0; law.functions.material_bytes.div_ceil(8)];
+        let whole = Setting { reduction: setting.reduction * divisor, ..setting };
         // SAFETY: the values are as many as the law has declared, and the words have the room that it asks for.
-        let traits =
-            unsafe { (law.functions.prepare)(law.flatten(&parameters).as_ptr(), &setting, words.as_mut_ptr()) };
-        Self { law, parameters, setting, traits, words }
+        let traits = unsafe { (law.functions.prepare)(law.flatten(&parameters).as_ptr(), &whole, words.as_mut_ptr()) };
+        Self { law, parameters, setting, traits, divisor, words }
     }
 
     /// Returns the same law and parameters in another setting.
     pub fn with(&self, setting: Setting) -> Self {
-        Self::prepare(self.law, self.parameters.clone(), setting)
+        Self::prepare(self.law, self.parameters.clone(), setting, self.divisor)
+    }
+
+    pub(super) fn with_parameters(&self, parameters: Arc<[Parameter]>) -> Self {
+        Self::prepare(self.law, parameters, self.setting, self.divisor)
+    }
+
+    pub(super) fn divided(&self, divisor: f64) -> Self {
+        Self::prepare(self.law, self.parameters.clone(), self.setting, divisor)
     }
 
     /// Returns the value of a key, if the law has it and it is a number.

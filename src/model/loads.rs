@@ -10,7 +10,7 @@ use super::groups::Groups;
 use super::makeup::Makeup;
 use super::structures::{self, Carriers};
 use super::water::{PorePressure, WaterState};
-use crate::deck::{Deck, Load, Name};
+use crate::deck::{Case, Deck, Load, Name};
 use crate::element::geometry::{Sample, Table};
 use crate::error::Result;
 use crate::mesh::topology::Face;
@@ -79,6 +79,16 @@ impl Loads {
                 && groups.names.canonical(known).is_ok_and(|known| known == canonical)
         };
         Ok(self.on_groups.iter().position(same).map(|index| self.on_groups.remove(index).1))
+    }
+
+    /// Returns the design values of the loads.
+    pub fn factored(&self, case: &Case) -> Self {
+        Self {
+            on_groups: self.on_groups.iter().map(|(name, load)| (name.clone(), case.load(name, *load))).collect(),
+            gravity: case.weight * self.gravity,
+            seismic: scaled(self.seismic, case.weight),
+            water: self.water.clone(),
+        }
     }
 
     pub fn pore_pressure(&self, ground: &LoadTarget) -> PorePressure {

@@ -146,7 +146,7 @@ impl Model {
 
     fn on_domain(mut deck: Deck, domain: Domain) -> Result<Self> {
         let mut warnings: Vec<String> = deck.materials.iter().filter_map(|material| material.warning.clone()).collect();
-        warnings.extend(deck.absurd_values());
+        warnings.extend(deck.case.is_none().then(|| deck.absurd_values()).into_iter().flatten());
         meshing::advise(&deck, &domain, &mut warnings);
         warnings.extend(locking::warnings(&deck, &domain));
         warnings.extend(undrained::warnings(&deck));

@@ -6,7 +6,7 @@ use super::constraints::Frame;
 use super::domain::Domain;
 use super::groups::Groups;
 use crate::deck::Name;
-use crate::element::geometry::{Table, face_normal};
+use crate::element::geometry::{self, face_normal};
 use crate::error::Result;
 use crate::tensor::{AXES, Vec3, add_scaled, dot, norm, reject, scaled, unit};
 
@@ -56,7 +56,7 @@ pub fn roller_normals(
     let mut sums: BTreeMap<u32, Vec<Vec3>> = BTreeMap::new();
     for (shape, nodes) in groups.surface(name, active)?.iter() {
         let positions = domain.mesh.positions(nodes);
-        let area: f64 = Table::exact(shape).samples(&positions).map(|sample| sample.measure).sum();
+        let area = geometry::measure(shape, &positions);
         for (a, &node) in nodes.iter().enumerate().filter(|&(a, _)| domain.mesh.owns(&nodes[a..])) {
             let normal = face_normal(shape, &positions, shape.position(a));
             let sums = sums.entry(node).or_default();

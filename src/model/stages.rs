@@ -180,7 +180,11 @@ impl Planner<'_> {
         let weight = |loads: &Loads| (loads.gravity, loads.water.clone());
         let before = weight(&self.loads);
         let flow = self.change_water(spec, &constraints, &movement)?;
-        let (base, start) = self.change_loads(spec, previous.is_none())?;
+        let (mut base, start) = self.change_loads(spec, previous.is_none())?;
+        let characteristic = self.loads.clone();
+        if let Some(case) = &spec.factors {
+            (base, self.loads) = (base.factored(case), self.loads.factored(case));
+        }
         let ground = LoadTarget { deck, domain, groups, active: &active, constraints: &constraints, heads: &[] };
         let is_alike = |previous: &&Stage| {
             Arc::ptr_eq(&previous.constraints, &constraints)
@@ -203,7 +207,7 @@ impl Planner<'_> {
                 Arc::ptr_eq(&own.constraints, &constraints)
                     && Arc::ptr_eq(&own.ties, &ties)
                     && own.loads.loads == self.loads
-                    && !own.spec.seeks_collapse()
+                    && !own.spec.is_aside()
                     && own.spec.relax.is_none()
             });
         let goes_on = |own: &Stage| {
@@ -232,6 +236,7 @@ impl Planner<'_> {
             deck.materials.iter().map(|own| is_ruled(own) && own.law.perfect(true).traits.is_non_associated).collect();
         let is_weakened = |cell: usize| active[cell] && weakened[active.material(cell)];
         let follows_path = |cell: usize| active[cell] && active.law(domain, cell).traits.depends_on_path;
+        let after = weight(&std::mem::replace(&mut self.loads, characteristic));
         Ok(Stage {
             spec: spec.clone(),
             is_sequel: only_drains && previous.is_some_and(goes_on),
@@ -241,9 +246,7 @@ impl Planner<'_> {
             present: shared(present, previous.map(|previous| &previous.present)),
             held: shared(held, previous.map(|previous| &previous.held)),
             water,
-            changes_weight: (starts_weightless
-                || before != weight(&self.loads)
-                || spec.add.len() + spec.materials.len() > 0)
+            changes_weight: (starts_weightless || before != after || spec.add.len() + spec.materials.len() > 0)
                 && deck.materials.iter().any(|material| material.unit_weight + material.unit_weight_saturated > 0.0),
             follows_path: !spec.seeks_collapse() && ranks.any((0..active.len()).any(follows_path)),
             compares_flow: spec.compare && ranks.any((0..active.len()).any(is_weakened)),

@@ -5,6 +5,7 @@ mod arrays;
 pub mod cells;
 mod centres;
 mod checkpoint;
+pub mod design;
 pub mod fields;
 mod folder;
 mod funnel;
@@ -18,10 +19,11 @@ pub mod picture;
 pub mod plot;
 mod recognise;
 mod record;
-mod report;
+pub mod report;
 mod rows;
 mod seal;
 pub mod structures;
+pub mod study;
 pub mod summary;
 pub mod tables;
 mod vtkhdf;
@@ -60,6 +62,13 @@ const TEXT_COST: usize = 5;
 pub fn read_checkpoint(path: &Path, model: &Model) -> Result<Option<Checkpoint>> {
     let (path, ranks) = (path.join(CHECKPOINT), model.ranks());
     ranks.together(|| ranks.of_root(|| path.exists()).then(|| checkpoint::read(&path, model)).transpose())
+}
+
+/// Adds the verdicts of the characteristic run and of its design cases to the files that the former has left.
+pub fn add_verdicts(folder: &Folder, model: &Model, summary: &Summary, runs: &[design::Verdict]) -> Result<()> {
+    let page = std::fs::read_to_string(folder.file(REPORT)).map_err(|cause| folder.fault(REPORT, cause))?;
+    folder.replace(SUMMARY, format!("{:#}\n", summary.to_json(model)).as_bytes())?;
+    folder.replace(REPORT, report::with_verdicts(&page, model, runs).as_bytes())
 }
 
 /// The solver's handle on the writing of the files. Its methods are collective.

@@ -1,4 +1,4 @@
-//! Line charts, drawn as SVG.
+//! Charts, drawn as SVG.
 
 use std::ops::Range;
 
@@ -35,7 +35,21 @@ pub struct Series {
     pub points: Vec<[f64; 2]>,
 }
 
+/// How the points of a series are drawn.
+#[derive(Clone, Copy)]
+enum Style<'a> {
+    /// They are joined, and what was measured for each series is set beside it.
+    Lines(&'a [Series]),
+    Dots,
+    /// Each two are opposite corners of a bar. An upright line stands at each of these places.
+    Bars(&'a [f64]),
+}
+
 impl Series {
+    pub fn unnamed(points: Vec<[f64; 2]>) -> Self {
+        Self { name: String::new(), points }
+    }
+
     fn finite_points(&self) -> impl Iterator<Item = &[f64; 2]> {
         self.points.iter().filter(|point| point.iter().all(|value| value.is_finite()))
     }
@@ -70,10 +84,32 @@ pub fn chart(titles: [&str; 2], series: &[Series]) -> String {
 
 /// Does the same, with what was `measured` for each series as rings of its colour.
 pub fn chart_beside(titles: [&str; 2], series: &[Series], measured: &[Series]) -> String {
-    let (mut svg, named) =
-        (String::new(), series.iter().chain(measured).filter(|series| !series.name.is_empty()).count());
-    let backend = SVGBackend::with_string(&mut svg, (WIDTH, HEIGHT + LEGEND_ROW as u32 * named as u32));
-    draw(backend.into_drawing_area(), titles, series, measured).expect("drawing into a string cannot fail");
+    let named = series.iter().chain(measured).filter(|series| !series.name.is_empty()).count();
+    render(titles, series, Style::Lines(measured), named)
+}
+
+pub fn scatter(titles: [&str; 2], points: Vec<[f64; 2]>) -> String {
+    render(titles, &[Series::unnamed(points)], Style::Dots, 0)
+}
+
+/// Counts `values` in bars of equal width, of which one starts at the first of the `limits`.
+pub fn histogram(title: &str, values: &[f64], limits: &[f64]) -> String {
+    let [low, high] = [f64::min, f64::max].map(|pick| values.iter().copied().reduce(pick).unwrap_or(0.0));
+    let span = Some(high - low).filter(|&own| own > 1e-9 * high.abs()).unwrap_or(0.01 * high.abs().max(1e-30));
+    let (width, origin) =
+        (span / (values.len() as f64).sqrt().clamp(1.0, 40.0), limits.first().copied().unwrap_or(low));
+    let mut counts = std::collections::BTreeMap::<i64, f64>::new();
+    values.iter().for_each(|value| *counts.entry(((value - origin) / width).floor() as i64).or_default() += 1.0);
+    let bar =
+        |(bin, count): (i64, f64)| [[origin + width * bin as f64, 0.0], [origin + width * (bin as f64 + 1.0), count]];
+    render([title, "samples"], &[Series::unnamed(counts.into_iter().flat_map(bar).collect())], Style::Bars(limits), 0)
+}
+
+/// Makes the SVG of a chart whose legend has so many `rows`.
+fn render(titles: [&str; 2], series: &[Series], style: Style, rows: usize) -> String {
+    let mut svg = String::new();
+    let backend = SVGBackend::with_string(&mut svg, (WIDTH, HEIGHT + LEGEND_ROW as u32 * rows as u32));
+    draw(backend.into_drawing_area(), titles, series, style).expect("drawing into a string cannot fail");
     svg
 }
 
@@ -92,12 +128,20 @@ fn draw(
     page: DrawingArea<SVGBackend, Shift>,
     titles: [&str; 2],
     series: &[Series],
-    measured: &[Series],
+    style: Style,
 ) -> DrawResult<(), SVGBackend<'static>> {
+    let (measured, limits): (&[Series], &[f64]) = match style {
+        Style::Lines(measured) => (measured, &[]),
+        Style::Dots => (&[], &[]),
+        Style::Bars(limits) => (&[], limits),
+    };
     page.fill(&WHITE)?;
     let (above, legend) = page.split_vertically(HEIGHT);
-    let [x, y] = [0, 1]
-        .map(|k| Axis::spanning(series.iter().chain(measured).flat_map(Series::finite_points).map(|point| point[k])));
+    let points = || {
+        series.iter().chain(measured).flat_map(Series::finite_points).copied().chain(limits.iter().map(|&x| [x, 0.0]))
+    };
+    let [x, y] = [0, 1].map(|k| Axis::spanning(points().map(|point| point[k])));
+    let place = |point: &[f64; 2]| (point[0] / x.unit, point[1] / y.unit);
     let mut chart = ChartBuilder::on(&above)
         .margin(6)
         .margin_top(20)
@@ -122,19 +166,42 @@ fn draw(
     let mut row = LEGEND_ROW / 2;
     for (series, colour) in series.iter().zip(COLOURS.iter().cycle()) {
         let count = series.points.len();
-        let thinned = series.finite_points().step_by(count.div_ceil(10 * MARKED).max(1));
-        let last = series.finite_points().last().filter(|_| count > 10 * MARKED);
-        let points = thinned.chain(last).map(|point| (point[0] / x.unit, point[1] / y.unit));
-        let radius = if count <= MARKED && measured.is_empty() { 5 } else { 0 };
-        chart.draw_series(LineSeries::new(points, colour.filled().stroke_width(3)).point_size(radius))?;
+        let stride = count.div_ceil(10 * MARKED).max(1);
+        match style {
+            Style::Lines(_) => {
+                let radius = if count <= MARKED && measured.is_empty() { 5 } else { 0 };
+                // A point with no value is a gap in the line.
+                for stretch in series.points.split(|point| !point.iter().all(|value| value.is_finite())) {
+                    let points = stretch.iter().step_by(stride).chain(stretch.last().filter(|_| stride > 1)).map(place);
+                    chart.draw_series(LineSeries::new(points, colour.filled().stroke_width(3)).point_size(radius))?;
+                }
+            }
+            Style::Dots => {
+                let dot = |point| Circle::new(place(point), 5, colour.mix(0.6).filled());
+                chart.draw_series(series.finite_points().step_by(stride).map(dot))?;
+            }
+            Style::Bars(_) => {
+                for fill in [colour.filled(), WHITE.stroke_width(2)] {
+                    chart.draw_series(
+                        series.points.chunks_exact(2).map(|own| Rectangle::new([place(&own[0]), place(&own[1])], fill)),
+                    )?;
+                }
+            }
+        }
         if !series.name.is_empty() {
             legend.draw(&Rectangle::new([(LEFT, row - 3), (LEFT + 36, row + 3)], colour.filled()))?;
             legend.draw_text(&printable(&series.name), &name_style, (LEFT + 48, row))?;
             row += LEGEND_ROW;
         }
     }
+    for limit in limits {
+        chart.draw_series(LineSeries::new(
+            [y.range.start, y.range.end].map(|own| (limit / x.unit, own)),
+            COLOURS[1].stroke_width(4),
+        ))?;
+    }
     for (series, colour) in measured.iter().zip(COLOURS.iter().cycle()).filter(|own| !own.0.points.is_empty()) {
-        let ring = |point: &[f64; 2]| Circle::new((point[0] / x.unit, point[1] / y.unit), 7, colour.stroke_width(2));
+        let ring = |point: &[f64; 2]| Circle::new(place(point), 7, colour.stroke_width(2));
         chart.draw_series(series.finite_points().map(ring))?;
         legend.draw(&Circle::new((LEFT + 18, row), 7, colour.stroke_width(2)))?;
         legend.draw_text(&printable(&series.name), &name_style, (LEFT + 48, row))?;

@@ -10,8 +10,8 @@ use super::structures::Kept;
 use super::vtkhdf::Extent;
 use crate::analysis::{Reading, Step};
 
-/// The most bytes that the report's sketch and drawings may take together.
-pub const PICTURE_BYTES: usize = 9_000_000;
+/// The most bytes of drawings that are remembered for the report.
+const PICTURE_BYTES: usize = 9_000_000;
 /// With more stages than this, only the last ones get a section of the report.
 pub const MAX_SECTIONS: usize = 100;
 /// The most readings along lines that are remembered. Earlier ones are in `lines.csv` alone.

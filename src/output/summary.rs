@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::design::{self, Verdict};
 use super::structures::summary as structures;
 use super::wording;
 use crate::analysis::{Comparison, Exit, Mechanism, MeshResult, Reading, StageReport, Status, Step, WaterReport};
@@ -63,6 +64,8 @@ pub struct Summary {
     pub refined: Option<Arc<Model>>,
     /// Why the refinement ended short of the deck's accuracy, if it did.
     pub shortfall: Option<String>,
+    /// The design cases that have been run beside it.
+    pub design: Vec<Verdict>,
     pub status: Status,
     pub backend: &'static str,
     pub ranks: usize,
@@ -202,6 +205,7 @@ impl Summary {
             "warnings": self.warnings(model),
             "stages": stages.collect::<Vec<_>>(),
             "envelopes": structures::list(model, &structures::envelopes(model, &self.stages), false),
+            "design": design::to_json(model, &self.design),
             "seconds": self.seconds,
         })
     }

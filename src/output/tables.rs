@@ -17,6 +17,11 @@ pub fn as_number(value: f64) -> String {
     format!("{:?}", value + 0.0)
 }
 
+/// Leaves a number as it is, and guards anything else as text.
+pub fn as_cell(text: &str) -> String {
+    if text.parse::<f64>().is_ok_and(f64::is_finite) { text.into() } else { as_text(text) }
+}
+
 /// Writes one line of CSV. Text with a semicolon or tab is quoted too, since some spreadsheets split at those.
 pub fn line(fields: impl IntoIterator<Item = String>) -> Vec<u8> {
     let fields: Vec<String> = fields.into_iter().collect();

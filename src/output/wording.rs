@@ -2,13 +2,16 @@
 
 use super::{structures, water};
 use crate::analysis::{LEAST_LOAD, StageReport, Status};
-use crate::deck::{Deck, Hold, InitialStress, Kind, MaterialSpec, Name, Quantity, Support};
+use crate::deck::{Case, Deck, Hold, InitialStress, Kind, MaterialSpec, Name, Quantity, Support};
 use crate::element::Integration;
 use crate::error::Error;
 use crate::material::{Flow, Material};
 use crate::model::{Model, Scaled, Stage};
 use crate::tensor::{Vec3, components, norm};
 use crate::text::{show, show_point};
+
+pub const UNKNOWN_ERROR: &str =
+    "the mesh error is not known, and a factor may be too high; to find out, set `accuracy = 0.01` under [mesh]";
 
 pub(super) fn rounded(value: f64, digits: usize) -> String {
     show(format!("{value:.*e}", digits - 1).parse().unwrap_or(value))
@@ -145,7 +148,7 @@ pub fn unknown_error(model: &Model, reports: &[StageReport]) -> Option<&'static 
     let has_factor = |(stage, report): (&Stage, &StageReport)| report.collapse_factor(stage.spec.kind).is_some();
     let has_flow = model.stages.iter().any(|stage| matches!(stage.spec.kind, Kind::Seepage | Kind::Consolidation));
     let text = if model.stages.iter().zip(reports).any(has_factor) {
-        "the mesh error is not known, and a factor may be too high; to find out, set `accuracy = 0.01` under [mesh]"
+        UNKNOWN_ERROR
     } else {
         has_flow.then_some(
             "the mesh error is not known, and water may flow too fast; to find out, set `accuracy = 0.01` under [mesh]",
@@ -234,6 +237,13 @@ pub fn warnings(stage: &Stage, report: &StageReport, deck: &Deck) -> impl Iterat
             (100.0 * from).round()
         )
     });
+    let replaced = report.davis_from.map(|from| {
+        format!(
+            "from {}% of the load of `{name}`, dilation below friction left no equilibrium that could be found, so the rest \
+             was carried under Davis' rule; that shows that the ground stands, but its movements and forces are uncertain",
+            (100.0 * from).floor()
+        )
+    });
     let softened = report.softens.then(|| {
         format!(
             "in `{name}`, much of the flow is on Cam-Clay's dry side, where it softens; the result then depends on the mesh, and \
@@ -243,7 +253,7 @@ pub fn warnings(stage: &Stage, report: &StageReport, deck: &Deck) -> impl Iterat
     let unsettled = report.depends_on_steps.then(|| {
         format!("the result of `{name}` has not settled to `step_accuracy`, even in the most steps that are tried")
     });
-    [uplift, skin, peak, turned, banded, softened, unsettled, rising]
+    [uplift, skin, peak, turned, banded, replaced, softened, unsettled, rising]
         .into_iter()
         .flatten()
         .chain(water::warnings(stage, report, deck))
@@ -251,9 +261,23 @@ pub fn warnings(stage: &Stage, report: &StageReport, deck: &Deck) -> impl Iterat
 
 /// Lists every parameter of a material that is in effect, defaults included.
 pub fn material(model: &Model, index: usize) -> String {
-    let parameters = model.deck.materials[index].parameters.iter().map(|(key, value)| format!("{key} = {value}"));
+    let parameters =
+        model.deck.materials[index].parameters().into_iter().map(|(key, value)| format!("{key} = {value}"));
     let law = &model.domain.materials[index];
     parameters.chain([format!("datum = {}", law.setting.datum + 0.0)]).collect::<Vec<_>>().join(", ") + &derived(law)
+}
+
+/// Lists the parameters of a material that a design case changes, with their design values.
+pub fn design_strength(case: &Case, material: &MaterialSpec) -> String {
+    let law = case.law(&material.law, material);
+    let changed = law.law.keys.iter().zip(law.parameters.iter().zip(material.law.parameters.iter()));
+    let listed =
+        changed.filter(|(_, (design, written))| design != written).map(|(key, _)| match law.number(key.name) {
+            Some(value) => format!("{} = {}", key.name, show(value)),
+            None => format!("{} is divided as cohesion is", key.name),
+        });
+    let whole = (law.divisor != 1.0).then(|| format!("its shear strength is divided by {}", show(law.divisor)));
+    Some(listed.chain(whole).collect::<Vec<_>>().join(", ")).filter(|own| !own.is_empty()).unwrap_or("unchanged".into())
 }
 
 /// Lists the constants that a law has derived, to follow its parameters.
@@ -275,6 +299,11 @@ pub fn conventions(deck: &Deck) -> impl Iterator<Item = String> {
             deck.supports.iter().map(describe).collect::<Vec<_>>().join("; ")
         )
     });
+    units(deck).map(|own| format!("units: {own}")).into_iter().chain(supports)
+}
+
+/// Names the units that the deck gives, if it gives any.
+pub fn units(deck: &Deck) -> Option<String> {
     let named = [
         ("length", Quantity::Length),
         ("force", Quantity::Force),
@@ -283,7 +312,7 @@ pub fn conventions(deck: &Deck) -> impl Iterator<Item = String> {
     ];
     let units: Vec<_> =
         named.into_iter().filter_map(|(name, own)| Some(format!("{name} in {}", deck.unit(own)?))).collect();
-    (!units.is_empty()).then(|| format!("units: {}", units.join(", "))).into_iter().chain(supports)
+    (!units.is_empty()).then(|| units.join(", "))
 }
 
 /// Describes the water and the stress that the first stage starts from.

@@ -2,7 +2,7 @@
 
 use slipline::{Backend, Model, Options};
 
-use super::runs::{signal, start, stored_sample};
+use super::runs::{in_pieces, stored_sample};
 use super::*;
 
 /// A vertical cut in clay, with γH = c. Its factor is 3.776.
@@ -167,18 +167,10 @@ fn bad_settings_are_refused_with_their_key() {
 
 #[test]
 fn a_run_that_is_interrupted_on_mesh_after_mesh_ends_as_one_that_was_not() {
-    let (whole, pieces, arguments) = (Site::with(CUT), Site::with(CUT), ["run", "a.toml", "--resume"]);
+    let (whole, arguments) = (Site::with(CUT), ["run", "a.toml", "--resume"]);
     whole.slipline(&arguments).exits(0);
-    let mut sizes = std::collections::BTreeSet::new();
-    loop {
-        let mut child = start(&pieces, &arguments, 2);
-        signal(&child, "INT");
-        if child.wait().unwrap().code() != Some(130) {
-            break;
-        }
-        sizes.insert(pieces.summary()["unknowns"].as_u64());
-    }
-    assert!(sizes.len() >= 2);
+    let pieces =
+        in_pieces(CUT, &arguments, 2, |pieces| pieces.iter().any(|own| own["unknowns"] != pieces[0]["unknowns"]));
     assert_eq!(pieces.read("output/a/history.csv"), whole.read("output/a/history.csv"));
     for path in ["factor_of_safety", "mesh_error"] {
         assert_eq!(pieces.summary()["stages"][0][path], whole.summary()["stages"][0][path]);

@@ -1,6 +1,6 @@
 //! Coupled consolidation, and all moving water through a resume and on ranks.
 
-use super::runs::{signal, start};
+use super::runs::in_pieces;
 use super::*;
 
 /// A layer 10 thick with a cv of 1, which settles by 0.1 in the end.
@@ -146,18 +146,9 @@ fn consolidation_that_cannot_be_solved_is_refused_with_its_remedy() {
 
 #[test]
 fn a_run_with_water_that_is_stopped_again_and_again_ends_with_the_unbroken_history() {
-    let (whole, pieces, arguments) = (Site::with(BANK), Site::with(BANK), ["run", "a.toml", "--resume"]);
+    let (whole, arguments) = (Site::with(BANK), ["run", "a.toml", "--resume"]);
     whole.slipline(&arguments).exits(0);
-    let mut interruptions = 0;
-    loop {
-        let mut child = start(&pieces, &arguments, 5);
-        signal(&child, "INT");
-        if child.wait().unwrap().code() != Some(130) {
-            break;
-        }
-        interruptions += 1;
-    }
-    assert!(interruptions >= 3);
+    let pieces = in_pieces(BANK, &arguments, 5, |pieces| pieces.len() >= 3);
     for file in ["output/a/history.csv", "output/a/lines.csv"] {
         assert_eq!(pieces.read(file), whole.read(file));
     }

@@ -5,6 +5,7 @@ mod answers;
 mod collapse;
 mod commands;
 mod consolidation;
+mod design;
 mod drawn;
 mod formats;
 mod ground;
@@ -20,6 +21,7 @@ mod pyramids;
 mod ranks;
 mod references;
 mod runs;
+mod sample;
 mod sand;
 mod seepage;
 mod shared;
@@ -121,7 +123,7 @@ impl Site {
             self.1.map_or_else(|| Command::new(PROGRAM), |(launcher, count)| under(launcher, count, PROGRAM));
         command.args(arguments).current_dir(self.0.path());
         // `TEST_BACKEND=cuda` takes every test that solves to the GPU.
-        let solves = ["run", "verify", "sweep"].contains(&arguments[0]) && !arguments.contains(&"--backend");
+        let solves = ["run", "verify", "sweep", "sample"].contains(&arguments[0]) && !arguments.contains(&"--backend");
         if let Some(backend) = std::env::var_os("TEST_BACKEND").filter(|_| solves) {
             command.arg("--backend").arg(backend);
         }

@@ -274,8 +274,6 @@ fn check_and_sweep_say_what_one_process_says() {
     });
 }
 
-const LONG: [&str; 7] = ["run", "a.toml", "--resume", "--set", "stage.1.steps=300", "--set", "output.fields=stages"];
-
 /// Returns the processes of a run that has started in a site.
 fn processes(site: &Site) -> Vec<String> {
     let is_rank = |process: &std::fs::DirEntry| {
@@ -290,32 +288,48 @@ fn processes(site: &Site) -> Vec<String> {
         .collect()
 }
 
+/// Stops a job with each kind of signal in turn. Returns `None` if the job ends before they have all arrived.
+fn stop_in_every_way(site: &Site, arguments: &[&str]) -> Option<()> {
+    // Ctrl-C goes to the launcher, and a scheduler signals the tasks themselves. One rank is enough.
+    for (name, is_to_launcher) in [("INT", true), ("TERM", false), ("KILL", false)] {
+        let mut child = start(site, arguments, 3);
+        if is_to_launcher {
+            signal(&child, name);
+        } else if let Some(rank) = processes(site).get(1) {
+            Command::new("kill").args(["-s", name, rank]).output().unwrap();
+        }
+        let (status, ended) = (child.wait().unwrap(), Instant::now());
+        while !processes(site).is_empty() {
+            assert!(ended.elapsed() < Duration::from_secs(60), "a rank outlived its job");
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        if site.path("output/a/summary.json").exists() && site.summary()["status"] == "completed" {
+            return None;
+        }
+        if name == "TERM" {
+            assert_eq!((status.code(), &site.summary()["status"]), (Some(130), &"interrupted".into()));
+            assert_eq!(site.history("factor").len() as f64, number(&site.summary()["stages"][0], "steps"));
+        }
+    }
+    Some(())
+}
+
 #[test]
 fn a_signal_saves_the_last_step_and_a_killed_rank_ends_the_job_which_resumes_exactly() {
     for launcher in launchers() {
-        let (whole, site) = (Site::with(STRIP).on(launcher, 2), Site::with(STRIP).on(launcher, 2));
-        whole.slipline(&LONG).exits(0);
-        // Ctrl-C goes to the launcher, and a scheduler signals the tasks themselves. One rank is enough.
-        for (name, is_to_launcher) in [("INT", true), ("TERM", false), ("KILL", false)] {
-            let mut child = start(&site, &LONG, 3);
-            if is_to_launcher {
-                signal(&child, name);
-            } else {
-                assert!(Command::new("kill").args(["-s", name, &processes(&site)[1]]).status().unwrap().success());
-            }
-            let (status, ended) = (child.wait().unwrap(), Instant::now());
-            assert!(name != "TERM" || status.code() == Some(130), "{launcher}: {status}");
-            while !processes(&site).is_empty() {
-                assert!(ended.elapsed() < Duration::from_secs(60), "a rank outlived its job");
-                std::thread::sleep(Duration::from_millis(20));
-            }
-            if name == "TERM" {
-                assert_eq!(site.summary()["status"], "interrupted");
-                assert_eq!(site.history("factor").len() as f64, number(&site.summary()["stages"][0], "steps"));
-            }
-        }
-        site.slipline(&LONG).exits(0);
-        assert_eq!(site.read("output/a/history.csv"), whole.read("output/a/history.csv"));
+        // A launcher may hold a signal back for a second, so a quick machine needs a longer job.
+        let is_stopped = |steps: &usize| {
+            let steps = format!("stage.1.steps={steps}");
+            let arguments = ["run", "a.toml", "--resume", "--set", &steps, "--set", "output.fields=stages"];
+            let [whole, site] = [(); 2].map(|()| Site::with(STRIP).on(launcher, 2));
+            let stopped = stop_in_every_way(&site, &arguments).inspect(|()| {
+                whole.slipline(&arguments).exits(0);
+                site.slipline(&arguments).exits(0);
+                assert_eq!(site.read("output/a/history.csv"), whole.read("output/a/history.csv"));
+            });
+            stopped.is_some()
+        };
+        assert!([300, 1200, 4800, 19_200].iter().any(is_stopped), "{launcher}: no signal stopped the job");
     }
 }
 

@@ -23,6 +23,23 @@ pub fn signal(child: &Child, name: &str) {
     assert!(Command::new("sh").args(["-c", &format!("kill -s {name} {}", child.id())]).status().unwrap().success());
 }
 
+/// Solves a deck in pieces, each of which is signalled after so many `steps`, and returns the site.
+/// The run may outpace the signals on a busy machine, so it starts afresh until the pieces' summaries are `enough`.
+pub fn in_pieces(deck: &str, arguments: &[&str], steps: usize, enough: impl Fn(&[Value]) -> bool) -> Site {
+    let attempt = |_| {
+        let site = Site::with(deck);
+        let piece = |name| {
+            let mut child = start(&site, arguments, steps);
+            signal(&child, name);
+            (child.wait().unwrap().code() == Some(130)).then(|| site.summary())
+        };
+        let summaries: Vec<Value> = ["INT", "TERM"].into_iter().cycle().map_while(piece).collect();
+        assert!(summaries.iter().all(|summary| summary.to_string().contains(r#""status":"interrupted""#)));
+        enough(&summaries).then_some(site)
+    };
+    (0..10).find_map(attempt).expect("the signals interrupt the run")
+}
+
 #[test]
 fn a_run_interrupted_again_and_again_ends_with_the_uninterrupted_history() {
     for solver in ["solver.linear=auto", "solver.linear=cg"] {
@@ -39,19 +56,8 @@ fn a_run_interrupted_again_and_again_ends_with_the_uninterrupted_history() {
             "--set",
             "lines.top={ from = [0, 0], to = [6, 0] }",
         ];
-        let (whole, pieces) = (Site::with(STRIP), Site::with(STRIP));
+        let (whole, pieces) = (Site::with(STRIP), in_pieces(STRIP, &arguments, 2, |pieces| pieces.len() >= 3));
         whole.slipline(&arguments).exits(3);
-        let mut interruptions = 0;
-        for name in ["INT", "TERM"].into_iter().cycle() {
-            let mut child = start(&pieces, &arguments, 2);
-            signal(&child, name);
-            if child.wait().unwrap().code() != Some(130) {
-                break;
-            }
-            assert_eq!(pieces.summary()["status"], "interrupted");
-            interruptions += 1;
-        }
-        assert!(interruptions >= 3);
         for file in ["output/a/history.csv", "output/a/lines.csv"] {
             assert_eq!(pieces.read(file), whole.read(file));
         }

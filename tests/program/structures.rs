@@ -170,7 +170,7 @@ fn multigrid_and_a_direct_solve_give_the_same_forces() {
 
 #[test]
 fn a_slice_of_a_solid_has_the_forces_of_plane_strain() {
-    let plane = "analysis = 'plane-strain'\nmesh.box = { from = [-8, -12], to = [12, 0], breaks = [[0], [-8, -4]], cells = [[4, 5], [2, 4, 4]] }\n\
+    let plane = "analysis = 'plane-strain'\nmesh.box = { from = [-8, -12], to = [12, 0], breaks = [[0], [-8, -4]], cells = [[4, 5], [2, 4, 8]] }\n\
         groups = { pit.box = [[-8, -4], [0, 0]], wall.box = [[0, -8], [0, 0]] }\n\
         material.sand = { young = 3e4, poisson = 0.3, cohesion = 5, friction = 30, unit_weight = 20 }\n\
         supports = { xmin = 'x', xmax = 'x', ymin = 'xy' }\n\
@@ -178,7 +178,7 @@ fn a_slice_of_a_solid_has_the_forces_of_plane_strain() {
         anchor.prop = { from = [0, -1], to = [-6, -1], ea = 1e5, fixed = true }\ninitial.stress = 'k0'\nstage = [{ remove = 'pit', steps = 4 }]";
     let solid = [
         "analysis=3d",
-        "mesh.box={ from = [-8, 0, -12], to = [12, 1, 0], breaks = [[0], [], [-8, -4]], cells = [[4, 5], 1, [2, 4, 4]] }",
+        "mesh.box={ from = [-8, 0, -12], to = [12, 1, 0], breaks = [[0], [], [-8, -4]], cells = [[4, 5], 1, [2, 4, 8]] }",
         "supports={ xmin = 'x', xmax = 'x', ymin = ['y', 'rx', 'rz'], ymax = ['y', 'rx', 'rz'], zmin = 'xyz' }",
         "groups={ pit.box = [[-8, 0, -4], [0, 1, 0]], wall.box = [[0, 0, -8], [0, 1, 0]] }",
         "anchor.prop={ from = [0, 0.211325, -1], to = [-6, 0.211325, -1], ea = 5e4, fixed = true, \
@@ -189,8 +189,8 @@ fn a_slice_of_a_solid_has_the_forces_of_plane_strain() {
     for path in ["interfaces.wall.force.x", "structures.wall.deflection.min"] {
         near(number(&solid, path), number(&plane, path), 0.01);
     }
-    // A shell's moment is extrapolated to its nodes, which overstates a peak on these few cells.
-    near(number(&solid, "structures.wall.moment.max"), number(&plane, "structures.wall.moment.max"), 0.07);
+    // A shell's moment is extrapolated to its nodes, which overstates a peak a little.
+    near(number(&solid, "structures.wall.moment.max"), number(&plane, "structures.wall.moment.max"), 0.02);
 }
 
 #[test]
@@ -242,6 +242,60 @@ fn a_geogrid_only_pulls_and_yields_at_its_strength() {
         near(number(stage, "structures.grid.axial.max"), force, 1e-6);
     }
     near(number(&stages[2], "reactions.xmax.x"), 220.0, 1e-6);
+}
+
+#[test]
+fn a_geogrid_has_the_same_force_in_a_solid_and_around_an_axis() {
+    let sample = "analysis = '3d'\nmesh.box = { from = [0, 0, 0], to = [2, 2, 2], cells = 2 }\n\
+        material.soil = { model = 'elastic', young = 1e3, poisson = 0 }\ngroups.grid.box = [[0, 0, 1], [2, 2, 1]]\n\
+        geogrid.grid = { ea = 500, strength = 20 }\nsupports = { xmin = 'x', ymin = 'y', zmin = 'z' }\n\
+        stage = [{ displacement.xmax.x = 0.02 }, { displacement.xmax.x = 0.18 }]";
+    let site = Site::with(sample);
+    for (stage, force) in site.solve(&[]).iter().zip([5.0, 20.0]) {
+        near(number(stage, "structures.grid.axial.max"), force, 1e-6);
+    }
+    let disc = [
+        "analysis=axisymmetric",
+        "mesh.box={ from = [0, 0], to = [2, 2], cells = 2 }",
+        "groups.grid.box=[[0, 1], [2, 1]]",
+        "supports={ ymin = 'y' }",
+    ];
+    let stage = &site.solve(&disc)[0];
+    ["axial", "hoop_axial"]
+        .iter()
+        .for_each(|force| near(number(stage, &format!("structures.grid.{force}.max")), 5.0, 1e-6));
+}
+
+#[test]
+fn a_line_of_hinges_in_a_shell_carries_no_moment() {
+    let settings = [
+        "plate.slab.poisson=0",
+        "plate.slab.hinges=joint",
+        "groups.joint.box=[[2.5, 0, 0], [2.5, 5, 0]]",
+        "supports={ xmin = 'xyzr', xmax = 'z' }",
+        "stage=[{ pressure.zmax = 100 }]",
+        "check=[]",
+    ];
+    // The right half is simply supported, and hangs 125 on each unit of the tip of the left half.
+    let stage = &input("square-plate").solve(&settings)[0];
+    near(number(stage, "reactions.xmax.z"), 5.0 * 125.0, 1e-6);
+    near(number(stage, "structures.slab.moment.min"), -625.0, 0.01);
+}
+
+#[test]
+fn a_joint_that_is_as_strong_as_its_ground_leaves_a_wall_its_forces() {
+    let site = Site::with(PIT);
+    let joints = [
+        "",
+        "material.sand.joint={ dip = 60, cohesion = 3, friction = 30, dilation = 30 }",
+        "material.sand.joint={ dip = -50, cohesion = 0, friction = 18, dilation = 18 }",
+    ];
+    let [whole, alike, weak] = joints.map(|joint| {
+        let stages = site.solve(&[joint, "stage.4={}"][usize::from(joint.is_empty())..]);
+        number(&stages[2], "structures.prop.axial.min")
+    });
+    near(alike, whole, 1e-3);
+    assert!(weak < 1.1 * whole && whole < 0.0, "{weak} against {whole}");
 }
 
 #[test]

@@ -19,8 +19,7 @@ impl Groups<'_> {
             (Some(cells), _) => {
                 let has = |cell: usize| cells.binary_search(&(cell as u32)).is_ok();
                 // A slice of a tunnel is lined as a ring, with nothing across its ends.
-                let region = name.text.rsplit_once('-').filter(|own| own.1.parse::<u32>().is_ok());
-                let whole = region.and_then(|own| self.cells(&Name { text: own.0.into(), ..name.clone() }).ok());
+                let whole = name.unsliced().and_then(|own| self.cells(&Name { text: own.into(), ..name.clone() }).ok());
                 let is_within =
                     |cell: usize| whole.as_ref().is_some_and(|own| own.binary_search(&(cell as u32)).is_ok());
                 let is_border = |own, behind| has(own) != has(behind) && !(is_within(own) && is_within(behind));

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::Structures;
 use crate::deck::{Analysis, Bar, Deck, Member};
 use crate::element::Shape;
-use crate::element::geometry::Table;
+use crate::element::geometry;
 use crate::material::Material;
 use crate::mesh::{Form, Link, Mesh, Role};
 use crate::structure::{Element, Geometry, Limit, contact, line, shell};
@@ -36,7 +36,7 @@ fn moduli(mesh: &Mesh, up: usize, material: &Material, cell: usize) -> [f64; 2] 
 
 /// Returns the usual normal and shear stiffness of an interface on a face of `ground` with these moduli.
 fn springs(shape: Shape, positions: &[Vec3], ground: [f64; 2]) -> [f64; 2] {
-    let measure: f64 = Table::exact(shape).samples(positions).map(|sample| sample.measure).sum();
+    let measure = geometry::measure(shape, positions);
     let thickness = THICKNESS * measure.powf(1.0 / shape.dim() as f64);
     [ground[1].clamp(5.0 * ground[0], 50.0 * ground[0]), ground[0]].map(|modulus| modulus / thickness)
 }

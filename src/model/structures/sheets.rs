@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::element::Shape;
-use crate::element::geometry::Table;
+use crate::element::geometry;
 use crate::mesh::Mesh;
 use crate::mesh::topology::{Face, Topology};
 use crate::structure::front;
@@ -37,7 +37,7 @@ impl Facet {
     }
 
     pub fn measure(&self, mesh: &Mesh) -> f64 {
-        Table::exact(self.shape).samples(&mesh.positions(&self.nodes)).map(|sample| sample.measure).sum()
+        geometry::measure(self.shape, &mesh.positions(&self.nodes))
     }
 }
 

@@ -25,17 +25,19 @@ pub type Additions = (Vec<u32>, Vec<f64>);
 fn visit(domain: &Domain, active: &Makeup, is_wet: impl Fn(usize) -> bool, mut take: impl FnMut(Site, &[(u32, Vec3)])) {
     for (_, link) in domain.links(active) {
         let Form::Contact { shape, .. } = link.form else { continue };
-        let sides: Vec<_> = link.cells().enumerate().filter(|own| is_wet(own.1)).collect();
+        let sides: Vec<_> = (link.cells().enumerate().filter(|own| is_wet(own.1)))
+            .map(|(side, cell)| (side, cell, step_aside(domain, link.faces[side])))
+            .collect();
         for touch in if sides.is_empty() { Vec::new() } else { domain.touches(link) } {
             let values = shape.values(touch.at);
             let shares = values.iter().map(|value| -value).chain(values.iter().copied());
             let force =
                 |(&node, share): (&u32, f64)| (node, scaled(touch.axes[0], share * touch.area / sides.len() as f64));
             let forces: Vec<_> = link.nodes.iter().zip(shares).map(force).collect();
-            for &(side, cell) in &sides {
+            for &(side, cell, aside) in &sides {
                 let corner_values =
                     &domain.mesh.cells.shape(cell).linear().values(in_cell(&domain.mesh, link, shape, side, touch.at));
-                let position = add_scaled(touch.position, 1.0, step_aside(domain, link.faces[side]));
+                let position = add_scaled(touch.position, 1.0, aside);
                 take(Site { cell, position, corner_values }, &forces);
             }
         }

@@ -1,10 +1,22 @@
 //! Which changes to a deck a checkpoint cannot go on under.
 
-use crate::deck::entry;
+use crate::deck::{FACTORS_KEY, entry};
 
 /// A resumed deck must keep these, and the stages that were begun.
-const SETTLED: [&str; 11] =
-    ["analysis", "up", "units", "parameters", "region", "material", "supports", "water", "initial", "probes", "lines"];
+const SETTLED: [&str; 12] = [
+    "analysis",
+    "up",
+    "units",
+    "parameters",
+    "region",
+    "material",
+    "supports",
+    "water",
+    "initial",
+    "probes",
+    "lines",
+    FACTORS_KEY,
+];
 const STRUCTURES: [&str; 6] = ["plate", "geogrid", "anchor", "bolt", "pile", "interface"];
 
 /// Says whether `name` stands anywhere in `value` where a group could, in any letter case.

@@ -182,7 +182,7 @@ impl Reader<'_> {
         };
         let origin = Arc::new(Origin {
             force: self.fields("origin/force")?,
-            state: state("origin/state", stage.spec.seeks_collapse())?,
+            state: state("origin/state", stage.spec.is_aside())?,
         });
         let mut now = state("state", true)?;
         if stage.water.is_seeping() {

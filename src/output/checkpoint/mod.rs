@@ -153,6 +153,7 @@ fn restore(source: &Source, seal: Seal, root: &Model) -> std::result::Result<Che
         Mesh::Fingerprint(_) => return Err(Refusal::other_mesh()),
     };
     let begun = trials.iter().map(|trial| trial.stages.len()).fold(progress.stages.len(), usize::max);
+    let begun = begun - model.stages.iter().take(begun).filter(|stage| stage.spec.is_inserted()).count();
     if let Some(key) =
         changes::first_change(&toml::from_str(&deck).map_err(Refusal::damaged)?, &model.deck.resolved, begun)
     {

@@ -1,36 +1,108 @@
-//! One stage's fields on the sketch, in a byte for each value.
+//! One stage's fields on the sketch, in a byte or two for each value.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::net::flow_net;
+use super::noise::{Noise, OF_LARGEST, cleaned};
 use super::sketch::Sketch;
 use crate::analysis::Snapshot;
-use crate::deck::Kind;
+use crate::deck::{Kind, Member};
+use crate::mesh::{Form, Link};
 use crate::model::{Model, Stage};
 use crate::output::fields::{CellValues, View};
-use crate::tensor::{AXIS_NAMES, VOIGT_NAMES, Vec3, Voigt, components, norm, padded, unit};
+use crate::output::record::MAX_SECTIONS;
+use crate::tensor::{AXIS_NAMES, VOIGT_NAMES, Vec3, Voigt, add_scaled, components, norm, padded, sub, unit};
 
 /// The most supports, or moved nodes, that are marked for one group.
 const MARKS: usize = 120;
+/// The most straight pieces that structures are drawn in.
+const MEMBER_PIECES: usize = 1500;
+/// Values take two bytes each if all the stages' drawings would then have no more than this many.
+const FINE_BYTES: usize = 4_500_000;
+/// A stage has about this many fields.
+const FIELDS: usize = 16;
+/// A hydrostatic table is drawn in this many straight pieces.
+const TABLE_PIECES: usize = 120;
 
-/// Quantises a field to 256 levels. `None` stands for a vertex in absent ground. With `root`, the levels follow the
-/// square root, and so crowd toward the lowest value.
-fn field(name: String, figure: usize, root: bool, values: impl Iterator<Item = Option<f64>> + Clone) -> Value {
+/// The figures of a stage, in the order by which the scripts know them.
+#[derive(Clone, Copy, PartialEq)]
+enum Figure {
+    Length,
+    Stress,
+    /// Its levels follow the square root, and so crowd toward the lowest value.
+    Strain,
+}
+
+/// Quantises a field to so many `bytes` for each vertex. `None` stands for a vertex in absent ground.
+/// Values below the `noise` are zero.
+fn field(
+    name: String,
+    figure: Figure,
+    noise: f64,
+    bytes: usize,
+    values: impl Iterator<Item = Option<f64>> + Clone,
+) -> Value {
+    let (root, values) = (figure == Figure::Strain, values.map(|own| own.map(|own| cleaned([own], noise)[0])));
     let (low, high) =
         values.clone().flatten().fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
     // A spread that is only rounding error is no spread.
     let span = Some(high - low).filter(|&span| span > 1e-9 * high.abs().max(low.abs()));
     let level = |value: Option<f64>| {
         let share = value.zip(span).map_or(0.0, |(value, span)| (value - low) / span);
-        (255.0 * if root { share.sqrt() } else { share }).round() as u8
+        let level = (f64::from((1 << (8 * bytes)) - 1) * if root { share.sqrt() } else { share }).round() as u16;
+        level.to_le_bytes().into_iter().take(bytes)
     };
-    let levels = BASE64_STANDARD.encode(values.map(level).collect::<Vec<_>>());
-    json!({ "name": name, "figure": figure, "root": root, "range": [low, low + span.unwrap_or(0.0)], "levels": levels })
+    let (levels, range) =
+        (BASE64_STANDARD.encode(values.flat_map(level).collect::<Vec<_>>()), [low, low + span.unwrap_or(0.0)]);
+    json!({ "name": name, "figure": figure as u8, "root": root, "range": range, "levels": levels })
 }
 
-/// Returns the points at which supports and loads act, each with its direction.
+/// Returns the ends of the straight pieces of a stage's members. It is collective.
+fn members(model: &Model, stage: &Stage) -> Vec<[Vec3; 2]> {
+    let (domain, structures) = (&model.domain, &model.deck.structures);
+    if structures.is_empty() {
+        return Vec::new();
+    }
+    let is_member = |link: &&Link| {
+        domain.mesh.owns(&link.nodes)
+            && stage.active.structures[link.structure]
+            && matches!(link.form, Form::Facet { .. })
+    };
+    let edges = |link: &Link| -> Vec<[Vec3; 2]> {
+        let Some((shape, nodes, _)) = link.halves().filter(|_| !structures[link.structure].groups().is_empty()) else {
+            return Vec::new();
+        };
+        shape.edges().map(|own| [own[0], own[1]].map(|a| domain.mesh.points[nodes[a] as usize])).collect()
+    };
+    let sheets =
+        model.ranks().concat(domain.links(&stage.active).map(|own| own.1).filter(is_member).flat_map(edges).collect());
+    let rows =
+        structures.iter().zip(&stage.active.structures).filter(|own| *own.1).flat_map(|(own, _)| match &own.member {
+            Member::Anchor(anchor) => &anchor.row.ends[..],
+            Member::Bar(bar) => &bar.row.ends[..],
+            _ => &[],
+        });
+    rows.take(MEMBER_PIECES)
+        .chain(sheets.iter().step_by(sheets.len().div_ceil(MEMBER_PIECES).max(1)))
+        .copied()
+        .collect()
+}
+
+/// Returns the line of a plane model's water table, if it has one.
+fn water_table(model: &Model, stage: &Stage) -> Vec<Vec3> {
+    let ([low, high], up) = (model.domain.mesh.bounds(), model.domain.up);
+    let on_table = |k: usize| {
+        let mut point = add_scaled(low, k as f64 / TABLE_PIECES as f64, sub(high, low));
+        point[up] += stage.water.table_head(point);
+        point
+    };
+    let is_drawn = model.domain.dim() == 2 && stage.water.has_table() && !stage.water.is_seeping();
+    (0..=TABLE_PIECES).filter(|_| is_drawn).map(on_table).collect()
+}
+
+/// Returns the points at which supports and loads act, each with its direction, and the lines of structures and water.
 fn marks(model: &Model, stage: &Stage) -> Value {
     let arrows = |list: &[(u32, Vec3)]| -> Vec<[Vec3; 2]> {
         // A stride prime to 6 takes every component of a node in turn.
@@ -42,13 +114,16 @@ fn marks(model: &Model, stage: &Stage) -> Value {
     };
     let loads = stage.totals.iter().flat_map(|total| total.arrows.iter().copied()).chain(arrows(&stage.movement));
     let supports = stage.held.iter().flat_map(|held| arrows(&held.components));
-    json!({ "supports": supports.collect::<Vec<_>>(), "loads": loads.collect::<Vec<_>>() })
+    let (supports, loads): (Vec<_>, Vec<_>) = (supports.collect(), loads.collect());
+    json!({ "supports": supports, "loads": loads, "members": members(model, stage), "table": water_table(model, stage) })
 }
 
 /// The fields at one vertex.
 #[derive(Clone, Serialize, Deserialize)]
 struct Sample {
     displacement: Vec3,
+    /// The displacement at the stage's start.
+    start: Vec3,
     movement: f64,
     stress: Voigt,
     /// As [`View::water_at`] gives them.
@@ -70,6 +145,7 @@ fn sample(model: &Model, view: &View, snapshot: &Snapshot, node: usize, material
     let vector = |values: &[f64]| -> Vec3 { padded(&values[node * dim..][..dim]) };
     Some(Sample {
         displacement: vector(&snapshot.state.displacement),
+        start: vector(&snapshot.origin.state.displacement),
         movement: norm(vector(&snapshot.increment)),
         stress: view.stress_at(domain, stage, &snapshot.state.history.stress, (node as u32, material)),
         water: view.water_at(domain, stage, snapshot, (node as u32, material)),
@@ -95,28 +171,46 @@ pub fn drawing(model: &Model, sketch: &Sketch, view: &View, snapshot: &Snapshot)
     let find =
         |vertex: usize, node| is_there[vertex].then(|| sample(model, view, snapshot, node, materials[vertex]))?;
     let (samples, mut fields) = (sketch.sample(domain, find), Vec::new());
-    let mut add = |name: String, figure: usize, pick: &dyn Fn(&Sample) -> f64| {
-        fields.push(field(name, figure, figure == 2, samples.iter().map(|sample| sample.as_ref().map(pick))));
+    let (noise, present) = (Noise::new(model, stage, snapshot.step()), || samples.iter().flatten());
+    let furthest = present().map(|own| norm(own.displacement)).fold(0.0, f64::max);
+    let largest = present().flat_map(|own| own.stress).fold(0.0, |most, own| own.abs().max(most));
+    let floors = [noise.length.max(OF_LARGEST * furthest), noise.stress.max(OF_LARGEST * largest), 0.0];
+    let bytes = if 2 * FIELDS * samples.len() * model.stages.len().min(MAX_SECTIONS) <= FINE_BYTES { 2 } else { 1 };
+    let mut add = |name: String, figure: Figure, pick: &dyn Fn(&Sample) -> f64| {
+        fields.push(field(
+            name,
+            figure,
+            floors[figure as usize],
+            bytes,
+            samples.iter().map(|sample| sample.as_ref().map(pick)),
+        ));
     };
-    (0..dim).for_each(|i| add(format!("displacement {}", AXIS_NAMES[i]), 0, &|own| own.displacement[i]));
-    add("movement in the last step".into(), 0, &|own| own.movement);
-    (0..components(dim)).for_each(|k| add(format!("stress {}", VOIGT_NAMES[k]), 1, &|own| own.stress[k]));
+    (0..dim).for_each(|i| add(format!("displacement {}", AXIS_NAMES[i]), Figure::Length, &|own| own.displacement[i]));
+    for i in (0..dim).filter(|_| present().any(|own| norm(own.start) > noise.length)) {
+        add(format!("displacement {} in this stage", AXIS_NAMES[i]), Figure::Length, &|own| {
+            own.displacement[i] - own.start[i]
+        });
+    }
+    add("movement in the last step".into(), Figure::Length, &|own| own.movement);
+    (0..components(dim)).for_each(|k| add(format!("stress {}", VOIGT_NAMES[k]), Figure::Stress, &|own| own.stress[k]));
     if !stage.water.is_dry() || model.deck.has_undrained_ground() {
-        add("pore pressure".into(), 1, &|own| own.water[0]);
+        add("pore pressure".into(), Figure::Stress, &|own| own.water[0]);
     }
     if model.deck.has_undrained_ground() {
-        add("excess pore pressure".into(), 1, &|own| own.water[1]);
+        add("excess pore pressure".into(), Figure::Stress, &|own| own.water[1]);
     }
     if stage.water.is_seeping() && stage.water.unit_weight > 0.0 {
-        add("head".into(), 0, &|own| own.height + own.water[0] / stage.water.unit_weight);
+        add("head".into(), Figure::Length, &|own| own.height + own.water[0] / stage.water.unit_weight);
     }
-    add("equivalent plastic strain".into(), 2, &|own| own.plastic[0]);
-    add("plastic strain in the last step".into(), 2, &|own| own.plastic[1]);
-    let furthest = samples.iter().flatten().map(|own| norm(own.displacement)).fold(0.0, f64::max);
+    add("equivalent plastic strain".into(), Figure::Strain, &|own| own.plastic[0]);
+    add("plastic strain in the last step".into(), Figure::Strain, &|own| own.plastic[1]);
+    let changed = domain
+        .changes_material
+        .then(|| BASE64_STANDARD.encode(materials.iter().map(|&own| own as u8).collect::<Vec<_>>()));
     let net = (stage.spec.kind == Kind::Seepage && model.ranks().is_root()).then(|| {
         let heads: Vec<f64> = samples.iter().map(|sample| sample.as_ref().map_or(0.0, |own| own.water[2])).collect();
         flow_net(model, stage, (sketch, &materials), &activity, &heads)
     });
-    json!({ "runs": runs(&activity), "furthest": furthest, "fields": fields, "marks": marks(model, stage), "net": net })
+    json!({ "runs": runs(&activity), "materials": changed, "fields": fields, "marks": marks(model, stage), "net": net })
         .to_string()
 }

@@ -17,12 +17,16 @@ use crate::tensor::{Vec3, bounds, dot, mean, sub};
 const MAX_VERTICES: usize = 48_000;
 const MAX_SIMPLICES: usize = 300_000;
 
+const EDGES: [[usize; 2]; 6] = [[0, 1], [0, 2], [1, 2], [0, 3], [1, 3], [2, 3]];
+
 /// Every rank has the whole sketch.
 pub struct Sketch {
     /// The node and first material of each vertex. The node is numbered as in the whole mesh.
     pub vertices: Vec<(u32, u32)>,
     /// The vertices of each simplex.
     pub simplices: Vec<[u32; 4]>,
+    /// For each simplex, a bit for each of its `EDGES` that only splits its cell.
+    diagonals: Vec<u8>,
     pub is_simplified: bool,
     pub positions: Vec<Vec3>,
     /// The cells of this rank's own simplices.
@@ -41,6 +45,13 @@ fn split(shape: Shape) -> &'static [[usize; 4]] {
         Shape::Wedge6 => &[[0, 1, 2, 5], [0, 1, 5, 4], [0, 4, 5, 3]],
         _ => &[[0, 1, 2, 6], [0, 2, 3, 6], [0, 3, 7, 6], [0, 7, 4, 6], [0, 4, 5, 6], [0, 5, 1, 6]],
     }
+}
+
+/// Marks the edges of a simplex on these `corners` that are none of the shape's own.
+fn diagonals(shape: Shape, corners: &[usize; 4]) -> u8 {
+    let is_own =
+        |[a, b]: [usize; 2]| a == b || shape.edges().any(|edge| edge[..2].contains(&a) && edge[..2].contains(&b));
+    EDGES.iter().zip(0..).map(|(ends, bit)| u8::from(!is_own(ends.map(|end| corners[end]))) << bit).sum()
 }
 
 /// Halves `nodes` across their longest extent until at most `size` are together, and visits each group.
@@ -96,12 +107,14 @@ impl Sketch {
         let corners = domain.spaces[domain.spaces.len() - 1].pattern.whole_columns();
         let size = corners.div_ceil(MAX_VERTICES).max(whole.div_ceil(MAX_SIMPLICES));
         let (representatives, mut cells, mut own) = (representatives(domain, size), Vec::new(), Vec::new());
+        let mut marks = Vec::new();
         for cell in mesh.own_cells() {
             for corners in split(mesh.cells.shape(cell)) {
                 let nodes = corners.map(|a| representatives[mesh.cells.nodes(cell)[a] as usize]);
                 if (1..=dim).all(|k| !nodes[..k].contains(&nodes[k])) {
                     own.push(nodes.map(|node| [node, domain.first_materials[cell], last.materials[cell]]));
                     cells.push(cell as u32);
+                    marks.extend((size == 1).then(|| diagonals(mesh.cells.shape(cell), corners)));
                 }
             }
         }
@@ -114,7 +127,9 @@ impl Sketch {
         };
         let simplices = ranks.concat(own).into_iter().map(|simplex| simplex.map(&mut vertex)).collect();
         let owned = mesh.part.as_ref().map_or(0..mesh.points.len(), |part| part.halo.places());
-        let sketch = Self { vertices, simplices, is_simplified: size > 1, positions: Vec::new(), cells, owned };
+        let diagonals = Some(ranks.concat(marks)).filter(|own| own.iter().any(|&bits| bits != 0)).unwrap_or_default();
+        let sketch =
+            Self { vertices, simplices, diagonals, is_simplified: size > 1, positions: Vec::new(), cells, owned };
         Self {
             positions: sketch.sample(domain, |_, node| Some(mesh.points[node])).into_iter().flatten().collect(),
             ..sketch
@@ -172,6 +187,7 @@ impl Sketch {
             "count": self.simplices.len(),
             "points": BASE64_STANDARD.encode(offsets.flat_map(|x| (x as f32).to_le_bytes()).collect::<Vec<_>>()),
             "materials": BASE64_STANDARD.encode(self.vertices.iter().map(|vertex| vertex.1 as u8).collect::<Vec<_>>()),
+            "diagonals": BASE64_STANDARD.encode(&self.diagonals),
             "indices": BASE64_STANDARD.encode(indices),
         })
     }

@@ -1,23 +1,11 @@
 //! The report's tables and diagrams of structures.
 
-use super::{heading, table};
+use super::html::{heading, table};
 use crate::analysis::StageReport;
 use crate::analysis::stations::Extremes;
 use crate::model::Model;
 use crate::output::record::Record;
 use crate::output::structures::{summary, words};
-
-pub fn parameters(model: &Model) -> String {
-    let mut rows = heading(&["Structure", "Parameters"]);
-    rows.extend(
-        model
-            .deck
-            .structures
-            .iter()
-            .map(|own| vec![format!("{} {}", own.kind(), own.name.text), words::parameters(model, own)]),
-    );
-    table(rows)
-}
 
 /// Shows the extremes of some structures, and their `diagrams`.
 pub fn forces(model: &Model, all: &[Extremes], diagrams: &str) -> String {

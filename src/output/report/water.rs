@@ -1,6 +1,6 @@
 //! The report's charts against time, and its tables of water.
 
-use super::{heading, table};
+use super::html::{heading, table};
 use crate::analysis::{Reading, StageReport, Step};
 use crate::deck::{Kind, Quantity};
 use crate::model::Model;
@@ -14,8 +14,8 @@ const SUDDEN: f64 = 0.01;
 /// Shows how the probes and the flows change with time, if any has passed.
 pub fn time_section(model: &Model, record: &Record) -> String {
     let deck = &model.deck;
-    // A collapse takes no time, and moves without bound.
-    let steps = || record.steps.iter().filter(|step| !model.stages[step.stage].spec.seeks_collapse());
+    // A stage that is aside takes no time, and the next does not go on from it.
+    let steps = || record.steps.iter().filter(|step| !model.stages[step.stage].spec.is_aside());
     if !steps().any(|step| step.time > 0.0) {
         return String::new();
     }
@@ -42,7 +42,7 @@ pub fn time_section(model: &Model, record: &Record) -> String {
         (deck.heading("head", Quantity::Length), probes(&|own| own.head))
     };
     let charts = [
-        (deck.heading("settlement", Quantity::Length), probes(&|own| Some(-own.displacement[deck.up]))),
+        (deck.heading("total settlement", Quantity::Length), probes(&|own| Some(-own.displacement[deck.up]))),
         pressure,
         (
             deck.heading("flow in", Quantity::Flow),

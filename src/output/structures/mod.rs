@@ -111,6 +111,6 @@ impl<'a> Files<'a> {
 }
 
 /// Returns the end of a span that is further from zero.
-fn peak([low, high]: [f64; 2]) -> f64 {
+pub fn peak([low, high]: [f64; 2]) -> f64 {
     if -low > high { low } else { high }
 }

@@ -1,13 +1,13 @@
 //! Structures in words, for the terminal and the report alike.
 
 use crate::analysis::stations::{Condition, Extremes};
-use crate::deck::{Deck, Grip, Member, Name, Quantity, Row, Side, StageSpec, Structure};
+use crate::deck::{Deck, Grip, Member, Name, Quantity, Row, Side, StageSpec, Structure, exact};
 use crate::model::Model;
 use crate::output::wording::rounded;
 use crate::text::{show, show_place, show_point};
 
 /// A value below this share of the largest of its structure is rounding.
-const NOISE: f64 = 1e-7;
+pub const NOISE: f64 = 1e-7;
 
 /// Says whether a structure's forces are for a unit of width, and not for one member.
 pub fn is_per_length(model: &Model, structure: &Structure) -> bool {
@@ -34,16 +34,21 @@ pub fn with_unit(model: &Model, structure: &Structure, k: usize, value: String) 
 /// What a member's ranges are called. Only axisymmetry has the last two.
 pub const NAMES: [&str; 6] = ["axial force", "shear", "moment", "deflection", "hoop force", "hoop moment"];
 
-/// Returns the range of each of those. It is empty where the member has none.
-pub fn ranges(model: &Model, extremes: &Extremes) -> [String; 6] {
-    let structure = &model.deck.structures[extremes.structure];
-    let known: &[usize] = match (structure.kind(), model.domain.is_axisymmetric()) {
+/// Returns the places among those of the quantities that a structure has.
+pub fn quantities(model: &Model, structure: &Structure) -> &'static [usize] {
+    match (structure.kind(), model.domain.is_axisymmetric()) {
         ("plate", true) => &[0, 1, 2, 3, 4, 5],
         ("plate" | "pile", _) => &[0, 1, 2, 3],
         ("geogrid", true) => &[0, 4],
         ("interface", _) => &[0, 1],
         _ => &[0],
-    };
+    }
+}
+
+/// Returns the range of each quantity. It is empty where the member has none.
+pub fn ranges(model: &Model, extremes: &Extremes) -> [String; 6] {
+    let structure = &model.deck.structures[extremes.structure];
+    let known = quantities(model, structure);
     let largest = extremes.spans[..3].as_flattened().iter().fold(0.0, |most: f64, value| most.max(value.abs()));
     std::array::from_fn(|k| {
         let floor = NOISE * if k != 3 { largest } else { super::peak(extremes.spans[k]).abs() };
@@ -86,10 +91,35 @@ pub fn yielded(deck: &Deck, all: &[Extremes]) -> Vec<String> {
     yielded.into_iter().chain(sentence(|own| own.is_loose, ["slips from end to end", "slip from end to end"])).collect()
 }
 
+/// Returns the unit of a structure's key.
+fn unit(model: &Model, structure: &Structure, key: &str) -> Option<String> {
+    let (deck, whole) = (&model.deck, |quantity| model.deck.units.of(quantity, is_per_length(model, structure)));
+    let length = || deck.unit(Quantity::Length);
+    match key {
+        "strength" if structure.is_interface() => None,
+        "ea" | "capacity" | "plastic_axial" | "strength" | "base" => whole(Quantity::Force),
+        "plastic_moment" => whole(Quantity::Work),
+        "ei" => Some(whole(Quantity::Work)?.replacen(&format!("·{}", length()?), &format!("·{}²", length()?), 1)),
+        "thickness" | "diameter" | "spacing" => length(),
+        "weight" | "cohesion" | "tension_cutoff" => deck.unit(Quantity::Stress),
+        "skin" | "bond_strength" | "lateral" | "weight of a unit length" => {
+            Some(format!("{}/{}", whole(Quantity::Force)?, length()?))
+        }
+        "bond_stiffness" => Some(format!("{}/{}²", whole(Quantity::Force)?, length()?)),
+        "normal_stiffness" | "shear_stiffness" => Some(format!("{}/{}", deck.unit(Quantity::Stress)?, length()?)),
+        "friction" | "dilation" => Some("degrees".into()),
+        _ => None,
+    }
+}
+
 /// Lists every parameter of a structure that is in effect.
-pub fn parameters(model: &Model, structure: &Structure) -> String {
+pub fn keys(model: &Model, structure: &Structure) -> Vec<String> {
+    let written = |key: &str, value: String| match unit(model, structure, key) {
+        Some(unit) => format!("{key} = {value} {unit}"),
+        None => format!("{key} = {value}"),
+    };
     let number =
-        |key: &str, value: f64| format!("{key} = {}", if value.is_finite() { show(value) } else { "none".into() });
+        |key: &str, value: f64| if value.is_finite() { written(key, exact(value)) } else { format!("{key} = none") };
     let dim = model.domain.dim();
     let mut parts: Vec<String> = structure.groups().iter().map(|group| format!("group = {}", group.text)).collect();
     let mut place = |row: &Row| {
@@ -120,11 +150,8 @@ pub fn parameters(model: &Model, structure: &Structure) -> String {
         Member::Bar(bar) => {
             place(&bar.row);
             let key = if bar.diameter.is_some() { "skin" } else { "bond_strength" };
-            let bond = if bar.bond[0] == bar.bond[1] {
-                number(key, bar.bond[0])
-            } else {
-                format!("{key} = {}", show_point(&bar.bond))
-            };
+            let bond =
+                if bar.bond[0] == bar.bond[1] { number(key, bar.bond[0]) } else { written(key, show_point(&bar.bond)) };
             let shaft = bar.diameter.map(|diameter| {
                 let own =
                     [("diameter", diameter), ("ei", bar.section.ei), ("base", bar.base), ("lateral", bar.lateral)];
@@ -166,7 +193,7 @@ pub fn parameters(model: &Model, structure: &Structure) -> String {
             grip.into_iter().chain([number("tension_cutoff", own.cutoff)]).chain(more).collect()
         }
     };
-    [parts, rest].concat().join(", ")
+    [parts, rest].concat()
 }
 
 /// Lists what a stage does to the structures.
