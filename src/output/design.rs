@@ -33,6 +33,7 @@ pub struct Verdict {
     least_factor: Option<f64>,
     /// The greatest of each of the `FORCES` of each structure, with its stage.
     forces: Vec<Option<[(f64, String); 5]>>,
+    pub warnings: Vec<String>,
     /// The run's own `summary.json`.
     pub summary: Value,
 }
@@ -71,7 +72,9 @@ impl Verdict {
             }
             Some((stage, report)) => {
                 let answer = wording::answer(stage, report, deck);
-                format!("`{}`: {}", stage.spec.name, answer.split("; ").next().unwrap_or_default())
+                let is_rough = factor((stage, report)).is_some() && report.mesh_error.is_none();
+                let doubt = if is_rough { ", with a mesh error that is not known" } else { "" };
+                format!("`{}`: {}{doubt}", stage.spec.name, answer.split("; ").next().unwrap_or_default())
             }
             None => "no stage was solved".into(),
         };
@@ -97,6 +100,7 @@ impl Verdict {
             reason: [vec![reason], yielded].concat().join("; "),
             least_factor: solved().filter_map(factor).reduce(f64::min),
             forces: (0..deck.structures.len()).map(forces).collect(),
+            warnings: summary.warnings(model),
             summary: summary.to_json(model),
         }
     }

@@ -59,6 +59,15 @@ def test_scipy_finds_the_stiffness_behind_a_settlement():
     assert float(re.findall(r"young = (\d+)", printed)[0]) == pytest.approx(12e3, rel=0.015)
 
 
+def test_the_manuals_script_runs():
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    Path("cut.toml").write_text(re.findall(r"```toml\n(.*?)```", page, re.DOTALL)[0])
+    names = {}
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], names)
+    assert names["factor"] > 1 and names["heave"] > 0.005 and names["stage"].name == "dig"
+    names.clear()
+
+
 def test_a_dict_is_a_deck_and_fields_are_arrays():
     results = slipline.run(COLUMN, set={"material.soil.young": np.float64(1e4), "title": "A: 'b'"}, report=False)
     heights, moved = results.stage("weight").points[:, 1], results.field("weight", "displacement")

@@ -65,7 +65,8 @@ pub fn page(model: &Model, summary: &Summary, record: &Record, sketch: &Sketch) 
     let (geometry, scripts) = (sketch.to_json(&model.domain).to_string(), SCRIPTS.concat());
 
     let of_stages = sections.iter().flat_map(|(_, own)| [&own.head, &own.figures, &own.results, &own.lines]);
-    let texts: usize = [&head, &inputs, &overall, &tail, &geometry, &scripts].into_iter().chain(of_stages).map(String::len).sum();
+    let texts: usize =
+        [&head, &inputs, &overall, &tail, &geometry, &scripts].into_iter().chain(of_stages).map(String::len).sum();
     let mut room = BYTES.saturating_sub(texts + 200 * model.stages.len());
     let drawings: Vec<_> =
         record.drawings.range(first..).rev().take_while(|own| fits(&mut room, own.1.len())).collect();

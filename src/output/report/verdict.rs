@@ -80,7 +80,9 @@ pub fn with_verdicts(page: &str, model: &Model, runs: &[Verdict]) -> String {
     };
     let boxes = runs[1..].iter().map(|run| {
         let text = format!("{}; {}", run.finding.word(), run.reason);
+        let warnings = run.warnings.iter().filter(|own| !runs[0].warnings.contains(own));
         answer(&format!("design case {}", run.name), &text, run.finding == Finding::Holds)
+            + &warnings.map(|own| paragraph("warning", own)).collect::<String>()
     });
     let unsolved = model.deck.cases.iter().skip(runs.len() - 1);
     let unsolved =

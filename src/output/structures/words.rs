@@ -134,7 +134,7 @@ pub fn keys(model: &Model, structure: &Structure) -> Vec<String> {
             let numbers = [
                 ("ea", own.ea),
                 ("ei", own.ei),
-                ("thickness", own.thickness()),
+                ("thickness", show(own.thickness()).parse().unwrap_or(f64::NAN)),
                 ("poisson", own.poisson),
                 ("weight", plate.weight),
                 ("plastic_axial", own.strength[0]),

@@ -52,8 +52,9 @@ class Overlay {
       if (!isWithin || this.taken.some(own => own[0] < box[2] && box[0] < own[2] && own[1] < box[3] && box[1] < own[3]))
         continue;
       this.taken.push(box);
-      Object.assign(this.context, { strokeStyle: "#fff", lineWidth: 3, fillStyle: colour });
-      this.context.strokeText(text, u, v);
+      this.context.fillStyle = "#fffd";
+      this.context.fillRect(box[0], box[1], 2 * half[0], 2 * half[1]);
+      this.context.fillStyle = colour;
       this.context.fillText(text, u, v);
       return true;
     }
@@ -64,14 +65,12 @@ class Overlay {
   pin(text, point, colour = INK.text) {
     const at = this.camera.project(point),
       ways = [
-        [0, -1],
         [1, -1],
         [-1, -1],
         [1, 1],
         [-1, 1],
+        [0, -1],
         [0, 1],
-        [1, 0],
-        [-1, 0],
       ];
     if (!this.label(text, at, ways, this.window(), colour)) return;
     this.context.beginPath();
