@@ -34,7 +34,7 @@ pub struct Drainage {
 }
 
 /// What belongs to the ground of one stage. The vectors have an entry for each corner.
-struct Ground<B: Backend> {
+struct Continuum<B: Backend> {
     biot: Biot<B::Matrix>,
     conductance: B::Matrix,
     storage: B::Vector,
@@ -54,7 +54,7 @@ pub struct Coupling<'a, B: Backend> {
     patterns: [Arc<Pattern>; 2],
     /// This brings the ghosts of the corners up to date, if there are other ranks.
     route: Option<B::Route>,
-    ground: Option<Ground<B>>,
+    ground: Option<Continuum<B>>,
     /// Whether the pressure is an unknown of the stage. If not, it only pushes.
     pub is_live: bool,
     /// Whether each corner's pressure is an unknown, and the same as ones and zeros.
@@ -163,7 +163,7 @@ impl<'a, B: Backend> Coupling<'a, B> {
         for ((entries, values), matrix) in gaps.iter().zip([&mut biot.pushing, &mut biot.swelling]) {
             backend.add_blocks(values, entries, matrix)?;
         }
-        self.ground = Some(Ground {
+        self.ground = Some(Continuum {
             biot,
             conductance: pores::conductance(backend, domain, stage, &pores)?,
             storage: backend.vector_from(&pores::lumped(model, stage, &cells, |_, material| material.storage))?,
@@ -174,7 +174,7 @@ impl<'a, B: Backend> Coupling<'a, B> {
         Ok(())
     }
 
-    fn ground(&self) -> &Ground<B> {
+    fn ground(&self) -> &Continuum<B> {
         self.ground.as_ref().expect("it is configured first")
     }
 

@@ -81,7 +81,7 @@ pub fn read_probes<'p, B: Backend>(
     let bare = read_bare_plates(solution, domain, stage, &probes)?;
     let (mut shares, mut readings) = (domain.mesh.ranks().gather_all(shares.chain(bare)), vec![None; positions.len()]);
     shares.sort_by_key(|share| (share.probe, share.material));
-    shares.chunk_by(|a, b| a.probe == b.probe).for_each(|shares| readings[shares[0].probe] = Some(combine(shares)));
+    shares.chunk_by(|a, b| a.probe == b.probe).for_each(|shares| readings[shares[0].probe] = Some(average(shares)));
     Ok(readings)
 }
 
@@ -144,7 +144,7 @@ struct Share {
 }
 
 /// Returns the mean over the cells of the first share's material.
-fn combine(shares: &[Share]) -> Reading {
+fn average(shares: &[Share]) -> Reading {
     let alike = || shares.iter().filter(|share| share.material == shares[0].material);
     let cells: usize = alike().map(|share| share.cells).sum();
     let mean = |k: usize| alike().map(|share| share.cells as f64 / cells as f64 * share.reading.stress[k]).sum();

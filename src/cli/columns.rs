@@ -54,7 +54,7 @@ pub fn columns(model: &Model, asked: &[String]) -> Result<Vec<Column>> {
 
 /// How one run ended, and its results.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct Findings {
     pub warnings: Vec<String>,
     pub status: String,
     pub values: Vec<Option<f64>>,
@@ -62,7 +62,7 @@ pub struct Outcome {
     pub note: String,
 }
 
-impl Outcome {
+impl Findings {
     /// Returns `None` if the run was interrupted.
     pub fn new(model: &Model, summary: &Summary, wanted: &[Column]) -> Option<Self> {
         let json = summary.to_json(model);

@@ -6,7 +6,7 @@ use std::time::Instant;
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
-use super::columns::{Column, Outcome, columns};
+use super::columns::{Column, Findings, columns};
 use super::context::{Context, Request, SolveOptions};
 use super::exit::{INTERRUPTED, STOPPED_SHORT};
 use super::print::{self, say, table};
@@ -70,7 +70,7 @@ fn parse_vary(text: &str) -> Result<(&str, Vec<String>)> {
 #[derive(Serialize, Deserialize)]
 struct Row {
     choice: Vec<String>,
-    outcome: Outcome,
+    outcome: Findings,
 }
 
 impl Arguments {
@@ -158,7 +158,7 @@ fn solve(context: &Context, model: &Model, choice: &[&str], wanted: &[Column]) -
     let request =
         Request { folder: None, resume: false, profile: &Profile::default(), verbose: false, started: Instant::now() };
     let summary = context.solve_on(context.engines.select(model)?.0, model, request)?;
-    Ok(Outcome::new(model, &summary, wanted)
+    Ok(Findings::new(model, &summary, wanted)
         .map(|outcome| Row { choice: choice.iter().map(|own| own.to_string()).collect(), outcome }))
 }
 

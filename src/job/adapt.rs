@@ -24,7 +24,7 @@ const SINGULAR: f64 = 0.3;
 pub type Next = (Arc<Model>, Snapshot);
 
 /// What comes of a mesh that has been solved.
-pub struct Verdict {
+pub struct Decision {
     /// The stages' results, in the light of all meshes.
     pub stages: Vec<StageReport>,
     pub next: Option<Next>,
@@ -51,16 +51,16 @@ pub fn judge(
     refinement: Refinement,
     stages: Vec<StageReport>,
     fits: impl Fn(&Model) -> Result<()>,
-) -> Verdict {
+) -> Decision {
     let accuracy = root.deck.mesh.accuracy.unwrap_or(f64::INFINITY);
     let status = stages.last().map_or(Status::Interrupted, |stage| stage.status);
     let trial = Trial { unknowns: model.domain.whole_unknowns(), splits: model.domain.mesh.splits().len(), stages };
     let trials: Arc<[Trial]> = refinement.trials.iter().cloned().chain([trial]).collect();
     let estimate = Estimate::new(model, &trials, refinement.level);
     let error = estimate.worst();
-    let end = |warning| Verdict { stages: estimate.stages.clone(), next: None, warning };
+    let end = |warning| Decision { stages: estimate.stages.clone(), next: None, warning };
     if let Some(next) = (status == Status::NotConverged).then(|| go_back(root, model, &refinement)).flatten() {
-        return Verdict { next: Some(next), ..end(None) };
+        return Decision { next: Some(next), ..end(None) };
     }
     if matches!(status, Status::Interrupted | Status::NotConverged) {
         let earlier = Estimate::new(model, &refinement.trials, refinement.level);
@@ -76,7 +76,7 @@ pub fn judge(
     match next {
         Ok((next, guides)) => {
             let refinement = Refinement { trials, level: level(accuracy, error), guides, ..Refinement::default() };
-            Verdict { next: Some((Arc::new(next), Snapshot::before_mesh(refinement))), ..end(None) }
+            Decision { next: Some((Arc::new(next), Snapshot::before_mesh(refinement))), ..end(None) }
         }
         Err(why) => end(Some(wording::short_of_accuracy(accuracy, error, model.domain.whole_unknowns(), &why))),
     }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use adapt::{Next, Verdict};
+use adapt::{Decision, Next};
 pub use design::run_cases;
 pub use engine::{Choice, Engine, Engines};
 
@@ -166,11 +166,11 @@ impl<'a> Job<'a> {
             }
             let stepping = stages.iter().map(|stage| stage.seconds).sum::<f64>() - earlier;
             let judging = Instant::now();
-            let Verdict { stages, next, warning } = match refinement.filter(|_| failure.is_none()) {
+            let Decision { stages, next, warning } = match refinement.filter(|_| failure.is_none()) {
                 Some(refinement) => adapt::judge(self.model, model, refinement, stages, |next| {
                     self.engine_for(next)?.check_memory(next)
                 }),
-                None => Verdict { stages, next: None, warning: None },
+                None => Decision { stages, next: None, warning: None },
             };
             let (spent, solved) = (before.as_ref().map_or(Seconds::default(), |own| own.seconds), Instant::now());
             let setup =

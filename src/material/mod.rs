@@ -4,6 +4,7 @@ mod factors;
 mod law;
 mod native;
 mod sample;
+mod setting;
 
 pub use factors::StrengthFactors;
 pub use law::{Flow, HARDENING, Key, MAX_CURVE_ROWS, Need, Parameter, Pores, SOFTENING, Setting};

@@ -14,7 +14,7 @@ const MAX_WARNINGS: usize = 8;
 
 /// The limits of the value that is judged. A sample that collapses fails whatever they are.
 #[derive(Clone, Copy)]
-pub struct Criterion {
+pub struct Failure {
     pub below: Option<f64>,
     pub above: Option<f64>,
     /// Whether the value is a collapse factor, which a run lacks if its ground is too strong to collapse.
@@ -40,7 +40,7 @@ pub struct Study {
     pub inputs: Vec<(String, Distribution)>,
     pub correlations: Vec<([usize; 2], f64)>,
     pub headings: Vec<String>,
-    pub criterion: Criterion,
+    pub criterion: Failure,
     /// What is said of the mesh, if its error is not known.
     pub doubt: Option<&'static str>,
     pub runs: Vec<Run>,
@@ -53,7 +53,7 @@ impl Study {
 
     /// Says whether a sample fails, if that is known.
     pub fn fails(&self, run: &Run) -> Option<bool> {
-        let Criterion { below, above, is_factor } = self.criterion;
+        let Failure { below, above, is_factor } = self.criterion;
         let is_beyond = |value: f64| below.is_some_and(|own| value < own) || above.is_some_and(|own| value > own);
         match (run.status.as_str(), run.values[0]) {
             ("collapsed", _) => Some(true),

@@ -13,14 +13,14 @@ use serde::{Deserialize, Serialize};
 use workers::Workers;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::columns::{Column, Outcome, columns};
+use super::columns::{Column, Findings, columns};
 use super::context::SolveOptions;
 use super::exit::{INTERRUPTED, STOPPED_SHORT};
 use super::print::{self, say};
 use crate::deck::Deck;
 use crate::error::{Error, Result};
 use crate::model::Model;
-use crate::output::study::{Criterion, Run, Study};
+use crate::output::study::{Failure, Run, Study};
 use crate::output::{Folder, report, wording};
 use crate::ranks::Ranks;
 
@@ -73,11 +73,11 @@ impl Arguments {
         self.output.clone().unwrap_or_else(|| Path::new("output").join(format!("{}-sample", Deck::name_of(&self.deck))))
     }
 
-    fn criterion(&self, model: &Model, judged: &Column) -> Result<Criterion> {
+    fn criterion(&self, model: &Model, judged: &Column) -> Result<Failure> {
         let is_factor = model.stages[judged.stage].spec.seeks_collapse()
             && ["factor_of_safety", "load_factor"].contains(&judged.path.trim_start_matches("associated."));
         let usual = (is_factor && self.fails_above.is_none()).then_some(1.0);
-        let criterion = Criterion { below: self.fails_below.or(usual), above: self.fails_above, is_factor };
+        let criterion = Failure { below: self.fails_below.or(usual), above: self.fails_above, is_factor };
         if criterion.below.zip(criterion.above).is_some_and(|(low, high)| low >= high) {
             return Err(
                 Error::input("every sample would fail").remedy("give a --fails-below that is under --fails-above")
@@ -93,7 +93,7 @@ struct Checkpoint {
     format: u32,
     /// A hash of all that the outcomes depend on.
     identity: u64,
-    outcomes: BTreeMap<usize, Outcome>,
+    outcomes: BTreeMap<usize, Findings>,
 }
 
 impl Checkpoint {
@@ -190,11 +190,11 @@ fn study(
     model: &Model,
     inputs: &Inputs,
     wanted: &[Column],
-    criterion: Criterion,
+    criterion: Failure,
     state: &Checkpoint,
 ) -> Study {
-    let run = |(&index, outcome): (&usize, &Outcome)| {
-        let Outcome { warnings, status, values, note } = outcome.clone();
+    let run = |(&index, outcome): (&usize, &Findings)| {
+        let Findings { warnings, status, values, note } = outcome.clone();
         Some(Run { number: index + 1, inputs: inputs.samples.get(index)?.clone(), status, values, note, warnings })
     };
     Study {

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use crate::cli::columns::{Column, Outcome};
+use crate::cli::columns::{Column, Findings};
 use crate::cli::context::Context;
 use crate::deck::Deck;
 use crate::error::{Error, Fault, Result};
@@ -14,7 +14,7 @@ use crate::model::Model;
 const GROWTH: f64 = 30.0;
 
 /// A sample's place, with its outcome unless it was interrupted.
-type Solved = (usize, Result<Option<Outcome>>);
+type Solved = (usize, Result<Option<Findings>>);
 /// Gives the settings of the sample at a place.
 type Settings<'a> = &'a (dyn Fn(usize) -> Vec<String> + Sync);
 
@@ -78,7 +78,7 @@ impl Task<'_> {
                 let values = vec![None; self.wanted.len()];
                 (
                     index,
-                    Ok(Some(Outcome { warnings: Vec::new(), status: "refused".into(), values, note: error.message })),
+                    Ok(Some(Findings { warnings: Vec::new(), status: "refused".into(), values, note: error.message })),
                 )
             }
             outcome => (index, outcome),
@@ -92,7 +92,7 @@ impl Task<'_> {
         last: &mut Option<Model>,
         settings: &[String],
         engines: Option<&Engines>,
-    ) -> Result<Option<Outcome>> {
+    ) -> Result<Option<Findings>> {
         if self.interrupted.load(Ordering::Relaxed) {
             return Ok(None);
         }
@@ -108,6 +108,6 @@ impl Task<'_> {
         let model = last.insert(built);
         let engine = engines.map_or(Ok(Engine::Cpu), |own| own.select(model).map(|chosen| chosen.0))?;
         let summary = run_quietly(model, engine, engines, None, self.interrupted, &mut |_, _| Ok(()))?;
-        Ok(Outcome::new(model, &summary, self.wanted))
+        Ok(Findings::new(model, &summary, self.wanted))
     }
 }

@@ -109,23 +109,23 @@ impl Surveyor<'_> {
 
     /// Draws the `active` cells, with their edges if they make no more than `most` facets. It is collective, and only
     /// the root's drawing is whole.
-    pub fn draw(&self, active: &Makeup, most: usize) -> Ground {
+    pub fn draw(&self, active: &Makeup, most: usize) -> Rendering {
         let (mesh, mut raster) = (&self.domain.mesh, Raster::new(self.camera.height));
         let faces = if mesh.dim == 3 { self.domain.topology.exposed(mesh, active) } else { Vec::new() };
         if mesh.ranks().count(self.facets(active, &faces, false).take(most + 1).count()) > most {
             self.facets(active, &faces, false).for_each(|facet| raster.paint(facet.polygon(), 0, facet.look));
             let raster = raster.merged(mesh.ranks());
-            return Ground { drawing: pixels(&raster), raster, has_edges: false };
+            return Rendering { drawing: pixels(&raster), raster, has_edges: false };
         }
         let mut facets = mesh.ranks().concat(self.facets(active, &faces, true).collect());
         // This order is the same on any number of ranks.
         facets.sort_by_key(|facet| mean(facet.polygon().iter().copied()).map(f64::to_bits));
         facets.iter().zip(0..).for_each(|(facet, index)| raster.paint(facet.polygon(), index, facet.look));
-        Ground { drawing: polygons(&facets, &raster) + &outline(&facets, &raster), raster, has_edges: true }
+        Rendering { drawing: polygons(&facets, &raster) + &outline(&facets, &raster), raster, has_edges: true }
     }
 }
 
-pub struct Ground {
+pub struct Rendering {
     /// Its elements of SVG.
     pub drawing: String,
     pub raster: Raster,

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use camera::{Camera, WIDTH};
 use canvas::{Canvas, LINE, escape, line};
 pub use file::save;
-use ground::{Ground, Surveyor};
+use ground::{Rendering, Surveyor};
 use marks::Marker;
 use regions::Regions;
 
@@ -85,7 +85,7 @@ fn wrapped(items: &[String]) -> Vec<String> {
 }
 
 /// Draws all of a panel but its ground. Returns its height. It is collective.
-fn annotate(canvas: &mut Canvas, surveyor: &Surveyor, model: &Model, ground: &Ground, stage: Option<usize>) -> f64 {
+fn annotate(canvas: &mut Canvas, surveyor: &Surveyor, model: &Model, ground: &Rendering, stage: Option<usize>) -> f64 {
     let (camera, raster, mut notes) = (surveyor.camera, &ground.raster, Vec::new());
     let heading = stage.map_or("Before the first stage".into(), |index| words::heading(index, &model.stages[index]));
     canvas.path("rule", &line(&[[EDGE, -LINE, 0.0], [WIDTH as f64 - EDGE, -LINE, 0.0]]));

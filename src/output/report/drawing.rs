@@ -26,9 +26,9 @@ const FIELDS: usize = 16;
 /// A hydrostatic table is drawn in this many straight pieces.
 const TABLE_PIECES: usize = 120;
 
-/// The figures of a stage, in the order by which the scripts know them.
+/// What a field measures. A stage has a figure for each, which the scripts know by its place here.
 #[derive(Clone, Copy, PartialEq)]
-enum Figure {
+enum Dimension {
     Length,
     Stress,
     /// Its levels follow the square root, and so crowd toward the lowest value.
@@ -39,12 +39,12 @@ enum Figure {
 /// Values below the `noise` are zero.
 fn field(
     name: String,
-    figure: Figure,
+    figure: Dimension,
     noise: f64,
     bytes: usize,
     values: impl Iterator<Item = Option<f64>> + Clone,
 ) -> Value {
-    let (root, values) = (figure == Figure::Strain, values.map(|own| own.map(|own| cleaned([own], noise)[0])));
+    let (root, values) = (figure == Dimension::Strain, values.map(|own| own.map(|own| cleaned([own], noise)[0])));
     let (low, high) =
         values.clone().flatten().fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
     // A spread that is only rounding error is no spread.
@@ -176,7 +176,7 @@ pub fn drawing(model: &Model, sketch: &Sketch, view: &View, snapshot: &Snapshot)
     let largest = present().flat_map(|own| own.stress).fold(0.0, |most, own| own.abs().max(most));
     let floors = [noise.length.max(OF_LARGEST * furthest), noise.stress.max(OF_LARGEST * largest), 0.0];
     let bytes = if 2 * FIELDS * samples.len() * model.stages.len().min(MAX_SECTIONS) <= FINE_BYTES { 2 } else { 1 };
-    let mut add = |name: String, figure: Figure, pick: &dyn Fn(&Sample) -> f64| {
+    let mut add = |name: String, figure: Dimension, pick: &dyn Fn(&Sample) -> f64| {
         fields.push(field(
             name,
             figure,
@@ -185,25 +185,27 @@ pub fn drawing(model: &Model, sketch: &Sketch, view: &View, snapshot: &Snapshot)
             samples.iter().map(|sample| sample.as_ref().map(pick)),
         ));
     };
-    (0..dim).for_each(|i| add(format!("displacement {}", AXIS_NAMES[i]), Figure::Length, &|own| own.displacement[i]));
+    (0..dim)
+        .for_each(|i| add(format!("displacement {}", AXIS_NAMES[i]), Dimension::Length, &|own| own.displacement[i]));
     for i in (0..dim).filter(|_| present().any(|own| norm(own.start) > noise.length)) {
-        add(format!("displacement {} in this stage", AXIS_NAMES[i]), Figure::Length, &|own| {
+        add(format!("displacement {} in this stage", AXIS_NAMES[i]), Dimension::Length, &|own| {
             own.displacement[i] - own.start[i]
         });
     }
-    add("movement in the last step".into(), Figure::Length, &|own| own.movement);
-    (0..components(dim)).for_each(|k| add(format!("stress {}", VOIGT_NAMES[k]), Figure::Stress, &|own| own.stress[k]));
+    add("movement in the last step".into(), Dimension::Length, &|own| own.movement);
+    (0..components(dim))
+        .for_each(|k| add(format!("stress {}", VOIGT_NAMES[k]), Dimension::Stress, &|own| own.stress[k]));
     if !stage.water.is_dry() || model.deck.has_undrained_ground() {
-        add("pore pressure".into(), Figure::Stress, &|own| own.water[0]);
+        add("pore pressure".into(), Dimension::Stress, &|own| own.water[0]);
     }
     if model.deck.has_undrained_ground() {
-        add("excess pore pressure".into(), Figure::Stress, &|own| own.water[1]);
+        add("excess pore pressure".into(), Dimension::Stress, &|own| own.water[1]);
     }
     if stage.water.is_seeping() && stage.water.unit_weight > 0.0 {
-        add("head".into(), Figure::Length, &|own| own.height + own.water[0] / stage.water.unit_weight);
+        add("head".into(), Dimension::Length, &|own| own.height + own.water[0] / stage.water.unit_weight);
     }
-    add("equivalent plastic strain".into(), Figure::Strain, &|own| own.plastic[0]);
-    add("plastic strain in the last step".into(), Figure::Strain, &|own| own.plastic[1]);
+    add("equivalent plastic strain".into(), Dimension::Strain, &|own| own.plastic[0]);
+    add("plastic strain in the last step".into(), Dimension::Strain, &|own| own.plastic[1]);
     let changed = domain
         .changes_material
         .then(|| BASE64_STANDARD.encode(materials.iter().map(|&own| own as u8).collect::<Vec<_>>()));

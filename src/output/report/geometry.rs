@@ -14,7 +14,7 @@ const MAX_SHAPES: usize = 300;
 const ARC_PIECES: usize = 12;
 
 /// A named part of the geometry, with the lines that the picture shows it by.
-struct Shape {
+struct Feature {
     name: String,
     kind: &'static str,
     text: String,
@@ -49,7 +49,7 @@ fn describe(path: &[Curve]) -> String {
         .collect()
 }
 
-impl Shape {
+impl Feature {
     fn of_paths(name: &str, kind: &'static str, paths: &[Vec<Curve>]) -> Self {
         let points = |path: &Vec<Curve>| {
             let pieces = path.iter().flat_map(|own| own.parts(if own.is_arc() { ARC_PIECES } else { 1 }));
@@ -80,7 +80,7 @@ fn written_size(deck: &Deck, group: &str, size: Option<f64>) -> Option<f64> {
     entry(entry(&deck.resolved, "groups")?.get(group)?, "size").and(size)
 }
 
-fn drawn(deck: &Deck, drawing: &Drawing) -> Vec<Shape> {
+fn drawn(deck: &Deck, drawing: &Drawing) -> Vec<Feature> {
     let regions = drawing.regions.iter().map(|region| {
         let (name, is_polygon) = (&region.name, matches!(region.outline, Outline::Rings(_)));
         let kind = match (region.role, is_polygon) {
@@ -90,10 +90,10 @@ fn drawn(deck: &Deck, drawing: &Drawing) -> Vec<Shape> {
             (_, false) => "layer, the ground below this",
         };
         let shape = match &region.outline {
-            Outline::Rings(rings) => Shape::of_paths(name, kind, rings),
-            Outline::Below(line) => Shape::of_paths(name, kind, std::slice::from_ref(line)),
+            Outline::Rings(rings) => Feature::of_paths(name, kind, rings),
+            Outline::Below(line) => Feature::of_paths(name, kind, std::slice::from_ref(line)),
             Outline::Level(height) => {
-                Shape { text: format!("the level {}", show(*height)), ..Shape::of_paths(name, kind, &[]) }
+                Feature { text: format!("the level {}", show(*height)), ..Feature::of_paths(name, kind, &[]) }
             }
         };
         shape.with_size(region.size)
@@ -101,9 +101,9 @@ fn drawn(deck: &Deck, drawing: &Drawing) -> Vec<Shape> {
     let is_written = |name: &str| entry(&deck.resolved, "groups").is_some_and(|own| own.get(name).is_some());
     let marks = drawing.marks.iter().filter(|mark| is_written(&mark.name)).filter_map(|mark| {
         let shape = match &mark.figure {
-            Figure::Lines(paths) => Shape::of_paths(&mark.name, "line", paths),
+            Figure::Lines(paths) => Feature::of_paths(&mark.name, "line", paths),
             Figure::Point(point) => {
-                Shape { name: mark.name.clone(), kind: "point", text: place(*point), lines: vec![vec![*point]] }
+                Feature { name: mark.name.clone(), kind: "point", text: place(*point), lines: vec![vec![*point]] }
             }
             Figure::Box(_) => return None,
         };
@@ -117,9 +117,9 @@ fn shapes(deck: &Deck) -> String {
         (deck.analysis.dim(), if let MeshSource::Drawing(own) = &deck.mesh.source { Some(own) } else { None });
     let size = |name: &str| drawing?.marks.iter().find(|own| own.name == name)?.size;
     let boxes =
-        deck.boxes.iter().map(|(name, corners)| Shape::of_box(&name.text, corners, dim).with_size(size(&name.text)));
-    let all: Vec<Shape> = drawing.into_iter().flat_map(|own| drawn(deck, own)).chain(boxes).collect();
-    let row = |own: &Shape| {
+        deck.boxes.iter().map(|(name, corners)| Feature::of_box(&name.text, corners, dim).with_size(size(&name.text)));
+    let all: Vec<Feature> = drawing.into_iter().flat_map(|own| drawn(deck, own)).chain(boxes).collect();
+    let row = |own: &Feature| {
         let lines: Vec<Vec<[f64; 2]>> =
             own.lines.iter().map(|line| line.iter().map(|&own| own.into()).collect()).collect();
         let drawn = if dim == 2 { format!(" data-lines='{}'", serde_json::json!(lines)) } else { String::new() };

@@ -18,7 +18,7 @@ mod water;
 pub use drawing::drawing;
 pub(super) use html::escape;
 pub use sketch::Sketch;
-use stage::Section;
+use stage::StageSection;
 pub use study::study_page;
 pub use verdict::with_verdicts;
 
@@ -52,13 +52,18 @@ fn fits(room: &mut usize, bytes: usize) -> bool {
 pub fn page(model: &Model, summary: &Summary, record: &Record, sketch: &Sketch) -> String {
     let (first, mut room) = (summary.stages.len().saturating_sub(MAX_SECTIONS), LINE_BYTES);
     let section = |(index, report)| {
-        let own = Section::new(model, record, index, report);
+        let own = StageSection::new(model, record, index, report);
         (
             index,
-            if fits(&mut room, own.lines.len()) { own } else { Section { lines: stage::without_lines(model), ..own } },
+            if fits(&mut room, own.lines.len()) {
+                own
+            } else {
+                StageSection { lines: stage::without_lines(model), ..own }
+            },
         )
     };
-    let sections: Vec<(usize, Section)> = summary.stages.iter().enumerate().skip(first).rev().map(section).collect();
+    let sections: Vec<(usize, StageSection)> =
+        summary.stages.iter().enumerate().skip(first).rev().map(section).collect();
     let (head, inputs) = (verdict::head(model, summary), model::section(model, sketch.is_simplified));
     let overall = structures::envelopes(model, &summary.stages, record) + &water::time_section(model, record);
     let tail = cost::section(summary, record) + &model::listing(&model.deck);
@@ -71,7 +76,7 @@ pub fn page(model: &Model, summary: &Summary, record: &Record, sketch: &Sketch) 
     let drawings: Vec<_> =
         record.drawings.range(first..).rev().take_while(|own| fits(&mut room, own.1.len())).collect();
     let drawn: Vec<usize> = drawings.iter().map(|own| *own.0).collect();
-    let stages = sections.iter().rev().map(|(index, Section { head, figures, results, lines })| {
+    let stages = sections.iter().rev().map(|(index, StageSection { head, figures, results, lines })| {
         let absent =
             html::paragraph("aside", "This stage has no pictures here; any saved fields are in results.vtkhdf.");
         format!(

@@ -16,7 +16,7 @@ use crate::text::{show, show_point};
 const MAX_LINES: usize = 8;
 
 /// A stage's section, in the parts that the report may lack the room for, and the rest.
-pub struct Section {
+pub struct StageSection {
     pub head: String,
     pub figures: String,
     pub results: String,
@@ -171,7 +171,7 @@ pub fn without_lines(model: &Model) -> String {
     }
 }
 
-impl Section {
+impl StageSection {
     pub fn new(model: &Model, record: &Record, index: usize, report: &StageReport) -> Self {
         let (stage, deck) = (&model.stages[index], &model.deck);
         let (noise, report) = (Noise::new(model, stage, &report.last), &without_noise(model, stage, report));
