@@ -60,6 +60,8 @@ pub struct Findings {
     pub values: Vec<Option<f64>>,
     /// The reason why some results are missing, if any are.
     pub note: String,
+    /// The stages whose search for collapse found a factor below 1.
+    pub overloaded: Vec<usize>,
 }
 
 impl Findings {
@@ -77,12 +79,18 @@ impl Findings {
             let verdict = answer.split("; ").next().unwrap_or_default();
             format!("{}stage `{}`: {verdict}", if is_earlier { "not reached; " } else { "" }, stage.spec.name)
         });
+        let is_overloaded = |index: &usize| {
+            let kind = model.stages[*index].spec.kind;
+            kind.seeks_collapse() && summary.stages[*index].collapse_factor(kind).is_some_and(|factor| factor < 1.0)
+        };
+        let overloaded = (0..summary.stages.len()).filter(is_overloaded).collect();
         let status = json["status"].as_str().unwrap_or_default().into();
         (summary.status != Status::Interrupted).then(|| Self {
             warnings: summary.warnings(model),
             status,
             values,
             note,
+            overloaded,
         })
     }
 }

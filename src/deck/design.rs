@@ -1,5 +1,6 @@
 //! `[design.NAME]`: partial factors on strength and on actions, and the deck that they make.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use schemars::{JsonSchema, json_schema};
@@ -113,11 +114,13 @@ pub struct Case {
     preset: Option<&'static str>,
     pub strength: StrengthFactors,
     permanent: f64,
-    pub weight: f64,
+    weight: f64,
     /// The factor of each variable action, and that of a load on any other group.
     variable: Vec<(Name, f64)>,
     other_loads: f64,
     pub apply: Apply,
+    /// Whether it repeats another with favourable weight.
+    is_twin: bool,
 }
 
 fn is_alike(a: &str, b: &str) -> bool {
@@ -141,8 +144,12 @@ impl Case {
             let is_given = keys.weight.is_some();
             let case = Self::new(name, keys, &loaded)?;
             let may_help = has_weight && !loaded.is_empty() && case.weight > 1.0 && !is_given;
-            let twin =
-                may_help.then(|| Self { name: format!("{}-favourable", case.name), weight: 1.0, ..case.clone() });
+            let twin = may_help.then(|| Self {
+                name: format!("{}-favourable", case.name),
+                weight: 1.0,
+                is_twin: true,
+                ..case.clone()
+            });
             for case in [case].into_iter().chain(twin) {
                 if cases.iter().any(|own| is_alike(&own.name, &case.name)) {
                     let message = format!("two design cases would have the folder design-{}", case.name);
@@ -161,7 +168,19 @@ impl Case {
                 .error("the name of a design case is part of that of its folder")
                 .remedy(format!("use up to {LONGEST_NAME} letters, digits, spaces, points, - and _")));
         }
-        let chosen = keys.preset.map(|field| field.choice(&PRESETS.map(|own| (own.0, own)))).transpose()?;
+        if is_alike(&name, "characteristic") {
+            return Err(place
+                .error("`characteristic` is the name of the run with no factors")
+                .remedy("choose another"));
+        }
+        let choose = |field: Field| {
+            let remedy = format!(
+                "the presets are {}; for any other approach, write its factors",
+                PRESETS.map(|own| own.0).join(", ")
+            );
+            field.choice(&PRESETS.map(|own| (own.0, own))).map_err(|error| error.remedy(remedy))
+        };
+        let chosen = keys.preset.map(choose).transpose()?;
         let preset = chosen.map_or(UNFACTORED, |own| own.1);
         let permanent = keys.permanent.unwrap_or(preset.permanent);
         let (variable, other_loads) = match keys.variable {
@@ -188,12 +207,41 @@ impl Case {
         };
         let weight = keys.weight.or(preset.weight).unwrap_or(permanent);
         let (preset, apply) = (chosen.map(|own| own.0), keys.apply);
-        let case = Self { name, place, preset, strength, permanent, weight, variable, other_loads, apply };
+        let case =
+            Self { name, place, preset, strength, permanent, weight, variable, other_loads, apply, is_twin: false };
         if strength == M1 && [permanent, weight, other_loads] == [1.0; 3] && case.variable.is_empty() {
             let error = case.place.error(format!("the design case `{}` factors nothing", case.name));
             return Err(error.remedy("give it a `preset`, such as \"EC7-DA1-2\", or factors of its own"));
         }
+        if apply == Apply::AtEachStage && weight != 1.0 {
+            let error = case
+                .place
+                .error(format!("the design case `{}` would change the ground's weight in an instant", case.name));
+            return Err(error.remedy("remove `apply`, or write weight = 1"));
+        }
         Ok(case)
+    }
+
+    /// Warns of factors that may miss their aim.
+    pub fn warnings(&self, deck: &Deck) -> Vec<String> {
+        let (name, StrengthFactors { cohesion, friction, undrained }) = (&self.name, self.strength);
+        let spared = deck.materials.iter().filter(|own| own.reduce && own.law.is_frictionless());
+        let spared = spared.filter(|_| undrained < cohesion.max(friction)).map(|own| {
+            format!("the cohesion of `{}` is an undrained strength, so in the design case `{name}` its factor is `undrained`, which is {}", own.name.text, show(undrained))
+        });
+        let loaded: BTreeSet<&str> =
+            deck.stages.iter().flat_map(|own| &own.loads).map(|own| own.0.text.as_str()).collect();
+        let unnamed = loaded.iter().filter(|group| !self.variable.iter().any(|own| is_alike(&own.0.text, group)));
+        let unnamed: Vec<String> = unnamed.map(|group| format!("`{group}`")).collect();
+        let helps = (self.other_loads > 1.0 && unnamed.len() > 1 && !self.is_twin).then(|| {
+            format!(
+                "the design case `{name}` multiplies the loads on {} by {}; if one helps, as the ground beside a footing does, \
+                 give each its own factor, as in variable = {{ embedment = 1 }}",
+                unnamed.join(", "),
+                show(self.other_loads)
+            )
+        });
+        spared.chain(helps).collect()
     }
 
     /// Returns the design value of a load on a group.
@@ -209,7 +257,7 @@ impl Case {
 
     /// Returns what divides the strength that interfaces, bolts and piles have of their own.
     pub fn bond_factor(&self, deck: &Deck) -> f64 {
-        let is_undrained = |own: &MaterialSpec| own.is_undrained() || own.law.number("friction") == Some(0.0);
+        let is_undrained = |own: &MaterialSpec| own.is_undrained() || own.law.is_frictionless();
         let undrained = if deck.materials.iter().any(is_undrained) { self.strength.undrained } else { 1.0 };
         self.strength.cohesion.max(self.strength.friction).max(undrained)
     }
@@ -246,12 +294,10 @@ impl Case {
                 return Err(self.blame(error.remedy(complaint.remedy.unwrap_or_default())));
             }
         }
-        // At each stage a structure's weight follows gravity, which already has the factor of the ground's.
-        let own_weight = self.permanent / if self.apply == Apply::FromStart { 1.0 } else { self.weight };
         for structure in &mut deck.structures {
             match &mut structure.member {
-                Member::Plate(plate) => plate.weight *= own_weight,
-                Member::Bar(bar) => bar.weight *= own_weight,
+                Member::Plate(plate) => plate.weight *= self.permanent,
+                Member::Bar(bar) => bar.weight *= self.permanent,
                 _ => {}
             }
         }
@@ -269,6 +315,15 @@ impl Case {
         deck.water.iter_mut().for_each(|water| water.unit_weight *= self.weight);
         if let InitialStress::Uniform(stress) = &mut deck.initial.stress {
             *stress = stress.map(|part| part * self.weight);
+        }
+        // A prestress grows with the weight that it holds back, or else an anchor's force would hardly be factored.
+        for (name, force) in deck.stages.iter_mut().flat_map(|stage| &mut stage.prestress) {
+            let capacities =
+                deck.structures.iter().filter(|own| own.is_named(name)).filter_map(|own| match &own.member {
+                    Member::Anchor(anchor) => Some(anchor.capacity),
+                    _ => None,
+                });
+            *force = capacities.fold(self.weight * force.abs(), f64::min).copysign(*force);
         }
         for (group, load) in deck.stages.iter_mut().flat_map(|stage| &mut stage.loads) {
             *load = self.load(group, *load);

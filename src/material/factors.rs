@@ -3,6 +3,9 @@
 use super::law::Parameter;
 use super::native::Material;
 
+/// No drained ground has a friction of so few degrees, so the cohesion beside one is an undrained strength.
+const TOKEN_FRICTION: f64 = 2.0;
+
 /// What effective cohesion, the tangent of friction and undrained strength are divided by.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct StrengthFactors {
@@ -14,8 +17,8 @@ pub struct StrengthFactors {
 impl StrengthFactors {
     /// Returns what divides the cohesion and the tangent of an angle of `friction`, which is in degrees.
     fn divisors(self, friction: f64, is_undrained: bool) -> [f64; 2] {
-        if friction == 0.0 {
-            return [self.undrained, 1.0];
+        if friction <= TOKEN_FRICTION {
+            return [self.undrained; 2];
         }
         // Undrained strength is c cos φ + p sin φ, and both terms take its factor. That divides c and tan φ alike.
         let (written, share) = (friction.to_radians(), 1.0 / self.undrained);
@@ -30,6 +33,11 @@ fn flatter(degrees: f64, divisor: f64) -> f64 {
 }
 
 impl Material {
+    /// Says whether its cohesion is an undrained strength.
+    pub fn is_frictionless(&self) -> bool {
+        self.number("friction").is_some_and(|own| own <= TOKEN_FRICTION)
+    }
+
     /// Returns the material at its design strength.
     pub fn factored(&self, factors: StrengthFactors, is_undrained: bool) -> Self {
         let divisors = |key: &str| factors.divisors(self.number(key).unwrap_or(0.0), is_undrained);

@@ -81,14 +81,10 @@ impl Loads {
         Ok(self.on_groups.iter().position(same).map(|index| self.on_groups.remove(index).1))
     }
 
-    /// Returns the design values of the loads.
+    /// Returns the design values of the loads on groups.
     pub fn factored(&self, case: &Case) -> Self {
-        Self {
-            on_groups: self.on_groups.iter().map(|(name, load)| (name.clone(), case.load(name, *load))).collect(),
-            gravity: case.weight * self.gravity,
-            seismic: scaled(self.seismic, case.weight),
-            water: self.water.clone(),
-        }
+        let on_groups = self.on_groups.iter().map(|(name, load)| (name.clone(), case.load(name, *load))).collect();
+        Self { on_groups, ..self.clone() }
     }
 
     pub fn pore_pressure(&self, ground: &LoadTarget) -> PorePressure {

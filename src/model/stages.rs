@@ -236,7 +236,7 @@ impl Planner<'_> {
             deck.materials.iter().map(|own| is_ruled(own) && own.law.perfect(true).traits.is_non_associated).collect();
         let is_weakened = |cell: usize| active[cell] && weakened[active.material(cell)];
         let follows_path = |cell: usize| active[cell] && active.law(domain, cell).traits.depends_on_path;
-        let after = weight(&std::mem::replace(&mut self.loads, characteristic));
+        self.loads = characteristic;
         Ok(Stage {
             spec: spec.clone(),
             is_sequel: only_drains && previous.is_some_and(goes_on),
@@ -246,7 +246,9 @@ impl Planner<'_> {
             present: shared(present, previous.map(|previous| &previous.present)),
             held: shared(held, previous.map(|previous| &previous.held)),
             water,
-            changes_weight: (starts_weightless || before != after || spec.add.len() + spec.materials.len() > 0)
+            changes_weight: (starts_weightless
+                || before != weight(&self.loads)
+                || spec.add.len() + spec.materials.len() > 0)
                 && deck.materials.iter().any(|material| material.unit_weight + material.unit_weight_saturated > 0.0),
             follows_path: !spec.seeks_collapse() && ranks.any((0..active.len()).any(follows_path)),
             compares_flow: spec.compare && ranks.any((0..active.len()).any(is_weakened)),

@@ -13,10 +13,15 @@ use crate::model::{Model, Stage};
 /// The places among a member's quantities of those that it is designed for. Only axisymmetry has the last two.
 const FORCES: [usize; 5] = [0, 1, 2, 4, 5];
 
+/// A factor whose mesh error is not known may be too high by this share, as on the meshes that people draw.
+const USUAL_ERROR: f64 = 0.1;
+
 /// The worse finding is the greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Finding {
     Holds,
+    /// Every stage finds equilibrium, but no search for collapse shows the margin.
+    Stands,
     Undecided,
     Fails,
 }
@@ -40,17 +45,17 @@ pub struct Verdict {
 
 impl Finding {
     pub fn word(self) -> &'static str {
-        ["holds", "undecided", "fails"][self as usize]
+        ["holds", "stands", "undecided", "fails"][self as usize]
     }
 
     fn of((stage, report): (&Stage, &StageReport)) -> Self {
-        let error = report.mesh_error.unwrap_or(0.0);
+        let [below, above] = report.mesh_error.map_or([USUAL_ERROR, 0.0], |own| [own; 2]);
         match (report.status, report.collapse_factor(stage.spec.kind)) {
             (Status::Collapsed, _) => Self::Fails,
             (Status::NotConverged | Status::Interrupted, _) => Self::Undecided,
-            (_, Some(factor)) if factor * (1.0 - error) >= 1.0 => Self::Holds,
+            (_, Some(factor)) if factor * (1.0 - below) >= 1.0 => Self::Holds,
             // A factor that was still rising might have reached 1.
-            (_, Some(factor)) if factor * (1.0 + error) >= 1.0 || report.is_rising => Self::Undecided,
+            (_, Some(factor)) if factor * (1.0 + above) >= 1.0 || report.is_rising => Self::Undecided,
             (_, Some(_)) => Self::Fails,
             (_, None) => Self::Holds,
         }
@@ -65,10 +70,14 @@ impl Verdict {
         };
         let nearness = |own| (Finding::of(own), -factor(own).unwrap_or(f64::INFINITY));
         let worst = solved().max_by(|&a, &b| nearness(a).partial_cmp(&nearness(b)).expect("factors are numbers"));
-        let finding = worst.map_or(Finding::Undecided, Finding::of);
+        let yielded = words::yielded(deck, &super::structures::summary::envelopes(model, &summary.stages));
+        let least = if deck.seeks_collapse() { Finding::Holds } else { Finding::Stands };
+        // The force in a member that has yielded is its strength, and says nothing of what it should have been.
+        let least = if yielded.is_empty() { least } else { Finding::Undecided };
+        let finding = worst.map_or(Finding::Undecided, Finding::of).max(least);
         let reason = match worst {
-            Some(own) if finding == Finding::Holds && factor(own).is_none() && !deck.seeks_collapse() => {
-                "every stage stands, by a margin that only a strength reduction would show".into()
+            Some(own) if Finding::of(own) == Finding::Holds && !deck.seeks_collapse() => {
+                "every stage finds equilibrium; add a strength reduction to find the margin".into()
             }
             Some((stage, report)) => {
                 let answer = wording::answer(stage, report, deck);
@@ -79,7 +88,6 @@ impl Verdict {
             None => "no stage was solved".into(),
         };
         let standing = || solved().filter(|(stage, report)| stands(stage, report.status));
-        let yielded = words::yielded(deck, &super::structures::summary::envelopes(model, &summary.stages));
         let forces = |structure: usize| {
             let found: Vec<_> = standing()
                 .filter_map(|(stage, report)| {
@@ -97,7 +105,7 @@ impl Verdict {
             factors: deck.case.as_ref().map_or("none".into(), |case| case.describe()),
             status: summary.status,
             finding,
-            reason: [vec![reason], yielded].concat().join("; "),
+            reason: [yielded, vec![reason]].concat().join("; "),
             least_factor: solved().filter_map(factor).reduce(f64::min),
             forces: (0..deck.structures.len()).map(forces).collect(),
             warnings: summary.warnings(model),
@@ -134,8 +142,9 @@ pub fn to_json(model: &Model, cases: &[Verdict]) -> Value {
 }
 
 /// Makes a table with a row for each of the `runs`, and then one for each of the first `members` that it has.
-/// The greatest of each force over all runs is marked.
+/// If all were completed, the greatest of each force is marked.
 pub fn rows(model: &Model, runs: &[Verdict], members: usize) -> Vec<Vec<String>> {
+    let is_whole = runs.len() > model.deck.cases.len() && runs.iter().all(|run| run.status == Status::Completed);
     let has_members = runs.iter().any(|run| run.forces.iter().any(Option::is_some));
     let forces = places(model).map(|k| words::NAMES[FORCES[k]]);
     let more = ["member"].into_iter().chain(forces).filter(|_| has_members);
@@ -150,8 +159,11 @@ pub fn rows(model: &Model, runs: &[Verdict], members: usize) -> Vec<Vec<String>>
                 if !words::quantities(model, structure).contains(&FORCES[k]) || value.abs() <= words::NOISE * largest {
                     return String::new();
                 }
-                let governs =
-                    runs.iter().filter_map(|own| own.forces[index].as_ref()).all(|own| own[k].0.abs() <= value.abs());
+                let governs = is_whole
+                    && runs
+                        .iter()
+                        .filter_map(|own| own.forces[index].as_ref())
+                        .all(|own| own[k].0.abs() <= value.abs());
                 words::with_unit(model, structure, FORCES[k], rounded(value, 4))
                     + if governs { " (governs)" } else { "" }
             };

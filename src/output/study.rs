@@ -12,7 +12,7 @@ const FORMAT: u32 = 1;
 /// No more kinds of warning than these are passed on from the runs.
 const MAX_WARNINGS: usize = 8;
 
-/// The limits of the value that is judged. A sample that collapses fails whatever they are.
+/// The limits of the value that is judged. A sample that collapses under its loads fails whatever they are.
 #[derive(Clone, Copy)]
 pub struct Failure {
     pub below: Option<f64>,
@@ -30,6 +30,8 @@ pub struct Run {
     /// The first of these is judged.
     pub values: Vec<Option<f64>>,
     pub note: String,
+    /// Whether a search for collapse that is not the one judged found a factor below 1.
+    pub is_overloaded: bool,
     pub warnings: Vec<String>,
 }
 
@@ -56,7 +58,7 @@ impl Study {
         let Failure { below, above, is_factor } = self.criterion;
         let is_beyond = |value: f64| below.is_some_and(|own| value < own) || above.is_some_and(|own| value > own);
         match (run.status.as_str(), run.values[0]) {
-            ("collapsed", _) => Some(true),
+            (status, _) if status == "collapsed" || run.is_overloaded => Some(true),
             (_, Some(value)) if is_beyond(value) => Some(true),
             ("completed", Some(_)) => Some(false),
             ("completed", None) if is_factor => Some(is_beyond(f64::INFINITY)),
@@ -147,6 +149,15 @@ impl Study {
                 first.note
             )
         });
+        let values = self.values();
+        let is_opposed = |limit: &f64| !values.is_empty() && values.iter().all(|own| own * limit < 0.0);
+        let opposed = self.criterion.below.into_iter().chain(self.criterion.above).find(is_opposed).map(|limit| {
+            format!(
+                "every value has the opposite sign to the limit {}; a settlement and a compression are negative, so \
+                 limit those as in --fails-below -0.025",
+                show(limit)
+            )
+        });
         // Warnings that differ only in their numbers are of one kind.
         let mut kinds: Vec<(String, &str, usize)> = Vec::new();
         for warning in self.runs.iter().flat_map(|run| &run.warnings) {
@@ -158,7 +169,7 @@ impl Study {
             }
         }
         let passed = kinds.into_iter().map(|(_, first, count)| format!("in {count} of the samples: {first}"));
-        unknown.into_iter().chain(self.doubt.map(String::from)).chain(passed).collect()
+        unknown.into_iter().chain(opposed).chain(self.doubt.map(String::from)).chain(passed).collect()
     }
 
     pub fn to_csv(&self) -> Vec<u8> {

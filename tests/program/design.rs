@@ -171,6 +171,48 @@ fn cases_resume_exactly_and_refuse_other_factors() {
 }
 
 #[test]
+fn only_a_margin_that_is_shown_holds() {
+    let (site, case) = (Site::with(STRIP), "design.x.variable=1.5");
+    let verdict = |stage: &str| {
+        site.solve(&[case, &format!("stage=[{{ {stage} }}]")]);
+        site.summary()["design"]["x"]["verdict"].as_str().unwrap().to_string()
+    };
+    // The footing carries about 150 on this mesh, whose error is not known.
+    for (load, expected) in [(80, "holds"), (96, "undecided"), (110, "fails")] {
+        assert_eq!(verdict(&format!("kind = 'limit-load', pressure.footing = {load}")), expected);
+    }
+    assert_eq!(verdict("pressure.footing = 60"), "stands");
+    let pit = Site::with(PIT);
+    pit.run(&["design.x.preset=EC7-DA1-2", "anchor.prop.capacity=70"]).says("`prop` has yielded");
+    assert_ne!(pit.summary()["design"]["x"]["verdict"], "holds");
+}
+
+#[test]
+fn factored_weight_multiplies_the_force_in_a_prestressed_prop() {
+    let site = Site::with(PIT);
+    let frictional =
+        ["material.sand.cohesion=0.01", "bolt={}", "initial.inactive=prop", "stage.2.add=prop", "stage.4={}"];
+    site.solve(&[&frictional[..], &["design.x.preset=EC7-DA1-1"]].concat());
+    let summary = site.summary();
+    near(number(&stages_of(&site, "x")[1], "structures.prop.axial.min"), -81.0, 1e-6);
+    near(
+        number(&summary, "design.x.structures.prop.axial.value"),
+        1.35 * number(&summary, "envelopes.prop.axial.min"),
+        0.03,
+    );
+}
+
+#[test]
+fn factors_that_may_miss_their_aim_are_warned_of() {
+    let site = Site::with(SLOPE);
+    let check =
+        |settings: [&str; 2]| site.slipline(&["check", "a.toml", "--set", settings[0], "--set", settings[1]]).exits(0);
+    check(["design.x.cohesion=1.4", "title=a"]).says("the cohesion of `clay` is an undrained strength");
+    check(["design.x.preset=EC7-DA3", "title=a"]).says("the loads on `house`, `road` by 1.35; if one helps");
+    assert!(!check([DA1_2, "material.clay.friction=2"]).says("`clay`: cohesion = 30,").err.contains("design case"));
+}
+
+#[test]
 fn ranks_give_the_same_verdicts() {
     with_mpi(|launcher| {
         let [alone, spread] = [1, 2].map(|count| {
@@ -190,6 +232,8 @@ fn a_case_that_cannot_be_meant_is_refused_before_solving() {
         ("design.uls={ preset = 'EC7-DA3', variable = ['raod'] }", "did you mean `road`"),
         ("design.uls={ friction = 1.25, variable = ['road'] }", "variable = { road = 1.5 }"),
         ("design.uls.friction=0.8", "at least 1"),
+        ("design.characteristic.friction=2", "no factors"),
+        ("design.uls={ preset = 'EC7-DA1-1', apply = 'at-each-stage' }", "in an instant"),
         ("design.uls={}", "factors nothing"),
         ("design.'../up'.friction=2", "its folder"),
         ("design={ a.friction = 2, A.friction = 3 }", "design-A"),

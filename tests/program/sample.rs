@@ -62,6 +62,16 @@ fn no_failure_gives_a_bound_and_a_limit_judges_any_value() {
 }
 
 #[test]
+fn a_factor_below_1_fails_a_sample_whatever_is_judged() {
+    let (site, vary) = (Site::with(SLOPE), ["--vary", "material.clay.cohesion=uniform(8,28)", "--count", "10"]);
+    sample(&site, &vary).exits(0);
+    let failures = number(&study(&site), "failures");
+    let later = ["--set", "stage.2.gravity=0.1", "--value", "reactions.ymin.y", "--fails-below", "-5"];
+    sample(&site, &[&vary[..], &later].concat()).exits(0).says("the mesh error is not known").says("the opposite sign");
+    assert!(failures >= 3.0 && number(&study(&site), "failures") == failures);
+}
+
+#[test]
 fn runs_that_collapse_or_are_refused_are_counted_and_shown() {
     let site = Site::with(STRIP);
     let vary = ["--vary", "material.soil.cohesion=uniform(-4,16)", "--count", "10"];

@@ -93,7 +93,7 @@ def test_stages_come_one_by_one_and_a_run_may_be_left():
 def test_design_cases_have_their_own_results():
     results = slipline.run(COLUMN, set={"design.uls": {"preset": "EC7-DA1-2", "variable": ["ymax"]}})
     assert results.design["uls"].value("road", "reactions.ymin.y") == pytest.approx(200 + 130)
-    assert results.summary["design"]["uls"]["verdict"] == "holds" and "Design cases" in results.report
+    assert results.summary["design"]["uls"]["verdict"] == "stands" and "Design cases" in results.report
 
 
 def test_errors_are_exceptions_with_the_commands_message():

@@ -60,6 +60,9 @@ impl Inputs {
             if place_of(&keys, key).is_some() {
                 return Err(refuse("vary each key once"));
             }
+            if key.trim().to_lowercase().starts_with("design.") {
+                return Err(refuse("a sample solves no design case, so vary a key of the characteristic run"));
+            }
             keys.push(key.trim().to_string());
             distributions.push(Distribution::parse(rest).map_err(refuse)?);
         }

@@ -76,7 +76,7 @@ impl Arguments {
     fn criterion(&self, model: &Model, judged: &Column) -> Result<Failure> {
         let is_factor = model.stages[judged.stage].spec.seeks_collapse()
             && ["factor_of_safety", "load_factor"].contains(&judged.path.trim_start_matches("associated."));
-        let usual = (is_factor && self.fails_above.is_none()).then_some(1.0);
+        let usual = is_factor.then_some(1.0);
         let criterion = Failure { below: self.fails_below.or(usual), above: self.fails_above, is_factor };
         if criterion.below.zip(criterion.above).is_some_and(|(low, high)| low >= high) {
             return Err(
@@ -193,9 +193,17 @@ fn study(
     criterion: Failure,
     state: &Checkpoint,
 ) -> Study {
+    let has_limit = criterion.below.or(criterion.above).is_some();
     let run = |(&index, outcome): (&usize, &Findings)| {
-        let Findings { warnings, status, values, note } = outcome.clone();
-        Some(Run { number: index + 1, inputs: inputs.samples.get(index)?.clone(), status, values, note, warnings })
+        let Findings { warnings, status, values, mut note, overloaded } = outcome.clone();
+        // A limit on a stage's own factor or collapse load takes the place of 1 there.
+        let is_limited = criterion.is_factor || (has_limit && wanted[0].path.contains("collapse_loads."));
+        let overloaded = overloaded.into_iter().find(|&stage| !(is_limited && stage == wanted[0].stage));
+        if let Some(stage) = overloaded.and_then(|own| model.stages.get(own)) {
+            note = format!("stage `{}`: its factor is below 1", stage.spec.name);
+        }
+        let (number, inputs, is_overloaded) = (index + 1, inputs.samples.get(index)?.clone(), overloaded.is_some());
+        Some(Run { number, inputs, status, values, note, is_overloaded, warnings })
     };
     Study {
         count: arguments.count as usize,
@@ -204,7 +212,7 @@ fn study(
         correlations: inputs.correlations.clone(),
         headings: wanted.iter().map(|own| own.heading.clone()).collect(),
         criterion,
-        doubt: (criterion.is_factor && model.deck.mesh.accuracy.is_none()).then_some(wording::UNKNOWN_ERROR),
+        doubt: (model.deck.seeks_collapse() && model.deck.mesh.accuracy.is_none()).then_some(wording::UNKNOWN_ERROR),
         runs: state.outcomes.iter().filter_map(run).filter(|own| own.values.len() == wanted.len()).collect(),
     }
 }

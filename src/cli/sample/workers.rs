@@ -78,7 +78,13 @@ impl Task<'_> {
                 let values = vec![None; self.wanted.len()];
                 (
                     index,
-                    Ok(Some(Findings { warnings: Vec::new(), status: "refused".into(), values, note: error.message })),
+                    Ok(Some(Findings {
+                        warnings: Vec::new(),
+                        status: "refused".into(),
+                        values,
+                        note: error.message,
+                        overloaded: Vec::new(),
+                    })),
                 )
             }
             outcome => (index, outcome),

@@ -6,7 +6,7 @@ use super::html::{escape, frame, heading, list, paragraph, part, table};
 use crate::deck::{ANALYSES, Deck, InitialStress, Name, Quantity, exact, word};
 use crate::model::Model;
 use crate::output::structures::words;
-use crate::output::wording::{self, rounded};
+use crate::output::wording::rounded;
 use crate::tensor::{VOIGT_NAMES, components};
 use crate::text::{abridged, show, show_place};
 
@@ -18,7 +18,7 @@ const MAX_ROWS: usize = 500;
 fn unit(deck: &Deck, key: &str) -> Option<String> {
     match key.trim_start_matches("joint.") {
         "young" | "young_intact" | "cohesion" | "tension_cutoff" | "e50" | "eoed" | "eur" | "reference_pressure"
-        | "g0" | "ucs" | "pop" | "preconsolidation" => deck.unit(Quantity::Stress),
+        | "g0" | "ucs" | "pop" | "preconsolidation" | "ei" | "cap H" => deck.unit(Quantity::Stress),
         "young_gradient" | "cohesion_gradient" => {
             Some(format!("{}/{}", deck.unit(Quantity::Stress)?, deck.unit(Quantity::Length)?))
         }
@@ -67,7 +67,10 @@ fn structures(model: &Model) -> String {
         )
     };
     let rows: String = model.deck.structures.iter().take(MAX_ROWS).map(row).collect();
-    frame("<th>Structure</th><th>Kind</th><th>Parameters</th>", &rows)
+    let note = "The values and forces of an anchor, a bolt or a pile that has a spacing are those of one member. A bond is for a \
+        unit of its length.";
+    let note = (!rows.is_empty()).then(|| paragraph("aside", note));
+    frame("<th>Structure</th><th>Kind</th><th>Parameters</th>", &rows) + &note.unwrap_or_default()
 }
 
 fn water(deck: &Deck) -> String {
@@ -135,15 +138,16 @@ fn solver(deck: &Deck) -> String {
 
 pub fn section(model: &Model, is_simplified: bool) -> String {
     let deck = &model.deck;
-    let units = wording::units(deck).map_or(
-        "The deck names no units, so all numbers are in the one set that it uses".into(),
-        |own| {
-            let time = deck.unit(Quantity::Time).map_or(String::new(), |own| format!(", time in {own}"));
-            format!("It has {own}{time}")
-        },
-    );
+    let named = serde_json::json!(deck.units);
+    let named =
+        named.as_object().into_iter().flatten().filter_map(|(key, unit)| Some(format!("{key} in {}", unit.as_str()?)));
+    let units = Some(named.collect::<Vec<_>>().join(", ")).filter(|own| !own.is_empty());
+    let units = units.map_or("The deck names no units, so all numbers are in the one set that it uses".into(), |own| {
+        format!("It has {own}")
+    });
     let conventions = format!(
-        "The analysis is {}. {units}. Tension is positive, stress is effective, and pore pressure is positive in compression.",
+        "The analysis is {}. {units}. Tension is positive, stress is effective, and pore pressure is positive in compression. \
+         A key that is \"none\" here, or is derived, is left out of a deck.",
         word(&ANALYSES, deck.analysis)
     );
     let parts = [

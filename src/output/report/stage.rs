@@ -63,7 +63,8 @@ fn forces(model: &Model, stage: &Stage, report: &StageReport) -> String {
     let scaled = if stage.spec.kind == Kind::LimitLoad { ", at a load factor of 1" } else { "" };
     rows.extend(stage.totals.iter().map(|total| row(total.label.clone() + scaled, total.area, total.force)));
     rows.extend(report.last.reactions.iter().map(|(name, force)| row(format!("reaction of {name}"), None, *force)));
-    table(rows)
+    let shared = "A node that two groups hold counts in the reaction of each, so these need not add up to the loads.";
+    table(rows) + &if report.last.reactions.len() > 1 { paragraph("aside", shared) } else { String::new() }
 }
 
 fn is_wet(model: &Model, stage: &Stage) -> bool {

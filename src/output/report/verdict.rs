@@ -3,7 +3,7 @@
 use super::html::{answer, heading, paragraph, table};
 use super::noise::without_noise;
 use crate::analysis::Status;
-use crate::deck::{KINDS, word};
+use crate::deck::{Apply, Case, Deck, KINDS, word};
 use crate::model::Model;
 use crate::output::design::{self, Finding, Verdict};
 use crate::output::record::MAX_SECTIONS;
@@ -52,19 +52,28 @@ fn overview(model: &Model, summary: &Summary, drawn: &[usize]) -> String {
     table(rows)
 }
 
+/// Lists the design strength of each material that a case weakens.
+fn strengths(deck: &Deck, case: &Case) -> String {
+    let materials = deck.materials.iter().filter(|own| own.reduce && own.law.traits.yields);
+    let strengths = materials.map(|own| format!("`{}`: {}", own.name.text, wording::design_strength(case, own)));
+    strengths.collect::<Vec<_>>().join("; ")
+}
+
 pub fn head(model: &Model, summary: &Summary) -> String {
     let deck = &model.deck;
     let own_case = deck.case.iter().map(|case| {
-        paragraph(
-            "case",
-            &format!("This is the design case `{}`, with these partial factors. {}.", case.name, case.describe()),
-        )
+        let later = (case.apply == Apply::AtEachStage).then(|| {
+            format!(" The tables have characteristic values. The design strengths are {}.", strengths(deck, case))
+        });
+        let factors =
+            format!("This is the design case `{}`, with these partial factors. {}.", case.name, case.describe());
+        paragraph("case", &(factors + &later.unwrap_or_default()))
     });
     let waiting = (!deck.cases.is_empty()).then(|| paragraph("warning", "the design cases have not been solved"));
     let warnings = summary.error.iter().cloned().chain(summary.warnings(model)).map(|text| paragraph("warning", &text));
-    let doubt = wording::unknown_error(model, &summary.stages).map(|text| paragraph("aside", text));
+    let doubt = wording::unknown_error(model, &summary.stages).map(|text| paragraph("warning", text));
     let cases = format!("{}{}{}", CASES[0], waiting.unwrap_or_default(), CASES[1]);
-    own_case.chain([answers(model, summary)]).chain(doubt).chain(warnings).chain([cases]).collect()
+    own_case.chain([answers(model, summary)]).chain(warnings).chain(doubt).chain([cases]).collect()
 }
 
 pub fn stages(model: &Model, summary: &Summary, drawn: &[usize]) -> String {
@@ -89,12 +98,10 @@ pub fn with_verdicts(page: &str, model: &Model, runs: &[Verdict]) -> String {
         unsolved.map(|case| paragraph("warning", &format!("the design case `{}` was not solved", case.name)));
     let mut factors = heading(&["Case", "Partial factors", "Design strengths", "Its own record"]);
     factors.extend(model.deck.cases.iter().map(|case| {
-        let materials = model.deck.materials.iter().filter(|own| own.reduce && own.law.traits.yields);
-        let strengths = materials.map(|own| format!("`{}`: {}", own.name.text, wording::design_strength(case, own)));
         vec![
             case.name.clone(),
             case.describe(),
-            strengths.collect::<Vec<_>>().join("; "),
+            strengths(&model.deck, case),
             format!("design-{}/report.html", case.name),
         ]
     }));
@@ -105,8 +112,8 @@ pub fn with_verdicts(page: &str, model: &Model, runs: &[Verdict]) -> String {
         table(design::rows(model, runs, MAX_MEMBERS)),
         paragraph(
             "aside",
-            "A case holds if every stage stands and every factor, less its mesh error, is at least 1. \
-            Forces are the greatest in any stage that stands. The rest of this record has characteristic values."
+            "A case holds if every stage stands, no member yields, and every factor is at least 1 once its mesh error, or 10% \
+             if that is not known, is taken off. Forces are the greatest in any stage that stands. The rest of this record has characteristic values."
         ),
         table(factors),
         CASES[1]

@@ -3,22 +3,21 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use super::labels::Labels;
 use super::{peak, words};
 use crate::analysis::stations::{Piece, Spans};
+use crate::deck::Quantity;
 use crate::model::Model;
-use crate::output::report::escape;
 use crate::output::wording::rounded;
-use crate::tensor::{Vec3, add_scaled, bounds, mean, norm, padded, sub};
+use crate::tensor::{Vec3, add_scaled, bounds, mean};
 use crate::text::abridged;
 
 const TITLES: [&str; 6] =
     ["Axial force, positive in tension", "Shear", "Moment", "Deflection", "Hoop force", "Hoop moment"];
 /// The size of a figure, the margin of its members, and the offset of the greatest value, in pixels.
 const SIZE: [f64; 2] = [1000.0, 680.0];
-const MARGIN: f64 = 130.0;
+const MARGIN: f64 = 140.0;
 const OFFSET: f64 = 90.0;
-/// The room that a letter of a label takes.
-const LETTER: [f64; 2] = [15.5, 40.0];
 const LEVELS: usize = 16;
 const MOST_LABELS: usize = 8;
 
@@ -56,24 +55,9 @@ impl View {
     }
 }
 
-fn path(points: impl IntoIterator<Item = Vec3>) -> String {
+pub fn path(points: impl IntoIterator<Item = Vec3>) -> String {
     let places: Vec<String> = points.into_iter().map(|[x, y, _]| format!("{x:.0} {y:.0}")).collect();
     format!("M{}", places.join(" "))
-}
-
-/// Returns the centre of a label for a `spot`, which reaches `half` its size each way. It is clear of those that are
-/// `taken`, and of as many of the `crowded` places as it can be.
-fn place_label(spot: Vec3, half: [f64; 2], taken: &[(Vec3, [f64; 2])], crowded: &[Vec3]) -> Vec3 {
-    let places =
-        (-12..=12).flat_map(|row| [-1.0, 0.0, 1.0].map(|side| [side * (half[0] + 24.0), f64::from(row) * LETTER[1]]));
-    let within = |by: [f64; 2]| padded(&[0, 1].map(|k| (spot[k] + by[k]).min(SIZE[k] - half[k]).max(half[k])));
-    let cost = |at: &Vec3| {
-        let meets = |other: Vec3, reach: [f64; 2]| (0..2).all(|k| (other[k] - at[k]).abs() < half[k] + reach[k]);
-        let hidden = crowded.iter().chain([&spot]).any(|&own| meets(own, [6.0; 2]));
-        let clashes = taken.iter().filter(|own| meets(own.0, own.1)).count();
-        1e6 * clashes as f64 + 300.0 * f64::from(hidden) + (at[1] - spot[1]).abs() + 0.05 * (at[0] - spot[0]).abs()
-    };
-    places.map(within).min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap_or(spot)
 }
 
 /// Draws the quantity `k`, or nothing if no member has any.
@@ -135,30 +119,22 @@ fn figure(
         areas.extend(has(piece).then(|| path(side(0).chain(side(1).rev())) + "z"));
     }
     _ = write!(svg, "<path class='diagram' d='{areas}'/><path class='member' d='{lines}'/>");
-    let (mut labels, mut taken): (Vec<_>, Vec<_>) =
-        (ends.into_values().filter(|own| share(own.1, own.0).abs() > 0.05).collect(), Vec::new());
-    labels.sort_by(|a, b| share(b.1, b.0).abs().total_cmp(&share(a.1, a.0).abs()));
-    let along = |piece: &&Piece| {
-        let [from, to] = [0, 1].map(|a| beside(piece, a, 0.0));
-        let count = (norm(sub(to, from)) / 12.0).ceil().max(1.0);
-        (0..=count as usize).map(move |k| add_scaled(from, k as f64 / count, sub(to, from)))
+    let mut peaks: Vec<_> = ends.into_values().filter(|own| share(own.1, own.0).abs() > 0.05).collect();
+    peaks.sort_by(|a, b| share(b.1, b.0).abs().total_cmp(&share(a.1, a.0).abs()));
+    let label = |(value, piece, a): (f64, &Piece, usize)| {
+        let (own, middle) = (structure(piece), mean(piece.stations.iter().map(|own| view.pixel(own.position))));
+        let text = format!("{} {}", abridged(&own.name.text, 16), words::with_unit(model, own, k, rounded(value, 4)));
+        (if own.kind() == "anchor" { middle } else { beside(piece, a, value) }, text)
     };
-    let crowded: Vec<Vec3> = pieces.iter().step_by(pieces.len().div_ceil(400)).flat_map(along).collect();
-    for (value, piece, a) in labels.into_iter().take(MOST_LABELS) {
-        let middle = mean(piece.stations.iter().map(|own| view.pixel(own.position)));
-        let spot @ [x, y, _] = if structure(piece).kind() == "anchor" { middle } else { beside(piece, a, value) };
-        let text = format!(
-            "{} {}",
-            abridged(&structure(piece).name.text, 16),
-            words::with_unit(model, structure(piece), k, rounded(value, 4))
-        );
-        let half = [0.5 * LETTER[0] * text.chars().count() as f64, 0.5 * LETTER[1]];
-        let at = place_label(spot, half, &taken, &crowded);
-        let nearest = [x.clamp(at[0] - half[0], at[0] + half[0]), y.clamp(at[1] - half[1], at[1] + half[1]), 0.0];
-        _ = write!(svg, "<path class='leader' d='{}'/><circle cx='{x:.0}' cy='{y:.0}' r='5'/>", path([spot, nearest]));
-        _ = write!(svg, "<text x='{:.0}' y='{:.0}'>{}</text>", at[0], at[1] + 9.0, escape(&text));
-        taken.push((at, half));
+    let labels: Vec<(Vec3, String)> = peaks.into_iter().take(MOST_LABELS).map(label).collect();
+    let members = pieces.iter().step_by(pieces.len().div_ceil(400)).map(|piece| [0, 1].map(|a| beside(piece, a, 0.0)));
+    let mut sheet = Labels::new(SIZE, members.chain(labels.iter().map(|own| [own.0; 2])));
+    if !view.is_solid {
+        let titles = ["x", "y"].map(|axis| model.deck.heading(axis, Quantity::Length));
+        sheet.axes(titles, view.pixel([0.0; 3]), view.scale);
     }
+    labels.iter().for_each(|(spot, text)| sheet.point_at(*spot, text));
+    svg += &sheet.svg;
     let how = match (pieces.iter().any(|piece| piece.is_shell), k) {
         (true, _) => "; its size on shells runs from purple at zero to yellow at the greatest",
         (_, 2) if !view.is_solid => ", drawn on the side in tension",

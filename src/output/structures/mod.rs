@@ -1,6 +1,7 @@
 //! The results of structures: `structures.csv`, `structures.vtu`, the report's diagrams, and words and summaries.
 
 mod diagram;
+mod labels;
 pub mod summary;
 mod table;
 mod vtu;

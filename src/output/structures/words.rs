@@ -64,7 +64,7 @@ pub fn ranges(model: &Model, extremes: &Extremes) -> [String; 6] {
 pub fn state(structure: &Structure, extremes: &Extremes) -> String {
     let words = [
         (Condition::Yielded, "has yielded"),
-        (Condition::Slipping, "slips"),
+        (Condition::Slipping, if extremes.is_loose { "slips from end to end" } else { "slips in places" }),
         (Condition::Slack, if structure.is_interface() { "opens" } else { "is slack in places" }),
     ];
     words.iter().filter(|own| extremes.conditions.contains(&own.0)).map(|own| own.1).collect::<Vec<_>>().join(" and ")
@@ -120,7 +120,7 @@ pub fn keys(model: &Model, structure: &Structure) -> Vec<String> {
     };
     let number =
         |key: &str, value: f64| if value.is_finite() { written(key, exact(value)) } else { format!("{key} = none") };
-    let dim = model.domain.dim();
+    let (dim, automatic) = (model.domain.dim(), |key: &str| format!("{key} from the ground's cells"));
     let mut parts: Vec<String> = structure.groups().iter().map(|group| format!("group = {}", group.text)).collect();
     let mut place = |row: &Row| {
         parts.push(format!("from {} to {}", show_place(&row.ends[0][0][..dim]), show_place(&row.ends[0][1][..dim])));
@@ -134,13 +134,13 @@ pub fn keys(model: &Model, structure: &Structure) -> Vec<String> {
             let numbers = [
                 ("ea", own.ea),
                 ("ei", own.ei),
-                ("thickness", show(own.thickness()).parse().unwrap_or(f64::NAN)),
                 ("poisson", own.poisson),
                 ("weight", plate.weight),
                 ("plastic_axial", own.strength[0]),
                 ("plastic_moment", own.strength[1]),
             ];
-            numbers.map(|(key, value)| number(key, value)).into_iter().chain(hinges).collect()
+            let thickness = written("thickness", show(own.thickness())) + " (derived)";
+            numbers.map(|(key, value)| number(key, value)).into_iter().chain([thickness]).chain(hinges).collect()
         }
         Member::Geogrid(grid) => vec![number("ea", grid.ea), number("strength", grid.strength)],
         Member::Anchor(anchor) => {
@@ -161,9 +161,9 @@ pub fn keys(model: &Model, structure: &Structure) -> Vec<String> {
             let numbers = [("ea", bar.section.ea), ("capacity", bar.section.strength[0])]
                 .into_iter()
                 .chain(shaft.into_iter().flatten());
-            let numbers = numbers
-                .chain(bar.bond_stiffness.map(|own| ("bond_stiffness", own)))
-                .map(|(key, value)| number(key, value));
+            let stiffness =
+                bar.bond_stiffness.map_or_else(|| automatic("bond_stiffness"), |own| number("bond_stiffness", own));
+            let numbers = numbers.map(|(key, value)| number(key, value)).chain([stiffness]);
             let head = bar.head.map(|head| format!("head = {head:?}").to_lowercase());
             numbers.chain([bond, format!("reduce = {}", bar.reduce)]).chain(head).collect()
         }
@@ -180,16 +180,16 @@ pub fn keys(model: &Model, structure: &Structure) -> Vec<String> {
                     ]
                 }
             };
-            let side = own.side.as_ref().map(|side| match side {
-                Side::Toward(way) => format!("side toward {}", show_point(&way[..dim])),
-                Side::Region(name) => format!("side = {}", name.text),
-            });
-            let stiffness = ["normal_stiffness", "shear_stiffness"]
-                .into_iter()
-                .zip(own.stiffness)
-                .filter_map(|(key, own)| Some(number(key, own?)));
-            let more =
-                own.is_permeable.map(|own| format!("permeable = {own}")).into_iter().chain(side).chain(stiffness);
+            let side = match &own.side {
+                Some(Side::Toward(way)) => format!("side toward {}", show_point(&way[..dim])),
+                Some(Side::Region(name)) => format!("side = {}", name.text),
+                None => "on both sides of any plate".into(),
+            };
+            let stiffness = ["normal_stiffness", "shear_stiffness"].into_iter().zip(own.stiffness);
+            let stiffness = stiffness.map(|(key, own)| own.map_or_else(|| automatic(key), |own| number(key, own)));
+            let flow =
+                own.is_permeable.map_or("watertight where a plate is".into(), |own| format!("permeable = {own}"));
+            let more = [side, flow].into_iter().chain(stiffness);
             grip.into_iter().chain([number("tension_cutoff", own.cutoff)]).chain(more).collect()
         }
     };

@@ -51,7 +51,7 @@ pub fn conventions(deck: &Deck) -> impl Iterator<Item = String> {
 }
 
 /// Names the units that the deck gives, if it gives any.
-pub fn units(deck: &Deck) -> Option<String> {
+fn units(deck: &Deck) -> Option<String> {
     let named = [
         ("length", Quantity::Length),
         ("force", Quantity::Force),

@@ -2,7 +2,7 @@
 
 mod input;
 
-pub use input::{conventions, derived, design_strength, flow, ground, material, units};
+pub use input::{conventions, derived, design_strength, flow, ground, material};
 
 use super::{structures, water};
 use crate::analysis::{LEAST_LOAD, StageReport, Status};

@@ -130,7 +130,8 @@ function describeSlip({ entry, exit, deepest, depth, isClosed, parts }) {
     others = parts.length > 1 ? ` It is the greatest of ${parts.length} parts.` : "";
   return (
     `The slip surface ${ends}. It is deepest at ${writtenPlace(deepest, step)}, ` +
-    `${withUnit(written(depth, step), UNITS.length)} straight below the top of the ground.${others}`
+    `${withUnit(written(depth, step), UNITS.length)} straight below the top of the ground. (The depth of the ` +
+    `mechanism is that from the nearest free face.)${others}`
   );
 }
 

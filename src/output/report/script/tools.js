@@ -83,6 +83,8 @@ function layOut() {
   changed();
 }
 
+// The title stands at the foot of each printed page.
+document.documentElement.style.setProperty("--title", JSON.stringify(document.title.slice(0, 110)));
 addGeometry();
 document.querySelectorAll("[data-stage]").forEach(row => addStage(/** @type {HTMLElement} */ (row)));
 layOut();
