@@ -114,7 +114,7 @@ fn follow_curve<'a, B: Backend>(
         let load_factor = if control == Control::Load { curve[curve.len() - 1][1].max(LEAST_LOAD) } else { 1.0 };
         loading.aim_at(problem, &journal.progress, load_factor)?;
         loading.set_weight(problem, curve.iter().fold(0.0, |most, point| point[1].max(most)))?;
-        let request = WorkStep { control, first, is_search: true, work_left, displacement_left };
+        let request = WorkStep { control, first, is_search: true, may_leap: true, work_left, displacement_left };
         match stepper.step(problem, loading, journal, request)? {
             (Convergence::Converged, factor) if factor >= highest => {
                 return Ok(report_no_collapse(journal, control, highest));

@@ -34,6 +34,8 @@ const QUICK_ATTEMPTS: [(f64, bool, usize); 4] = [(0.0, true, 10), (0.0, false, 1
 const EARLY_ATTEMPT: (f64, bool, usize) = (0.0, true, 16);
 /// After this many failed attempts within a step, associated flow is asked whether the step can be taken at all.
 const DOUBTFUL: usize = 8;
+/// A step of work that passes its goal, and finds no equilibrium there, is aimed at it again this many times.
+const MAX_AIMS: usize = 3;
 /// Strength reduction looks for no factor below this.
 pub const LOWEST_FACTOR: f64 = 0.01;
 
@@ -245,14 +247,30 @@ impl<B: Backend> LoadControl<B> {
         goal: f64,
     ) -> Result<(Convergence, f64)> {
         let (from, first) = (journal.position().load_factor, journal.position().load_step);
-        loading.aim_at(problem, &journal.progress, goal)?;
-        let step =
-            WorkStep { control: Control::Load, first, is_search: false, work_left: None, displacement_left: None };
-        let (mut convergence, reached) = self.by_work.step(problem, loading, journal, step)?;
-        if convergence == Convergence::Converged && reached >= goal {
-            problem.backend.scale(&mut problem.increment, (goal - from) / (reached - from))?;
-            convergence = self.solve_at(problem, loading, journal, goal, 0.0, Limits::FIXED_LOAD)?;
-        }
+        let mut aims = 0;
+        let (convergence, reached) = loop {
+            loading.aim_at(problem, &journal.progress, goal)?;
+            // A load stage leaps only once associated flow has failed to show a collapse, and not while it aims at its goal.
+            let may_leap = journal.position().is_bounded && aims == 0;
+            let (work_left, displacement_left) = (None, None);
+            let step =
+                WorkStep { control: Control::Load, first, is_search: false, may_leap, work_left, displacement_left };
+            let (convergence, reached) = self.by_work.step(problem, loading, journal, step)?;
+            if convergence != Convergence::Converged || reached < goal {
+                break (convergence, reached);
+            }
+            let share = (goal - from) / (reached - from);
+            problem.backend.scale(&mut problem.increment, share)?;
+            let convergence = self.solve_at(problem, loading, journal, goal, 0.0, Limits::FIXED_LOAD)?;
+            if convergence != Convergence::Failed || aims == MAX_AIMS {
+                break (convergence, reached);
+            }
+            // The ground has carried more than the goal, so a step of work that ends nearer to it is tried instead.
+            let position = journal.position();
+            let [end, _] = position.curve.pop().expect("the step is on the curve");
+            position.work_step = share * (end - position.curve[position.curve.len() - 1][0]);
+            aims += 1;
+        };
         let (factor, position) = (reached.min(goal), journal.position());
         if convergence == Convergence::Converged {
             (position.load_factor, position.last_load_step) = (factor, (factor - from).max(0.0));

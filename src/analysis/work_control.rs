@@ -39,6 +39,8 @@ pub struct WorkStep {
     pub first: f64,
     /// Whether the step is part of the search for a factor, and not of the way to a stage's loads.
     pub is_search: bool,
+    /// Whether steps that have stalled may give way to long ones.
+    pub may_leap: bool,
     /// How much more work the stage's full loads may do, if there is a limit.
     pub work_left: Option<f64>,
     /// How much further any node may move, if there is a limit.
@@ -82,9 +84,7 @@ impl<B: Backend> WorkControl<B> {
         let local_reference = if control == Control::Load { problem.criterion.local_reference } else { 0.0 };
         let references = (problem.criterion.reference, local_reference);
         // Non-associated flow can make the path turn back. No short step follows that, but a long one lands beyond it.
-        // A load stage leaps only once associated flow has failed to show a collapse.
-        let may_leap =
-            !problem.is_symmetric() && (loading.stage.spec.seeks_collapse() || journal.position().is_bounded);
+        let may_leap = request.may_leap && !problem.is_symmetric();
         let (mut leaps, mut has_stalled) = (LEAPS.into_iter(), false);
         let is_first = curve.len() == 1 && journal.position().failures == 0;
         let refinement = journal.progress.refinement.as_ref().filter(|_| is_first && request.is_search);

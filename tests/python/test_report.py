@@ -193,7 +193,7 @@ def test_the_slip_surface_is_the_circle_of_an_undrained_slope_and_is_saved(visit
     """
     page = visit(slope)
     said = page.texts(".slip")[0]
-    entry, exit, deepest = [np.array(own.split(","), dtype=float) for own in re.findall(r"\((.*?)\)", said)]
+    entry, exit, deepest = [np.array(own.split(","), dtype=float) for own in re.findall(r"at \((.*?)\)", said)]
     assert entry[1] == pytest.approx(7.46, abs=0.01) and exit == pytest.approx([2, 0], abs=0.1)
     page.run("arguments[0].scrollIntoView({ block: 'center' })", page.all(".slip a")[0])
     page.click(".slip a")

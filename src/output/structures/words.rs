@@ -1,7 +1,7 @@
 //! Structures in words, for the terminal and the report alike.
 
 use crate::analysis::stations::{Condition, Extremes};
-use crate::deck::{Deck, Grip, Member, Name, Quantity, Row, Side, StageSpec, Structure, exact};
+use crate::deck::{Deck, Grip, Member, Name, Quantity, Row, Side, StageSpec, Structure, entry, exact};
 use crate::model::Model;
 use crate::output::wording::rounded;
 use crate::text::{show, show_place, show_point};
@@ -126,6 +126,8 @@ pub fn keys(model: &Model, structure: &Structure) -> Vec<String> {
         parts.push(format!("from {} to {}", show_place(&row.ends[0][0][..dim]), show_place(&row.ends[0][1][..dim])));
         let last = show_place(&row.ends[row.ends.len() - 1][0][..dim]);
         parts.extend((row.ends.len() > 1).then(|| format!("{} of them, the last from {last}", row.ends.len())));
+        let keys = entry(&model.deck.resolved, structure.kind()).and_then(|own| own.get(&structure.name.text));
+        parts.extend(keys.and_then(|own| entry(own, "repeat")).map(|own| format!("repeat = {own}")));
         parts.extend(row.spacing.map(|spacing| number("spacing", spacing)));
     };
     let rest = match &structure.member {

@@ -178,7 +178,7 @@ class Overlay {
     return this.camera.project(point.map((x, i) => x + (length / this.camera.scale) * direction[i]));
   }
 
-  /** Draws the structures and the water table. @param {Marks} marks */
+  /** Draws the water table and the structures, which are dashed where a solid hides them. @param {Marks} marks */
   lines({ members = [], table = [] }) {
     /** @param {number[][]} line */
     const pixels = line => line.map(place => this.camera.project(fromPlace(place)));
@@ -186,6 +186,7 @@ class Overlay {
     const isSeen = ends => sketch.dim === 2 || ends.every(end => this.isInSight(fromPlace(end)));
     this.stroke([pixels(table)], INK.water, 1.3, [6, 3]);
     if (sketch.dim === 2) this.stroke(members.map(pixels), "#fff", 3.2);
+    else this.stroke(members.filter(ends => !isSeen(ends)).map(pixels), "#1c202466", 0.8, [3, 2]);
     this.stroke(members.filter(isSeen).map(pixels), INK.text, sketch.dim === 2 ? 1.8 : 0.8);
   }
 
