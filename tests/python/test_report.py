@@ -206,11 +206,12 @@ def test_the_slip_surface_is_the_circle_of_an_undrained_slope_and_is_saved(visit
     assert heading == ["part", "x [m]", "y [m]"] and [x[0], y[0]] == pytest.approx(entry, abs=0.01)
     # The weight on the circle that fits the points is held by the strength along it, at the factor that was found.
     a, b, c = np.linalg.lstsq(np.c_[2 * x, 2 * y, np.ones_like(x)], x**2 + y**2)[0]
-    radius, columns = np.sqrt(c + a**2 + b**2), np.linspace(x[0], x[-1], 4001)
+    radius = np.sqrt(c + a**2 + b**2)
+    columns = np.linspace(a - np.sqrt(radius**2 - (b - 7.4641) ** 2), x[-1], 4001)
     base = b - np.sqrt(radius**2 - (columns - a) ** 2)
     heights = np.interp(columns, [0, 2], [7.4641, 0]) - base
     length = np.hypot(np.diff(columns), np.diff(base)).sum()
-    factor = 40 * length * radius / (20 * np.mean(heights * (a - columns)) * (x[-1] - x[0]))
+    factor = 40 * length * radius / (20 * np.mean(heights * (a - columns)) * np.ptp(columns))
     # Just under the crest a wedge sinks, and leaves the circle.
     assert np.abs(np.hypot(x - a, y - b) - radius)[y < 6].max() < 0.15
     assert factor == pytest.approx(float(page.texts(".answer b")[0].split()[3]), rel=0.03)

@@ -147,7 +147,7 @@ pub fn section(model: &Model, is_simplified: bool) -> String {
     });
     let conventions = format!(
         "The analysis is {}. {units}. Tension is positive, stress is effective, and pore pressure is positive in compression. \
-         A key that is \"none\" here, or is derived, is left out of a deck.",
+         A parameter of a material or a structure that is \"none\", or is derived, is left out of a deck.",
         word(&ANALYSES, deck.analysis)
     );
     let parts = [

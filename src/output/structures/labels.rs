@@ -8,7 +8,7 @@ use crate::tensor::{Vec3, add_scaled, norm, padded, sub};
 use crate::text::show_place;
 
 /// The room that a letter takes, and the least between two ticks along each axis, in pixels.
-const LETTER: [f64; 2] = [15.5, 40.0];
+const LETTER: [f64; 2] = [16.0, 44.0];
 const TICKS: [f64; 2] = [130.0, 60.0];
 
 /// The centre of a text, and how far it reaches each way.
