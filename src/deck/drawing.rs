@@ -15,7 +15,7 @@ use super::positions::GroupKeys;
 use super::reader::by_hand;
 use super::schema::curve;
 use super::stage::StageSpec;
-use super::structure::{Member, Structure};
+use super::structure::Structure;
 use super::values::Placed;
 use crate::error::Result;
 use crate::mesh::drawing::dxf::Dxf;
@@ -162,25 +162,18 @@ impl Plan<'_> {
         let own = name.text.to_lowercase();
         let is_named =
             |other: &Name| other.unsliced().into_iter().chain([&*other.text]).any(|text| text.to_lowercase() == own);
-        // A circle that is dug is a tunnel, though `all` covers it.
-        let has_material = self
-            .materials
-            .iter()
-            .flat_map(|own| &own.regions)
-            .any(|own| is_named(own) || (own.text.eq_ignore_ascii_case("all") && keys.circle.is_none()));
-        match keys.hole {
-            true => Role::Hole,
-            false
-                if !has_material
-                    && self
-                        .stages
-                        .iter()
-                        .flat_map(|stage| stage.remove.iter().chain(stage.materials.iter().map(|own| &own.0)))
-                        .any(is_named) =>
-            {
-                Role::Overlay
-            }
-            false => Role::Ground,
+        let covered = || self.materials.iter().flat_map(|own| &own.regions);
+        let mut changed =
+            self.stages.iter().flat_map(|stage| stage.remove.iter().chain(stage.materials.iter().map(|own| &own.0)));
+        if keys.hole {
+            Role::Hole
+        } else if covered().any(is_named) || !changed.any(is_named) {
+            Role::Ground
+        } else if keys.circle.is_none() && covered().any(|own| own.text.eq_ignore_ascii_case("all")) {
+            // A circle that is dug is a tunnel, though `all` covers it.
+            Role::Doubtful
+        } else {
+            Role::Overlay
         }
     }
 
@@ -224,12 +217,7 @@ impl Plan<'_> {
         marks.extend(toes);
         let (mut joints, mut points) = (Vec::new(), Vec::new());
         for Structure { name, member } in self.structures {
-            let ends = match member {
-                Member::Anchor(own) => &own.row.ends,
-                Member::Bar(own) => &own.row.ends,
-                _ => continue,
-            };
-            for &end in ends.as_flattened() {
+            for &end in member.bars().as_flattened() {
                 let point = Point::from([end[0], end[up]]);
                 if curves.iter().any(|curve| curve.distance(point) < 1e-9 * curve.length()) {
                     joints.push(end);

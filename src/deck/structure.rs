@@ -156,6 +156,16 @@ pub enum Member {
     Interface(Interface),
 }
 
+impl Member {
+    /// Returns the ends of each anchor, bolt or pile. Other members have none.
+    pub fn bars(&self) -> &[[Vec3; 2]] {
+        match self {
+            Self::Anchor(Anchor { row, .. }) | Self::Bar(Bar { row, .. }) => &row.ends,
+            _ => &[],
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Structure {
     pub name: Name,

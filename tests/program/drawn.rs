@@ -56,6 +56,24 @@ fn a_pit_with_no_material_keeps_the_soils_that_it_crosses_and_a_box_is_followed(
 }
 
 #[test]
+fn a_pit_that_all_turns_into_ground_is_warned_of() {
+    let site = Site::with(
+        "analysis = 'plane-strain'
+        region.ground.polygon = [[0, 0], [10, 0], [10, 5], [0, 5]]
+        material.soil = { model = 'elastic', young = 2e4, poisson = 0.3, unit_weight = 20, regions = 'all' }
+        stage = [{}, { remove = 'pit' }]",
+    );
+    let warns = |[low, high]: [u32; 2], regions: &str| {
+        let pit = format!("region.pit={{ polygon = [[3, {low}], [6, {low}], [6, {high}], [3, {high}]] }}");
+        site.run(&[&pit, &format!("material.soil.regions={regions}")]).exits(0);
+        site.summary()["warnings"].to_string().contains("`pit` reaches beyond the ground")
+    };
+    assert!(warns([3, 7], "all"));
+    assert!(!warns([3, 5], "all") && !warns([5, 7], "all"));
+    assert!(!warns([3, 7], "ground") && !warns([3, 7], "['ground', 'pit']"));
+}
+
+#[test]
 fn an_untidy_drawing_gives_the_clean_result() {
     let site = Site::with(SLOPE);
     let clean = results(&site, &[]);

@@ -274,13 +274,16 @@ def test_the_users_text_stays_text_and_no_markdown_shows(visit):
         assert "`" not in "".join(page_text)
 
 
-def test_a_dam_has_its_flow_net_and_a_clay_its_settlement_against_time(visit):
+def test_a_dam_has_its_flow_net_and_a_clay_its_settlement_against_time(visit, solved):
     page = visit("dam")
-    for name in ["equal", "flow"]:
-        assert page.all(f".net path.{name}")[0].get_attribute("d").count("M") > 100
-    # The picture is 4000 across, and the surface passes x = 5 at a height of 8.03.
-    points = re.findall(r"M(\d+) (\d+)", page.all(".net path.surface")[0].get_attribute("d"))
-    assert min(int(y) for x, y in points if abs(int(x) - 2000) < 60) == pytest.approx(400 * (10 - 8.03), abs=100)
+    net = page.run("return data.stages[0].net")
+    assert len(net["equal"]) > 100 and len(net["flow"]) > 100
+    surface = net["origin"][:2] + net["step"] * np.reshape(net["surface"], (-1, 2))
+    assert surface[np.abs(surface[:, 0] - 5) < 0.15, 1].max() == pytest.approx(8.03, abs=0.25)
+    node, head = page.figure(".net").read(-60, 150)[1]
+    grid = list(steps(solved("dam") / "results.vtkhdf"))[-1]
+    distances = np.hypot(*(positions(grid)[:, :2] - node).T)
+    assert distances.min() < 1e-3 and head == pytest.approx(at_points(grid, "head")[distances.argmin()], abs=2e-3)
     page = visit("terzaghi")
     assert any("Against time" in text and "settlement" in text for text in page.texts("section"))
     assert page.figure("[data-kind=consolidation] .field", 1).chosen() == "excess pore pressure"

@@ -6,12 +6,12 @@ use spade::Triangulation as _;
 
 use super::arrangement::{Arrangement, Piece, tree_of};
 use super::curve::{Point, left_of};
-use super::layout::Fill;
+use super::layout::{Effect, Fill};
 use super::paths::{Owner, Path};
 use super::triangulation::{Face, Triangulation, position};
-use super::{Drawing, Figure, Role};
+use super::{Drawing, Figure, Region, Role};
 use crate::error::{Error, Result};
-use crate::text::{show, show_place};
+use crate::text::{excerpt, show, show_place};
 
 /// Air between two regions is a crack if it is narrower than this share of its length.
 const CRACK: f64 = 0.02;
@@ -55,14 +55,15 @@ pub fn check_regions<'a>(
     drawing: &Drawing,
     paths: &[Path],
     fills: impl Iterator<Item = &'a Fill>,
-    has_acted: &[bool],
+    effects: &[Effect],
 ) -> Result<()> {
+    let has_acted = |region: usize| effects[region].covers_ground || effects[region].adds_ground;
     let mut is_left: Vec<bool> = drawing.regions.iter().map(|region| region.role == Role::Hole).collect();
     fills.filter_map(|fill| fill.regions()).flatten().for_each(|region| is_left[region] = true);
-    let Some(region) = (0..is_left.len()).find(|&region| !has_acted[region] || !is_left[region]) else { return Ok(()) };
+    let Some(region) = (0..is_left.len()).find(|&region| !has_acted(region) || !is_left[region]) else { return Ok(()) };
     let at =
         place(paths.iter().find(|path| path.region() == Some(region)).expect("a region has a path").curves[0].ends[0]);
-    Err(if has_acted[region] {
+    Err(if has_acted(region) {
         of_region(drawing, region, format!("at {at} is wholly covered by later ones")).remedy(
             "a later region is cut out of the earlier ones: draw the larger first, and layers from the top down",
         )
@@ -70,6 +71,15 @@ pub fn check_regions<'a>(
         of_region(drawing, region, format!("at {at} takes in none of the ground that is drawn before it"))
             .remedy("check its coordinates, and draw it after the ground that it divides")
     })
+}
+
+/// Words the warning for a pit that is drawn too large, and so adds ground.
+pub fn overhang(region: &Region) -> String {
+    format!(
+        "the region `{}` reaches beyond the ground drawn before it, and `regions = \"all\"` makes all of it ground until it \
+         is dug; if it is a pit, draw it within the ground or name the materials' regions, and if it is fill, name it in a material",
+        excerpt(&region.name)
+    )
 }
 
 /// Returns which faces can be reached from one without a change between ground and no ground.

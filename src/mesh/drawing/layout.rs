@@ -35,7 +35,7 @@ impl Fill {
             (Role::Overlay, ground) => ground.map(|[own, _]| Self::Ground([own, index])),
             (_, None) if region.is_layer() => None,
             (Role::Hole, _) => Some(Self::Hole),
-            (Role::Ground, _) => Some(Self::Ground([index; 2])),
+            (Role::Ground | Role::Doubtful, _) => Some(Self::Ground([index; 2])),
         }
     }
 }
@@ -52,9 +52,18 @@ pub struct Layout {
     pub starts: Vec<Option<u32>>,
     /// The area of each fill of ground, with arcs as their chords.
     pub areas: std::collections::BTreeMap<Fill, f64>,
+    /// The doubtful regions that lie partly on earlier ground, and partly in the air.
+    pub overhanging: Vec<usize>,
 }
 
-/// Returns the fill of each face, and whether each region has covered any ground.
+/// What a region has changed.
+#[derive(Clone, Copy, Default)]
+pub struct Effect {
+    pub covers_ground: bool,
+    pub adds_ground: bool,
+}
+
+/// Returns the fill of each face, and the effect of each region.
 ///
 /// It spreads from outside, and enters or leaves an outline at each piece of it. So no rounding can misplace a face.
 fn flood(
@@ -62,15 +71,16 @@ fn flood(
     paths: &[Path],
     pieces: &[Piece],
     triangulation: &Triangulation,
-) -> (Vec<Option<Fill>>, Vec<bool>) {
-    let (mut fills, mut has_acted) =
-        (vec![None; triangulation.delaunay.num_all_faces()], vec![false; drawing.regions.len()]);
+) -> (Vec<Option<Fill>>, Vec<Effect>) {
+    let (mut fills, mut effects) =
+        (vec![None; triangulation.delaunay.num_all_faces()], vec![Effect::default(); drawing.regions.len()]);
     let mut entries: Vec<(Face, Vec<usize>)> = vec![(triangulation.outside(), Vec::new())];
     while let Some((entry, within)) = entries.pop() {
         let mut fill = Fill::Air;
         for region in within.iter().filter_map(|&path| paths[path].region()) {
             let next = fill.under(drawing, region);
-            has_acted[region] |= next.is_some_and(|next| next.is_ground() || fill.is_ground());
+            effects[region].covers_ground |= next.is_some() && fill.is_ground();
+            effects[region].adds_ground |= next.is_some_and(Fill::is_ground) && !fill.is_ground();
             fill = next.unwrap_or(fill);
         }
         let mut faces = vec![entry];
@@ -97,7 +107,7 @@ fn flood(
             }
         }
     }
-    (fills, has_acted)
+    (fills, effects)
 }
 
 impl Layout {
@@ -105,7 +115,7 @@ impl Layout {
         let Arrangement { points, pieces, starts } = arrangement;
         faults::check_outlines(drawing, paths, arrangement)?;
         let triangulation = Triangulation::new(points, &divide(points, pieces, |_, _| f64::INFINITY))?;
-        let (of_face, has_acted) = flood(drawing, paths, pieces, &triangulation);
+        let (of_face, effects) = flood(drawing, paths, pieces, &triangulation);
         let fill = |face: Face| of_face[face.index()].expect("the flood reaches every face");
         let (mut sides, mut areas) = (vec![[Fill::Air; 2]; pieces.len()], std::collections::BTreeMap::new());
         for face in triangulation.delaunay.inner_faces() {
@@ -115,12 +125,25 @@ impl Layout {
                 *areas.entry(fill(face)).or_default() += 0.5 * (b - a).perp(&(c - a));
             }
         }
-        faults::check_regions(drawing, paths, areas.keys(), &has_acted)?;
+        faults::check_regions(drawing, paths, areas.keys(), &effects)?;
         faults::check_gaps(drawing, &triangulation, &fill, pieces, &sides)?;
         let ground_at = |node: u32| triangulation.faces_at(node).map(fill).find(|fill| fill.is_ground());
         faults::check_marks(drawing, paths, arrangement, &sides, |node| ground_at(node).is_some())?;
 
-        let mut own = Self { points: vec![], pieces: vec![], fills: vec![], lone_fills: vec![], starts: vec![], areas };
+        let overhanging = (0..effects.len())
+            .filter(|&k| {
+                drawing.regions[k].role == Role::Doubtful && effects[k].covers_ground && effects[k].adds_ground
+            })
+            .collect();
+        let mut own = Self {
+            points: vec![],
+            pieces: vec![],
+            fills: vec![],
+            lone_fills: vec![],
+            starts: vec![],
+            areas,
+            overhanging,
+        };
         let mut numbers = vec![None; points.len()];
         let mut keep = |node: u32, lone: Option<Fill>| {
             *numbers[node as usize].get_or_insert_with(|| {

@@ -68,6 +68,8 @@ pub enum Role {
     Ground,
     /// It only names a part of the ground drawn so far, which stays in its own regions too.
     Overlay,
+    /// It is ground, but may have been meant as an overlay: a stage digs it, and only `all` gives it a material.
+    Doubtful,
     Hole,
 }
 
@@ -111,6 +113,7 @@ impl Drawing {
             None => section.quadratic()?,
         };
         mesh.orient()?;
+        mesh.notes.extend(layout.overhanging.iter().map(|&region| faults::overhang(&self.regions[region])));
         Ok(mesh)
     }
 }

@@ -8,7 +8,7 @@ use super::net::flow_net;
 use super::noise::{Noise, OF_LARGEST, cleaned};
 use super::sketch::Sketch;
 use crate::analysis::Snapshot;
-use crate::deck::{Kind, Member};
+use crate::deck::Kind;
 use crate::mesh::{Form, Link};
 use crate::model::{Model, Stage};
 use crate::output::fields::{CellValues, View};
@@ -79,11 +79,7 @@ fn members(model: &Model, stage: &Stage) -> Vec<[Vec3; 2]> {
     let sheets =
         model.ranks().concat(domain.links(&stage.active).map(|own| own.1).filter(is_member).flat_map(edges).collect());
     let rows =
-        structures.iter().zip(&stage.active.structures).filter(|own| *own.1).flat_map(|(own, _)| match &own.member {
-            Member::Anchor(anchor) => &anchor.row.ends[..],
-            Member::Bar(bar) => &bar.row.ends[..],
-            _ => &[],
-        });
+        structures.iter().zip(&stage.active.structures).filter(|own| *own.1).flat_map(|(own, _)| own.member.bars());
     rows.take(MEMBER_PIECES)
         .chain(sheets.iter().step_by(sheets.len().div_ceil(MEMBER_PIECES).max(1)))
         .copied()
@@ -201,7 +197,8 @@ pub fn drawing(model: &Model, sketch: &Sketch, view: &View, snapshot: &Snapshot)
     if model.deck.has_undrained_ground() {
         add("excess pore pressure".into(), Dimension::Stress, &|own| own.water[1]);
     }
-    if stage.water.is_seeping() && stage.water.unit_weight > 0.0 {
+    let has_heads = stage.water.is_seeping() && stage.water.unit_weight > 0.0;
+    if has_heads {
         add("head".into(), Dimension::Length, &|own| own.height + own.water[0] / stage.water.unit_weight);
     }
     add("equivalent plastic strain".into(), Dimension::Strain, &|own| own.plastic[0]);
@@ -209,7 +206,7 @@ pub fn drawing(model: &Model, sketch: &Sketch, view: &View, snapshot: &Snapshot)
     let changed = domain
         .changes_material
         .then(|| BASE64_STANDARD.encode(materials.iter().map(|&own| own as u8).collect::<Vec<_>>()));
-    let net = (stage.spec.kind == Kind::Seepage && model.ranks().is_root()).then(|| {
+    let net = (has_heads && stage.spec.kind == Kind::Seepage && model.ranks().is_root()).then(|| {
         let heads: Vec<f64> = samples.iter().map(|sample| sample.as_ref().map_or(0.0, |own| own.water[2])).collect();
         flow_net(model, stage, (sketch, &materials), &activity, &heads)
     });

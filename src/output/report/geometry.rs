@@ -4,7 +4,7 @@ use super::html::{escape, frame, list, paragraph, part, prose};
 use crate::deck::{Deck, MeshSource, Quantity, entry};
 use crate::mesh::drawing::{Curve, Drawing, Figure, Outline, Point, Role};
 use crate::model::Model;
-use crate::tensor::{AXIS_NAMES, Vec3};
+use crate::tensor::{AXIS_NAMES, Vec3, mean};
 use crate::text::{abridged, show, show_place};
 
 /// No more pieces of one outline than these are listed or drawn, and no more shapes.
@@ -85,7 +85,7 @@ fn drawn(deck: &Deck, drawing: &Drawing) -> Vec<Feature> {
         let (name, is_polygon) = (&region.name, matches!(region.outline, Outline::Rings(_)));
         let kind = match (region.role, is_polygon) {
             (Role::Hole, _) => "hole",
-            (Role::Ground, true) => "region",
+            (Role::Ground | Role::Doubtful, true) => "region",
             (Role::Overlay, true) => "region, of the materials under it",
             (_, false) => "layer, the ground below this",
         };
@@ -168,6 +168,13 @@ fn mesh(model: &Model, is_simplified: bool) -> String {
     paragraph("", &sizes) + &list(keys)
 }
 
+/// Returns the names that the picture pins to places: each probe, and the middle of the first bar in each row.
+fn pins(deck: &Deck) -> String {
+    let bars = deck.structures.iter().filter_map(|own| Some((&own.name, mean(*own.member.bars().first()?))));
+    let all = bars.chain(deck.probes.iter().map(|(name, at)| (name, *at))).take(MAX_SHAPES);
+    serde_json::json!(all.map(|(name, at)| (abridged(&name.text, 24), at)).collect::<Vec<_>>()).to_string()
+}
+
 pub fn parts(model: &Model, is_simplified: bool) -> String {
     let (deck, [low, high]) = (&model.deck, model.domain.mesh.bounds());
     let span = |axis: usize| {
@@ -181,7 +188,8 @@ pub fn parts(model: &Model, is_simplified: bool) -> String {
     let spans: Vec<String> = (0..model.domain.dim()).map(span).collect();
     let extent = paragraph("", &format!("The model has {}. {} is upward.", spans.join(", "), AXIS_NAMES[deck.up]));
     let parameters = Some(written(deck, "parameters")).filter(|own| !own.is_empty()).map_or(String::new(), list);
-    part("Geometry", &format!("{extent}<div class='figures' id='model'></div><div id='shapes'>{}</div>", shapes(deck)))
+    let figure = format!("<div class='figures' id='model' data-pins=\"{}\"></div>", escape(&pins(deck)));
+    part("Geometry", &format!("{extent}{figure}<div id='shapes'>{}</div>", shapes(deck)))
         + &part("Mesh", &mesh(model, is_simplified))
         + &part("Parameters of expressions", &parameters)
 }

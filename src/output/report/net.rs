@@ -3,7 +3,6 @@
 //! A 3D model shows its middle section, and has no lines of flow there, since water crosses that.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -11,18 +10,19 @@ use serde_json::{Value, json};
 use super::sketch::Sketch;
 use crate::analysis::linear_system;
 use crate::backend::cpu::Cpu;
+use crate::deck::Quantity;
 use crate::linear::ScalarSolver;
 use crate::model::{Model, Stage};
 use crate::profile::Profile;
 use crate::sparse::Pattern;
-use crate::tensor::{AXIS_NAMES, bounds};
+use crate::tensor::{AXIS_NAMES, mean};
 use crate::text::show;
 
 /// The falls of head, and the channels of flow, that the net has.
 const FALLS: usize = 12;
 const CHANNELS: usize = 8;
-/// The width of the picture, whose coordinates are whole numbers.
-const WIDTH: f64 = 4000.0;
+/// The ends of lines are stored as whole steps, and the section is this many across.
+const STEPS: f64 = 10_000.0;
 /// The weight of a dry triangle in the fit of the stream function.
 const DRY: f64 = 1e-6;
 
@@ -146,7 +146,8 @@ fn stream_function(model: &Model, (sketch, materials): (&Sketch, &[u32]), sectio
     Some(rows.iter().map(|&row| values[row as usize]).collect())
 }
 
-/// Returns the picture's size, its paths and its caption. Each vertex has one of `materials` and of the pressure `heads`, and `activity` says which simplices are there.
+/// Returns the net's lines, its place and its caption. Each vertex has one of `materials` and of the pressure `heads`,
+/// and `activity` says which simplices are there.
 pub fn flow_net(
     model: &Model,
     stage: &Stage,
@@ -159,52 +160,45 @@ pub fn flow_net(
     let points: Vec<Point> =
         sketch.positions.iter().zip(heads).map(|(at, head)| [at[along], at[up], head.max(-extent)]).collect();
     let simplices = sketch.simplices.iter().zip(activity).filter(|own| *own.1).map(|own| *own.0);
-    let (section, mut caption) = if domain.dim() == 2 {
-        (
-            Section { points, triangles: simplices.map(|own| [0, 1, 2].map(|k| own[k] as usize)).collect() },
-            "Flow net".into(),
-        )
+    let (across, mut origin) = (3 - up - along, mean([low, high]));
+    let (section, title) = if domain.dim() == 2 {
+        let triangles = simplices.map(|own| [0, 1, 2].map(|k| own[k] as usize)).collect();
+        (Section { points, triangles }, "flow net".into())
     } else {
-        let (across, middle) = (3 - up - along, 0.5 * (low[3 - up - along] + high[3 - up - along]));
-        let beyond: Vec<f64> = sketch.positions.iter().map(|at| at[across] - middle).collect();
-        (
-            Section::through(&points, &beyond, simplices),
-            format!("The section at {} = {}", AXIS_NAMES[across], show(middle)),
-        )
+        let beyond: Vec<f64> = sketch.positions.iter().map(|at| at[across] - origin[across]).collect();
+        let title = format!("heads on the section at {} = {}", AXIS_NAMES[across], show(origin[across]));
+        (Section::through(&points, &beyond, simplices), title)
     };
     let total: Vec<f64> = section.points.iter().map(|point| point[1] + point[2]).collect();
     let (mut equal, [least, most]) = section.wet_contours(&total, FALLS);
     let flows = most - least > 1e-9 * extent;
     let is_steady = flows && domain.dim() == 2 && stage.spec.water.time.is_none();
     let stream = is_steady.then(|| stream_function(model, (sketch, materials), &section)).flatten();
-    caption += ". The heavy line is the free surface.";
+    let mut caption = String::from("The heavy line is the free surface.");
     if flows {
-        caption +=
-            &format!(" Grey lines divide the heads from {} to {} into {FALLS} equal falls.", show(least), show(most));
+        let (from, to) = (show(least), model.deck.with_unit(show(most), Quantity::Length));
+        caption += &format!(" Grey lines divide the heads from {from} to {to} into {FALLS} equal falls.");
     } else {
         equal.clear();
     }
     caption += if stream.is_some() { " Equal flows pass between the blue lines." } else { "" };
 
-    let [low, high] = bounds(section.points.iter().copied());
-    let scale = WIDTH / (high[0] - low[0]).max(high[1] - low[1]);
-    let path = |pieces: &mut dyn Iterator<Item = [Point; 2]>| {
-        let placed =
-            pieces.map(|ends| ends.map(|end| [end[0] - low[0], high[1] - end[1]].map(|x| (scale * x).round())));
-        placed.filter(|[a, b]| a != b).fold(String::new(), |mut path, [a, b]| {
-            write!(path, "M{} {}L{} {}", a[0], a[1], b[0], b[1]).expect("a string takes any text");
-            path
-        })
+    let step = (high[along] - low[along]).max(high[up] - low[up]) / STEPS;
+    (origin[along], origin[up]) = (low[along], low[up]);
+    let stored = |pieces: &mut dyn Iterator<Item = [Point; 2]>| -> Vec<[[i32; 2]; 2]> {
+        let steps = |end: Point| [end[0] - low[along], end[1] - low[up]].map(|x| (x / step).round() as i32);
+        pieces.map(|ends| ends.map(steps)).filter(|[a, b]| a != b).collect()
     };
     let pressures: Vec<f64> = section.points.iter().map(|point| point[2]).collect();
     json!({
-        "size": [scale * (high[0] - low[0]), scale * (high[1] - low[1])],
+        "title": title,
         "caption": caption,
-        "paths": {
-            "equal": path(&mut equal.into_iter()),
-            "flow": path(&mut stream.iter().flat_map(|own| section.wet_contours(own, CHANNELS).0)),
-            "outline": path(&mut section.outline()),
-            "surface": path(&mut section.contour(&pressures, 1e-9 * extent)),
-        },
+        "origin": origin,
+        "along": along,
+        "step": step,
+        "equal": stored(&mut equal.into_iter()),
+        "flow": stored(&mut stream.iter().flat_map(|own| section.wet_contours(own, CHANNELS).0)),
+        "outline": stored(&mut section.outline()),
+        "surface": stored(&mut section.contour(&pressures, 1e-9 * extent)),
     })
 }

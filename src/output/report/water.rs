@@ -1,6 +1,6 @@
 //! The report's charts against time, and its tables of water.
 
-use super::html::{heading, table};
+use super::html::{heading, paragraph, table};
 use crate::analysis::{Reading, StageReport, Step};
 use crate::deck::{Kind, Quantity};
 use crate::model::Model;
@@ -83,5 +83,7 @@ pub fn flows(model: &Model, report: &StageReport) -> String {
         .water
         .balance
         .map(|share| format!("<p class='aside'>The water balances to {share:.0e} of that which moves.</p>"));
-    table(rows) + &balance.unwrap_or_default()
+    let peak = "An exit gradient is the greatest on any face. At a sharp corner or the tip of a drain it grows as the mesh is refined.";
+    let caveat = report.water.exits.iter().any(|exit| exit.gradient.is_some()).then(|| paragraph("aside", peak));
+    table(rows) + &balance.unwrap_or_default() + &caveat.unwrap_or_default()
 }

@@ -10,13 +10,15 @@ const SOILS = [
   [153, 204, 196],
   [204, 187, 102],
 ];
+// This is the colour of the ground under a flow net.
+const PAPER = [247, 244, 236];
 // On paper a figure is this many pixels wide if it has a row of its own, and has so many dots for each.
 const PRINTED = { width: 680, density: 2.2 };
 const MATERIALS = [...document.querySelectorAll("#materials td:first-child")];
 
 /**
- * What a figure shows. It puts a value into words, and draws over the ground.
- * @typedef {Omit<Scene, "camera" | "settings"> & { say: (value: number) => string, decorate: (overlay: Overlay) => void }} Subject
+ * What a figure shows. It puts a value into words, draws over the ground, and may overrule the reader's settings.
+ * @typedef {Omit<Scene, "camera" | "settings"> & { settings?: Settings, say: (value: number) => string, decorate: (overlay: Overlay) => void }} Subject
  */
 
 /**
@@ -77,7 +79,7 @@ class Figure {
   draw(width = this.canvas.clientWidth, density = Math.min(2, Math.max(1.5, devicePixelRatio))) {
     if (width < 120) return;
     const settings = readSettings(),
-      scene = { ...this.subject(settings), camera: this.camera(width), settings };
+      scene = { settings, ...this.subject(settings), camera: this.camera(width) };
     this.fit(width);
     Object.assign(this.canvas, { width: Math.round(density * width), height: Math.round(density * heightFor(width)) });
     const context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d")),
@@ -95,7 +97,7 @@ class Figure {
     if (picked.figure !== this) {
       const settings = readSettings(),
         subject = this.subject(settings);
-      picked = { figure: this, facets: facetsOf({ ...subject, camera, settings }), say: subject.say };
+      picked = { figure: this, facets: facetsOf({ settings, ...subject, camera }), say: subject.say };
     }
     const isWithin = pixel[0] >= camera.left && pixel[1] >= camera.top && pixel[1] <= camera.top + camera.height,
       hit = isWithin ? pick(picked.facets, pixel) : undefined,
@@ -237,19 +239,27 @@ function addField(row, drawing, choices, first, isUnbounded, slip) {
   menu.onchange = () => changed(figure);
 }
 
-/** @param {Element} row @param {Net} net */
-function addNet(row, { size, caption, paths }) {
-  /** @param {Element} parent @param {string} tag @param {Record<string, string>} attributes */
-  const make = (parent, tag, attributes) => {
-    const element = parent.appendChild(document.createElementNS("http://www.w3.org/2000/svg", tag));
-    Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, value));
-    return element;
-  };
+/** Adds a flow net, in which the pointer reads the head. @param {Element} row @param {Drawing} drawing @param {Net} net */
+function addNet(row, drawing, net) {
   const box = Object.assign(document.createElement("figure"), { className: "net" }),
-    picture = make(box, "svg", { viewBox: `-20 -20 ${size[0] + 40} ${size[1] + 40}`, role: "img" });
-  Object.entries(paths).forEach(([name, d]) => make(picture, "path", { class: name, d }));
-  add(box, "small", { textContent: caption });
+    axis = 3 - sketch.up - net.along,
+    heads = fieldOf(drawing, "head");
   row.after(box);
+  add(box, "figcaption", { textContent: net.title });
+  /** @param {Settings} settings @returns {Subject} */
+  const subject = settings => ({
+    ground: groundOf(drawing.runs, materialsOf(drawing), settings.hidden),
+    settings: { ...settings, cut: sketch.dim === 3 ? { axis, at: fromPlace(net.origin)[axis], side: -1 } : null },
+    values: heads.values,
+    colour: () => PAPER,
+    say: value => `${withUnit(written(value, heads.step), UNITS.length)} of head`,
+    decorate: overlay => {
+      overlay.net(net);
+      overlay.lines({ ...drawing.marks, table: [] });
+    },
+  });
+  new Figure(box, subject, true, true);
+  add(box, "small", { textContent: net.caption });
 }
 
 /** @param {HTMLElement} row @param {Slip} slip */
@@ -276,7 +286,7 @@ function addStage(row) {
     unbounded === "true" ? "plastic strain in the last step" : "total",
   ];
   if (slip) addSlip(row, slip);
-  if (drawing.net) addNet(row, drawing.net);
+  if (drawing.net) addNet(row, drawing, drawing.net);
   addState(row, drawing);
   for (const figure of slip ? [2, 0, 1] : [0, 1, 2]) {
     const choices = choicesOf(drawing, figure, unbounded === "true");
@@ -293,6 +303,7 @@ function addGeometry() {
     const lines = /** @type {number[][][]} */ (JSON.parse(row.dataset.lines ?? "[]"));
     return { name: row.firstChild?.textContent ?? "", lines: lines.map(line => line.map(fromPlace)) };
   });
+  const pins = /** @type {[string, number[]][]} */ (JSON.parse(byId("model").dataset.pins ?? "[]"));
   /** @param {Settings} settings @returns {Subject} */
   const subject = settings => {
     const own = byMaterial(undefined, settings);
@@ -301,10 +312,15 @@ function addGeometry() {
       decorate: overlay => {
         overlay.lines({ supports: [], loads: [], members });
         if (sketch.dim === 2) overlay.dimensions(own.ground, shapes);
+        for (const [name, place] of pins.filter(pin => sketch.dim === 2 || overlay.isInSight(fromPlace(pin[1]))))
+          overlay.pin(name, fromPlace(place), INK.load);
       },
     };
   };
   new Figure(box, subject, false, true);
-  addKey(box, [[INK.text, members.length > 0 && "structure, in any stage"]]);
+  addKey(box, [
+    [INK.text, members.length > 0 && "structure, in any stage"],
+    [INK.load, pins.length > 0 && "probe, or the middle of a bar"],
+  ]);
   MATERIALS.forEach((cell, k) => cell.prepend(addSwatch(cell, `rgb(${SOILS[k % SOILS.length]})`)));
 }

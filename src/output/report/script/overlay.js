@@ -7,6 +7,8 @@ const INK = {
   load: "#d55e00",
   water: "#1e90ff",
   slip: "#e6194b",
+  equal: "#999999",
+  flow: "#56b4e9",
 };
 const FONT_SIZE = 11;
 // No more corners or shapes than these are labelled.
@@ -213,6 +215,27 @@ class Overlay {
       ];
     });
     this.stroke(arrows, INK.load, 1.1);
+  }
+
+  /** Draws the lines of a flow net that are in sight. @param {Net} net */
+  net({ origin, along, step, equal, flow, outline, surface }) {
+    /** @param {number[]} steps */
+    const point = ([across, up]) =>
+      fromPlace(origin.map((x, i) => x + step * (i === along ? across : i === sketch.up ? up : 0)));
+    // The cut lies a rounding error from the section, so sight is judged just behind it.
+    /** @param {Point} own */
+    const isSeen = own =>
+      sketch.dim === 2 || this.isInSight(own.map((x, i) => (i === along || i === sketch.up ? x : x + step)));
+    /** @param {number[][][]} pieces */
+    const pixels = pieces =>
+      pieces
+        .map(ends => ends.map(point))
+        .filter(ends => ends.every(isSeen))
+        .map(ends => ends.map(this.camera.project));
+    this.stroke(pixels(equal), INK.equal);
+    this.stroke(pixels(flow), INK.flow);
+    this.stroke(pixels(outline), INK.text);
+    this.stroke(pixels(surface), INK.support, 2.5);
   }
 
   /** @param {Slip} slip */

@@ -5,7 +5,8 @@
  * @typedef {number[]} Point A place in the model, measured from its middle.
  * @typedef {{ name: string, figure: number, root: boolean, range: number[], levels: string }} Packed
  * @typedef {{ supports: number[][][], loads: number[][][], members?: number[][][], table?: number[][] }} Marks
- * @typedef {{ size: number[], caption: string, paths: Record<string, string> }} Net
+ * @typedef {Record<"equal" | "flow" | "outline" | "surface", number[][][]>} NetLines Ends are steps along the section and up it.
+ * @typedef {NetLines & { title: string, caption: string, origin: number[], along: number, step: number }} Net
  * @typedef {{ runs: number[], fields: Packed[], marks: Marks, materials?: string, net?: Net }} Drawing
  * @typedef {{ dim: number, up: number, middle: number[], size: number[], count: number }} Bounds
  * @typedef {Bounds & { points: string, materials: string, diagonals: string, indices: string }} Sketch
