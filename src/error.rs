@@ -34,11 +34,11 @@ impl Location {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fault {
-    /// A bad command line, deck or mesh.
+    /// The command line, the deck or the mesh is wrong.
     Input,
-    /// Disk, memory or device.
+    /// The disk, the memory or the device has failed.
     Machine,
-    /// The same, on one of several ranks in the midst of a solve. The others cannot be told, so the job is aborted.
+    /// The machine of one of several ranks has failed in a solve. The others cannot be told, so the job is aborted.
     Rank,
 }
 
@@ -50,7 +50,7 @@ pub struct Error {
     pub remedy: Option<String>,
 }
 
-/// Messages quote what the user wrote, which may be of any length.
+/// Shortens a message, since it may quote what the user wrote, which can be of any length.
 fn readable(text: &str) -> String {
     const LONGEST_WORD: usize = 300;
     const LONGEST: usize = 1600;

@@ -9,12 +9,12 @@ use crate::error::Result;
 pub enum Phase {
     StressUpdate,
     Assembly,
-    /// Refreshing the multigrid levels, or factoring.
+    /// The refresh of the multigrid levels, or the factorisation.
     Preconditioner,
     LinearSolve,
-    /// Part of the linear solve.
+    /// The matrix products, which are part of the linear solve.
     Product,
-    /// Part of the linear solve.
+    /// The multigrid cycles, which are part of the linear solve.
     Cycle,
 }
 
@@ -28,7 +28,7 @@ pub struct Tally {
 
 #[derive(Clone, Debug, Default)]
 pub struct Profile {
-    /// Also times the parts of the linear solve, which makes the device wait more often.
+    /// Whether to time the parts of the linear solve too, which makes the device wait more often.
     pub detailed: bool,
     tallies: [Cell<Tally>; 6],
 }
@@ -38,7 +38,7 @@ impl Profile {
         Self { detailed, ..Self::default() }
     }
 
-    /// `wait` returns once the work has finished.
+    /// Runs `work`, and adds its time and `bytes` to the phase. `wait` must return once the device is idle.
     pub fn time<T>(
         &self,
         phase: Phase,

@@ -2,7 +2,7 @@
 
 pub type Vec3 = [f64; 3];
 
-/// XX, YY, ZZ, XY, YZ, XZ. Strains hold engineering shears, twice the tensor's.
+/// A symmetric tensor as XX, YY, ZZ, XY, YZ, XZ. Strains hold engineering shears, twice the tensor's.
 pub type Voigt = [f64; 6];
 
 /// Row `i` holds the derivatives of stress `i` by the strains.
@@ -12,7 +12,7 @@ pub const VOIGT_NAMES: [&str; 6] = ["xx", "yy", "zz", "xy", "yz", "xz"];
 pub const AXES: [Vec3; 3] = [[1., 0., 0.], [0., 1., 0.], [0., 0., 1.]];
 pub const AXIS_NAMES: [&str; 3] = ["x", "y", "z"];
 
-/// Voigt components that can be non-zero in a model of `dim` dimensions.
+/// Returns the number of Voigt components that can be non-zero in a model of `dim` dimensions.
 pub const fn components(dim: usize) -> usize {
     2 * dim
 }

@@ -13,7 +13,7 @@ pub fn decode(bytes: &[u8]) -> String {
     if text.contains('\n') { text } else { text.replace('\r', "\n") }
 }
 
-/// A coordinate, perhaps with Fortran's exponent. Beyond 1e30, products of coordinates would overflow.
+/// Parses a coordinate, perhaps with Fortran's exponent. Beyond 1e30, products of coordinates would overflow.
 pub fn coordinate(text: &str) -> Option<f64> {
     text.parse().or_else(|_| text.replace(['d', 'D'], "e").parse()).ok().filter(|value: &f64| value.abs() <= 1e30)
 }
@@ -57,7 +57,7 @@ pub fn abridged(text: &str, most: usize) -> String {
     }
 }
 
-/// Six significant digits, without trailing zeros.
+/// Formats a number to six significant digits, without trailing zeros.
 pub fn show(value: f64) -> String {
     let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
     if rounded == 0.0 {
@@ -73,7 +73,7 @@ pub fn show_point(point: &[f64]) -> String {
     format!("({})", point.iter().map(|&x| show(x)).collect::<Vec<_>>().join(", "))
 }
 
-/// A position. It keeps four decimals however far the origin is, so that the place can be found on a survey grid.
+/// Formats a position with four decimals however far the origin is, so that it can be found on a survey grid.
 pub fn show_place(point: &[f64]) -> String {
     let part =
         |&x: &f64| if (100.0..1e11).contains(&x.abs()) { ((x * 1e4).round() / 1e4).to_string() } else { show(x) };

@@ -83,7 +83,7 @@ impl Results {
     }
 }
 
-/// Solves the model and then its design cases. The `listener` hears only of the first.
+/// Solves the model and then its design cases. The `listener` hears nothing of the cases.
 pub fn solve(model: &Model, options: &Options, listener: Listener) -> crate::error::Result<Summary> {
     let (engines, folder) = (Engines::new(options.backend, crate::ranks::Ranks::ALONE), options.output.as_deref());
     let interrupted = options.interrupted.clone().unwrap_or_default();

@@ -46,9 +46,9 @@ pub struct Stage {
     model: Arc<Model>,
     index: usize,
     summary: serde_json::Value,
-    /// A stage that found no equilibrium at all has none.
+    /// The state of the last step. A stage that found no equilibrium at all has none.
     snapshot: Option<Arc<Snapshot>>,
-    /// This is made when it is first asked for.
+    /// The grid is made when it is first asked for.
     grid: OnceLock<Grid>,
 }
 

@@ -18,7 +18,7 @@ use crate::model::Model;
 pub struct Stages {
     ended: Receiver<Stage>,
     interrupted: Arc<AtomicBool>,
-    /// The run is here until it has been waited for, and its outcome is here from then on.
+    /// The thread of the run, until it is joined. Its result then goes to `outcome`.
     thread: Option<JoinHandle<crate::error::Result<Results>>>,
     outcome: Option<crate::error::Result<Results>>,
 }

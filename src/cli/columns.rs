@@ -65,7 +65,7 @@ pub struct Findings {
 }
 
 impl Findings {
-    /// Returns `None` if the run was interrupted.
+    /// Takes the `wanted` results from a summary. Returns `None` if the run was interrupted.
     pub fn new(model: &Model, summary: &Summary, wanted: &[Column]) -> Option<Self> {
         let json = summary.to_json(model);
         let values: Vec<_> =

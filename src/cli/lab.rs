@@ -14,7 +14,7 @@ use crate::output::plot::{Series, chart_beside};
 use crate::output::wording;
 use crate::text::show;
 
-/// The rows of a test that the terminal shows, beside its turns.
+/// The terminal shows about this many rows of a test, and those where the loading reverses.
 const SHOWN: usize = 20;
 const MOST_TESTS: usize = 20;
 /// A fit that leaves this misfit is not to be used.

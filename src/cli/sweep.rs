@@ -79,7 +79,7 @@ impl Arguments {
     }
 }
 
-/// Several ranks each take whole runs, one for each in every round.
+/// Runs the sweep. With several ranks, each solves one whole run in every round.
 pub fn sweep(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
     let varied = arguments.vary.iter().map(|text| parse_vary(text)).collect::<Result<Vec<_>>>()?;
     if varied.iter().map(|(_, values)| values.len() as f64).product::<f64>() > MAX_RUNS as f64 {

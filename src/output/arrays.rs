@@ -143,7 +143,7 @@ impl Arrays {
     }
 }
 
-/// Its arrays grow by the rows of each step.
+/// The arrays of the results file grow by the rows of each step.
 impl Destination for Arrays {
     fn begin<T: H5Type>(&mut self, name: &str, width: Option<usize>, rows: usize) -> Result<()> {
         if self.arrays.contains_key(name) {

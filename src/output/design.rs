@@ -16,7 +16,7 @@ const FORCES: [usize; 5] = [0, 1, 2, 4, 5];
 /// A factor whose mesh error is not known may be too high by this share, as on the meshes that people draw.
 const USUAL_ERROR: f64 = 0.1;
 
-/// The worse finding is the greater.
+/// The finding of a design case. The variants are ordered from the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Finding {
     Holds,

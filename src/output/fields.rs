@@ -37,7 +37,7 @@ pub struct CellValues {
 }
 
 impl View {
-    /// It is collective.
+    /// Makes the view of the `active` cells. It is collective.
     pub fn new(domain: &Domain, active: &Makeup) -> Self {
         let mut shares = vec![0.0; domain.points];
         domain.for_cells(
@@ -84,7 +84,7 @@ impl View {
         self.at_points(|node| padded(&values[node * dim..][..dim]))
     }
 
-    /// It is collective.
+    /// Returns the stress at each point that this rank shows. It is collective.
     pub fn point_stress(&self, domain: &Domain, stage: &Stage, stress: &[f64]) -> Vec<Voigt> {
         let points = self.nodes.points.par_iter().with_min_len(1024);
         let mut values: Vec<_> = points.map(|&point| self.stress_at(domain, stage, stress, point)).collect();

@@ -21,7 +21,7 @@ pub trait Destination {
 
 pub struct Funnel<'a, D> {
     pub ranks: Ranks,
-    /// Only the root has one.
+    /// The file to write, which only the root has.
     pub file: Option<&'a mut D>,
 }
 

@@ -171,7 +171,7 @@ impl Sink {
     }
 }
 
-/// Its arrays are written once.
+/// Each array of a plain sink is made at its full size, and written once.
 impl Destination for Sink {
     fn begin<T: H5Type>(&mut self, name: &str, width: Option<usize>, rows: usize) -> Result<()> {
         let file = self.with_room(rows * width.unwrap_or(1) * size_of::<T>())?;

@@ -1,4 +1,4 @@
-//! The part in the output of every rank but the root. It gives the root what that calls for.
+//! The output work of every rank but the root, which is to send the root the data that it calls for.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use crate::analysis::Snapshot;
 use crate::model::Model;
 use crate::ranks::Ranks;
 
-/// The collective work that the root is about to do. Each but the first is on the latest state.
+/// The collective work that the root is about to do. Fields, drawings and checkpoints use the latest state.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Call {
     /// Makes the view of this stage.

@@ -141,7 +141,8 @@ impl<'scope, 'a> Output<'scope, 'a> {
     }
 
     /// Waits for the steps to be written, then writes the summary that `summarise` makes, and the report.
-    /// It is told of any fault in writing, and those two are attempted even so. They wait for the last mesh of a run.
+    /// `summarise` is told of any fault in writing, and both files are attempted even then. Without a fault, they are
+    /// written only for the last mesh of a run.
     pub fn finish(self, is_last: bool, summarise: impl FnOnce(Option<&Error>) -> Summary) -> Result<Summary> {
         let (mut writer, written) = self.worker.finish();
         let (mut summary, started) = (summarise(written.as_ref().err()), Instant::now());

@@ -25,9 +25,9 @@ pub struct Run {
     /// Its number, counted from 1.
     pub number: usize,
     pub inputs: Vec<f64>,
-    /// That of its summary, or "refused" if the deck could not take its inputs.
+    /// The status in the run's summary, or "refused" if the deck could not take its inputs.
     pub status: String,
-    /// The first of these is judged.
+    /// The recorded results, of which the first is judged.
     pub values: Vec<Option<f64>>,
     pub note: String,
     /// Whether a search for collapse that is not the one judged found a factor below 1.
@@ -88,7 +88,7 @@ impl Study {
         rank_correlation(&self.input_values(input), &self.values())
     }
 
-    /// A part of a hypercube says too little, so only a whole study has this.
+    /// Returns the probability of failure once every sample is solved. A part of a hypercube says too little.
     fn reliability(&self) -> Option<Reliability> {
         self.is_whole().then(|| Reliability::new(self.count, self.counted(Some(true)), self.unknown()))
     }

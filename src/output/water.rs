@@ -6,7 +6,7 @@ use crate::deck::{Deck, Kind, MaterialSpec, Quantity, RegionWater};
 use crate::model::{Condition, Model, Stage};
 use crate::text::{show, show_place};
 
-/// A balance is warned of above this share.
+/// A warning is given if more than this share of the water is not accounted for.
 const LEAKY: f64 = 1e-4;
 /// An excess that seepage leaves is warned of above this share of the pressure of water as deep as the model.
 const LEFT: f64 = 0.02;

@@ -37,7 +37,7 @@ impl<'a> Role<'a> {
 }
 
 impl<'scope, 'a> Worker<'scope, 'a> {
-    /// The root has the `writer`.
+    /// Starts the worker. Only the root has a `writer`.
     pub fn start(scope: &'scope Scope<'scope, 'a>, model: &'a Model, writer: Option<Writer<'a>>) -> Self {
         let ranks = model.ranks();
         let Some(mut writer) = writer else {

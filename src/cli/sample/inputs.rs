@@ -17,7 +17,7 @@ pub struct Inputs {
     pub samples: Vec<Vec<f64>>,
 }
 
-/// Says of an error in the deck that it has the median of each distribution.
+/// Adds to an error in the deck that it arose with the median of each distribution.
 pub fn blame(error: Error) -> Error {
     Error { message: format!("with the median of each --vary, {}", error.message), ..error }
 }

@@ -128,7 +128,7 @@ impl Checkpoint {
     }
 }
 
-/// Each rank solves whole samples, on each of its cores or on its GPU.
+/// Runs the study. Each rank solves whole samples, on each of its cores or on its GPU.
 pub fn sample(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
     let (count, path) = (arguments.count as usize, arguments.folder());
     let inputs = Inputs::new(&arguments.vary, &arguments.correlate, count, arguments.seed)?;

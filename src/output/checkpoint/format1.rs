@@ -60,6 +60,7 @@ pub fn fingerprint(model: &Model) -> u64 {
     words.chain(rules).fold(0xcbf2_9ce4_8422_2325, |hash, word| (hash ^ u64::from(word)).wrapping_mul(0x0100_0000_01b3))
 }
 
+/// Reads the state of a step.
 /// `has_origin` says whether the stage keeps its whole starting state, as a collapse stage does.
 pub fn snapshot(source: &Source, model: &Model, progress: Progress, has_origin: bool) -> Result<Snapshot, Refusal> {
     let (domain, widths) = (&model.domain, History::widths(&model.domain));

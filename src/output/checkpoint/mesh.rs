@@ -106,8 +106,8 @@ pub fn own_parts<'a, T: Clone>(
     domain.elements.iter().map(part).collect()
 }
 
-/// Returns the rows of the items of each cell, of which it has so many, given the rows of the `cells`.
-/// It is `None` if one of those is not a row of the cell's element.
+/// Returns the rows of the nodes or points of each cell, given the rows of the `cells`. `items` counts those of one cell.
+/// Returns `None` if a cell's row lies outside the rows of its element.
 fn item_rows(domain: &Domain, cells: &[usize], items: impl Fn(&Element) -> usize) -> Option<Vec<usize>> {
     let (mut rows, mut first_cell, mut first_item) = (Vec::new(), 0, 0);
     for (element, count) in &domain.elements {
@@ -142,7 +142,7 @@ fn groups_checksum(domain: &Domain, cell_row: impl Fn(usize) -> usize, node_row:
 }
 
 impl Outline {
-    /// It is collective.
+    /// Describes the mesh of a domain. It is collective.
     pub fn new(domain: &Domain) -> Self {
         let (mesh, mut rows, mut first) = (&domain.mesh, vec![0; domain.mesh.cells.len()], 0);
         for (element, count) in &domain.elements {

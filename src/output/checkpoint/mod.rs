@@ -52,7 +52,7 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// It is collective.
+    /// Describes the model's mesh and deck. It is collective.
     pub fn new(model: &Model) -> Self {
         let deck = toml::to_string(&model.deck.resolved).unwrap_or_default();
         Self { mesh: Mesh::Stored(Outline::new(&model.domain)), deck }
@@ -67,7 +67,7 @@ pub struct Checkpoint {
     pub record: Record,
 }
 
-/// Returns the length of its text.
+/// Writes a checkpoint to `path`, and returns the length of its JSON text.
 pub fn write(
     path: &Path,
     model: &Model,

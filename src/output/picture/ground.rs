@@ -16,7 +16,7 @@ use crate::mesh::topology::Face;
 use crate::model::{Domain, Makeup};
 use crate::tensor::{Vec3, cross, dot, mean, norm, sub, unit};
 
-/// The colours of the materials, which the report's `paint.js` has too.
+/// The colours of the materials, which the report's `figures.js` has too.
 const SOILS: [[u8; 3]; 8] = [
     [221, 204, 153],
     [153, 187, 204],
@@ -63,7 +63,7 @@ impl Facet {
     }
 }
 
-/// What makes facets of cells and faces.
+/// This projects cells and faces into facets, and draws them.
 pub struct Surveyor<'a> {
     pub domain: &'a Domain,
     pub camera: &'a Camera,
@@ -126,7 +126,7 @@ impl Surveyor<'_> {
 }
 
 pub struct Rendering {
-    /// Its elements of SVG.
+    /// The SVG elements of the ground.
     pub drawing: String,
     pub raster: Raster,
     pub has_edges: bool,

@@ -14,7 +14,7 @@ const MAX_MATERIALS: usize = 40;
 /// The room for a symbol before its words.
 const SYMBOL: f64 = 30.0;
 
-/// It makes the path of a symbol, given the middle of its left side.
+/// A function that makes the path of a symbol, given the middle of its left side.
 type Symbol<'a> = &'a dyn Fn(Vec3) -> String;
 
 /// Entries that follow each other as the words of a paragraph do.

@@ -16,11 +16,11 @@ const ARROW: f64 = 30.0;
 const SUPPORT: f64 = 11.0;
 /// The least distance between the arrows of a row.
 const ARROW_GAP: f64 = 13.0;
-/// So many loads can all have labels.
+/// If a stage has no more loads than this, each gets a label.
 const FEW_LOADS: usize = 4;
 /// Of the nodes in a cube of this many pixels, each rank offers one for a symbol.
 const GRAIN: f64 = 8.0;
-/// The most probes, and the most lines, that are marked.
+/// The most probes and lines that are marked, and the most structures that are named.
 const MAX_PROBES: usize = 60;
 /// The most edges of one structure that are drawn.
 const MAX_EDGES: usize = 6000;
@@ -173,7 +173,7 @@ impl Marker<'_> {
         }
     }
 
-    /// It is collective.
+    /// Draws the arrows of the prescribed movements. It is collective.
     pub fn movements(&mut self, stage: &Stage) {
         let movement: BTreeMap<u32, Vec3> = stage.movement.iter().copied().collect();
         for held in stage.held.iter() {

@@ -13,7 +13,7 @@ const THICKNESS: f64 = 2.0;
 #[repr(C)]
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 pub struct Look {
-    /// Its place in the palette.
+    /// The place of the material's colour in the palette.
     pub soil: u8,
     /// The percentage of that colour which the light leaves.
     pub light: u8,

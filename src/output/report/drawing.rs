@@ -122,14 +122,15 @@ struct Sample {
     start: Vec3,
     movement: f64,
     stress: Voigt,
-    /// As [`View::water_at`] gives them.
+    /// The pore pressure, its excess part and the pressure head, as [`View::water_at`] gives them.
     water: [f64; 3],
     height: f64,
     /// The equivalent plastic strain, and its increment.
     plastic: [f64; 2],
 }
 
-/// A merged vertex may stand at a node that its own `material` does not reach. It then shows another.
+/// Returns the fields of a `material` at a node.
+/// A merged vertex may stand at a node that its own material does not reach. It then shows another.
 fn sample(model: &Model, view: &View, snapshot: &Snapshot, node: usize, material: u32) -> Option<Sample> {
     let (domain, stage, dim) = (&model.domain, &model.stages[snapshot.step().stage], model.domain.dim());
     let around =

@@ -19,7 +19,7 @@ const MAX_SIMPLICES: usize = 300_000;
 
 const EDGES: [[usize; 2]; 6] = [[0, 1], [0, 2], [1, 2], [0, 3], [1, 3], [2, 3]];
 
-/// Every rank has the whole sketch.
+/// The simplices that the report draws. Every rank has the whole sketch.
 pub struct Sketch {
     /// The node and first material of each vertex. The node is numbered as in the whole mesh.
     pub vertices: Vec<(u32, u32)>,
@@ -99,7 +99,7 @@ fn representatives(domain: &Domain, size: usize) -> Vec<u32> {
 }
 
 impl Sketch {
-    /// It is collective.
+    /// Makes the sketch, and merges corners if the mesh is too fine for a page. It is collective.
     pub fn new(model: &Model) -> Self {
         let (domain, last) = (&model.domain, model.stages.last().map_or(&model.start, |stage| &stage.active));
         let (mesh, ranks, dim) = (&domain.mesh, domain.mesh.ranks(), domain.dim());

@@ -35,7 +35,7 @@ pub struct Kept {
 }
 
 impl Kept {
-    /// Returns the envelope at a station. Its later quantities are zero.
+    /// Returns the envelope at a station. Deflection and the hoop quantities have none, and are zero.
     fn envelope(&self, piece: &Piece, station: usize) -> Option<Spans> {
         let own = self.envelopes.get(&piece.id)?.get(station)?;
         Some(std::array::from_fn(|k| own.get(k).copied().unwrap_or_default()))

@@ -41,7 +41,7 @@ pub fn stands(stage: &Stage, status: Status) -> bool {
     status == Status::Completed && !stage.spec.seeks_collapse()
 }
 
-/// Returns the extremes of each structure over all such stages.
+/// Returns the extremes of each structure over all the stages that stand.
 pub fn envelopes(model: &Model, reports: &[StageReport]) -> Vec<Extremes> {
     let mut all: BTreeMap<usize, Extremes> = BTreeMap::new();
     let standing = model.stages.iter().zip(reports).filter(|(stage, report)| stands(stage, report.status));

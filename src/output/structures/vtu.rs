@@ -28,7 +28,7 @@ fn cell_type(piece: &Piece) -> u8 {
     }
 }
 
-/// Each cell has points of its own, so that jumps stay.
+/// Returns the text of the file. Each cell has points of its own, so that jumps in the forces are kept.
 pub fn grid(pieces: &[&Piece], kept: &Kept) -> String {
     let stations = || pieces.iter().flat_map(|piece| &piece.stations);
     let envelopes = || {

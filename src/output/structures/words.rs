@@ -34,7 +34,7 @@ pub fn with_unit(model: &Model, structure: &Structure, k: usize, value: String) 
 /// What a member's ranges are called. Only axisymmetry has the last two.
 pub const NAMES: [&str; 6] = ["axial force", "shear", "moment", "deflection", "hoop force", "hoop moment"];
 
-/// Returns the places among those of the quantities that a structure has.
+/// Returns the places in [`NAMES`] of the quantities that a structure has.
 pub fn quantities(model: &Model, structure: &Structure) -> &'static [usize] {
     match (structure.kind(), model.domain.is_axisymmetric()) {
         ("plate", true) => &[0, 1, 2, 3, 4, 5],
