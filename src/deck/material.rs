@@ -81,12 +81,12 @@ pub struct MaterialSpec {
     pub unit_weight: f64,
     pub unit_weight_saturated: f64,
     pub k0: f64,
-    /// Whether that is the law's default.
+    /// Whether `k0` is the law's default.
     pub has_usual_k0: bool,
     /// Whether strength reduction acts on it.
     pub reduce: bool,
     pub drainage: Drainage,
-    /// The horizontal and the vertical.
+    /// The horizontal and the vertical permeability.
     pub permeability: Option<[f64; 2]>,
     pub porosity: Option<f64>,
     /// The water that a unit of volume takes in under a unit of pressure, because the water shrinks: n / Kw.

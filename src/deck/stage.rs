@@ -66,7 +66,7 @@ pub struct StageSpec {
     pub displacements: Vec<(Name, [Motion; 3])>,
     pub gravity: Option<f64>,
     pub seismic: Option<Vec3>,
-    /// `NonAssociated`, the materials as they were written, in a load stage.
+    /// The flow rule. Outside a collapse stage its default is `NonAssociated`, which keeps the materials as written.
     pub flow: Flow,
     /// Whether a collapse stage also finds its factor with associated flow.
     pub compare: bool,

@@ -220,7 +220,7 @@ impl StageKeys {
         }
     }
 
-    /// Does the same for the keys of water. `stage` is the stage's own table.
+    /// Refuses keys of water that do not suit the stage or the deck. `stage` is the stage's own table.
     fn check_water(&self, wet: bool, stage: &Field) -> Result<()> {
         let flows = matches!(self.kind, Kind::Seepage | Kind::Consolidation);
         let tables = [self.water_table.as_ref().map(|own| &own.field), self.water.as_ref().map(|own| &own.field)];

@@ -21,8 +21,8 @@ pub const MAX_POINTS: usize = 27;
 pub const MAX_CORNERS: usize = 8;
 /// The points of a cell that has a limiter.
 pub const LIMITED_POINTS: usize = 4;
-/// The limiter leaves of a cell the volumetric strain that it adds at each point, then a number that is zero unless it
-/// adds any, and one more.
+/// The length of `Relief` in `kernels/law/limiter.cuh`: the volumetric strain that the limiter adds at each point, then
+/// its `compliance`, which is zero unless it adds any, and its `friction`.
 pub const RELIEF_WIDTH: usize = LIMITED_POINTS + 2;
 
 /// The treatment of the volumetric strain.

@@ -6,7 +6,7 @@ use super::loads::LoadTarget;
 use super::water::{PorePressure, Site};
 use crate::tensor::{AXES, Vec3, add_scaled, scaled};
 
-/// Adds to `load` the forces of the body, and of the pore water on the skeleton. Returns their total.
+/// Adds to `load` the forces of the body, and of the pore water on the skeleton. Returns the total body force.
 pub fn add(load: &mut [Vec3], ground: &LoadTarget, acceleration: Vec3, water: &PorePressure) -> Vec3 {
     let LoadTarget { deck, domain, active, heads, .. } = *ground;
     let weightless = deck.materials.iter().all(|material| material.unit_weight == 0.0);

@@ -10,7 +10,7 @@ pub type Frame = [Vec3; 3];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Constraints {
-    /// The first eight hold the axes named by their bits; the rest belong to rollers.
+    /// Each of the first eight frames holds the axes that the bits of its index name. The rest belong to rollers or ties.
     pub frames: Vec<Frame>,
     pub frame_of_node: Vec<u32>,
     /// Whether each unknown is held, by a support or because its ground is absent.

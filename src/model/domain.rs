@@ -176,8 +176,8 @@ impl Domain {
         all.map(|own| (own.name, own.columns.len())).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
-    /// The room that each point has for those. Every law starts at the beginning of it, and the pressure of an
-    /// undrained point's own stands last.
+    /// Returns how many numbers each point has for the state variables of its law. Those of every law come first,
+    /// and an undrained point's own pressure stands last.
     pub fn internal_width(&self) -> usize {
         self.materials.iter().map(Material::internal_width).max().unwrap_or(0)
     }

@@ -6,13 +6,14 @@ use super::domain::Domain;
 use crate::deck::{Deck, MaterialSpec};
 use crate::material::Material;
 
-/// Which cells and structures are there, and of what material. It reads as the list of the first.
+/// Which cells and structures are there, and of what material. It dereferences to `is_there`, the flags of the cells.
 #[derive(Clone, Default, PartialEq)]
 pub struct Makeup {
     pub is_there: Vec<bool>,
     /// The place of each cell's material in the deck.
     pub materials: Arc<Vec<u32>>,
-    /// Whether each of the deck's structures is there, and each of the mesh's links. A seam is if water crosses it.
+    /// Whether each of the deck's structures is there, and each of the mesh's links.
+    /// A seam counts as there if water crosses it.
     pub structures: Vec<bool>,
     pub links: Vec<bool>,
     /// The anchors that are being prestressed, each with its force.

@@ -14,7 +14,7 @@ pub struct MaterialNodes {
 }
 
 impl MaterialNodes {
-    /// It is collective.
+    /// Lists the pairs of node and material in the `active` cells. It is collective.
     pub fn new(domain: &Domain, active: &Makeup) -> Self {
         let mesh = &domain.mesh;
         let (mut points, mut first_points) = (Vec::new(), Vec::with_capacity(mesh.points.len()));

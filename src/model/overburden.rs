@@ -17,7 +17,7 @@ use crate::tensor::{Vec3, bounds, norm};
 #[repr(C)]
 struct Facet {
     corners: [Vec3; 3],
-    /// Dry and buoyant: positive where the material lies below the facet, and negative where it lies above.
+    /// The dry and the buoyant unit weight. They are negated where the material lies above the facet.
     unit_weights: [f64; 2],
 }
 
@@ -122,7 +122,7 @@ impl Overburden {
         self.at(point) + self.water * self.depth(point)
     }
 
-    /// Returns that less the pressure of the water table.
+    /// Returns the effective weight above a point: the whole weight less the pressure of the water table.
     pub fn at(&self, point: Vec3) -> f64 {
         let at = self.axes.map(|axis| point[axis]);
         let height = at[2];

@@ -84,7 +84,8 @@ impl Probe {
         self.hits.iter().find_map(shares)
     }
 
-    /// `None` where there is no ground. On a boundary between materials, the stress is that of the one listed first.
+    /// Returns the weights that read results at the probe, or `None` where there is no ground.
+    /// On a boundary between materials, the stress is that of the one listed first.
     pub fn weights(&self, domain: &Domain, active: &Makeup) -> Option<Weights> {
         let hits = self.hits.iter().filter(|(cell, _)| active[*cell]);
         let material = hits.clone().map(|&(cell, _)| active.materials[cell]).min()?;

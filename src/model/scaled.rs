@@ -12,7 +12,7 @@ pub struct Scaled {
     pub key: &'static str,
     pub group: Option<String>,
     pub is_vector: bool,
-    /// A number stands first in each.
+    /// The load at factors of 0 and 1. A scalar load is the first component of each.
     ends: [Vec3; 2],
 }
 

@@ -14,7 +14,7 @@ use crate::sparse::Pattern;
 pub struct Space {
     pub pattern: Arc<Pattern>,
     pub node_of_row: Vec<u32>,
-    /// `DETACHED` for a node that is not in the space.
+    /// The row of each node, or `DETACHED` if the node is not in the space.
     pub row_of_node: Vec<u32>,
     /// For each block, `[cell][a][b]` is the place of node `b` in the row of node `a`.
     pub slots: Vec<Vec<u16>>,

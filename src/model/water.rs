@@ -16,7 +16,7 @@ use crate::tensor::{AXES, Vec3, add_scaled, dot, reject, scaled, sub};
 /// The regions that have water of their own.
 #[derive(Clone)]
 struct Regions {
-    /// `None` is dry.
+    /// The water table of each region, or `None` if it is dry.
     tables: Vec<Option<WaterTable>>,
     of_cell: Vec<Option<u32>>,
 }
@@ -83,7 +83,7 @@ impl WaterState {
     }
 }
 
-/// Returns the height of a table above `point`, which is negative below it.
+/// Returns the height of a table above `point`. It is negative where the point lies above the table.
 pub fn head_under(table: &Option<WaterTable>, up: usize, point: Vec3) -> f64 {
     table.as_ref().map_or(f64::NEG_INFINITY, |table| table.height(point[usize::from(up == 0)]) - point[up])
 }
@@ -141,12 +141,12 @@ pub struct PorePressure {
     /// Whether each material is porous, and its ratio of pore pressure.
     materials: Vec<(bool, Option<f64>)>,
     cell_materials: Arc<Vec<u32>>,
-    /// This is there if any material has such a ratio, unless seepage has taken its place.
+    /// The weight that `ru` multiplies. It is there if any material has that ratio and no water seeps.
     overburden: Option<Arc<Overburden>>,
 }
 
 impl PorePressure {
-    /// It is collective.
+    /// Makes the pore pressure of a `state` of the water, in the `active` ground. It is collective.
     pub fn new(deck: &Deck, domain: &Domain, active: &Makeup, state: WaterState, gravity: f64) -> Self {
         let has_ratio = !state.is_seeping() && deck.materials.iter().any(|material| material.ru.is_some());
         Self {
@@ -182,7 +182,7 @@ impl PorePressure {
         self.is_seeping() || self.state.regions.is_some() || self.overburden.is_some()
     }
 
-    /// Returns the height of the water table above `point`, which is negative below it.
+    /// Returns the height of the water table above `point`. It is negative where the point lies above the table.
     pub fn table_head(&self, point: Vec3) -> f64 {
         head_under(&self.state.table, self.up, point)
     }

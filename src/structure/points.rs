@@ -57,7 +57,7 @@ pub struct Geometry<'a> {
     pub is_axisymmetric: bool,
     pub shape: Shape,
     pub positions: &'a [Vec3],
-    /// This is there if a node of rotation follows for each of those.
+    /// The length that scales rotations. It is there if each of the nodes has a node of rotation.
     pub arm: Option<f64>,
 }
 

@@ -4,7 +4,7 @@ use super::normal_quantile;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Distribution {
-    /// These two have the mean and the standard deviation of the value itself.
+    /// A normal or lognormal distribution has the mean and the standard deviation of the value, not of its logarithm.
     Normal([f64; 2]),
     Lognormal([f64; 2]),
     Uniform([f64; 2]),

@@ -197,7 +197,7 @@ impl<'a> Groups<'a> {
         Ok(self.among_ghosts(self.nodes(name)?, wanted))
     }
 
-    /// Does the same for any nodes.
+    /// Returns those of the `nodes` that are `wanted`, with the ghosts that their owners list.
     pub fn among_ghosts(&self, nodes: impl IntoIterator<Item = u32>, wanted: impl Fn(usize) -> bool) -> Vec<u32> {
         let mut is_member = vec![false; self.mesh.points.len()];
         nodes.into_iter().for_each(|node| is_member[node as usize] = wanted(node as usize));

@@ -150,12 +150,12 @@ impl<'a> Carriers<'a> {
         facets.filter(|own| own.2.cells().all(|cell| !self.active[cell]))
     }
 
-    /// Yields both faces of each of those within the mesh, which free water may stand against.
+    /// Yields both faces of each bare facet within the mesh, which free water may stand against.
     pub fn bare_faces(&self) -> impl Iterator<Item = Face> {
         self.bare().filter(|own| own.2.faces.len() == 2).flat_map(|own| own.2.faces.iter().copied())
     }
 
-    /// Returns those of a group, wound so that a pressure acts on their front.
+    /// Returns the bare facets of a group, wound so that a pressure acts on their front.
     pub fn bare_in(&self, groups: &Groups, name: &Name) -> Result<Vec<(Shape, Vec<u32>)>> {
         let nodes = self.nodes(groups, name)?.unwrap_or_default();
         let wound = |(shape, own, _): (Shape, &[u32], _)| {

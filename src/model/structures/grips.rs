@@ -55,7 +55,7 @@ impl Grip {
     }
 }
 
-/// Finds the cell, the plate or the bar that a point lies in.
+/// Finds the cell or the plate that a point lies in.
 pub struct Finder {
     cells: RTree<GeomWithData<Rectangle<Vec3>, usize>>,
     /// The facets of plates, as their places among the links, each with how far off it a point may lie.

@@ -95,7 +95,7 @@ impl Plan {
         Ok(plan)
     }
 
-    /// Adds the nodes of rotation, and returns those of each facet. Plates that meet share them, but across a hinge.
+    /// Adds the nodes of rotation, and returns those of each facet. Plates that meet share them, except at a hinge.
     fn rotations(&self, deck: &Deck, mesh: &mut Mesh) -> Vec<Vec<u32>> {
         let (mut at_node, mut rotations) =
             (BTreeMap::<u32, Vec<(usize, usize)>>::new(), vec![Vec::new(); self.facets.len()]);

@@ -30,13 +30,13 @@ use crate::tensor::{Vec3, Voigt, components, dot};
 /// The element of each of the mesh's links.
 pub struct Structures {
     pub elements: Vec<Element>,
-    /// How many times stiffer than usual the deck makes each.
+    /// How many times stiffer than usual the deck makes each element.
     pub excess: Vec<f64>,
-    /// Where the state of each starts in the history, and then its length.
+    /// Where each element's state starts in the history. The last entry is the length of them all.
     starts: Vec<usize>,
     /// Whether any link has each node. It is empty in a model with no structures.
     is_linked: Vec<bool>,
-    /// How many the deck has.
+    /// The number of structures in the deck.
     pub count: usize,
 }
 
