@@ -73,9 +73,22 @@ pub fn show_point(point: &[f64]) -> String {
     format!("({})", point.iter().map(|&x| show(x)).collect::<Vec<_>>().join(", "))
 }
 
-/// Formats a position with four decimals however far the origin is, so that it can be found on a survey grid.
+/// Formats a coordinate with four decimals however far the origin is, so that it can be found on a survey grid.
+pub fn show_coordinate(x: f64) -> String {
+    if (100.0..1e11).contains(&x.abs()) { ((x * 1e4).round() / 1e4).to_string() } else { show(x) }
+}
+
 pub fn show_place(point: &[f64]) -> String {
-    let part =
-        |&x: &f64| if (100.0..1e11).contains(&x.abs()) { ((x * 1e4).round() / 1e4).to_string() } else { show(x) };
-    format!("({})", point.iter().map(part).collect::<Vec<_>>().join(", "))
+    format!("({})", point.iter().map(|&x| show_coordinate(x)).collect::<Vec<_>>().join(", "))
+}
+
+/// Rounds to twelve significant digits, which drops the error of a few operations.
+pub fn to_twelve_digits(value: f64) -> f64 {
+    format!("{value:.11e}").parse().unwrap_or(value)
+}
+
+/// Returns the least of 1, 2 and 5 times a power of ten that is not below `least`.
+pub fn round_step(least: f64) -> f64 {
+    let power = 10f64.powf(least.log10().floor());
+    power * [1.0, 2.0, 5.0].into_iter().find(|factor| factor * power >= least).unwrap_or(10.0)
 }

@@ -23,7 +23,7 @@ struct Difference<V> {
 }
 
 pub struct Anderson<B: Backend> {
-    /// There is one more than is in use. The last holds the iterate whose difference is not yet known.
+    /// This has one entry more than the depth. The last holds the iterate whose difference is not yet known.
     history: Vec<Difference<B::Vector>>,
 }
 

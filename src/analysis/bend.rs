@@ -11,8 +11,9 @@ use crate::error::Result;
 pub const FIRST: f64 = 0.06;
 /// The most that the angle, times the step's share of the stage, should be.
 const ALLOWED: f64 = 0.004;
-/// A step is at most this many times the last. None is shortened for a bend below the share that follows.
+/// A step is at most this many times the last.
 const GROWTH: f64 = 3.0;
+/// A bend shortens no step below this share of the stage.
 const SHORTEST: f64 = 0.01;
 /// A step that only follows a bend need be solved no closer than this, since the next removes what it leaves.
 pub const TOLERANCE: f64 = 1e-4;

@@ -12,12 +12,12 @@ use super::coupling::Coupling;
 use super::ties::Ties;
 use crate::backend::{Backend, Body, Toward};
 use crate::error::Result;
-use crate::linear::{Blocks, Operator, Outcome, Solver};
+use crate::linear::{Blocks, Operator, SolveStats, Solver};
 use crate::model::Domain;
 
 /// The vectors that such a system works in. They are made when first needed.
 pub struct Workspace<B: Backend> {
-    /// These have the displacement alone.
+    /// These scratch vectors have the displacement alone.
     short: [B::Vector; 3],
     right_side: B::Vector,
     /// One at the unknowns that this rank owns, and zero at ghosts.
@@ -64,7 +64,7 @@ impl<B: Backend> BlockSystem<'_, '_, B> {
         b: &B::Vector,
         tolerance: f64,
         x: &mut B::Vector,
-    ) -> Result<Outcome> {
+    ) -> Result<SolveStats> {
         let (backend, moving) = (self.backend, self.domain.dofs.displacement().dofs.clone());
         let Workspace { short, right_side, owned } = work;
         backend.copy_part(b, moving.clone(), &mut short[0], 0)?;

@@ -37,7 +37,7 @@ pub struct Border<V> {
     pub gauge: V,
     /// The derivative q.
     pub derivative: V,
-    /// The tangent's response to one of those.
+    /// The tangent's response to g or to q.
     pub response: V,
 }
 

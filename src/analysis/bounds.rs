@@ -23,17 +23,18 @@ fn follow<'a, B: Backend>(
     [loading, trial]: [&Loading<'a, B>; 2],
     journal: &mut Journal,
 ) -> Result<(Status, f64)> {
-    let (state, last) = (problem.solution.download()?, problem.backend.download(&problem.solution.last_increment)?);
+    let saved = problem.solution.save()?;
     journal.keep_last_step(&problem.solution)?;
     let (status, end) = journal.trial(problem, |problem, journal| {
         journal.go_to(problem, Position::new(loading.stage.spec.steps));
         trial.set_strength(problem, 1.0)?;
         stepper.follow_path(problem, trial, journal, 1.0)
     })?;
-    if status != Status::Collapsed {
+    if status == Status::Collapsed {
+        journal.before_trial = Some(saved);
+    } else {
         loading.set_strength(problem, 1.0)?;
-        problem.solution.upload(&state)?;
-        problem.backend.upload(&last, &mut problem.solution.last_increment)?;
+        problem.solution.restore(&saved)?;
     }
     Ok((status, curve::peak(&end.position.curve).max(end.position.load_factor)))
 }
@@ -102,7 +103,7 @@ pub fn fall_back<'a, B: Backend>(
     let note = "no equilibrium with dilation below friction; trying the rest of the load under Davis' rule";
     journal.tell(&Event::Retry(note.into()), &problem.solution)?;
     journal.keep_last_step(&problem.solution)?;
-    let (state, last) = (problem.solution.download()?, problem.backend.download(&problem.solution.last_increment)?);
+    let saved = problem.solution.save()?;
     loading.is_davis = true;
     let mut carry_on = |problem: &mut Equilibrium<'a, B>, journal: &mut Journal| {
         journal.go_to(problem, failed.afresh(stage.spec.steps));
@@ -111,8 +112,7 @@ pub fn fall_back<'a, B: Backend>(
         stepper.follow_path(problem, loading, journal, 1.0)
     };
     let (status, _) = journal.trial(problem, &mut carry_on)?;
-    problem.solution.upload(&state)?;
-    problem.backend.upload(&last, &mut problem.solution.last_increment)?;
+    problem.solution.restore(&saved)?;
     if status == Status::Completed {
         return carry_on(problem, journal);
     }

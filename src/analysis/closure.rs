@@ -24,7 +24,7 @@ const STEEP: f64 = 0.5;
 
 /// How closures go, on one kind of ground under one kind of load.
 #[derive(Clone, Copy)]
-struct Route {
+struct Policy {
     /// Whether flow follows the normal for the closure alone, which makes it convex.
     is_normal: bool,
     /// The iterations before a stage's first closure, and before a later one.
@@ -46,7 +46,7 @@ struct Route {
     may_collapse: bool,
 }
 
-impl Route {
+impl Policy {
     /// All flow is associated, so the closure is one more convex step. The whole step has one answer, which a closure
     /// moves, so damping alone has a long try first.
     const CONVEX: Self = Self {
@@ -83,11 +83,11 @@ impl Route {
         may_collapse: false,
         ..Self::FORCED
     };
-    /// The same near collapse. The mechanism settles long after the residual has stopped falling, and the reaction
-    /// swings off its path if it is closed early. Flow along the normal would raise it.
+    /// Flow is not associated, under a prescribed movement near collapse. The mechanism settles long after the residual
+    /// has stopped falling, and the reaction swings off its path if it is closed early. Flow along the normal would raise it.
     const MECHANISM: Self =
         Self { is_normal: false, waits: [20, 20], steps: 3, stalled: 4, tries: 2, ..Self::HARDENING };
-    /// Such a mechanism that its own law has not closed.
+    /// The ground's own flow rule has failed to close such a mechanism, so flow follows the normal.
     const LAST_RESORT: Self = Self { waits: Self::MECHANISM.waits, tries: 6, ..Self::HARDENING };
 
     fn of<B: Backend>(problem: &Equilibrium<B>) -> Self {
@@ -138,11 +138,11 @@ impl Account {
         self.is_hardening = tangent > STEEP * secant && (from > 0.0 || to < 0.2);
     }
 
-    fn is_due(&self, route: Route, iterations: usize, residual: f64) -> bool {
-        let aim = route.aim * (iterations as f64 / LONG).max(1.0).powi(2);
+    fn is_due(&self, policy: Policy, iterations: usize, residual: f64) -> bool {
+        let aim = policy.aim * (iterations as f64 / LONG).max(1.0).powi(2);
         match self.gain {
-            None => iterations >= route.waits[0] && residual < FIRST_RESIDUAL,
-            Some(gain) => iterations >= route.waits[1] && residual < LARGEST_RESIDUAL && gain * residual < aim,
+            None => iterations >= policy.waits[0] && residual < FIRST_RESIDUAL,
+            Some(gain) => iterations >= policy.waits[1] && residual < LARGEST_RESIDUAL && gain * residual < aim,
         }
     }
 }
@@ -210,7 +210,7 @@ pub fn attempt<B: Backend>(
     iterations: usize,
     watch: Watch,
 ) -> Result<Option<Convergence>> {
-    let (route, residual, account) = (Route::of(problem), problem.relative_residual(), problem.closure.account);
+    let (policy, residual, account) = (Policy::of(problem), problem.relative_residual(), problem.closure.account);
     // A closure is measured against the work of friction.
     let has_friction = problem.materials.iter().any(|own| own.traits.envelope.sin_friction > 0.0);
     if !has_friction || !matches!(problem.closure.phase, Phase::Idle) {
@@ -221,26 +221,26 @@ pub fn attempt<B: Backend>(
         problem.forget_iterations(false)?;
         return problem.evaluate().map(|_| None);
     }
-    if !account.is_due(route, iterations, residual) {
+    if !account.is_due(policy, iterations, residual) {
         return Ok(None);
     }
-    if problem.closure.undone >= route.tries {
-        return Ok(route.may_collapse.then_some(Convergence::Failed));
+    if problem.closure.undone >= policy.tries {
+        return Ok(policy.may_collapse.then_some(Convergence::Failed));
     }
     let (first_work, overshoot) = commit_iterate(problem)?;
-    let earlier = if route.may_collapse { account.overshoot } else { 0.0 };
-    if first_work == 0.0 || earlier + overshoot >= route.overshoot {
+    let earlier = if policy.may_collapse { account.overshoot } else { 0.0 };
+    if first_work == 0.0 || earlier + overshoot >= policy.overshoot {
         return Ok(None);
     }
     let mut iterate = problem.backend.vector(problem.domain.unknowns())?;
     problem.backend.copy(&problem.increment, &mut iterate)?;
-    let (convergence, closing) = remove_residual(problem, route, watch)?;
+    let (convergence, closing) = remove_residual(problem, policy, watch)?;
 
     let (work, spent) = (first_work + closing.work, account.spent + closing.work);
     let is_small =
-        spent <= route.shares[0] * (account.work + first_work) && closing.work <= route.shares[1] * first_work;
+        spent <= policy.shares[0] * (account.work + first_work) && closing.work <= policy.shares[1] * first_work;
     let is_closed = convergence == Convergence::Converged && is_small;
-    let share = (closing.work / first_work).max(if is_closed { 0.0 } else { 2.0 * route.aim });
+    let share = (closing.work / first_work).max(if is_closed { 0.0 } else { 2.0 * policy.aim });
     problem.closure.account.gain = Some(share / residual);
     if is_closed {
         let account = Account { spent, overshoot: account.overshoot + overshoot, ..problem.closure.account };
@@ -272,17 +272,17 @@ fn commit_iterate<B: Backend>(problem: &mut Equilibrium<B>) -> Result<(f64, f64)
 /// Takes steps with no load from the committed iterate, and leaves the increment of the whole step.
 fn remove_residual<B: Backend>(
     problem: &mut Equilibrium<B>,
-    route: Route,
+    policy: Policy,
     watch: Watch,
 ) -> Result<(Convergence, Yielding)> {
     let (own, limits) =
-        (problem.materials.clone(), Limits { iterations: 80, stalled: route.stalled, ..Limits::FIXED_LOAD });
-    if route.is_normal {
+        (problem.materials.clone(), Limits { iterations: 80, stalled: policy.stalled, ..Limits::FIXED_LOAD });
+    if policy.is_normal {
         problem.use_materials(&own.iter().map(Material::with_normal_flow).collect::<Vec<_>>())?;
     }
     problem.closure.phase = Phase::Iterating;
     let (mut convergence, mut closing) = (Convergence::Failed, Yielding::default());
-    for _ in 0..route.steps {
+    for _ in 0..policy.steps {
         problem.backend.zero(&mut problem.increment)?;
         problem.forget_iterations(false)?;
         problem.evaluate()?;

@@ -32,7 +32,8 @@ const MOST_STEPS: usize = 100_000;
 const NOISE: f64 = 1e-5;
 /// A step that drains little is measured against this share of the water that the stage moves.
 const LEAST_WATER: f64 = 0.01;
-/// That counts a pressure of at least this share of the largest stress, since clay that is left at rest moves only rounding.
+/// In finding that water, each pressure counts as at least this share of the largest stress, since clay that is left at
+/// rest moves only rounding.
 const LEAST_PRESSURE: f64 = 1e-4;
 
 fn coupling<'p, 'a, B: Backend>(problem: &'p mut Equilibrium<'a, B>) -> &'p mut Coupling<'a, B> {
@@ -126,7 +127,7 @@ pub fn run<'a, B: Backend>(
     }
 }
 
-/// What a stage changes includes the forces of the pressure that it starts with.
+/// Makes the criterion count the forces of the stage's first pore pressures as part of what the stage changes.
 fn measure_against_pressure<B: Backend>(problem: &mut Equilibrium<B>) -> Result<()> {
     let coupling = problem.coupling.as_mut().expect("consolidation has undrained ground");
     problem.backend.copy(&problem.solution.stage_start, &mut problem.direction)?;
@@ -154,6 +155,7 @@ fn attempt<B: Backend>(
     stepper.solve_at(problem, loading, journal, factor, moved, LIMITS)
 }
 
+/// Advances the clock over a converged step, finds its flows, and commits it.
 /// `norms` has the gaps between the step's change of pressure and the foretold one, and the pressures after it.
 /// `water` is what the pressures before it stood for.
 fn commit<B: Backend>(

@@ -69,7 +69,7 @@ pub struct Coupling<'a, B: Backend> {
     /// What turns each row into a force, back again, and into a pressure. They are zero where it is held, and at ghosts.
     weights: [B::Vector; 3],
     /// The water that each corner lacks, at the last residual.
-    lack: B::Vector,
+    mass_residual: B::Vector,
     ones: B::Vector,
     /// Scratch for the corners, and for the displacement.
     pressures: [B::Vector; 2],
@@ -141,7 +141,7 @@ impl<'a, B: Backend> Coupling<'a, B> {
             block: backend.matrix(&corners.pattern, 1)?,
             known: vector()?,
             weights: [vector()?, vector()?, vector()?],
-            lack: vector()?,
+            mass_residual: vector()?,
             ones: backend.vector_from(&vec![1.0; field.dofs.len()])?,
             pressures: [vector()?, vector()?],
             forces: backend.vector(field.dofs.start)?,
@@ -207,7 +207,7 @@ impl<'a, B: Backend> Coupling<'a, B> {
         backend.copy_part(&solution.displacement, self.dofs.clone(), image, 0)?;
         backend.axpby(last, memory, &[(1.0, image)])?;
         backend.spmv(&ground.conductance, last, &mut self.known)?;
-        backend.axpby(&mut self.known, span, &[(-memory, &self.lack)])
+        backend.axpby(&mut self.known, span, &[(-memory, &self.mass_residual)])
     }
 
     fn set_matrices(&mut self, is_free: Vec<bool>, span_and_lumping: [f64; 2]) -> Result<()> {
@@ -249,7 +249,7 @@ impl<'a, B: Backend> Coupling<'a, B> {
         backend.copy_part(pressures, 0..self.dofs.len(), unknowns, self.dofs.start)
     }
 
-    /// Leaves Qᵀ Δu + C Δp in `lack`, and Δp in the first of the scratch vectors. The ghosts of Δu must be up to date.
+    /// Leaves Qᵀ Δu + C Δp in `mass_residual`, and Δp in the first of the scratch vectors. The ghosts of Δu must be up to date.
     fn gain(&mut self, increment: &B::Vector) -> Result<()> {
         let (backend, [pressure, image]) = (self.backend, &mut self.pressures);
         backend.copy_part(increment, 0..self.dofs.start, &mut self.forces, 0)?;
@@ -257,10 +257,10 @@ impl<'a, B: Backend> Coupling<'a, B> {
         backend.spmv(
             &self.ground.as_ref().expect("it is configured first").biot.swelling,
             &self.forces,
-            &mut self.lack,
+            &mut self.mass_residual,
         )?;
         backend.spmv(&self.block, pressure, image)?;
-        backend.axpby(&mut self.lack, 1.0, &[(1.0, image)])
+        backend.axpby(&mut self.mass_residual, 1.0, &[(1.0, image)])
     }
 
     /// Returns the forces of the pressures in a vector of all `unknowns`, along the axes. They have no later field.
@@ -285,26 +285,26 @@ impl<'a, B: Backend> Coupling<'a, B> {
     /// Finds the water that each corner lacks after the step's `increment`.
     pub fn find_lack(&mut self, increment: &B::Vector) -> Result<()> {
         self.gain(increment)?;
-        self.backend.axpby(&mut self.lack, -1.0, &[(-1.0, &self.known)])
+        self.backend.axpby(&mut self.mass_residual, -1.0, &[(-1.0, &self.known)])
     }
 
-    /// Puts that in the `residual`.
+    /// Puts the water that each corner lacks in the `residual`, weighted as a force.
     pub fn put_residual(&mut self, residual: &mut B::Vector) -> Result<()> {
         let (backend, weighted) = (self.backend, &mut self.pressures[0]);
-        backend.weigh(weighted, 0.0, &self.weights[0], &self.lack, None)?;
+        backend.weigh(weighted, 0.0, &self.weights[0], &self.mass_residual, None)?;
         backend.copy_part(weighted, 0..self.dofs.len(), residual, self.dofs.start)
     }
 
     /// Returns the dot product of the last residual with the pressures of a `direction`, and its norms.
     pub fn measure(&mut self, direction: &B::Vector) -> Result<(f64, FlowNorms)> {
-        let (backend, lack, change) = (self.backend, &self.lack, &mut self.pressures[0]);
+        let (backend, mass_residual, change) = (self.backend, &self.mass_residual, &mut self.pressures[0]);
         backend.copy_part(direction, self.dofs.clone(), change, 0)?;
         let products = [
-            (lack, &*change, Some(&self.free)),
-            (lack, lack, Some(&self.weights[0])),
-            (lack, lack, Some(&self.weights[2])),
-            (lack, &self.free, None),
-            (lack, &self.ones, None),
+            (mass_residual, &*change, Some(&self.free)),
+            (mass_residual, mass_residual, Some(&self.weights[0])),
+            (mass_residual, mass_residual, Some(&self.weights[2])),
+            (mass_residual, &self.free, None),
+            (mass_residual, &self.ones, None),
         ];
         let sums = backend.weighted_dots(&products, 0..self.domain.corners().owned_rows(), self.domain.mesh.ranks())?;
         Ok((
@@ -346,8 +346,12 @@ impl<'a, B: Backend> Coupling<'a, B> {
 
     /// Returns the water that has left through each held corner in the step, at the last residual.
     pub fn drained(&self) -> Result<Vec<f64>> {
-        let lack = self.backend.download(&self.lack)?;
-        Ok(lack.into_iter().zip(&self.is_free).map(|(lack, &is_free)| if is_free { 0.0 } else { lack }).collect())
+        let mass_residual = self.backend.download(&self.mass_residual)?;
+        Ok(mass_residual
+            .into_iter()
+            .zip(&self.is_free)
+            .map(|(mass_residual, &is_free)| if is_free { 0.0 } else { mass_residual })
+            .collect())
     }
 
     pub fn volumes(&self) -> &[f64] {

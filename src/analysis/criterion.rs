@@ -13,10 +13,10 @@ use crate::ranks::Ranks;
 
 /// The residual as stresses may be this many times the tolerance, so that it binds only where idle ground would hide it.
 const LOCAL_SLACK: f64 = 100.0;
-/// But it may be no more than this fraction of the stage's change.
+/// The residual as stresses may be no more than this fraction of the stage's change.
 const LOOSEST: f64 = 0.01;
 
-/// A residual below this share of the first one that a prescribed movement made is rounding.
+/// Under a prescribed movement, a residual is rounding below this share of the first imbalance that is not zero.
 const ROUNDING: f64 = 1e-12;
 
 /// The water that a step loses may raise its relative residual to no more than this many times the tolerance.

@@ -51,7 +51,14 @@ pub fn settled_factor(curve: &[[f64; 2]], is_convex: bool, lowest: f64) -> Optio
     }
 }
 
-/// Whether the position's curve of work and factor has levelled off, to a gain of `level` while the work doubles.
+/// Returns the share of a load stage that the ground has carried. The peak of a convex curve that has fallen only
+/// lay within the solver's tolerance.
+pub fn carried(position: &Position, is_convex: bool) -> f64 {
+    let Position { ref curve, load_factor, .. } = *position;
+    if is_convex && has_fallen(curve) { load_factor } else { peak(curve).max(load_factor) }
+}
+
+/// Says whether the position's curve of work and factor has levelled off, to a gain of `level` while the work doubles.
 /// Gains are measured against at least `least`.
 ///
 /// A gain that is small but still growing only means that the steps are short, and so does any gain
@@ -117,6 +124,16 @@ mod tests {
         // Nine equal steps, then a tenth more in each.
         assert_eq!(steps_to_grow(EASY + 1), 9 + 100f64.log(1.1).ceil() as usize);
         assert_eq!(steps_to_grow(HARD + 1), 999);
+    }
+
+    #[test]
+    fn a_load_stage_carries_its_peak_unless_a_convex_curve_falls_from_it() {
+        let carried = |last: f64, is_convex| {
+            let mut position = Position::new(1);
+            (position.curve, position.load_factor) = (vec![[0.0, 0.5], [1.0, 0.8], [2.0, last]], last);
+            carried(&position, is_convex)
+        };
+        assert_eq!([carried(0.7, true), carried(0.7, false), carried(0.7999, true)], [0.7, 0.8, 0.8]);
     }
 
     #[test]

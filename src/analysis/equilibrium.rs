@@ -13,7 +13,7 @@ use super::ties::Ties;
 use super::tributary::Tributary;
 use crate::backend::{Backend, Body, Toward};
 use crate::error::Result;
-use crate::linear::{Outcome, Solver};
+use crate::linear::{SolveStats, Solver};
 use crate::material::{Material, plastic_width};
 use crate::model::{Domain, Model, Stage};
 use crate::profile::{Phase, Profile};
@@ -35,7 +35,7 @@ pub struct Equilibrium<'a, B: Backend> {
     /// This is there if the model has undrained ground.
     pub coupling: Option<Coupling<'a, B>>,
     ties: Option<Ties<B>>,
-    /// This is there once either of those has been.
+    /// This is made for the first stage that has a coupling or ties, and then kept.
     workspace: Option<Workspace<B>>,
     /// The materials as the stage has them.
     pub materials: Vec<Material>,
@@ -164,7 +164,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
         self.forget_iterations(recycle)
     }
 
-    /// Does the same, and keeps the closure that is under way.
+    /// Forgets all earlier iterations, but keeps the closure that is under way.
     pub fn forget_iterations(&mut self, recycle: bool) -> Result<()> {
         self.stiffening = Stiffening::default();
         self.solver.restart(recycle);
@@ -248,7 +248,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
     }
 
     /// Solves with the last tangent, for some `vectors` or else for the residual and the direction.
-    fn solve(&mut self, vectors: Option<(&B::Vector, &mut B::Vector)>, tolerance: f64) -> Result<Outcome> {
+    fn solve(&mut self, vectors: Option<(&B::Vector, &mut B::Vector)>, tolerance: f64) -> Result<SolveStats> {
         let (b, x) = vectors.unwrap_or((&self.residual, &mut self.direction));
         let Some(work) = &mut self.workspace else { return self.solver.solve(b, tolerance, x) };
         let (coupling, ties) = (self.coupling.as_mut().filter(|own| own.is_live), self.ties.as_mut());
@@ -287,7 +287,7 @@ impl<'a, B: Backend> Equilibrium<'a, B> {
     }
 
     /// Solves with the last tangent for the direction that removes the residual.
-    pub fn solve_for_direction(&mut self, tolerance: f64) -> Result<Outcome> {
+    pub fn solve_for_direction(&mut self, tolerance: f64) -> Result<SolveStats> {
         let outcome = self.solve(None, tolerance)?;
         self.iterations.newton += 1;
         self.iterations.linear += outcome.iterations;

@@ -12,9 +12,9 @@ use crate::tensor::{Vec3, Voigt, components, padded};
 const QUANTILE: f64 = 0.25;
 
 pub struct Gauge {
-    /// On the nodes, along the axes.
+    /// The nodal forces whose work is that of distortion, along the axes.
     pub forces: Vec<f64>,
-    /// The same work, over the plastic strain so far.
+    /// The work of distortion over the plastic strain so far.
     pub plastic_work: f64,
 }
 

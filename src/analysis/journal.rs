@@ -10,7 +10,7 @@ use super::observer::{Event, Observer};
 use super::readings;
 use super::report::{StageReport, Step};
 use super::snapshot::{Origin, Position, Progress, Snapshot};
-use super::solution::Solution;
+use super::solution::{Saved, Solution};
 use crate::backend::Backend;
 use crate::error::Result;
 use crate::model::Stage;
@@ -25,6 +25,8 @@ pub struct Journal<'a> {
     committed: Option<Progress>,
     /// That step, once it has been fetched from the back end.
     snapshot: Option<Arc<Snapshot>>,
+    /// The stage's own solution, while that of a trial which has shown a collapse stands in its place.
+    pub before_trial: Option<Saved>,
     /// The seconds spent in the observer.
     pub output: f64,
     /// When time was last booked to a stage, and `output` then.
@@ -42,6 +44,7 @@ impl<'a> Journal<'a> {
             is_muted: false,
             committed,
             snapshot: resumed.map(Arc::new),
+            before_trial: None,
             output: 0.0,
             clock: (Instant::now(), 0.0),
         }
@@ -155,6 +158,7 @@ impl<'a> Journal<'a> {
         (report.steps, report.last) = (report.steps + 1, step.clone());
         problem.closure.account.review([from, factor], [&before, &report.driving_forces(spec)]);
         self.progress.position.closures = problem.closure.account;
+        self.progress.position.rounding = problem.criterion.rounding;
         if !self.is_muted {
             (self.committed, self.snapshot) = (Some(self.progress.clone()), None);
         }

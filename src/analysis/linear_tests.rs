@@ -4,7 +4,7 @@ use super::linear_system::{layout, set_up, settings};
 use crate::backend::cpu::Cpu;
 use crate::backend::{Backend, Body, Toward};
 use crate::deck::{self, Linear};
-use crate::linear::{Outcome, Solver};
+use crate::linear::{SolveStats, Solver};
 use crate::model::Model;
 use crate::model::tests::build;
 use crate::noise::noise;
@@ -27,7 +27,7 @@ fn solve(
     method: (Linear, Option<deck::Preconditioner>),
     disturbance: f64,
     recycle: bool,
-) -> [(Vec<f64>, Outcome); 2] {
+) -> [(Vec<f64>, SolveStats); 2] {
     let (domain, stage, profile) = (&model.domain, &model.stages[0], Profile::default());
     let settings = settings(&deck::Solver { linear: method.0, preconditioner: method.1, ..model.deck.solver });
     let history = Cpu.history(domain).unwrap();

@@ -16,7 +16,7 @@ const NONE: u32 = u32::MAX;
 /// A matrix for each link that has one.
 type OfLinks = Vec<Option<DMatrix<f64>>>;
 
-/// That part of the matrix of one of the domain's spaces.
+/// The structures' part of the matrix of one of the domain's spaces.
 pub struct LinkMatrix {
     level: usize,
     /// The entries of the space's pattern that links have, in order.

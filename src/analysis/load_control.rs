@@ -30,7 +30,7 @@ const WIDE_FLOW: f64 = 0.3;
 /// Each attempt has a number of further steps that it takes in, whether it extrapolates, and its most iterations.
 /// An elastic start does not amplify the last step's unevenness, and a longer step smooths it away.
 const QUICK_ATTEMPTS: [(f64, bool, usize); 4] = [(0.0, true, 10), (0.0, false, 12), (1.0, false, 20), (3.0, false, 20)];
-/// Before the ground flows widely there is only this one, until it first fails.
+/// Before the ground flows widely this is the only quick attempt, and it is dropped once it has failed.
 const EARLY_ATTEMPT: (f64, bool, usize) = (0.0, true, 16);
 /// After this many failed attempts within a step, associated flow is asked whether the step can be taken at all.
 const DOUBTFUL: usize = 8;

@@ -55,7 +55,7 @@ use journal::Journal;
 use load_control::LoadControl;
 use loading::Loading;
 pub use observer::{Event, Fetch, Observer};
-pub use refinement::{Guide, Refinement, Trial};
+pub use refinement::{Guide, MeshPass, Refinement};
 pub use report::{Comparison, Exit, Mechanism, MeshResult, Reading, StageReport, Status, Step, WaterReport};
 pub use seepage::{PIPING, USUAL_POROSITY};
 pub use snapshot::{Heads, Origin, Progress, Snapshot, State};

@@ -22,7 +22,7 @@ pub trait Problem {
     fn evaluate(&mut self) -> Result<f64>;
     /// Returns the norm of the last residual.
     fn residual_norm(&self) -> f64;
-    /// Returns that over what it is measured against.
+    /// Returns the measure of the last residual that is compared with the tolerance.
     fn relative_residual(&self) -> f64;
     fn tolerance(&self) -> f64;
     /// Says whether the tangent is symmetric, so that -r is the gradient of a convex energy.

@@ -23,7 +23,7 @@ const MOST_HALVINGS: usize = 8;
 
 /// The results of one mesh, as they were solved.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Trial {
+pub struct MeshPass {
     pub unknowns: usize,
     /// How many splits made the mesh from the deck's.
     pub splits: usize,
@@ -45,7 +45,7 @@ pub struct Guide {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Refinement {
     /// The meshes before this one.
-    pub trials: Arc<[Trial]>,
+    pub trials: Arc<[MeshPass]>,
     /// A factor has levelled off on this mesh once it gains less than this while the work doubles.
     pub level: f64,
     pub guides: Vec<Guide>,

@@ -13,7 +13,7 @@ use crate::material::Material;
 use crate::mesh::Form;
 use crate::model::structures::{Weakening, strengths};
 use crate::model::{Constraints, History, Makeup, Model};
-use crate::structure::{Coulomb, Law, Response, YIELDING};
+use crate::structure::{Behaviour, Coulomb, Response, YIELDING};
 
 pub struct Reinforced<'a, B: Backend + 'a> {
     pub cells: B::Body<'a>,
@@ -86,14 +86,14 @@ impl<'a, B: Backend> Reinforced<'a, B> {
         let law = |index: usize| {
             let jack = self.active.jacks.iter().find(|own| own.0 == domain.mesh.links.list[index].structure);
             match (jack, &self.strengths[index]) {
-                (Some(&(_, force)), _) => Law::Jacked(force),
-                _ if !may_yield => Law::Elastic,
-                (_, Some(strengths)) => Law::Sliding(strengths),
-                _ => Law::Limited(if self.is_reduced(index) { self.reduction } else { 1.0 }),
+                (Some(&(_, force)), _) => Behaviour::Jacked(force),
+                _ if !may_yield => Behaviour::Elastic,
+                (_, Some(strengths)) => Behaviour::Sliding(strengths),
+                _ => Behaviour::Limited(if self.is_reduced(index) { self.reduction } else { 1.0 }),
             }
         };
         let laws: Vec<_> = (0..self.places.len()).map(|index| self.active.links[index].then(|| law(index))).collect();
-        let respond = |(index, (law, places)): (usize, (Option<Law>, &Vec<usize>))| {
+        let respond = |(index, (law, places)): (usize, (Option<Behaviour>, &Vec<usize>))| {
             let movement = DVector::from_fn(places.len() * dim, |k, _| moved[places[k / dim] * dim + k % dim]);
             Some(domain.structures.elements[index].respond(&state[domain.structures.state(index)], &movement, law?))
         };

@@ -19,7 +19,7 @@ pub enum Status {
 pub struct Reading {
     pub displacement: Vec3,
     pub stress: Voigt,
-    /// The whole, and the part of it that is excess.
+    /// The whole pore pressure, and the part of it that is excess.
     pub pore_pressure: f64,
     #[serde(default)]
     pub excess_pore_pressure: f64,

@@ -68,6 +68,9 @@ pub struct Position {
     /// The local residual that the stage inherits, and need not remove.
     #[serde(default)]
     pub inherited: f64,
+    /// The residual that counts as rounding under a prescribed movement, once that is known.
+    #[serde(default)]
+    pub rounding: f64,
     /// Whether the curve's first step went straight to where the mesh before collapsed.
     #[serde(default)]
     pub is_guided: bool,
@@ -129,9 +132,9 @@ pub struct Progress {
     pub stages: rpds::VectorSync<StageReport>,
     #[serde(alias = "cursor")]
     pub position: Position,
-    /// The largest norm of loads, reactions or released forces in any load stage so far.
+    /// The largest norm of loads, reactions or released forces so far, in any stage that is not aside.
     pub reference: f64,
-    /// The local residual that the last step of a load stage left.
+    /// The local residual that the last step left, in a stage that is not aside.
     #[serde(default)]
     pub leftover: f64,
     /// This is there if the mesh is refined for an accuracy.

@@ -18,6 +18,12 @@ pub struct Solution<'a, B: Backend> {
     pub heads: Heads,
 }
 
+/// A copy of a solution on the host, to go back to after a trial.
+pub struct Saved {
+    state: State,
+    last_increment: Vec<f64>,
+}
+
 impl<'a, B: Backend> Solution<'a, B> {
     /// Makes ground that has no stress and has not moved.
     pub fn new(backend: &'a B, domain: &Domain) -> Result<Self> {
@@ -41,6 +47,15 @@ impl<'a, B: Backend> Solution<'a, B> {
     pub fn download(&self) -> Result<State> {
         let history = self.history.try_map(|array| self.backend.download(array))?;
         Ok(State { displacement: self.backend.download(&self.displacement)?, history, heads: self.heads.clone() })
+    }
+
+    pub fn save(&self) -> Result<Saved> {
+        Ok(Saved { state: self.download()?, last_increment: self.backend.download(&self.last_increment)? })
+    }
+
+    pub fn restore(&mut self, saved: &Saved) -> Result<()> {
+        self.upload(&saved.state)?;
+        self.backend.upload(&saved.last_increment, &mut self.last_increment)
     }
 
     /// Sets `moved` to the displacement since the start of the stage.

@@ -7,6 +7,7 @@ use super::journal::Journal;
 use super::load_control::LoadControl;
 use super::loading::Loading;
 use super::newton::POLISHED;
+use super::newton::Problem;
 use super::observer::Event;
 use super::report::{Comparison, StageReport, Status, Step};
 use super::snapshot::{Origin, Position, State};
@@ -15,7 +16,7 @@ use super::{
     stations,
 };
 use crate::backend::Backend;
-use crate::deck::Kind;
+use crate::deck::{Kind, Structure};
 use crate::error::Result;
 use crate::model::Line;
 
@@ -31,7 +32,8 @@ pub fn solve<'a, B: Backend>(
     loading.is_davis = journal.report().davis_from.is_some();
     loading.set_strength(problem, journal.position().reduction)?;
     journal.go_to(problem, journal.progress.position.clone());
-    (problem.criterion.is_displaced, problem.criterion.rounding) = (loading.movement.is_some(), 0.0);
+    (problem.criterion.is_displaced, problem.criterion.rounding) =
+        (loading.movement.is_some(), journal.position().rounding);
     (problem.criterion.least_references, problem.criterion.water) = ([0.0; 2], None);
     problem.coupling.iter_mut().try_for_each(|coupling| coupling.seal(stage))?;
     if is_resumed {
@@ -46,11 +48,20 @@ pub fn solve<'a, B: Backend>(
 
     let mut status = step(stepper, problem, loading, journal)?;
     if !stage.spec.seeks_collapse() {
+        // An interface softens too, since a gap loses its adhesion.
+        let softens = problem.materials.iter().any(|own| own.traits.softens)
+            || model.deck.structures.iter().any(Structure::is_interface);
+        let is_convex = problem.is_symmetric() && !softens;
+        // The curve of a step that is interrupted may end in a point that was never committed.
         let position = &journal.progress.position;
-        journal.report().load_factor = Some(curve::peak(&position.curve).max(position.load_factor));
+        let carried =
+            if status == Status::Interrupted { position.load_factor } else { curve::carried(position, is_convex) };
+        journal.report().load_factor = Some(carried);
     }
     conclude(problem, loading, journal.report(), status)?;
     refinement::record(problem, loading, journal, status)?;
+    // A trial gives only the mechanism. Lines and structures are those of the last step, as the fields are.
+    journal.before_trial.take().iter().try_for_each(|saved| problem.solution.restore(saved))?;
     let read = |line: &Line| readings::read_probes(&problem.solution, &model.domain, stage, line.probes.iter());
     let lines = model.lines.iter().map(read).collect::<Result<Vec<_>>>()?;
     let pieces;
@@ -131,6 +142,8 @@ fn balance<B: Backend>(
     let (backend, stage, progress) = (problem.backend, loading.stage, &mut journal.progress);
     // A stress that this stage's materials cannot hold is returned first, since no smaller step would ease it.
     backend.zero(&mut problem.increment)?;
+    // A search that found no collapse may have left a step that is closed, but was never committed.
+    problem.closure.restart();
     if !stage.is_sequel {
         problem.commit()?;
     }

@@ -72,7 +72,7 @@ pub struct Extremes {
     pub conditions: Vec<Condition>,
     pub force: Vec3,
     /// Whether a bolt or a pile of it slips along its whole length.
-    pub is_loose: bool,
+    pub has_pulled_out: bool,
 }
 
 pub fn widen(spans: Spans, other: &Spans) -> Spans {
@@ -288,12 +288,13 @@ pub fn read<B: Backend>(solution: &Solution<B>, model: &Model, stage: &Stage) ->
         let conditions =
             std::collections::BTreeSet::from_iter(pieces.iter().flat_map(|own| own.conditions.iter().copied()));
         let force = pieces.iter().fold([0.0; 3], |sum, own| add_scaled(sum, 1.0, own.force));
-        let mut is_loose = BTreeMap::new();
+        let mut has_pulled_out = BTreeMap::new();
         for bond in pieces.iter().filter(|own| own.stations.is_empty()) {
-            *is_loose.entry(bond.copy).or_insert(true) &= bond.conditions == [Condition::Slipping];
+            *has_pulled_out.entry(bond.copy).or_insert(true) &= bond.conditions == [Condition::Slipping];
         }
-        let (conditions, is_loose) = (conditions.into_iter().collect(), is_loose.into_values().any(|own| own));
-        Some(Extremes { structure: pieces[0].structure, spans, conditions, force, is_loose })
+        let (conditions, has_pulled_out) =
+            (conditions.into_iter().collect(), has_pulled_out.into_values().any(|own| own));
+        Some(Extremes { structure: pieces[0].structure, spans, conditions, force, has_pulled_out })
     };
     let extremes = pieces.chunk_by(|a, b| a.structure == b.structure).filter_map(extremes).collect();
     Ok((pieces, extremes))

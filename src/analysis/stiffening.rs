@@ -1,6 +1,6 @@
 //! Keeps enough elastic stiffness in the tangent for multigrid, which slows as the stiffness varies more from cell to cell.
 
-use crate::linear::Outcome;
+use crate::linear::SolveStats;
 
 /// A solve is hard if it takes more iterations than this for each digit.
 const HARD_PACE: f64 = 50.0;
@@ -17,7 +17,7 @@ pub struct Stiffening {
 
 impl Stiffening {
     /// Takes in a solve to a relative `tolerance`, of a tangent with the share `blend`. Says whether to solve again.
-    pub fn update(&mut self, blend: f64, tolerance: f64, outcome: Outcome) -> bool {
+    pub fn update(&mut self, blend: f64, tolerance: f64, outcome: SolveStats) -> bool {
         let is_lost = blend < 0.01 && !(0.0..DIVERGED).contains(&outcome.residual);
         let hardness = outcome.iterations as f64 / -tolerance.log10() / HARD_PACE;
         self.least_blend = if is_lost {

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::model::{Domain, Tie};
 use crate::ranks::Owned;
 
-/// Its vectors have the displacement alone, on the unknowns.
+/// The ties of one stage. Their vectors have the displacement alone, on the unknowns.
 pub struct Ties<B: Algebra> {
     /// The matrices as the body assembles them.
     pub matrices: Vec<B::Matrix>,

@@ -21,7 +21,7 @@ const MAX_ITERATIONS: usize = 150;
 const GRACE: usize = 15;
 /// A stage gives up after this many failed attempts within one of its steps, or in its search for a factor.
 pub const MAX_FAILURES: usize = 60;
-/// After this many, it turns from the work of distortion to that of the loads.
+/// After this many failed attempts, a convex problem turns from the work of distortion to that of the loads.
 const MAX_DISTORTION_FAILURES: usize = 10;
 /// The first step of a strength reduction is this many times as long by distortion, which idle ground has no part in.
 const DISTORTION_LEAD: f64 = 10.0;

@@ -6,7 +6,7 @@ use crate::analysis::Status;
 use crate::deck::Quantity;
 use crate::error::{Error, Result};
 use crate::model::Model;
-use crate::output::summary::{Summary, blank_stage, headlines, paths, sound_number};
+use crate::output::summary::{Summary, blank_stage, headlines, is_sound, paths, sound_number};
 use crate::output::wording;
 use crate::text::excerpt;
 
@@ -54,7 +54,7 @@ pub fn columns(model: &Model, asked: &[String]) -> Result<Vec<Column>> {
 
 /// How one run ended, and its results.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Findings {
+pub struct RunResult {
     pub warnings: Vec<String>,
     pub status: String,
     pub values: Vec<Option<f64>>,
@@ -62,9 +62,11 @@ pub struct Findings {
     pub note: String,
     /// The stages whose search for collapse found a factor below 1.
     pub overloaded: Vec<usize>,
+    /// Whether the solve that gives the first result was completed. A second search may fail in a run that is.
+    pub is_sound: bool,
 }
 
-impl Findings {
+impl RunResult {
     /// Takes the `wanted` results from a summary. Returns `None` if the run was interrupted.
     pub fn new(model: &Model, summary: &Summary, wanted: &[Column]) -> Option<Self> {
         let json = summary.to_json(model);
@@ -91,6 +93,7 @@ impl Findings {
             values,
             note,
             overloaded,
+            is_sound: is_sound(&json["stages"][wanted[0].stage], &wanted[0].path),
         })
     }
 }

@@ -10,6 +10,7 @@ use crate::deck::{Deck, MaterialSpec};
 use crate::error::{Error, Result};
 use crate::lab::{self, Bench, Data, Row, Test};
 use crate::material::Material;
+use crate::output::Folder;
 use crate::output::plot::{Series, chart_beside};
 use crate::output::wording;
 use crate::text::show;
@@ -133,15 +134,16 @@ fn charts(test: Test, curves: &[(f64, Vec<Row>)], tests: &[(Bench, Data)]) -> St
     crate::output::plot::side_by_side(&results.iter().map(draw).collect::<Vec<_>>(), curves.len() + tests.len())
 }
 
-fn write(path: &Path, text: &str, data: &[PathBuf]) -> Result<()> {
+/// Writes a file beside whatever else the folder holds. The laboratory's `data` keeps its name.
+fn write(folder: &Folder, name: &str, text: &str, data: &[PathBuf]) -> Result<()> {
+    let path = folder.file(name);
     if path.canonicalize().is_ok_and(|own| data.iter().any(|file| file.canonicalize().is_ok_and(|file| file == own))) {
         return Err(Error::input(format!("{} is the data, and would be overwritten", path.display()))
             .remedy("choose another `--output`"));
     }
-    path.parent()
-        .map_or(Ok(()), std::fs::create_dir_all)
-        .and_then(|()| std::fs::write(path, text))
-        .map_err(|cause| Error::writing(path, cause))
+    let written = folder.replace(name, text.as_bytes());
+    folder.take_warnings().iter().for_each(|warning| print::warning(warning));
+    written
 }
 
 pub fn lab(arguments: &Arguments) -> Result<u8> {
@@ -151,7 +153,7 @@ pub fn lab(arguments: &Arguments) -> Result<u8> {
         (Some(name), _) => &materials[MaterialSpec::find(&materials, name)?],
         (None, _) => return Err(Error::input("the deck has several materials").remedy("name one with `--material`")),
     };
-    material.warning.iter().for_each(|warning| print::warning(warning));
+    material.warnings.iter().for_each(|warning| print::warning(warning));
     let k0 = Some(material.k0).filter(|&own| own != material.law.traits.k0);
     let benches: Vec<Bench> = arguments
         .pressures(&material.law)?
@@ -180,13 +182,14 @@ pub fn lab(arguments: &Arguments) -> Result<u8> {
     let folder =
         arguments.output.clone().unwrap_or_else(|| Path::new("output").join(Deck::name_of(&arguments.deck) + "-lab"));
     let name = test.to_possible_value().expect("each test has a name");
-    let [csv, svg] = ["csv", "svg"].map(|extension| folder.join(format!("{}.{extension}", name.get_name())));
+    let (folder, [csv, svg]) = (Folder::open(&folder)?, ["csv", "svg"].map(|end| format!("{}.{end}", name.get_name())));
     write(
+        &folder,
         &csv,
         &table(test, &curves, usize::MAX).iter().map(|row| row.join(",") + "\n").collect::<String>(),
         &arguments.data,
     )?;
-    write(&svg, &charts(test, &curves, &tests), &arguments.data)?;
+    write(&folder, &svg, &charts(test, &curves, &tests), &arguments.data)?;
     say(print::table(&table(test, &curves, SHOWN)))?;
     if !tests.is_empty() {
         let misfit = lab::misfit(&tests, &law)?;
@@ -207,6 +210,6 @@ pub fn lab(arguments: &Arguments) -> Result<u8> {
     }
     let tested = law.with(crate::material::Setting { stress: benches[0].pressure, ..law.setting });
     print::note(format!("`{}` is {}{}", material.name.text, law.law.name, wording::derived(&tested)));
-    print::note(format!("wrote {} and {}", csv.display(), svg.display()));
+    print::note(format!("wrote {} and {}", folder.file(&csv).display(), folder.file(&svg).display()));
     Ok(0)
 }

@@ -93,7 +93,7 @@ pub fn table(rows: &[Vec<String>]) -> String {
     let line = |row: &Vec<String>| {
         row.iter()
             .zip(&widths)
-            .map(|(cell, width)| format!("{cell:width$}  "))
+            .map(|(cell, width)| cell.clone() + &" ".repeat(width + 2 - cell.chars().count()))
             .collect::<String>()
             .trim_end()
             .to_string()

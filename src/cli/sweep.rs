@@ -1,12 +1,13 @@
 //! `slipline sweep`, which runs a deck over ranges of values and tabulates the results.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
-use super::columns::{Column, Findings, columns};
+use super::columns::{Column, RunResult, columns};
 use super::context::{Context, Request, SolveOptions};
 use super::exit::{INTERRUPTED, STOPPED_SHORT};
 use super::print::{self, say, table};
@@ -17,7 +18,7 @@ use crate::output::plot::{Series, chart};
 use crate::output::{Folder, tables};
 use crate::profile::Profile;
 use crate::ranks::Ranks;
-use crate::text::show;
+use crate::text::{show, to_twelve_digits};
 
 const MAX_RUNS: usize = 10_000;
 
@@ -52,10 +53,7 @@ fn parse_vary(text: &str) -> Result<(&str, Vec<String>)> {
         };
         let count = count.parse().ok().filter(|count| (2..=MAX_RUNS).contains(count)).ok_or_else(malformed)?;
         let [from, to] = [from, to].map(|end| end.parse().unwrap_or(f64::NAN));
-        // Twelve digits drop the rounding error of the division.
-        let value = |k: usize| {
-            format!("{:.11e}", from + (to - from) * k as f64 / (count - 1) as f64).parse().unwrap_or(f64::NAN)
-        };
+        let value = |k: usize| to_twelve_digits(from + (to - from) * k as f64 / (count - 1) as f64);
         return Ok((key, (0..count).map(|k| tables::as_number(value(k)).trim_end_matches(".0").into()).collect()));
     }
     let mut depth = 0;
@@ -70,7 +68,7 @@ fn parse_vary(text: &str) -> Result<(&str, Vec<String>)> {
 #[derive(Serialize, Deserialize)]
 struct Row {
     choice: Vec<String>,
-    outcome: Findings,
+    outcome: RunResult,
 }
 
 impl Arguments {
@@ -84,6 +82,10 @@ pub fn sweep(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
     let varied = arguments.vary.iter().map(|text| parse_vary(text)).collect::<Result<Vec<_>>>()?;
     if varied.iter().map(|(_, values)| values.len() as f64).product::<f64>() > MAX_RUNS as f64 {
         return Err(Error::input(format!("the sweep has more than {MAX_RUNS} runs")).remedy("vary fewer values"));
+    }
+    let mut seen = HashSet::new();
+    if let Some((key, _)) = varied.iter().find(|own| !seen.insert(own.0.trim().to_lowercase())) {
+        return Err(Error::input(format!("`--vary` has `{key}` twice")).remedy("list all its values in one"));
     }
     // The first key changes fastest.
     let choices = varied.iter().fold(vec![Vec::new()], |choices: Vec<Vec<&str>>, (_, values)| {
@@ -104,8 +106,8 @@ pub fn sweep(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
         let model = ranks.together(|| Model::build(decks[0].clone()))?;
         let wanted = columns(&model, &arguments.value)?;
         // Left to choose, the plot shows the movement that leaves loose nodes out.
-        let is_loose = arguments.value.is_empty() && wanted[0].path == "displacement";
-        let plotted = wanted.iter().position(|column| is_loose && column.path == "movement").unwrap_or(0);
+        let is_usual = arguments.value.is_empty() && wanted[0].path == "displacement";
+        let plotted = wanted.iter().position(|column| is_usual && column.path == "movement").unwrap_or(0);
         let folder = ranks.together(|| ranks.is_root().then(|| Folder::open(&path)).transpose())?;
         let (mut model, mut rows, mut warned, count) = (Some(model), Vec::new(), Vec::new(), decks.len());
         for first in (0..count).step_by(ranks.size()) {
@@ -142,6 +144,7 @@ pub fn sweep(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
                     .map(|row| tables::line(row.iter().map(|cell| tables::as_cell(cell))));
                 folder.replace("sweep.csv", &lines.flatten().collect::<Vec<_>>())?;
                 folder.replace("sweep.svg", plot(&keys, &wanted[plotted].heading, plotted, &rows).as_bytes())?;
+                folder.take_warnings().iter().for_each(|warning| print::warning(warning));
             }
         }
         say(format!(
@@ -158,7 +161,7 @@ fn solve(context: &Context, model: &Model, choice: &[&str], wanted: &[Column]) -
     let request =
         Request { folder: None, resume: false, profile: &Profile::default(), verbose: false, started: Instant::now() };
     let summary = context.solve_on(context.engines.select(model)?.0, model, request)?;
-    Ok(Findings::new(model, &summary, wanted)
+    Ok(RunResult::new(model, &summary, wanted)
         .map(|outcome| Row { choice: choice.iter().map(|own| own.to_string()).collect(), outcome }))
 }
 

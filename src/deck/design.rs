@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::{JsonSchema, json_schema};
 use serde::Deserialize;
 
-use super::boundary::Load;
+use super::boundary::{Load, Motion};
 use super::field::Field;
 use super::ground::InitialStress;
 use super::node::Name;
@@ -127,12 +127,18 @@ fn is_alike(a: &str, b: &str) -> bool {
     a.to_lowercase() == b.to_lowercase()
 }
 
+/// Returns the groups that any stage loads, each once.
+fn loaded_groups(stages: &[StageSpec]) -> Vec<&str> {
+    let groups: BTreeSet<&str> = stages.iter().flat_map(|own| &own.loads).map(|own| own.0.text.as_str()).collect();
+    groups.into_iter().collect()
+}
+
 impl Case {
     /// Reads every case. One whose weight could help it to carry its loads is followed by a twin with unfactored weight.
     pub(super) fn all(keys: Named<CaseKeys>, stages: &[StageSpec], has_weight: bool) -> Result<Vec<Arc<Self>>> {
-        let mut loaded: Vec<&str> = stages.iter().flat_map(|own| &own.loads).map(|own| own.0.text.as_str()).collect();
-        loaded.sort_unstable();
-        loaded.dedup();
+        let (loaded, mut motions) =
+            (loaded_groups(stages), stages.iter().flat_map(|own| &own.displacements).flat_map(|own| &own.1));
+        let is_pushed = motions.any(|own| matches!(own, Motion::By(by) if *by != 0.0));
         let mut cases: Vec<Arc<Self>> = Vec::new();
         for (number, (name, keys)) in keys.0.into_iter().enumerate() {
             if number == MAX_CASES {
@@ -143,7 +149,7 @@ impl Case {
             }
             let is_given = keys.weight.is_some();
             let case = Self::new(name, keys, &loaded)?;
-            let may_help = has_weight && !loaded.is_empty() && case.weight > 1.0 && !is_given;
+            let may_help = has_weight && (is_pushed || !loaded.is_empty()) && case.weight > 1.0 && !is_given;
             let twin = may_help.then(|| Self {
                 name: format!("{}-favourable", case.name),
                 weight: 1.0,
@@ -185,6 +191,11 @@ impl Case {
         let permanent = keys.permanent.unwrap_or(preset.permanent);
         let (variable, other_loads) = match keys.variable {
             None => (Vec::new(), permanent),
+            Some(Placed { value: Variable::All(_), field }) if loaded.iter().any(|group| field.is(group)) => {
+                let text = field.text()?;
+                let remedy = format!("write [\"{text}\"] for the group, or \"({text})\" for a factor on every load");
+                return Err(field.error("is the name of a loaded group, and a number too").remedy(remedy));
+            }
             Some(Placed { value: Variable::All(factor), .. }) => (Vec::new(), factor),
             Some(Placed { value: Variable::Each(each), .. }) => (each, permanent),
             Some(Placed { value: Variable::Listed(names), field }) if chosen.is_none() && !names.is_empty() => {
@@ -229,11 +240,10 @@ impl Case {
         let spared = spared.filter(|_| undrained < cohesion.max(friction)).map(|own| {
             format!("the cohesion of `{}` is an undrained strength, so in the design case `{name}` its factor is `undrained`, which is {}", own.name.text, show(undrained))
         });
-        let loaded: BTreeSet<&str> =
-            deck.stages.iter().flat_map(|own| &own.loads).map(|own| own.0.text.as_str()).collect();
+        let loaded = loaded_groups(&deck.stages);
         let unnamed = loaded.iter().filter(|group| !self.variable.iter().any(|own| is_alike(&own.0.text, group)));
         let unnamed: Vec<String> = unnamed.map(|group| format!("`{group}`")).collect();
-        let helps = (self.other_loads > 1.0 && unnamed.len() > 1 && !self.is_twin).then(|| {
+        let helps = (self.other_loads > 1.0 && !unnamed.is_empty() && loaded.len() > 1 && !self.is_twin).then(|| {
             format!(
                 "the design case `{name}` multiplies the loads on {} by {}; if one helps, as the ground beside a footing does, \
                  give each its own factor, as in variable = {{ embedment = 1 }}",
@@ -241,7 +251,32 @@ impl Case {
                 show(self.other_loads)
             )
         });
-        spared.chain(helps).collect()
+        let heavy = deck.structures.iter().find(|own| match &own.member {
+            Member::Plate(plate) => plate.weight > 0.0,
+            Member::Bar(bar) => bar.weight > 0.0,
+            _ => false,
+        });
+        let is_tried = deck.cases.iter().any(|own| own.permanent <= 1.0 && own.strength == self.strength);
+        let holds_down = heavy.filter(|_| self.permanent > 1.0 && !self.is_twin && !is_tried).map(|own| {
+            format!(
+                "the design case `{name}` multiplies the weight of structures such as `{}` by {}; if it helps, as against \
+                 uplift or sliding, add the same case with permanent = 1, and give each load its factor under `variable`",
+                own.name.text,
+                show(self.permanent)
+            )
+        });
+        let is_clay =
+            |own: &&MaterialSpec| own.reduce && own.is_undrained() && own.law.number("critical_slope").is_some();
+        let clays = deck.materials.iter().filter(is_clay).filter(|_| undrained > 1.0 && self.apply == Apply::FromStart);
+        let clays = clays.map(|own| {
+            format!(
+                "the design case `{name}` divides M of `{}` by {}, but a flatter ellipse through the same initial stress is \
+                 longer, so its undrained strength falls by less; compare the two with `slipline lab`, and raise `undrained`",
+                own.name.text,
+                show(undrained)
+            )
+        });
+        spared.chain(clays).chain(helps).chain(holds_down).collect()
     }
 
     /// Returns the design value of a load on a group.

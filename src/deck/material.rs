@@ -13,7 +13,7 @@ use super::values::{Placed, word};
 use super::water::{DRAINAGES, Drainage, Permeability, Water};
 use crate::error::{Error, Result};
 use crate::material::{Key, Material, Parameter, Setting};
-use crate::text::show;
+use crate::text::{show, to_twelve_digits};
 
 /// A material. Its `model` decides which keys of stiffness and strength it takes.
 #[serde_inline_default]
@@ -92,7 +92,7 @@ pub struct MaterialSpec {
     /// The water that a unit of volume takes in under a unit of pressure, because the water shrinks: n / Kw.
     pub storage: f64,
     pub ru: Option<f64>,
-    pub warning: Option<String>,
+    pub warnings: Vec<String>,
 }
 
 impl MaterialSpec {
@@ -126,10 +126,17 @@ impl MaterialSpec {
     ) -> Result<Self> {
         let CommonKeys { regions, model: Model(model), unit_weight, k0, datum, reduce, drainage, .. } = common;
         let CommonKeys { mut unit_weight_saturated, permeability, porosity, ru, .. } = common;
+        let mut unused = None;
         if drainage == Drainage::NonPorous {
             let why = "has no meaning in a non-porous material";
             Placed::forbid(&permeability, why).and(Placed::forbid(&porosity, why)).and(Placed::forbid(&ru, why))?;
-            unit_weight_saturated = None;
+            unused = unit_weight_saturated.take().filter(|&own| own != unit_weight).map(|_| {
+                format!(
+                    "`{}` is non-porous, so its `unit_weight` of {} holds below the water too, and `unit_weight_saturated` is not used",
+                    name.text,
+                    show(unit_weight)
+                )
+            });
         }
         let (permeability, [porosity, ru]) =
             (permeability.map(|own| own.value.0), [porosity, ru].map(|own| own.map(|own| own.value)));
@@ -160,14 +167,15 @@ impl MaterialSpec {
             porosity,
             storage,
             ru,
-            warning,
+            warnings: warning.into_iter().chain(unused).collect(),
         })
     }
 
     /// Returns the material with another `law`, and with its unit weights multiplied by `weight`.
     pub(super) fn factored(&self, law: Material, weight: f64) -> Self {
         Self {
-            k0: if self.has_usual_k0 { law.traits.k0 } else { self.k0 },
+            // Undrained strength grows with the mean stress, so a higher K0 would give a part of its factor back.
+            k0: if self.has_usual_k0 && !self.is_undrained() { law.traits.k0 } else { self.k0 },
             law,
             unit_weight: weight * self.unit_weight,
             unit_weight_saturated: weight * self.unit_weight_saturated,
@@ -204,7 +212,7 @@ impl MaterialSpec {
 
 /// Writes twelve digits, so that a Poisson's ratio of 0.4999999 does not print as 0.5.
 pub fn exact(value: f64) -> String {
-    let value = format!("{value:.11e}").parse().unwrap_or(value);
+    let value = to_twelve_digits(value);
     Some(show(value)).filter(|short| short.parse() == Ok(value)).unwrap_or_else(|| format!("{value:?}"))
 }
 

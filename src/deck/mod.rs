@@ -65,7 +65,7 @@ use settings::{CheckKeys, OutputKeys};
 pub use stage::{FLOWS, KINDS, Kind, StageSpec};
 use stage_keys::StageKeys;
 use structure::{GeogridKeys, InterfaceKeys, PlateKeys};
-pub use structure::{Grip, Interface, Member, Side, Structure};
+pub use structure::{Interface, InterfaceStrength, Member, Side, Structure};
 pub use units::{Quantity, Units};
 pub use values::word;
 use values::{Named, Placed, Vector};

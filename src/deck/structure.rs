@@ -124,7 +124,7 @@ pub enum Side {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Grip {
+pub enum InterfaceStrength {
     Share(f64),
     /// The angles are in degrees.
     Own {
@@ -138,7 +138,7 @@ pub enum Grip {
 pub struct Interface {
     pub groups: Vec<Name>,
     pub side: Option<Side>,
-    pub grip: Grip,
+    pub grip: InterfaceStrength,
     pub cutoff: f64,
     /// The normal and the shear stiffness, where they are given.
     pub stiffness: [Option<f64>; 2],
@@ -258,14 +258,14 @@ impl Structure {
             if let Some(dilation) = keys.dilation.as_ref().filter(|own| own.value > friction) {
                 return Err(dilation.field.error("is above the friction").remedy("lower it to the friction or below"));
             }
-            Grip::Own {
+            InterfaceStrength::Own {
                 cohesion: keys.cohesion.unwrap_or_default().0,
                 friction,
                 dilation: keys.dilation.map(|own| own.value),
             }
         } else {
             Placed::forbid(&keys.dilation, "needs a `friction`, since with `strength` it follows the ground's")?;
-            Grip::Share(keys.strength.map_or(1.0, |own| own.value))
+            InterfaceStrength::Share(keys.strength.map_or(1.0, |own| own.value))
         };
         let side = |side: Name| {
             let ways = [("+", 1.0), ("-", -1.0)].into_iter().flat_map(|way| (0..3).map(move |axis| (way, axis)));

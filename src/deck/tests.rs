@@ -61,14 +61,15 @@ fn a_bad_value_is_refused_with_its_line_and_a_remedy() {
 
 #[test]
 fn friction_that_looks_like_radians_gets_a_warning() {
-    assert!(
-        parse(DECK, &["material.soil.friction=0.52"]).unwrap().materials[0]
-            .warning
-            .as_ref()
-            .unwrap()
-            .contains("radians")
-    );
-    assert!(parse(DECK, &[]).unwrap().materials[0].warning.is_none());
+    assert!(parse(DECK, &["material.soil.friction=0.52"]).unwrap().materials[0].warnings[0].contains("radians"));
+    assert!(parse(DECK, &[]).unwrap().materials[0].warnings.is_empty());
+}
+
+#[test]
+fn a_saturated_weight_that_is_not_used_gets_a_warning() {
+    let concrete =
+        parse(DECK, &["material.soil.drainage=non-porous", "material.soil.unit_weight_saturated=24"]).unwrap();
+    assert!(concrete.materials[0].warnings[0].contains("`unit_weight_saturated` is not used"));
 }
 
 #[test]

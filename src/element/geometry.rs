@@ -49,7 +49,7 @@ pub struct Table {
 }
 
 /// An integration point of a line, face or cell in space.
-pub struct Sample<'a> {
+pub struct QuadraturePoint<'a> {
     pub position: Vec3,
     /// The length, area or volume that the point stands for.
     pub measure: f64,
@@ -81,7 +81,7 @@ impl Table {
         &self.gradients[point * self.shape.nodes()..][..self.shape.nodes()]
     }
 
-    pub fn samples<'a>(&'a self, nodes: &'a [Vec3]) -> impl Iterator<Item = Sample<'a>> {
+    pub fn samples<'a>(&'a self, nodes: &'a [Vec3]) -> impl Iterator<Item = QuadraturePoint<'a>> {
         let dim = self.shape.dim();
         self.rule.iter().enumerate().map(move |(point, &(_, weight))| {
             let jacobian = Jacobian::new(dim, self.gradients(point), nodes);
@@ -89,7 +89,7 @@ impl Table {
             let normal = cross(a, if dim == 1 { c } else { b });
             let size = [1.0, norm(a), norm(normal), jacobian.determinant().abs()][dim];
             let values = self.values(point);
-            Sample {
+            QuadraturePoint {
                 position: interpolate(values, nodes),
                 measure: size * weight,
                 normal: scaled(normal, 1.0 / size),

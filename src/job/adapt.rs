@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::estimate::Estimate;
-use crate::analysis::{Guide, Refinement, Snapshot, StageReport, Status, Trial};
+use crate::analysis::{Guide, MeshPass, Refinement, Snapshot, StageReport, Status};
 use crate::error::{Error, Result};
 use crate::mesh::{Bisection, check_room};
 use crate::model::Model;
@@ -45,7 +45,7 @@ fn level(accuracy: f64, error: Option<f64>) -> f64 {
 
 /// Judges the `stages` that were solved on `model`, which is `root` or a refinement of it.
 /// `fits` refuses a model that the machine has no room to solve.
-pub fn judge(
+pub fn decide(
     root: &Model,
     model: &Model,
     refinement: Refinement,
@@ -54,8 +54,8 @@ pub fn judge(
 ) -> Decision {
     let accuracy = root.deck.mesh.accuracy.unwrap_or(f64::INFINITY);
     let status = stages.last().map_or(Status::Interrupted, |stage| stage.status);
-    let trial = Trial { unknowns: model.domain.whole_unknowns(), splits: model.domain.mesh.splits().len(), stages };
-    let trials: Arc<[Trial]> = refinement.trials.iter().cloned().chain([trial]).collect();
+    let trial = MeshPass { unknowns: model.domain.whole_unknowns(), splits: model.domain.mesh.splits().len(), stages };
+    let trials: Arc<[MeshPass]> = refinement.trials.iter().cloned().chain([trial]).collect();
     let estimate = Estimate::new(model, &trials, refinement.level);
     let error = estimate.worst();
     let end = |warning| Decision { stages: estimate.stages.clone(), next: None, warning };
@@ -84,11 +84,12 @@ pub fn judge(
 
 /// Returns the mesh before one on which the solver gave up. Its files are gone, so it is solved again.
 fn go_back(root: &Model, model: &Model, refinement: &Refinement) -> Option<Next> {
-    let (before, earlier) = refinement.trials.split_last().filter(|(before, _)| before.splits > 0)?;
+    let (before, earlier) =
+        refinement.trials.split_last().filter(|(before, _)| before.splits > 0 && refinement.failed_at.is_none())?;
     let bisection = Bisection::replay(root.root_mesh(), &model.domain.mesh.splits()[..before.splits])?;
     let (failed_at, level) = (Some(model.domain.whole_unknowns()), refinement.level);
     let start = Snapshot::before_mesh(Refinement { trials: earlier.into(), level, failed_at, ..Refinement::default() });
-    refinement.failed_at.is_none().then_some((Arc::new(root.refined(&bisection).ok()?), start))
+    Some((Arc::new(root.refined(&bisection).ok()?), start))
 }
 
 /// Makes the next model, and carries the guides over to it. An error says why there is none.

@@ -1,7 +1,7 @@
 //! The limit of a sequence of refined meshes, and its error. `docs/accuracy.md` gives the reasons.
 
 use crate::analysis::stations::Extremes;
-use crate::analysis::{Comparison, LEAST_LOAD, MeshResult, StageReport, Status, Trial};
+use crate::analysis::{Comparison, LEAST_LOAD, MeshPass, MeshResult, StageReport, Status};
 use crate::deck::{Deck, Kind};
 use crate::model::{Model, Stage};
 use crate::tensor::{Vec3, norm, sub};
@@ -65,8 +65,8 @@ fn error_of_vectors(samples: &[Sample<Vec3>], floor: f64) -> Option<f64> {
 }
 
 /// Returns what `read` finds in a stage on the latest meshes, as far back as it finds something.
-fn samples<T>(trials: &[Trial], index: usize, read: impl Fn(&StageReport) -> Option<(T, f64)>) -> Vec<Sample<T>> {
-    let sample = |trial: &Trial| {
+fn samples<T>(trials: &[MeshPass], index: usize, read: impl Fn(&StageReport) -> Option<(T, f64)>) -> Vec<Sample<T>> {
+    let sample = |trial: &MeshPass| {
         read(trial.stages.get(index)?).map(|(value, indicator)| Sample { value, indicator, unknowns: trial.unknowns })
     };
     let mut samples: Vec<_> = trials.iter().rev().map_while(sample).collect();
@@ -76,7 +76,7 @@ fn samples<T>(trials: &[Trial], index: usize, read: impl Fn(&StageReport) -> Opt
 
 /// Returns the largest error among a load stage's probes and displaced groups, or else that of its largest movement.
 /// Those of a seepage stage's flows count too.
-fn movement_error(deck: &Deck, stage: &Stage, trials: &[Trial], index: usize, largest: [f64; 2]) -> Option<f64> {
+fn movement_error(deck: &Deck, stage: &Stage, trials: &[MeshPass], index: usize, largest: [f64; 2]) -> Option<f64> {
     let last = &trials.last()?.stages[index].last;
     let error = |floor: f64, read: &dyn Fn(&StageReport) -> Option<Vec3>| {
         // A stage at rest has no indicator, and only passes on the error of the stages before it.
@@ -121,7 +121,7 @@ fn movement_error(deck: &Deck, stage: &Stage, trials: &[Trial], index: usize, la
 }
 
 /// Says whether a stage's mechanism is a skin. On fine meshes that is more than two cells deep, but still thins with them.
-fn is_skin(trials: &[Trial], index: usize) -> bool {
+fn is_skin(trials: &[MeshPass], index: usize) -> bool {
     let meshes = samples(trials, index, |own| Some((own.mechanism?, 0.0)));
     (0..meshes.len()).fold(false, |was_skin, k| {
         let own = meshes[k].value;
@@ -138,7 +138,7 @@ pub struct Estimate {
 
 impl Estimate {
     /// `level` is that of the last mesh's searches.
-    pub fn new(model: &Model, trials: &[Trial], level: f64) -> Self {
+    pub fn new(model: &Model, trials: &[MeshPass], level: f64) -> Self {
         let (mut stages, mut errors) = (trials.last().map_or(Vec::new(), |last| last.stages.clone()), Vec::new());
         let largest = stages.iter().fold([0.0; 2], |[movement, force]: [f64; 2], report| {
             let forces = report.last.reactions.iter().map(|(_, force)| norm(*force));
@@ -146,7 +146,7 @@ impl Estimate {
         });
         for (index, (report, stage)) in stages.iter_mut().zip(&model.stages).enumerate() {
             let kind = stage.spec.kind;
-            let result = |trial: &Trial| {
+            let result = |trial: &MeshPass| {
                 let own = trial.stages.get(index)?;
                 Some(MeshResult { unknowns: trial.unknowns, factor: own.collapse_factor(kind), seconds: own.seconds })
             };

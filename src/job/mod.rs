@@ -167,7 +167,7 @@ impl<'a> Job<'a> {
             let stepping = stages.iter().map(|stage| stage.seconds).sum::<f64>() - earlier;
             let judging = Instant::now();
             let Decision { stages, next, warning } = match refinement.filter(|_| failure.is_none()) {
-                Some(refinement) => adapt::judge(self.model, model, refinement, stages, |next| {
+                Some(refinement) => adapt::decide(self.model, model, refinement, stages, |next| {
                     self.engine_for(next)?.check_memory(next)
                 }),
                 None => Decision { stages, next: None, warning: None },

@@ -12,7 +12,7 @@ use crate::sparse::BlockMatrix;
 
 /// A smaller factor is done sooner by one thread.
 const PARALLEL_FROM: usize = 20_000_000;
-/// The same of LU, whose size is not known beforehand, in entries of the matrix.
+/// LU takes one thread below this many entries of the matrix, since the size of its factors is not known beforehand.
 const PARALLEL_LU_FROM: usize = 1_000_000;
 /// A node's unknowns always make a small dense block, which faer's own estimate undervalues.
 const RELAX: SymbolicSupernodalParams =

@@ -1,6 +1,6 @@
 //! Flexible, restarted GMRES (Saad, 1993).
 
-use super::operator::Outcome;
+use super::operator::SolveStats;
 use super::system::System;
 use crate::backend::Vectors;
 use crate::error::Result;
@@ -17,11 +17,11 @@ pub fn run<B: Vectors>(
     work: &mut Vec<B::Vector>,
     b: &B::Vector,
     x: &mut B::Vector,
-) -> Result<Outcome> {
+) -> Result<SolveStats> {
     system.backend.zero(x)?;
     system.size = system.backend.norm(b, system.owned)?;
     let residual = if system.size == 0.0 { 0.0 } else { solve(&mut system, work, b, x)? / system.size };
-    Ok(Outcome { iterations: system.iterations, residual })
+    Ok(SolveStats { iterations: system.iterations, residual })
 }
 
 /// Returns the norm of the residual. `work` holds each basis vector followed by its preconditioned image.

@@ -15,7 +15,7 @@ mod solver;
 mod system;
 
 pub use multigrid::{Hierarchy, NearNullSpace};
-pub use operator::{Blocks, Operator, Outcome};
+pub use operator::{Blocks, Operator, SolveStats};
 pub use scalar::ScalarSolver;
 pub use settings::{Layout, Method, Preconditioning, Settings};
 pub use solver::Solver;

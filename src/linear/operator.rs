@@ -17,8 +17,9 @@ impl<B: Vectors, F: FnMut(&B::Vector, &mut B::Vector) -> Result<()>> Operator<B>
 
 /// A system of several blocks, the first of which is a solver's own matrix or near it.
 pub trait Blocks<B: Matrices> {
-    /// Returns the length of its vectors. The images of `multiply`, like a right-hand side, must be zero at ghosts.
+    /// Returns the length of its vectors.
     fn len(&self) -> usize;
+    /// Sets y to the image of x. Like a right-hand side, it must be zero at ghosts.
     fn multiply(&mut self, matrix: &B::Matrix, x: &B::Vector, y: &mut B::Vector) -> Result<()>;
     /// Sets z to about the solution for r. `first` does that for the solver's matrix.
     fn precondition(&mut self, first: &mut dyn Operator<B>, r: &B::Vector, z: &mut B::Vector) -> Result<()>;
@@ -48,7 +49,7 @@ pub trait Preconditioner<B: Matrices> {
     }
 
     /// Learns how a solve went.
-    fn review(&mut self, _outcome: Outcome, _tolerance: f64) {}
+    fn review(&mut self, _outcome: SolveStats, _tolerance: f64) {}
 
     /// Forgets what it has learnt, so that the next refresh is complete.
     fn restart(&mut self) {}
@@ -56,14 +57,14 @@ pub trait Preconditioner<B: Matrices> {
 
 /// How a linear solve ended.
 #[derive(Clone, Copy, Debug)]
-pub struct Outcome {
+pub struct SolveStats {
     /// The applications of the preconditioner, or products where there is none.
     pub iterations: usize,
     /// The norm of the residual, over that of the right-hand side.
     pub residual: f64,
 }
 
-impl Outcome {
+impl SolveStats {
     pub fn misses(self, tolerance: f64) -> bool {
         self.residual.is_nan() || self.residual > tolerance
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::gathered::Gathered;
 use super::gmres;
 use super::multigrid::ScalarMultigrid;
-use super::operator::Outcome;
+use super::operator::SolveStats;
 use super::settings::{Layout, Method, RESCUE_LIMITS, Settings};
 use super::system::System;
 use crate::backend::Algebra;
@@ -99,17 +99,17 @@ impl<'a, B: Algebra> ScalarSolver<'a, B> {
 
     /// Solves until the residual has fallen by `tolerance`. Each row counts as divided by the root of its diagonal,
     /// so that neither the largest entries nor the smallest decide alone.
-    pub fn solve(&mut self, b: &[f64], tolerance: f64) -> Result<(Vec<f64>, Outcome)> {
+    pub fn solve(&mut self, b: &[f64], tolerance: f64) -> Result<(Vec<f64>, SolveStats)> {
         let (backend, profile) = (self.backend, self.profile);
         profile.time(Phase::LinearSolve, 0.0, || backend.synchronize(), || self.iterate(b, tolerance))
     }
 
-    fn iterate(&mut self, b: &[f64], tolerance: f64) -> Result<(Vec<f64>, Outcome)> {
+    fn iterate(&mut self, b: &[f64], tolerance: f64) -> Result<(Vec<f64>, SolveStats)> {
         let (backend, owned) = (self.backend, self.layout.owned());
         let Some(multigrid) = &mut self.multigrid else {
             let x = self.direct.solve(b.to_vec());
             let is_sound = owned.ranks.all(x.iter().all(|x| x.is_finite()));
-            return Ok((x, Outcome { iterations: 1, residual: if is_sound { 0.0 } else { f64::NAN } }));
+            return Ok((x, SolveStats { iterations: 1, residual: if is_sound { 0.0 } else { f64::NAN } }));
         };
         let roots: Vec<f64> = self.diagonal.iter().map(|own| own.sqrt()).collect();
         let weights: Vec<f64> = roots.iter().map(|&root| if root > 0.0 { 1.0 / root } else { 0.0 }).collect();
@@ -137,7 +137,7 @@ impl<'a, B: Algebra> ScalarSolver<'a, B> {
             self.is_direct = false;
             return self
                 .iterate(b, tolerance)
-                .map(|(x, own)| (x, Outcome { iterations: outcome.iterations + 1, ..own }));
+                .map(|(x, own)| (x, SolveStats { iterations: outcome.iterations + 1, ..own }));
         }
         Ok((backend.download(&x)?, outcome))
     }

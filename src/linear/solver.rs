@@ -6,7 +6,7 @@ use super::deflation::Deflation;
 use super::gathered::Gathered;
 use super::jacobi::Jacobi;
 use super::multigrid::{Hierarchy, Multigrid};
-use super::operator::{Blocks, Operator, Outcome, Preconditioner};
+use super::operator::{Blocks, Operator, Preconditioner, SolveStats};
 use super::settings::{Layout, Method, Preconditioning, RESCUE_LIMITS, Settings};
 use super::system::{self, System};
 use super::{bicgstab, cg, gmres};
@@ -31,7 +31,7 @@ const LONG: usize = 20;
 const PROGRESS: f64 = 0.3;
 /// A solve that leaves more than this share of its residual has got nowhere.
 const NOWHERE: f64 = 0.3;
-/// The most work that its true residual may do on the solution, over that of the right-hand side.
+/// After a solve with the rounded matrix, the true residual may do this share of the right-hand side's work on the solution.
 const STRAY_WORK: f64 = 0.25;
 
 /// What is known, since the last restart, of solves that multiply by the rounded matrix.
@@ -43,7 +43,7 @@ enum Rounding {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Route {
+enum Mode {
     Direct,
     Iterative,
     /// Multigrid has done so badly since the last restart that the direct solve has taken over.
@@ -60,7 +60,7 @@ pub struct Solver<'a, B: Algebra> {
     /// Whether each unknown is held. Its row and column are zero, and every solve leaves it at zero.
     is_held: Vec<bool>,
     direct: Gathered,
-    route: Route,
+    mode: Mode,
     /// The iterations of the solves that have missed their tolerance since the last restart.
     wasted: usize,
     rounding: Rounding,
@@ -88,7 +88,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
             matrices: patterns.iter().map(|pattern| backend.matrix(pattern, layout.block)).collect::<Result<_>>()?,
             is_held: Vec::new(),
             direct: Gathered::default(),
-            route: if is_direct { Route::Direct } else { Route::Iterative },
+            mode: if is_direct { Mode::Direct } else { Mode::Iterative },
             wasted: 0,
             rounding: Rounding::Untried,
             least_size: f64::INFINITY,
@@ -112,7 +112,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
         // The old one goes first, so that the two never take memory together.
         (self.preconditioner, self.is_held) = (None, is_held.to_vec());
         let (backend, len) = (self.backend, self.layout.unknowns());
-        if self.route == Route::Direct {
+        if self.mode == Mode::Direct {
             return Ok(());
         }
         self.preconditioner = match self.settings.preconditioning.unwrap_or(Preconditioning::Multigrid) {
@@ -130,7 +130,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
         self.symmetric = symmetric;
         let (backend, profile) = (self.backend, self.profile);
         let work = || {
-            if self.route != Route::Iterative {
+            if self.mode != Mode::Iterative {
                 return self.factor();
             }
             if self.settings.library_product {
@@ -146,27 +146,27 @@ impl<'a, B: Algebra> Solver<'a, B> {
         self.direct.factor(self.backend.download_matrix(&self.matrices[0])?.as_ref(), &self.is_held, self.symmetric)
     }
 
-    fn solve_directly(&mut self, b: &B::Vector, x: &mut B::Vector) -> Result<Outcome> {
+    fn solve_directly(&mut self, b: &B::Vector, x: &mut B::Vector) -> Result<SolveStats> {
         let solution = self.direct.solve(self.backend.download(b)?);
         self.backend.upload(&solution, x)?;
         let is_sound = self.layout.owned().ranks.all(solution.iter().all(|x| x.is_finite()));
-        Ok(Outcome { iterations: 1, residual: if is_sound { 0.0 } else { f64::NAN } })
+        Ok(SolveStats { iterations: 1, residual: if is_sound { 0.0 } else { f64::NAN } })
     }
 
     /// Forgets all earlier solves, so that what follows repeats exactly in a resumed run.
     /// With `recycle`, CG is deflated by the solutions that are found from here on.
     pub fn restart(&mut self, recycle: bool) {
-        if self.route == Route::Rescued {
-            self.route = Route::Iterative;
+        if self.mode == Mode::Rescued {
+            self.mode = Mode::Iterative;
         }
         (self.wasted, self.rounding, self.least_size) = (0, Rounding::Untried, f64::INFINITY);
-        self.deflation.restart(recycle && self.route == Route::Iterative);
+        self.deflation.restart(recycle && self.mode == Mode::Iterative);
         self.expect_change();
     }
 
     /// Says whether multigrid is in use, whose pace depends on how much the matrix's stiffness varies.
     pub fn is_multigrid(&self) -> bool {
-        self.route == Route::Iterative && self.settings.has_multigrid()
+        self.mode == Mode::Iterative && self.settings.has_multigrid()
     }
 
     /// Says that the next matrix will be unlike the last, so that nothing of the preconditioner may stand.
@@ -182,7 +182,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
     /// Names the method for a matrix that is `symmetric` or not.
     pub fn describe(&self, symmetric: bool) -> String {
         let preconditioner = match self.settings.preconditioning {
-            _ if self.route == Route::Direct => return "a sparse direct solve".into(),
+            _ if self.mode == Mode::Direct => return "a sparse direct solve".into(),
             None | Some(Preconditioning::Multigrid) => "multigrid",
             Some(Preconditioning::Jacobi) => "Jacobi",
             Some(Preconditioning::None) => "plain",
@@ -196,10 +196,10 @@ impl<'a, B: Algebra> Solver<'a, B> {
     }
 
     /// Solves from a zero start until the residual is `tolerance` times `b`, or gets as near as it can.
-    pub fn solve(&mut self, b: &B::Vector, tolerance: f64, x: &mut B::Vector) -> Result<Outcome> {
+    pub fn solve(&mut self, b: &B::Vector, tolerance: f64, x: &mut B::Vector) -> Result<SolveStats> {
         let (backend, profile) = (self.backend, self.profile);
         let work = || {
-            if self.route != Route::Iterative {
+            if self.mode != Mode::Iterative {
                 return self.solve_directly(b, x);
             }
             let outcome = self.iterate_cheaply(b, tolerance, x)?;
@@ -207,9 +207,9 @@ impl<'a, B: Algebra> Solver<'a, B> {
             if !self.needs_rescue(outcome, tolerance) {
                 return Ok(outcome);
             }
-            self.route = Route::Rescued;
+            self.mode = Mode::Rescued;
             self.factor()?;
-            Ok(Outcome { iterations: outcome.iterations + 1, ..self.solve_directly(b, x)? })
+            Ok(SolveStats { iterations: outcome.iterations + 1, ..self.solve_directly(b, x)? })
         };
         profile.time(Phase::LinearSolve, 0.0, || backend.synchronize(), work)
     }
@@ -221,19 +221,19 @@ impl<'a, B: Algebra> Solver<'a, B> {
         b: &B::Vector,
         tolerance: f64,
         x: &mut B::Vector,
-    ) -> Result<Outcome> {
+    ) -> Result<SolveStats> {
         let (backend, profile) = (self.backend, self.profile);
         let work = || {
             let outcome = self.iterate_blocks(blocks, b, tolerance, x)?;
-            let own = Outcome { iterations: outcome.iterations / BLOCK_COST, ..outcome };
+            let own = SolveStats { iterations: outcome.iterations / BLOCK_COST, ..outcome };
             self.wasted += if outcome.misses(tolerance) { own.iterations } else { 0 };
-            if self.route != Route::Iterative || !self.needs_rescue(own, tolerance) {
+            if self.mode != Mode::Iterative || !self.needs_rescue(own, tolerance) {
                 return Ok(outcome);
             }
-            self.route = Route::Rescued;
+            self.mode = Mode::Rescued;
             self.factor()?;
             let again = self.iterate_blocks(blocks, b, tolerance, x)?;
-            Ok(Outcome { iterations: outcome.iterations + again.iterations, ..again })
+            Ok(SolveStats { iterations: outcome.iterations + again.iterations, ..again })
         };
         profile.time(Phase::LinearSolve, 0.0, || backend.synchronize(), work)
     }
@@ -244,8 +244,8 @@ impl<'a, B: Algebra> Solver<'a, B> {
         b: &B::Vector,
         tolerance: f64,
         x: &mut B::Vector,
-    ) -> Result<Outcome> {
-        let (backend, is_iterative, len) = (self.backend, self.route == Route::Iterative, blocks.len());
+    ) -> Result<SolveStats> {
+        let (backend, is_iterative, len) = (self.backend, self.mode == Mode::Iterative, blocks.len());
         let (blocks, owned) = (RefCell::new(blocks), Owned { len, ranks: self.layout.owned().ranks });
         let mut first = |r: &B::Vector, z: &mut B::Vector| match &mut self.preconditioner {
             _ if !is_iterative => backend.upload(&self.direct.solve(backend.download(r)?), z),
@@ -264,7 +264,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
 
     /// Iterates with the rounded matrix where that serves. A stiff body that turns in soft ground can make it useless,
     /// so the true residual is checked.
-    fn iterate_cheaply(&mut self, b: &B::Vector, tolerance: f64, x: &mut B::Vector) -> Result<Outcome> {
+    fn iterate_cheaply(&mut self, b: &B::Vector, tolerance: f64, x: &mut B::Vector) -> Result<SolveStats> {
         let has_rounded = self.preconditioner.as_ref().is_some_and(|own| own.has_rounded_matrix());
         let is_rounded =
             has_rounded && tolerance >= LOOSE && self.rounding != Rounding::Harmful && !self.settings.library_product;
@@ -293,22 +293,22 @@ impl<'a, B: Algebra> Solver<'a, B> {
         }
         self.rounding = Rounding::Harmful;
         let exact = self.iterate((b, size), tolerance, false, x)?;
-        Ok(Outcome { iterations: outcome.iterations + exact.iterations, ..exact })
+        Ok(SolveStats { iterations: outcome.iterations + exact.iterations, ..exact })
     }
 
-    /// `size` is the norm of `b`.
+    /// Runs the Krylov method from a zero start. `size` is the norm of `b`.
     fn iterate(
         &mut self,
         (b, size): (&B::Vector, f64),
         tolerance: f64,
         is_rounded: bool,
         x: &mut B::Vector,
-    ) -> Result<Outcome> {
+    ) -> Result<SolveStats> {
         let (backend, profile, matrix) = (self.backend, self.profile, &self.matrices[0]);
         let owned = self.layout.owned();
         backend.zero(x)?;
         if size == 0.0 {
-            return Ok(Outcome { iterations: 0, residual: 0.0 });
+            return Ok(SolveStats { iterations: 0, residual: 0.0 });
         }
         let (wait, bytes) = (|| backend.synchronize(), self.layout.patterns[0].product_bytes(self.layout.block, 8));
         let preconditioner = self.preconditioner.as_mut().map(RefCell::new);
@@ -349,7 +349,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
             Method::Gmres => gmres::solve(&mut system, &mut self.work, b, x),
             _ => cg::solve(&mut system, &mut self.work, &self.deflation, b, x),
         }?;
-        let outcome = Outcome { iterations: system.iterations, residual: residual / size };
+        let outcome = SolveStats { iterations: system.iterations, residual: residual / size };
         if method == Method::Cg && outcome.iterations > 0 {
             self.deflation.add(backend, x, Some(&mut product))?;
         }
@@ -358,7 +358,7 @@ impl<'a, B: Algebra> Solver<'a, B> {
     }
 
     /// Multigrid gives way where it fails, and also where it is the dearer unless the settings ask for iteration.
-    fn needs_rescue(&self, outcome: Outcome, tolerance: f64) -> bool {
+    fn needs_rescue(&self, outcome: SolveStats, tolerance: f64) -> bool {
         let cost = B::direct_cost(self.layout.dim, self.layout.whole_unknowns());
         let has_failed = outcome.misses(tolerance) && (self.wasted >= cost || !outcome.residual.is_finite());
         let is_dear = outcome.iterations >= cost && self.settings.is_free_to_choose();

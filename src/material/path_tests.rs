@@ -281,6 +281,19 @@ fn away_from_a_change_of_regime_the_tangent_is_that_of_a_finite_difference() {
 }
 
 #[test]
+fn a_closure_gives_no_dilation_to_sealed_ground() {
+    for law in one_of_every_law(3) {
+        let sheared = |material: &Material| {
+            let mut sample = Sample::new(material, [0.0; 3]);
+            sample.start_from([-20.0, -20.0, -20.0, 0.0, 0.0, 0.0]);
+            sample.stress_after([0.01, -0.01, 0.0, 0.0, 0.0, 0.0], true)
+        };
+        let sealed = law.undrained(false).sealed(false);
+        assert_eq!(sheared(&sealed.with_normal_flow()), sheared(&sealed), "{}", law.law.name);
+    }
+}
+
+#[test]
 fn a_collapse_stage_holds_every_law_within_a_weaker_strength() {
     assert_no_faults(5000, |path, seed| {
         let flow = [Flow::Davis, Flow::Associated, Flow::NonAssociated][seed as usize % 3];

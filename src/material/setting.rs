@@ -20,8 +20,9 @@ impl Material {
     }
 
     /// Returns the material that has this one's yield surface, and flows along its normal.
+    /// Sealed ground keeps its flow, since dilation would give it strength.
     pub fn with_normal_flow(&self) -> Self {
-        self.with(Setting { is_normal: true, ..self.setting })
+        self.with(Setting { is_normal: self.setting.pores != Pores::Sealed, ..self.setting })
     }
 
     /// Returns the material with its Poisson's ratio capped and its shear modulus kept, if it `is_compressible`.

@@ -17,7 +17,8 @@ pub type Edge = [u32; 2];
 
 /// The quadratic functions of an edge's near and far end, a quarter of the way along it.
 const ALONG: [f64; 4] = [0.375, -0.125, 0.0, 0.0];
-/// Those of its ends and of the middles of a face's other edges, halfway from its middle to the opposite corner.
+/// The quadratic functions of an edge's ends and of the middles of a face's other edges, halfway from the edge's middle
+/// to the opposite corner.
 const ACROSS: [f64; 4] = [-0.125, -0.125, 0.5, 0.5];
 
 /// How a refined mesh comes from its root, the mesh of the deck.
@@ -46,7 +47,7 @@ struct Stencil {
 }
 
 impl Stencil {
-    /// Works from the middle, since coordinates on a survey grid are huge beside a cell.
+    /// Returns the sum. It is taken relative to the middle, since coordinates on a survey grid are huge beside a cell.
     fn apply(&self, value: impl Fn(usize) -> f64) -> f64 {
         let middle = value(self.middle as usize);
         let terms =
@@ -122,7 +123,8 @@ impl<'a> Bisection<'a> {
         norm(sub(self.points[a as usize], self.points[b as usize]))
     }
 
-    /// Lengths are compared to five digits, so that rounding does not choose between equal edges.
+    /// Returns a cell's longest edge. Lengths are compared to five digits, so that rounding does not choose between
+    /// equal edges.
     fn longest_edge(&self, cell: u32) -> Edge {
         let nodes = &self.cells[cell as usize];
         let edges = self.shape.edges().map(|ends| edge(nodes[ends[0]], nodes[ends[1]]));

@@ -7,17 +7,17 @@ use crate::error::Error;
 /// The index that stands in a group for a node that no cell uses.
 pub const DETACHED: u32 = u32::MAX;
 
-/// A physical group of Gmsh, or a set or surface of Abaqus.
+/// A named or numbered set of cells or sides, such as a physical group of Gmsh or a set or surface of Abaqus.
 #[derive(Clone, Debug)]
 pub struct Group {
     pub name: Option<String>,
-    /// Gmsh's physical number.
+    /// The group's number in the file, such as Gmsh's physical number.
     pub number: Option<u64>,
     pub dim: usize,
     pub members: Members,
     /// The number of nodes that the file lists, if this is a node set. The members are what those nodes span.
     pub node_set: Option<usize>,
-    /// Whether it is the cells that the file's sections give one material.
+    /// Whether the group holds the cells to which the file's sections give one material.
     pub is_section: bool,
 }
 

@@ -8,7 +8,7 @@ use crate::ranks::Ranks;
 
 /// The most nodes that the cells of one rank may list. It keeps every matrix entry within 32-bit indices.
 pub const MAX_CONNECTIVITY: usize = 200_000_000;
-/// The most that the cells of all ranks may list. It keeps the numbers of nodes and cells within 32 bits.
+/// The most nodes that the cells of all ranks may list. It keeps the numbers of nodes and cells within 32 bits.
 const MAX_WHOLE: f64 = 8e9;
 
 pub const MAX_FILE_BYTES: u64 = 4 << 30;

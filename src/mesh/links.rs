@@ -37,7 +37,7 @@ pub enum Form {
 
 #[derive(Clone, Debug)]
 pub struct Link {
-    /// Its place in the whole mesh's list.
+    /// The link's place in the whole mesh's list.
     pub id: u32,
     /// The place of its structure in the deck, and which copy of that it belongs to.
     pub structure: usize,
@@ -86,7 +86,7 @@ impl Link {
         self.nodes.len() - 1
     }
 
-    /// Yields its nodes, or only its corners.
+    /// Yields the link's nodes, or only its corners.
     pub fn nodes_in(&self, corners_only: bool) -> impl Iterator<Item = u32> + Clone {
         self.nodes.iter().zip(&self.parents).filter(move |own| !corners_only || own.1.is_empty()).map(|own| *own.0)
     }
@@ -108,7 +108,8 @@ impl Link {
     }
 }
 
-/// All is empty in a mesh with no structures. One rank has each link at a node that it owns, with that link's cells.
+/// The links of a mesh, and the roles of its nodes. The lists are empty in a mesh with no structures. A rank has every
+/// link at a node that it owns, with that link's cells.
 #[derive(Clone, Debug, Default)]
 pub struct Links {
     pub list: Vec<Link>,
@@ -123,7 +124,7 @@ impl Links {
         self.roles.get(node).copied().unwrap_or(Role::Ground)
     }
 
-    /// Says whether the whole mesh has none.
+    /// Says whether the whole mesh has no links.
     pub fn are_absent(&self) -> bool {
         self.roles.is_empty()
     }
@@ -150,7 +151,7 @@ impl Links {
 }
 
 impl Mesh {
-    /// Adds to a whole mesh a node where another is.
+    /// Adds a node to a whole mesh, at the place of the node `of`.
     pub fn add_twin(&mut self, role: Role, of: u32) -> u32 {
         let twin = self.add_node(role, self.points[of as usize]);
         self.lineage.iter_mut().for_each(|own| own.births[twin as usize] = own.births[of as usize]);

@@ -38,7 +38,7 @@ use part::Part;
 pub use partition::Partition;
 use rayon::prelude::*;
 pub use remedies::{MERGE, SAVE_ALL};
-pub use split::Sets;
+pub use split::DisjointSets;
 
 use crate::element::geometry::Table;
 use crate::element::{MAX_NODES, Shape};
@@ -78,7 +78,7 @@ pub struct Mesh {
     pub is_polygonal: bool,
     /// How the mesh comes from the deck's own, if it was refined for an accuracy.
     pub lineage: Option<Lineage>,
-    /// This is there if the mesh is one rank's part of a whole.
+    /// What is known of the whole mesh, if this is one rank's part of it.
     pub part: Option<Part>,
     pub links: Links,
 }
@@ -170,7 +170,7 @@ impl Mesh {
         self.part.as_ref().map_or_else(|| bounds(ground.map(|own| *own.1)), |part| part.bounds)
     }
 
-    /// Returns the length of that box's diagonal.
+    /// Returns the length of the diagonal of [`Self::bounds`].
     pub fn extent(&self) -> f64 {
         let [low, high] = self.bounds();
         norm(sub(high, low))

@@ -50,7 +50,8 @@ impl Mesh {
         (0..self.points.len() as u32).filter(|&node| used[node as usize]).collect()
     }
 
-    /// Does that along the curve through `bounds`, with a `key` made of each node and its code. Returns the cells' old places.
+    /// Sorts the nodes by a `key` of each node and its Morton code within `bounds`, and the cells by shape and code.
+    /// Drops the unused nodes, and returns the cells' old places.
     pub(super) fn sort<K: Ord + Send>(&mut self, bounds: [Vec3; 2], key: impl Fn(usize, u64) -> K + Sync) -> Vec<u32> {
         let nodes = sorted_by(self.used_nodes(), |node| key(node, morton(self.points[node], bounds)));
         let cells = (0..self.cells.len() as u32).collect();

@@ -78,7 +78,7 @@ impl Mesh {
         self.part.iter().for_each(|part| part.halo.exchange(values, width));
     }
 
-    /// Does the same with a flag for each node.
+    /// Gives the ghost nodes their owners' flags. It is collective.
     pub fn exchange_flags(&self, flags: &mut [bool]) {
         if self.part.is_some() {
             let mut bytes: Vec<u8> = flags.iter().map(|&flag| flag.into()).collect();
@@ -106,7 +106,7 @@ impl Mesh {
         used
     }
 
-    /// Drops the other cells, with their nodes and their members of groups. The rest keep their order.
+    /// Drops the cells that are not `kept`, with their nodes and their members of groups. The rest keep their order.
     fn keep(&mut self, kept: &[bool]) {
         let (node_cells, mut used) = (self.node_cells(), self.nodes_of(kept));
         let [new_cell, old_cells] = compact(kept);

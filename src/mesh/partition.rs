@@ -56,7 +56,7 @@ impl Tree {
         }
     }
 
-    /// Gives each rank as many of the boxes as another. Each cut is along the axis on which it passes through the fewest.
+    /// Shares the boxes equally among the ranks. Each cut is across the axis on which it passes through the fewest.
     fn of_boxes(boxes: Vec<[Vec3; 2]>, dim: usize, ranks: usize) -> Self {
         Self::new(boxes, 0..ranks, &|boxes: Vec<[Vec3; 2]>, share| {
             let centre = |[low, high]: &[Vec3; 2], axis: usize| 0.5 * (low[axis] + high[axis]);
@@ -71,7 +71,7 @@ impl Tree {
         })
     }
 
-    /// Gives each rank as many bricks of a grid as another. Each cut is across the axis with the most.
+    /// Shares the bricks of a grid equally among the ranks. Each cut is across the axis with the most bricks.
     fn of_grid(lines: &[Vec<f64>], ranks: usize) -> Self {
         let whole: Vec<[f64; 2]> = lines.iter().map(|own| [0.0, (own.len() - 1) as f64]).collect();
         Self::new(whole, 0..ranks, &|spans: Vec<[f64; 2]>, share| {
@@ -87,7 +87,7 @@ impl Tree {
 }
 
 impl Partition {
-    /// Divides a mesh that every rank has whole. Each of its cells will be refined as often as another.
+    /// Divides a mesh that every rank has whole. The cells weigh the same, since all will be refined equally.
     pub fn of_mesh(mesh: &Mesh, ranks: Ranks) -> Self {
         let cells = (0..mesh.cells.len()).step_by(mesh.cells.len().div_ceil(SAMPLES * ranks.size()));
         let boxes = cells.map(|cell| bounds(mesh.positions(mesh.cells.corners(cell)).iter().copied()));

@@ -66,7 +66,7 @@ type Child = (Shape, Vec<ChildNode>);
 
 /// A pyramid has this many more children than any other solid.
 const EXTRA_CHILDREN: u32 = 2;
-/// So many of its children are pyramids.
+/// This many of a pyramid's children are pyramids.
 const CHILD_PYRAMIDS: usize = 6;
 
 /// The two edges of a tetrahedron that each diagonal of its inner octahedron joins.

@@ -8,10 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::topology::{Face, Topology};
 use super::{Cells, Members, Mesh, Role};
 
-/// Sorts items into sets that are joined two at a time.
-pub struct Sets(Vec<usize>);
+/// Disjoint sets of items (union-find).
+pub struct DisjointSets(Vec<usize>);
 
-impl Sets {
+impl DisjointSets {
     pub fn new(count: usize) -> Self {
         Self((0..count).collect())
     }
@@ -27,10 +27,15 @@ impl Sets {
     }
 }
 
-/// Sorts the cells at a node, and then the sheets there as one more item.
-fn sets_at(mesh: &Mesh, topology: &Topology, node: u32, [sliding, covered]: [&BTreeSet<Face>; 2]) -> Option<Sets> {
+/// Returns which of the cells at a node stay joined, with the sheets there as one last item, or `None` if all do.
+fn sets_at(
+    mesh: &Mesh,
+    topology: &Topology,
+    node: u32,
+    [sliding, covered]: [&BTreeSet<Face>; 2],
+) -> Option<DisjointSets> {
     let cells = topology.node_cells.row(node as usize);
-    let (mut sets, sheet, mut across) = (Sets::new(cells.len() + 1), cells.len(), Vec::new());
+    let (mut sets, sheet, mut across) = (DisjointSets::new(cells.len() + 1), cells.len(), Vec::new());
     for (own, &cell) in cells.iter().enumerate() {
         for face in Face::of_cell(mesh, cell as usize).filter(|face| face.side(mesh).1.contains(&node)) {
             let other = topology.neighbour(face).and_then(|other| cells.iter().position(|&own| own as usize == other));

@@ -11,7 +11,7 @@ use super::makeup::Makeup;
 use super::structures::{self, Carriers};
 use super::water::{PorePressure, WaterState};
 use crate::deck::{Case, Deck, Load, Name};
-use crate::element::geometry::{Sample, Table};
+use crate::element::geometry::{QuadraturePoint, Table};
 use crate::error::Result;
 use crate::mesh::topology::Face;
 use crate::mesh::{Cells, Role};
@@ -251,7 +251,7 @@ fn integrate(
     forces: &mut [Vec3],
     domain: &Domain,
     sides: &Cells,
-    density: impl Fn(usize, &Sample) -> Vec3,
+    density: impl Fn(usize, &QuadraturePoint) -> Vec3,
 ) -> LoadTotal {
     let (mut area, mut force, mut arrows) = (0.0, [0.0; 3], Vec::new());
     let ranks = domain.mesh.ranks();

@@ -145,7 +145,7 @@ impl Model {
     }
 
     fn on_domain(mut deck: Deck, domain: Domain) -> Result<Self> {
-        let mut warnings: Vec<String> = deck.materials.iter().filter_map(|material| material.warning.clone()).collect();
+        let mut warnings: Vec<String> = deck.materials.iter().flat_map(|material| material.warnings.clone()).collect();
         warnings.extend(deck.case.is_none().then(|| deck.absurd_values()).into_iter().flatten());
         warnings.extend(deck.cases.iter().flat_map(|case| case.warnings(&deck)));
         meshing::advise(&deck, &domain, &mut warnings);

@@ -15,9 +15,9 @@ pub type Tie = Vec<(u32, f64)>;
 
 /// The plates in force, carried from stage to stage.
 #[derive(Default)]
-pub struct Plates(Vec<(Name, [bool; 3])>);
+pub struct RigidGroups(Vec<(Name, [bool; 3])>);
 
-impl Plates {
+impl RigidGroups {
     pub fn change(&mut self, groups: &Groups, changes: &[(Name, [bool; 3])]) -> Result<()> {
         for (name, axes) in changes {
             groups.take(&mut self.0, name)?;

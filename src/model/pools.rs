@@ -176,11 +176,10 @@ pub fn warn_jump(
         corners[..count].iter().all(|&node| flow.is_drained[domain.corners().row_of_node[node as usize] as usize])
             && beyond.is_some_and(|beyond| (beyond - head(face.cell as usize)).abs() > 0.02 * (high - low))
     };
-    let faces = |cell: usize| {
-        (0..mesh.cells.shape(cell).faces().len()).map(move |local| Face { cell: cell as u32, local: local as u8 })
-    };
-    let cells: Vec<usize> =
-        mesh.own_cells().filter(|&cell| flow.cells[cell] && faces(cell).any(|face| jumps(&face))).collect();
+    let cells: Vec<usize> = mesh
+        .own_cells()
+        .filter(|&cell| flow.cells[cell] && Face::of_cell(mesh, cell).any(|face| jumps(&face)))
+        .collect();
     mesh.ranks().any(!cells.is_empty()).then(|| {
         format!(
             "in `{}`, {} drains into water of another pressure than its own, and consolidation leaves that difference as it is; \

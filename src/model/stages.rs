@@ -10,7 +10,7 @@ use super::flow::{Conditions, FlowPlan, Ground};
 use super::groups::Groups;
 use super::loads::{self, LoadTarget, LoadTotal, Loads};
 use super::makeup::Makeup;
-use super::plates::{Plates, Tie};
+use super::plates::{RigidGroups, Tie};
 use super::pools;
 use super::restraints::{Held, Restrained, Restraints};
 use super::scaled::{self, Scaled};
@@ -118,7 +118,7 @@ pub fn plan(
         groups,
         active,
         restraints: Restraints::default(),
-        plates: Plates::default(),
+        plates: RigidGroups::default(),
         conditions: Conditions::default(),
         loads: Loads { on_groups: Vec::new(), gravity: 1.0, seismic: [0.0; 3], water: WaterState::at_start(deck) },
         kept_bytes: 0,
@@ -139,7 +139,7 @@ struct Planner<'a> {
     groups: &'a Groups<'a>,
     active: Makeup,
     restraints: Restraints,
-    plates: Plates,
+    plates: RigidGroups,
     conditions: Conditions,
     loads: Loads,
     kept_bytes: usize,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::rows::Prefix;
-use super::structures::Kept;
+use super::structures::StructureRecord;
 use super::vtkhdf::Extent;
 use crate::analysis::{Reading, Step};
 
@@ -32,7 +32,7 @@ pub struct Record {
     pub drawings: BTreeMap<usize, Arc<str>>,
     pub results: Extent,
     #[serde(default)]
-    pub structures: Kept,
+    pub structures: StructureRecord,
 }
 
 impl Record {

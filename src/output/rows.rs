@@ -23,7 +23,7 @@ impl From<Prefix> for Mark {
     }
 }
 
-pub struct Rows<'a> {
+pub struct CsvFile<'a> {
     folder: &'a Folder,
     name: &'static str,
     file: File,
@@ -33,7 +33,7 @@ pub struct Rows<'a> {
     draft: Option<Draft<'a>>,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> CsvFile<'a> {
     /// Starts an empty table, which leaves any file of that name alone until it is published.
     pub fn draft(folder: &'a Folder, name: &'static str) -> Result<Self> {
         let draft = folder.draft(name);

@@ -32,6 +32,8 @@ pub struct Run {
     pub note: String,
     /// Whether a search for collapse that is not the one judged found a factor below 1.
     pub is_overloaded: bool,
+    /// Whether the solve that gives the judged value was completed.
+    pub is_sound: bool,
     pub warnings: Vec<String>,
 }
 
@@ -61,7 +63,7 @@ impl Study {
             (status, _) if status == "collapsed" || run.is_overloaded => Some(true),
             (_, Some(value)) if is_beyond(value) => Some(true),
             ("completed", Some(_)) => Some(false),
-            ("completed", None) if is_factor => Some(is_beyond(f64::INFINITY)),
+            ("completed", None) if is_factor && run.is_sound => Some(is_beyond(f64::INFINITY)),
             _ => None,
         }
     }
@@ -216,5 +218,31 @@ impl Study {
             "correlations": self.correlations.iter().map(pair).collect::<Vec<_>>(),
             "warnings": self.warnings(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_factor_that_is_missing_is_safe_only_if_its_search_was_completed() {
+        let criterion = Failure { below: Some(1.0), above: None, is_factor: true };
+        let (inputs, correlations, headings, runs) = Default::default();
+        let study = Study { count: 1, seed: 1, inputs, correlations, headings, criterion, doubt: None, runs };
+        let fails = |is_sound| {
+            let (inputs, note, warnings, status) = (vec![], String::new(), vec![], "completed".into());
+            study.fails(&Run {
+                number: 1,
+                inputs,
+                status,
+                values: vec![None],
+                note,
+                is_overloaded: false,
+                is_sound,
+                warnings,
+            })
+        };
+        assert_eq!([fails(true), fails(false)], [Some(false), None]);
     }
 }

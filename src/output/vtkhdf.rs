@@ -41,12 +41,12 @@ pub struct Extent {
 }
 
 /// A results file that is open for more steps.
-pub struct Results {
+pub struct ResultsFile {
     arrays: Arrays,
     extent: Extent,
 }
 
-impl Results {
+impl ResultsFile {
     pub fn create(path: &Path, model: &Model) -> Result<Self> {
         let mut arrays = Arrays::new(Sink::create_growing(path)?);
         let root = arrays.sink.with_room(0)?.create_group("VTKHDF")?;

@@ -12,10 +12,10 @@ use super::helper::Call;
 use super::names::{CHECKPOINT, HISTORY, LINES, RESULTS};
 use super::record::{Lines, Record};
 use super::report::{Sketch, drawing};
-use super::rows::Rows;
+use super::rows::CsvFile;
 use super::structures::Files;
 use super::summary::Writing;
-use super::vtkhdf::Results;
+use super::vtkhdf::ResultsFile;
 use super::{hdf, tables};
 use crate::analysis::stations::Piece;
 use crate::analysis::{Snapshot, Step};
@@ -48,10 +48,10 @@ pub struct Writer<'a> {
     held: Vec<&'a str>,
     /// Whether the folder's files are this run's own.
     is_ours: bool,
-    history: Option<Rows<'a>>,
-    lines: Option<Rows<'a>>,
+    history: Option<CsvFile<'a>>,
+    lines: Option<CsvFile<'a>>,
     structures: Files<'a>,
-    results: Option<Results>,
+    results: Option<ResultsFile>,
     /// The latest view, with the stage that it was made for.
     view: Option<(usize, Arc<View>)>,
     latest: Option<Arc<Snapshot>>,
@@ -104,7 +104,7 @@ impl<'a> Writer<'a> {
         }
         let (draft, older) = (self.folder.draft(RESULTS), self.folder.file(RESULTS));
         let no_room = |cause| self.fault(RESULTS, cause).remedy("make room for a copy of it, and resume again");
-        let mut results = Results::create(&draft.path, self.model).map_err(no_room)?;
+        let mut results = ResultsFile::create(&draft.path, self.model).map_err(no_room)?;
         results.adopt(&older, &self.record.results).map_err(|failure| match failure {
             CopyError::Writing(cause) => no_room(cause),
             CopyError::Reading(cause) => {
@@ -128,7 +128,7 @@ impl<'a> Writer<'a> {
         }
         let is_remembered = self.record.lines.len() == stage;
         let prefix = self.record.lines_file.filter(|_| !is_remembered);
-        let rows = match prefix.map(|prefix| Rows::carry_on(self.folder, LINES, prefix)).transpose()?.flatten() {
+        let rows = match prefix.map(|prefix| CsvFile::carry_on(self.folder, LINES, prefix)).transpose()?.flatten() {
             Some(rows) => rows,
             None => self.remembered_lines()?,
         };
@@ -144,8 +144,8 @@ impl<'a> Writer<'a> {
     }
 
     /// Makes a draft of `lines.csv` with the stages that the record has.
-    fn remembered_lines(&self) -> Result<Rows<'a>> {
-        let mut rows = Rows::draft(self.folder, LINES)?;
+    fn remembered_lines(&self) -> Result<CsvFile<'a>> {
+        let mut rows = CsvFile::draft(self.folder, LINES)?;
         rows.append(&tables::lines_header(self.model))?;
         for (&stage, lines) in &self.record.lines {
             rows.append(&tables::lines_rows(self.model, stage, lines))?;
@@ -166,7 +166,7 @@ impl<'a> Writer<'a> {
     fn start_history(&mut self) -> Result<()> {
         let mut table = tables::history_header(self.model, &self.held);
         self.record.steps.iter().for_each(|step| table.extend(tables::history_row(self.model, &self.held, step)));
-        let mut rows = Rows::draft(self.folder, HISTORY)?;
+        let mut rows = CsvFile::draft(self.folder, HISTORY)?;
         rows.append(&table)?;
         self.history = Some(rows.publish()?);
         Ok(())
@@ -207,7 +207,7 @@ impl<'a> Writer<'a> {
                 self.take_over()?;
                 let row = tables::history_row(self.model, &self.held, &step);
                 self.history.as_mut().expect("taken over").append(&row)?;
-                self.record.lines_file = self.lines.as_ref().map(Rows::so_far);
+                self.record.lines_file = self.lines.as_ref().map(CsvFile::so_far);
                 self.record.structures.file = self.structures.so_far();
                 self.record.steps.push(step);
             }
@@ -260,7 +260,7 @@ impl<'a> Writer<'a> {
             }
             older => {
                 let draft = folder.draft(RESULTS);
-                let mut results = Results::create(&draft.path, model).map_err(fault)?;
+                let mut results = ResultsFile::create(&draft.path, model).map_err(fault)?;
                 if let Some(older) = older {
                     let copied = results.adopt(&folder.file(RESULTS), older.extent());
                     copied.map_err(|(CopyError::Reading(cause) | CopyError::Writing(cause))| fault(cause))?;

@@ -127,7 +127,7 @@ impl Halo {
         self.update(values, width);
     }
 
-    /// Does the same, but waits only for the neighbours.
+    /// Gives the ghosts their owners' values too, but waits only for the neighbours.
     pub fn update<T: Pod>(&self, values: &mut [T], width: usize) {
         let (ghosts, ()) = self.transfer(&self.pack(values, width), width, || ());
         self.unpack(&ghosts, values, width);

@@ -1,7 +1,7 @@
 //! The processes that share one model, and all that passes between them on the host.
 //!
-//! A method of [`Ranks`] that takes a value is collective: every rank must call it, in the same order. So control flow
-//! may depend only on what such a call has returned. For one process alone, each returns at once.
+//! A method of [`Ranks`] that waits for the others or combines their values is collective: every rank must call it, in
+//! the same order. So control flow may depend only on what such a call has returned. For one process alone, each returns at once.
 
 mod faults;
 mod halo;

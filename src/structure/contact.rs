@@ -13,7 +13,7 @@ use crate::tensor::{AXES, Vec3, cross, norm, padded, unit};
 const PARTED: f64 = 10.0;
 
 /// An integration point of a face.
-pub struct Touch {
+pub struct ContactPoint {
     /// Its reference coordinates in the face.
     pub at: Vec3,
     pub position: Vec3,
@@ -22,13 +22,13 @@ pub struct Touch {
     pub axes: [Vec3; 3],
 }
 
-pub fn touches(geometry: &Geometry) -> Vec<Touch> {
+pub fn touches(geometry: &Geometry) -> Vec<ContactPoint> {
     let shape = geometry.shape;
     let touch = |(at, weight): (Vec3, f64)| {
         let [first, second, _] = geometry.tangents(at);
         let product = cross(first, if shape.dim() == 1 { AXES[2] } else { second });
         let axes = [unit(product), unit(first), unit(cross(product, first))];
-        Touch { at, position: geometry.position(at), area: weight * norm(product) * geometry.width(at), axes }
+        ContactPoint { at, position: geometry.position(at), area: weight * norm(product) * geometry.width(at), axes }
     };
     let rule = if shape.corners() == 3 { triangle(6) } else { gauss(shape, 3 - usize::from(shape.is_linear())) };
     rule.into_iter().map(touch).collect()
@@ -43,7 +43,7 @@ pub fn element(geometry: &Geometry, [normal, shear]: [f64; 2]) -> Element {
         let sign = if node < count { -1.0 } else { 1.0 };
         sign * touch.area * values[row / dim][node % count] * touch.axes[row % dim][column % dim]
     };
-    let section = |(q, touch): (usize, &Touch)| Section {
+    let section = |(q, touch): (usize, &ContactPoint)| Section {
         first: q * dim,
         stiffness: diagonal(&[normal, shear, shear][..dim]) / touch.area,
         limits: Vec::new().into(),
@@ -79,7 +79,7 @@ impl Coulomb {
 
     /// Returns a trial `traction` to the strength. `memory` has the tension that the gap stands for, and the normal traction at rest.
     /// If the point is not elastic, this returns its mode and the stiffness that its tangent lacks.
-    pub(super) fn restore(
+    pub(super) fn return_map(
         &self,
         stiffness: &DMatrix<f64>,
         traction: &mut [f64],

@@ -86,7 +86,12 @@ fn project(section: &Section, divisor: f64, stress: &mut DVector<f64>) -> Vec<(u
 
 /// Brings a trial stress within the section's limits. `slack` is the stress that its slack keeps it from having.
 /// If it is not elastic, this returns its mode and the stiffness that its tangent lacks.
-pub fn restore(section: &Section, divisor: f64, stress: &mut [f64], slack: &mut [f64]) -> Option<(f64, DMatrix<f64>)> {
+pub fn return_map(
+    section: &Section,
+    divisor: f64,
+    stress: &mut [f64],
+    slack: &mut [f64],
+) -> Option<(f64, DMatrix<f64>)> {
     if section.limits.is_empty() {
         return None;
     }

@@ -36,7 +36,7 @@ pub struct Element {
 
 /// How an element behaves in a stage.
 #[derive(Clone, Copy)]
-pub enum Law<'a> {
+pub enum Behaviour<'a> {
     Elastic,
     /// It yields at its limits, divided by this.
     Limited(f64),
@@ -85,7 +85,7 @@ impl Element {
     }
 
     /// Returns what comes of a `movement` of the nodes, from the `committed` state.
-    pub fn respond(&self, committed: &[f64], movement: &DVector<f64>, law: Law) -> Response {
+    pub fn respond(&self, committed: &[f64], movement: &DVector<f64>, law: Behaviour) -> Response {
         let (rows, strains) = (self.strains.nrows(), &self.strains * movement);
         let (mut state, mut losses) = (committed.to_vec(), Vec::new());
         let (stresses, rest) = state.split_at_mut(rows);
@@ -96,10 +96,10 @@ impl Element {
             let change = &section.stiffness * strains.rows(first, size);
             stress.iter_mut().zip(&change).for_each(|(stress, change)| *stress += change);
             let softened = match law {
-                Law::Elastic => None,
-                Law::Limited(divisor) => limits::restore(section, divisor, stress, memory),
-                Law::Sliding(strengths) => strengths[index].restore(&section.stiffness, stress, memory),
-                Law::Jacked(force) => {
+                Behaviour::Elastic => None,
+                Behaviour::Limited(divisor) => limits::return_map(section, divisor, stress, memory),
+                Behaviour::Sliding(strengths) => strengths[index].return_map(&section.stiffness, stress, memory),
+                Behaviour::Jacked(force) => {
                     stress[0] = force;
                     None
                 }

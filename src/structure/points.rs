@@ -84,7 +84,7 @@ pub(super) fn block_diagonal(blocks: &[DMatrix<f64>]) -> DMatrix<f64> {
 }
 
 pub(super) fn diagonal(values: &[f64]) -> DMatrix<f64> {
-    DMatrix::from_fn(values.len(), values.len(), |i, j| if i == j { values[i] } else { 0.0 })
+    DMatrix::from_diagonal(&nalgebra::DVector::from_column_slice(values))
 }
 
 impl Geometry<'_> {

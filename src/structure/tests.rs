@@ -54,7 +54,7 @@ fn a_rigid_movement_takes_no_work() {
 }
 
 /// Takes random steps, and compares each tangent with a finite difference. `holds` judges the stresses.
-fn follow(element: &Element, law: Law, size: f64, holds: impl Fn(&[f64]) -> bool) {
+fn follow(element: &Element, law: Behaviour, size: f64, holds: impl Fn(&[f64]) -> bool) {
     let (mut random, count) = (fastrand::Rng::with_seed(7), element.strains.ncols());
     let (mut state, mut agreed, mut softened) = (vec![0.0; element.width()], 0, 0);
     for _ in 0..100 {
@@ -73,7 +73,7 @@ fn follow(element: &Element, law: Law, size: f64, holds: impl Fn(&[f64]) -> bool
 #[test]
 fn plates_and_piles_stay_within_their_limits_with_a_consistent_tangent() {
     for (element, ..) in bending() {
-        follow(&element, Law::Limited(2.0), 0.2, |stresses| {
+        follow(&element, Behaviour::Limited(2.0), 0.2, |stresses| {
             element.sections.iter().all(|section| {
                 let own = DVector::from_column_slice(&stresses[section.first..][..section.stiffness.nrows()]);
                 section.limits.iter().all(|limit| limit.normal.dot(&own) <= 0.5 * limit.bound + 1e-8)
@@ -88,7 +88,7 @@ fn an_interface_stays_within_its_strength_with_a_consistent_tangent() {
         let (dim, positions) = (shape.dim() + 1, bent(shape, shape.dim() + 1));
         let geometry = Geometry { dim, is_axisymmetric: false, shape, positions: &positions, arm: None };
         let strengths = [Coulomb { cohesion: 3.0, friction: 0.5, dilation, cutoff: 1.0, is_sealed: false }; 9];
-        follow(&contact::element(&geometry, [500.0, 100.0]), Law::Sliding(&strengths), 0.1, |tractions| {
+        follow(&contact::element(&geometry, [500.0, 100.0]), Behaviour::Sliding(&strengths), 0.1, |tractions| {
             let is_within =
                 |own: &[f64]| own[0] <= 1.0 && own[1].hypot(*own.get(2).unwrap_or(&0.0)) <= 3.0 - 0.5 * own[0] + 1e-9;
             tractions.chunks(dim).all(is_within)
@@ -103,7 +103,7 @@ fn a_grid_takes_up_its_slack_before_it_pulls_again() {
     let grid = line::geogrid(&geometry, 100.0, 8.0);
     let mut state = vec![0.0; grid.width()];
     for (stretch, force) in [(-0.3, 0.0), (0.2, 0.0), (0.2, 5.0), (1.0, 8.0), (-0.1, 3.0)] {
-        state = grid.respond(&state, &DVector::from_vec(vec![0.0, 0.0, stretch, 0.0]), Law::Limited(1.0)).state;
+        state = grid.respond(&state, &DVector::from_vec(vec![0.0, 0.0, stretch, 0.0]), Behaviour::Limited(1.0)).state;
         assert!((state[0] - force).abs() < 1e-9, "{} after {stretch}", state[0]);
     }
 }

@@ -102,6 +102,8 @@ fn a_sweep_tabulates_every_combination() {
     }
     assert_eq!(site.read("output/a-sweep/sweep.svg").matches("<polyline").count(), 2);
     site.slipline(&["sweep", "a.toml", "--vary", "material.soil.poisson=0.3,0.5"]).exits(2).says("below 0.5");
+    let twice = ["--vary", "material.soil.young=1,2", "--vary", "material.soil.Young=3,4"];
+    site.slipline(&[&["sweep", "a.toml"], &twice[..]].concat()).exits(2).says("twice");
 }
 
 #[test]

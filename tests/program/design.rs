@@ -151,7 +151,7 @@ fn undrained_strength_in_effective_stress_takes_the_undrained_factor() {
     let checked =
         |more: &str| site.slipline(&["check", "a.toml", "--no-picture", "--set", clay, "--set", more]).exits(0);
     checked("title=drained").says("`all`: critical_slope = 0.9748");
-    checked("material.all.drainage=undrained").says("`all`: critical_slope = 0.857143");
+    checked("material.all.drainage=undrained").says("`all`: critical_slope = 0.857143").says("falls by less");
 }
 
 #[test]
@@ -209,6 +209,11 @@ fn factors_that_may_miss_their_aim_are_warned_of() {
         |settings: [&str; 2]| site.slipline(&["check", "a.toml", "--set", settings[0], "--set", settings[1]]).exits(0);
     check(["design.x.cohesion=1.4", "title=a"]).says("the cohesion of `clay` is an undrained strength");
     check(["design.x.preset=EC7-DA3", "title=a"]).says("the loads on `house`, `road` by 1.35; if one helps");
+    check(["design.x={ preset = 'EC7-DA3', variable = 'road' }", "title=a"]).says("the loads on `house` by 1.35");
+    let heavy = |cases: &str| Site::with(PIT).slipline(&["check", "a.toml", "--set", cases]).exits(0);
+    heavy("design.x.preset=EC7-DA3").says("the weight of structures such as `wall` by 1.35");
+    let both = "design={ x.preset = 'EC7-DA3', light = { preset = 'EC7-DA3', permanent = 1 } }";
+    assert!(!heavy(both).err.contains("the weight of structures such as"));
     assert!(!check([DA1_2, "material.clay.friction=2"]).says("`clay`: cohesion = 30,").err.contains("design case"));
 }
 
@@ -240,5 +245,39 @@ fn a_case_that_cannot_be_meant_is_refused_before_solving() {
     ] {
         site.run(&[setting]).exits(2).says(complaint);
     }
+    site.run(&["parameters.road=1", "design.uls={ preset = 'EC7-DA1-2', variable = 'road' }"])
+        .exits(2)
+        .says("a number too");
     assert!(!site.path("output").exists());
+}
+
+#[test]
+fn a_pile_that_pulls_out_in_a_later_stage_leaves_the_case_undecided() {
+    let site = Site::with(&std::fs::read_to_string(own("inputs/pile-row.toml")).unwrap());
+    for (lift, verdict) in [(0.001, "stands"), (0.5, "undecided")] {
+        site.solve(&[
+            &format!("stage=[{{}}, {{ displacement.pile.y = {lift} }}]"),
+            "check=[]",
+            "design.x.preset=EC7-DA1-2",
+        ]);
+        assert_eq!(site.summary()["design"]["x"]["verdict"], verdict);
+    }
+}
+
+#[test]
+fn a_footing_that_is_pushed_is_tried_with_favourable_weight_too() {
+    let site = Site::with(STRIP);
+    let pushed = "stage=[{}, { displacement.footing.y = -0.002 }]";
+    site.solve(&[pushed, "material.soil.unit_weight=18", "design.x.preset=EC7-DA1-1"]);
+    let reaction = |stages: &[Value]| number(&stages[1], "reactions.footing.y");
+    near(reaction(&stages_of(&site, "x-favourable")), reaction(site.summary()["stages"].as_array().unwrap()), 1e-9);
+}
+
+#[test]
+fn undrained_strength_takes_its_whole_factor_from_ground_at_rest() {
+    let site = Site::with(STRIP);
+    let clay = "material.soil={ young = 2e4, poisson = 0.3, cohesion = 0, friction = 30, unit_weight = 18, drainage = 'undrained' }";
+    let stages = "stage=[{ surcharge.ymax = 0 }, { kind = 'limit-load', surcharge.footing = 1 }]";
+    let plain = site.solve(&[clay, stages, "initial.stress=k0", "design.x.preset=EC7-DA1-2"]);
+    near(1.4 * number(&stages_of(&site, "x")[1], "load_factor"), number(&plain[1], "load_factor"), 0.01);
 }

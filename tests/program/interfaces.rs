@@ -91,3 +91,18 @@ fn a_lining_that_slips_has_an_even_thrust() {
         near(number(&stage["structures"]["lining"], path), value, 0.003);
     }
 }
+
+#[test]
+fn the_tension_that_an_interface_carries_is_divided_with_its_strength() {
+    let settings = [
+        "material.soil={ model = 'elastic', young = 2e4, poisson = 0 }",
+        "groups.joint.box=[[0, 5], [2, 5]]",
+        "interface.joint={ cohesion = 1000, tension_cutoff = 30 }",
+        "stage=[{ displacement.ymax.y = 0.02 }]",
+        "design.weak.cohesion=1.5",
+    ];
+    let site = Site::with(COLUMN);
+    near(number(&site.solve(&settings)[0], "interfaces.joint.normal_stress.max"), 30.0, 1e-6);
+    let weak: Value = serde_json::from_str(&site.read("output/a/design-weak/summary.json")).unwrap();
+    near(number(&weak["stages"][0], "interfaces.joint.normal_stress.max"), 20.0, 1e-6);
+}

@@ -122,3 +122,12 @@ fn a_row_of_units_seating_and_back_pressure_are_allowed_for_and_a_doubtful_table
         .says("--test undrained");
     misfit("axial_strain,q\n0,0\n0.01,-50\n", "--fit kappa_star").1.says("the fit is poor");
 }
+
+#[test]
+fn a_file_of_the_laboratory_is_never_overwritten() {
+    let site = Site::with(MATERIALS);
+    site.write("triaxial.csv", "measured");
+    lab(&site, "--material sand --output .").exits(0).says("is kept as");
+    assert!(!lab(&site, "--material sand --output .").exits(0).err.contains("is kept as"));
+    assert_eq!(site.read("triaxial.kept.csv"), "measured");
+}

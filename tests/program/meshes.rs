@@ -55,6 +55,20 @@ fn elements_that_are_no_solids_are_named_with_what_their_loss_means() {
 }
 
 #[test]
+fn a_set_that_has_the_name_of_an_instance_keeps_its_own_cells() {
+    let flat = sample("picked-sets.inp");
+    let cells = &flat[..flat.find("*Elset").unwrap()];
+    for [in_part, in_assembly] in [["*Elset, elset=Soil\n1\n", ""], ["", "*Elset, elset=Soil, instance=Soil\n1\n"]] {
+        let site = plane(&format!(
+            "*Part, name=P\n{cells}{in_part}*Elset, elset=rest\n2\n*End Part\n*Assembly\n*Instance, name=Soil, part=P\n\
+             *End Instance\n{in_assembly}*End Assembly\n"
+        ));
+        let both = format!("material={{ Soil = {ELASTIC}, rest = {ELASTIC} }}");
+        site.slipline(&["check", "a.toml", "--set", &both]).exits(0).says("`Soil`: 1 cells").says("`rest`: 1 cells");
+    }
+}
+
+#[test]
 fn sections_become_regions_without_changing_a_deck_that_did_not_need_them() {
     let flat = sample("picked-sets.inp");
     let (part, last) = flat.split_at(flat.rfind("*Solid").unwrap());

@@ -150,5 +150,11 @@ fn a_study_that_cannot_be_meant_is_refused_before_solving() {
     for (arguments, complaint) in cases {
         sample(&site, &[&SETTLEMENT[..], arguments].concat()).exits(2).says(complaint);
     }
+    for (kind, other) in [("strength-reduction", "load_factor"), ("limit-load", "factor_of_safety")] {
+        let stage = format!("stage=[{{ kind = '{kind}', pressure.ymax = 10 }}]");
+        sample(&site, &[&SETTLEMENT[..2], &["--set", &stage, "--value", other]].concat())
+            .exits(2)
+            .says("does not seek");
+    }
     assert!(!site.path("output").exists());
 }

@@ -128,6 +128,20 @@ fn the_table_has_each_member_with_its_envelope() {
 }
 
 #[test]
+fn the_table_has_the_peaks_of_a_shell_where_its_facets_differ() {
+    let site = input("square-plate");
+    let settings = ["mesh.box.shape=tet", "groups.column.box=[[2, 2, 0], [2, 2, 0]]", "supports.column=z", "check=[]"];
+    let stage = &site.solve(&settings)[0];
+    let mut table = csv::Reader::from_path(site.path("output/a/structures.csv")).unwrap();
+    let rows: Vec<std::collections::HashMap<String, String>> = table.deserialize().map(Result::unwrap).collect();
+    assert_eq!(rows.len(), 21 * 21);
+    for column in ["shear", "shear.max"] {
+        let most = rows.iter().map(|row| row[column].parse().unwrap()).fold(0.0, f64::max);
+        near(most, number(stage, "structures.slab.shear.max"), 1e-12);
+    }
+}
+
+#[test]
 fn structures_pass_through_a_resume_at_every_stage() {
     let (whole, site) = (Site::with(PIT), Site::with(PIT));
     whole.solve(&[]);

@@ -45,8 +45,14 @@ fn a_load_stage_collapses_at_the_undrained_load_whether_it_comes_at_once_or_too_
     for stage in
         ["{ pressure.strip = 500 }", "{ kind = 'consolidation', time = 1e-6, drains = 'ymin', pressure.strip = 500 }"]
     {
-        site.run(&[&format!("stage.2={stage}")]).exits(3).says("collapsed");
-        near(400.0 * number(&site.summary()["stages"][1], "load_factor"), 301.61, 0.04);
+        let line = "lines.down={ from = [0, 0], to = [0, -1], points = 2 }";
+        site.run(&[&format!("stage.2={stage}"), line]).exits(3).says("collapsed");
+        let collapsed = &site.summary()["stages"][1];
+        near(400.0 * number(collapsed, "load_factor"), 301.61, 0.04);
+        // A trial shows the second collapse, but the line is that of the last step, as the probe at its top is.
+        let mut table = csv::Reader::from_path(site.path("output/a/lines.csv")).unwrap();
+        let top: std::collections::HashMap<String, String> = table.deserialize().nth(2).unwrap().unwrap();
+        near(top["displacement.y"].parse().unwrap(), number(collapsed, "probes.centre.displacement.y"), 1e-12);
     }
 }
 

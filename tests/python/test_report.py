@@ -102,7 +102,8 @@ def test_it_prints_every_stage_with_its_pictures(visit, size):
         "return new Set(new Uint32Array(c.getContext('2d').getImageData(0, 0, c.width, c.height).data.buffer)).size"
     )
     assert all(page.run(f"const c = arguments[0]; {colours}", own) > 100 for own in page.all("canvas"))
-    assert len(page.all("canvas")) == 25
+    # The geometry, four pictures for each stage, and the flow nets of the two that pump.
+    assert len(page.all("canvas")) == 1 + 4 * 6 + 2
 
 
 def test_no_labels_of_a_diagram_or_a_chart_collide(visit):
@@ -276,7 +277,7 @@ def test_the_users_text_stays_text_and_no_markdown_shows(visit):
 
 def test_a_dam_has_its_flow_net_and_a_clay_its_settlement_against_time(visit, solved):
     page = visit("dam")
-    net = page.run("return data.stages[0].net")
+    net = json.loads(page.texts("#data")[0])["stages"]["0"]["net"]
     assert len(net["equal"]) > 100 and len(net["flow"]) > 100
     surface = net["origin"][:2] + net["step"] * np.reshape(net["surface"], (-1, 2))
     assert surface[np.abs(surface[:, 0] - 5) < 0.15, 1].max() == pytest.approx(8.03, abs=0.25)

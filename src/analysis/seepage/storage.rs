@@ -14,7 +14,7 @@ pub const USUAL_POROSITY: f64 = 0.3;
 
 /// The capacities of each corner.
 pub struct Storage {
-    /// For a unit of pressure head.
+    /// The water that it stores elastically under a unit of pressure head.
     pub elastic: Vec<f64>,
     /// The pores below it, which fill as the water rises through its drop.
     pores: Vec<f64>,

@@ -14,7 +14,7 @@ use crate::linear::ScalarSolver;
 use crate::model::{Condition, Model, Space, Stage, corners_of};
 use crate::profile::{Phase, Profile};
 
-/// The flow that is not accounted for, as a share of that through the ground; and the same of each head's error.
+/// A solve may lose this share of the flow through the ground, and leave each head wrong by this share of their range.
 const TOLERANCE: f64 = 1e-8;
 /// Rounding leaves a head in doubt by this share of the largest.
 const ROUNDING: f64 = 1e-15;
@@ -178,7 +178,8 @@ impl<'a, B: Backend> Surface<'a, B> {
                 (residual, [is_free.into(), storing.map_or(0.0, |own| own.slope(row, node, residual > 0.0))]);
             (through, stored) = (through + rate.abs() + self.sources[row].abs(), stored + rate);
             if is_free {
-                lost += (residual.abs() - doubt * (self.conductances[row] + states[row][1])).max(0.0);
+                // Unlike `max`, `clamp` keeps a value that is not a number.
+                lost += (residual.abs() - doubt * (self.conductances[row] + states[row][1])).clamp(0.0, f64::INFINITY);
                 worst = worst.max(residual.abs() / (self.conductances[row] + states[row][1]));
             } else {
                 through += residual.abs();
@@ -209,7 +210,7 @@ impl<'a, B: Backend> Surface<'a, B> {
         Ok(outcome.residual.is_finite().then_some(change))
     }
 
-    /// Says which corners are wet. Each time that one has dried, it must lie deeper to be wet again, so that this settles.
+    /// Marks the corners that are wet. Each time that one has dried, it must lie deeper to be wet again, so that this settles.
     fn mark_wet(&mut self, dryings: &mut [i32]) {
         for ((node, dryings), role) in self.nodes.iter_mut().zip(dryings).zip(&self.roles) {
             let (depth, rounding) = (node.head - node.height, TOLERANCE * self.range);

@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 
 use crate::error::{Error, Result};
 use crate::study::{Distribution, hypercube};
-use crate::text::coordinate;
+use crate::text::{coordinate, to_twelve_digits};
 
 const MAX_KEYS: usize = 100;
 
@@ -82,9 +82,7 @@ impl Inputs {
                 .remedy("weaken some; two keys that both follow a third closely must be correlated too")
         })?;
         // Twelve digits are the same on any machine, whatever its library of functions.
-        let value = |(own, &probability): (&Distribution, &f64)| {
-            format!("{:.11e}", own.quantile(probability)).parse().unwrap_or(f64::NAN)
-        };
+        let value = |(own, &probability): (&Distribution, &f64)| to_twelve_digits(own.quantile(probability));
         let samples = cube.row_iter().map(|row| distributions.iter().zip(row.iter()).map(value).collect()).collect();
         Ok(Self { keys, distributions, correlations, samples })
     }

@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 use workers::Workers;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::columns::{Column, Findings, columns};
+use super::columns::{Column, RunResult, columns};
 use super::context::SolveOptions;
 use super::exit::{INTERRUPTED, STOPPED_SHORT};
 use super::print::{self, say};
-use crate::deck::Deck;
+use crate::deck::{Deck, Kind};
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::output::study::{Failure, Run, Study};
@@ -74,8 +74,13 @@ impl Arguments {
     }
 
     fn criterion(&self, model: &Model, judged: &Column) -> Result<Failure> {
-        let is_factor = model.stages[judged.stage].spec.seeks_collapse()
-            && ["factor_of_safety", "load_factor"].contains(&judged.path.trim_start_matches("associated."));
+        let (spec, path) = (&model.stages[judged.stage].spec, judged.path.trim_start_matches("associated."));
+        let own = if spec.kind == Kind::StrengthReduction { "factor_of_safety" } else { "load_factor" };
+        let is_factor = spec.seeks_collapse() && path == own;
+        if path != own && (path == "factor_of_safety" || (path == "load_factor" && spec.seeks_collapse())) {
+            return Err(Error::input(format!("the stage `{}` does not seek a `{path}`", spec.name))
+                .remedy(format!("judge its `{own}`, or name another stage, as in --value STAGE:{path}")));
+        }
         let usual = is_factor.then_some(1.0);
         let criterion = Failure { below: self.fails_below.or(usual), above: self.fails_above, is_factor };
         if criterion.below.zip(criterion.above).is_some_and(|(low, high)| low >= high) {
@@ -93,7 +98,7 @@ struct Checkpoint {
     format: u32,
     /// A hash of all that the outcomes depend on.
     identity: u64,
-    outcomes: BTreeMap<usize, Findings>,
+    outcomes: BTreeMap<usize, RunResult>,
 }
 
 impl Checkpoint {
@@ -194,8 +199,8 @@ fn study(
     state: &Checkpoint,
 ) -> Study {
     let has_limit = criterion.below.or(criterion.above).is_some();
-    let run = |(&index, outcome): (&usize, &Findings)| {
-        let Findings { warnings, status, values, mut note, overloaded } = outcome.clone();
+    let run = |(&index, outcome): (&usize, &RunResult)| {
+        let RunResult { warnings, status, values, mut note, overloaded, is_sound } = outcome.clone();
         // A limit on a stage's own factor or collapse load takes the place of 1 there.
         let is_limited = criterion.is_factor || (has_limit && wanted[0].path.contains("collapse_loads."));
         let overloaded = overloaded.into_iter().find(|&stage| !(is_limited && stage == wanted[0].stage));
@@ -203,7 +208,7 @@ fn study(
             note = format!("stage `{}`: its factor is below 1", stage.spec.name);
         }
         let (number, inputs, is_overloaded) = (index + 1, inputs.samples.get(index)?.clone(), overloaded.is_some());
-        Some(Run { number, inputs, status, values, note, is_overloaded, warnings })
+        Some(Run { number, inputs, status, values, note, is_overloaded, is_sound, warnings })
     };
     Study {
         count: arguments.count as usize,

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use crate::cli::columns::{Column, Findings};
+use crate::cli::columns::{Column, RunResult};
 use crate::cli::context::Context;
 use crate::deck::Deck;
 use crate::error::{Error, Fault, Result};
@@ -14,7 +14,7 @@ use crate::model::Model;
 const GROWTH: f64 = 30.0;
 
 /// A sample's place, with its outcome unless it was interrupted.
-type Solved = (usize, Result<Option<Findings>>);
+type Solved = (usize, Result<Option<RunResult>>);
 /// Gives the settings of the sample at a place.
 type Settings<'a> = &'a (dyn Fn(usize) -> Vec<String> + Sync);
 
@@ -78,12 +78,13 @@ impl Task<'_> {
                 let values = vec![None; self.wanted.len()];
                 (
                     index,
-                    Ok(Some(Findings {
+                    Ok(Some(RunResult {
                         warnings: Vec::new(),
                         status: "refused".into(),
                         values,
                         note: error.message,
                         overloaded: Vec::new(),
+                        is_sound: false,
                     })),
                 )
             }
@@ -98,7 +99,7 @@ impl Task<'_> {
         last: &mut Option<Model>,
         settings: &[String],
         engines: Option<&Engines>,
-    ) -> Result<Option<Findings>> {
+    ) -> Result<Option<RunResult>> {
         if self.interrupted.load(Ordering::Relaxed) {
             return Ok(None);
         }
@@ -114,6 +115,6 @@ impl Task<'_> {
         let model = last.insert(built);
         let engine = engines.map_or(Ok(Engine::Cpu), |own| own.select(model).map(|chosen| chosen.0))?;
         let summary = run_quietly(model, engine, engines, None, self.interrupted, &mut |_, _| Ok(()))?;
-        Ok(Findings::new(model, &summary, self.wanted))
+        Ok(RunResult::new(model, &summary, self.wanted))
     }
 }

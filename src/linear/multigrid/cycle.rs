@@ -8,7 +8,7 @@ use super::smoother::Smoother;
 use super::{lines, prolongator, spread};
 use crate::backend::{Algebra, Onto, Storage};
 use crate::error::Result;
-use crate::linear::operator::{Outcome, Preconditioner};
+use crate::linear::operator::{Preconditioner, SolveStats};
 use crate::linear::settings::Layout;
 use crate::ranks::Halo;
 use crate::sparse::{BlockMatrix, Pattern};
@@ -33,7 +33,7 @@ pub struct Multigrid<B: Algebra> {
     /// Whether the aggregated levels and the smoothers' estimates of their eigenvalues may stand at the next refresh.
     is_trusted: bool,
     /// The iterations per digit of the first solve since they were made.
-    pace: Option<f64>,
+    iterations_per_digit: Option<f64>,
     /// The iterations of all solves since then.
     spent: usize,
     /// The traffic of one cycle.
@@ -89,7 +89,7 @@ impl<B: Algebra> Multigrid<B> {
         let mut patterns = layout.patterns[..assembled.len()].to_vec();
         // Much of each of these three is serial, so they run side by side. Only the last is collective.
         let products = rayon::in_place_scope(|scope| {
-            scope.spawn(|_| links = Some(lines::Links::new(&layout.patterns[0], positions)));
+            scope.spawn(|_| links = Some(lines::Neighbours::new(&layout.patterns[0], positions)));
             let transfer = |(own, fine): (BlockMatrix, &Arc<Pattern>)| {
                 [spread::restriction(&own, fine, 0..own.pattern.owned(1).len), own]
             };
@@ -148,7 +148,7 @@ impl<B: Algebra> Multigrid<B> {
             is_nearly_singular,
             is_packed: on_mesh == Storage::Packed,
             is_trusted: false,
-            pace: None,
+            iterations_per_digit: None,
             spent: 0,
             bytes,
         })
@@ -168,7 +168,7 @@ impl<B: Algebra> Preconditioner<B> for Multigrid<B> {
     fn refresh(&mut self, backend: &B, assembled: &[B::Matrix], work: &mut [B::Vector]) -> Result<()> {
         let estimate = !std::mem::replace(&mut self.is_trusted, true);
         if estimate {
-            (self.pace, self.spent) = (None, 0);
+            (self.iterations_per_digit, self.spent) = (None, 0);
         }
         let mut fresh = assembled.len();
         if estimate || self.is_nearly_singular {
@@ -187,10 +187,10 @@ impl<B: Algebra> Preconditioner<B> for Multigrid<B> {
     }
 
     /// A solve that slows down may mean that the matrix has moved away from what was left standing.
-    fn review(&mut self, outcome: Outcome, tolerance: f64) {
-        let pace = outcome.iterations as f64 / (-outcome.residual.log10()).max(0.1);
+    fn review(&mut self, outcome: SolveStats, tolerance: f64) {
+        let iterations_per_digit = outcome.iterations as f64 / (-outcome.residual.log10()).max(0.1);
         self.spent += outcome.iterations;
-        let is_slow = pace > 1.5 * *self.pace.get_or_insert(pace);
+        let is_slow = iterations_per_digit > 1.5 * *self.iterations_per_digit.get_or_insert(iterations_per_digit);
         if outcome.misses(tolerance) || (is_slow && (!self.is_nearly_singular || self.spent >= SETTLED)) {
             self.restart();
         }

@@ -17,7 +17,7 @@ const IN_LINE: f64 = 0.9;
 const LONGEST: usize = 96;
 /// With a smaller share of the nodes on lines, point smoothing is faster.
 const WORTHWHILE: f64 = 0.05;
-/// So it is below this root mean square of flatness, as in a graded mesh whose flat cells lie in idle ground.
+/// It is also faster below this root mean square of flatness, as in a graded mesh whose flat cells lie in idle ground.
 const LEAST_FLATNESS: f64 = 3.0;
 
 /// Returns the nearest neighbour on each side of a node, if it is on a line, and its flatness if it has both.
@@ -28,7 +28,7 @@ fn links(pattern: &Pattern, points: &[Vec3], node: usize) -> ([u32; 2], f64) {
     let Some((_, along)) = closest.filter(|own| own.1 != [0.0; 3]) else {
         return ([NONE; 2], 0.0);
     };
-    // Ahead, behind and across.
+    // These are the nearest neighbours ahead, behind and across.
     let mut nearest = [(f64::INFINITY, NONE); 3];
     for (other, offset) in offsets {
         let (distance, ahead) = (norm(offset), dot(offset, along) / norm(along));
@@ -42,9 +42,9 @@ fn links(pattern: &Pattern, points: &[Vec3], node: usize) -> ([u32; 2], f64) {
 }
 
 /// The links and the flatness of each node. A ghost has none, so a line ends at the border of its rank.
-pub struct Links(Vec<[u32; 2]>, Vec<f64>);
+pub struct Neighbours(Vec<[u32; 2]>, Vec<f64>);
 
-impl Links {
+impl Neighbours {
     pub fn new(pattern: &Pattern, points: &[Vec3]) -> Self {
         let (links, flatness) =
             (0..points.len()).into_par_iter().with_min_len(1024).map(|node| links(pattern, points, node)).unzip();
@@ -72,7 +72,7 @@ fn follow(pattern: &Pattern, links: &[[u32; 2]]) -> Pattern {
     };
     let mut lines = Pattern::from_lengths(&[], Vec::new(), links.len());
     let mut place = vec![NONE; links.len()];
-    // Ends first; what is left lies on closed rings.
+    // Lines start from their ends first, so the nodes that are left lie on closed rings.
     let nodes = 0..links.len() as u32;
     for start in nodes.clone().filter(|&node| mutual(node).count() < 2).chain(nodes) {
         let mut next = Some(start).filter(|&node| place[node as usize] == NONE);

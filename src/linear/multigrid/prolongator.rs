@@ -54,7 +54,7 @@ pub fn build(matrix: &BlockMatrix, nodes: &NearNullSpace) -> Result<(Transfer, N
             .iter()
             .for_each(|&other| set.extend(tentative.pattern.row(other as usize * nodes.rows)));
     });
-    let prolong = thin(&smoothed, kept, nodes, &coarse);
+    let prolong = truncate(&smoothed, kept, nodes, &coarse);
     Ok(match near {
         Some(near) => Transfer::spread(pattern, &prolong, &coarse, &near),
         None => (Transfer::alone(pattern, prolong), coarse),
@@ -132,7 +132,7 @@ fn smooth<const N: usize>(matrix: &BlockMatrix, tentative: &BlockMatrix, product
 
 /// Keeps only the entries that strong couplings gave, since the rest would fill the coarse matrix.
 /// The least change to those makes the prolongator carry every mode as it did before.
-fn thin(smoothed: &BlockMatrix, kept: Pattern, nodes: &NearNullSpace, coarse: &NearNullSpace) -> BlockMatrix {
+fn truncate(smoothed: &BlockMatrix, kept: Pattern, nodes: &NearNullSpace, coarse: &NearNullSpace) -> BlockMatrix {
     let size = smoothed.size;
     let mut thinned = BlockMatrix::from_fn(kept, size, |row, column, block| {
         block.copy_from_slice(smoothed.at(row, column).unwrap_or(&[0.0; 9][..size * size]))

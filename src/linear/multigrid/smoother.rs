@@ -14,14 +14,14 @@ const MARGIN: f64 = 1.1;
 
 pub struct Smoother<B: LineSolves> {
     pub matrix: B::Matrix32,
-    /// Divided by `largest`, so that the steps never change.
+    /// This is D⁻¹ divided by `largest`, so that the steps never change.
     inverse: Inverse<B>,
     /// A bound on the eigenvalues of D⁻¹ A.
     largest: f64,
     steps: Vec<Relaxation>,
     owned: Owned,
     spare: B::Vector32,
-    /// Where the estimate starts.
+    /// The vector that the estimate of `largest` starts from.
     noise: B::Vector32,
     /// Scratch for the estimate. The finest level borrows it.
     work: Vec<B::Vector>,
@@ -30,7 +30,7 @@ pub struct Smoother<B: LineSolves> {
 /// What stands for D⁻¹.
 enum Inverse<B: LineSolves> {
     Blocks(B::Matrix32),
-    /// With room for a residual.
+    /// The factors of the lines, and room for a residual.
     Lines(B::Lines, B::Vector32),
 }
 
@@ -118,7 +118,7 @@ impl<B: LineSolves> Smoother<B> {
         self.steps.len()
     }
 
-    /// With `scratch` of this level's length, it also estimates the largest eigenvalue.
+    /// Takes in the matrix's new values. With `scratch` of this level's length, it also estimates the largest eigenvalue.
     /// Only the finest level uses the vectors in double precision.
     pub fn refresh(
         &mut self,
@@ -185,7 +185,8 @@ impl<B: LineSolves> Smoother<B> {
     }
 }
 
-/// Of D⁻¹ A, from below, by Lanczos' method. It starts from `work[0]`; `times` multiplies by D⁻¹ or by A.
+/// Estimates the largest eigenvalue of D⁻¹ A from below, by Lanczos' method.
+/// It starts from `work[0]`; `times` multiplies by D⁻¹ or by A.
 pub fn largest_eigenvalue<B: Vectors>(
     backend: &B,
     work: &mut [B::Vector],

@@ -28,11 +28,17 @@ fn add_face(sides: &mut Sides, mesh: &Mesh, face: Face) {
 /// Returns the sets under the names that a deck may use.
 fn offered(sets: &Sets) -> BTreeMap<(String, Kind), Resolved> {
     let mut named = BTreeMap::new();
-    for ((_, kind), set) in sets.all.iter().filter(|(_, set)| !set.is_internal) {
-        let plain = set.plain.as_ref().filter(|plain| !sets.all.contains_key(&(plain.to_uppercase(), *kind)));
+    let is_written = |key: &(String, Kind)| sets.all.get(key).is_some_and(|own| !own.is_instance);
+    for ((_, kind), set) in sets.all.iter().filter(|(_, set)| !set.is_internal && !set.is_instance) {
+        let plain = set.plain.as_ref().filter(|plain| !is_written(&(plain.to_uppercase(), *kind)));
         for name in [&set.name].into_iter().chain(plain) {
             named.entry((name.to_uppercase(), *kind)).or_insert_with(|| Resolved::empty(name)).add(set.members());
         }
+    }
+    for (key, instance) in sets.all.iter().filter(|(_, set)| set.is_instance) {
+        named
+            .entry(key.clone())
+            .or_insert_with(|| Resolved { members: instance.members.clone(), ..Resolved::empty(&instance.name) });
     }
     named
 }

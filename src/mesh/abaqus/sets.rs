@@ -26,6 +26,8 @@ pub struct Resolved {
     pub plain: Option<String>,
     /// The reason why the set cannot be used, if there is one.
     pub fault: Option<Error>,
+    /// Whether it is all the cells of an instance, and no set that the file writes.
+    pub is_instance: bool,
 }
 
 #[derive(Default)]
@@ -39,7 +41,14 @@ pub struct Sets {
 
 impl Resolved {
     pub fn empty(name: &str) -> Self {
-        Self { name: name.into(), members: Vec::new(), is_internal: false, plain: None, fault: None }
+        Self {
+            name: name.into(),
+            members: Vec::new(),
+            is_internal: false,
+            plain: None,
+            fault: None,
+            is_instance: false,
+        }
     }
 
     pub fn add(&mut self, members: std::result::Result<&[u32], &Error>) {
@@ -63,8 +72,10 @@ impl Sets {
     pub fn add_instance(&mut self, assembly: &Assembly, instance: &str, scopes: &[&Scope]) -> Result<()> {
         if !instance.is_empty() {
             let members = assembly.labels[&instance.to_uppercase()].cells.values().copied().collect();
-            self.all
-                .insert((instance.to_uppercase(), Kind::Elements), Resolved { members, ..Resolved::empty(instance) });
+            self.all.insert(
+                (instance.to_uppercase(), Kind::Elements),
+                Resolved { members, is_instance: true, ..Resolved::empty(instance) },
+            );
         }
         for set in scopes.iter().flat_map(|scope| &scope.sets) {
             let members = self.resolve(assembly, instance, set);
@@ -72,7 +83,12 @@ impl Sets {
             self.spend(0, set)?;
             let (name, plain) = (qualified(instance, &set.name), (!instance.is_empty()).then(|| set.name.clone()));
             let fresh = Resolved { is_internal: set.is_internal, plain, ..Resolved::empty(&name) };
-            self.all.entry((name.to_uppercase(), set.kind)).or_insert(fresh).add(members.as_deref());
+            // A set that has the name of an instance takes it over.
+            let key = (name.to_uppercase(), set.kind);
+            if self.all.get(&key).is_some_and(|own| own.is_instance) {
+                self.all.remove(&key);
+            }
+            self.all.entry(key).or_insert(fresh).add(members.as_deref());
         }
         for section in scopes.iter().flat_map(|scope| &scope.sections) {
             let members = self.resolve(assembly, instance, section);

@@ -17,7 +17,7 @@ const MAX_ROUNDS: usize = 10;
 pub struct Piece {
     pub ends: [u32; 2],
     pub curve: Curve,
-    /// The paths that run along it, as often as each does.
+    /// The paths that run along the piece. A path is listed once for each time that it does.
     pub paths: Vec<usize>,
 }
 
@@ -41,7 +41,7 @@ pub fn tree_of(pieces: &[Piece]) -> RTree<GeomWithData<Curve, usize>> {
 }
 
 impl Arrangement {
-    /// No path may be empty. A point is a path of one curve with no length.
+    /// Cuts the paths where they meet. No path may be empty; a point is a path of one curve with no length.
     pub fn new(paths: &[&[Curve]], rounding: Rounding) -> Result<Self> {
         let (mut nodes, ends) = Nodes::of_curves(&paths.concat(), rounding);
         let (mut ends, mut pieces, mut starts) = (ends.into_iter().peekable(), Vec::new(), Vec::new());
@@ -61,7 +61,7 @@ impl Arrangement {
     }
 }
 
-/// Cuts each piece at the nodes that lie on it, and makes one of the pieces that then coincide. Says whether any was cut.
+/// Cuts each piece at the nodes that lie on it, and merges the pieces that then coincide. Says whether any was cut.
 fn cut_at_nodes(nodes: &Nodes, pieces: &mut Vec<Piece>) -> bool {
     let (mut between, mut is_cut) = (BTreeMap::<[u32; 2], Vec<Piece>>::new(), false);
     for Piece { ends, curve, paths } in pieces.drain(..) {

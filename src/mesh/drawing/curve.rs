@@ -13,7 +13,7 @@ const STRAIGHT: f64 = 1e-6;
 #[derive(Clone, Copy, Debug)]
 pub struct Curve {
     pub ends: [Point; 2],
-    /// The angle through which it turns to the left, in radians.
+    /// The angle through which the curve turns to the left, in radians.
     pub turn: f64,
 }
 
@@ -27,7 +27,7 @@ pub fn bits(point: Point) -> [u64; 2] {
     [point.x, point.y].map(|x| (x + 0.0).to_bits())
 }
 
-/// Returns the box around a point that reaches so far along each axis.
+/// Returns the box that extends by `reach` from a point along each axis.
 pub fn around(point: Point, reach: f64) -> AABB<[f64; 2]> {
     AABB::from_corners(point.add_scalar(-reach).into(), point.add_scalar(reach).into())
 }
@@ -65,7 +65,7 @@ impl Curve {
         self.ends[1] - self.ends[0]
     }
 
-    /// It is infinite for a straight line.
+    /// Returns the radius, which is infinite for a straight line.
     pub fn radius(&self) -> f64 {
         0.5 * self.chord().norm() / (0.5 * self.turn).sin().abs()
     }
@@ -95,7 +95,7 @@ impl Curve {
         }
     }
 
-    /// Returns the unit vector along the curve there.
+    /// Returns the unit tangent at the fraction `t` of the length.
     pub fn tangent(&self, t: f64) -> Point {
         Rotation2::new((t - 0.5) * self.turn) * self.chord().normalize()
     }
@@ -104,7 +104,7 @@ impl Curve {
         Self { ends: [self.at(from), self.at(to)], turn: (to - from) * self.turn }
     }
 
-    /// Yields so many equal parts.
+    /// Yields `count` equal parts.
     pub fn parts(self, count: usize) -> impl Iterator<Item = Self> {
         (0..count).map(move |k| self.part(k as f64 / count as f64, (k + 1) as f64 / count as f64))
     }

@@ -28,7 +28,7 @@ fn polyline(vertices: Vec<(Point, f64)>, is_closed: bool) -> Vec<Curve> {
     sides.flat_map(|((from, bulge), (to, _))| Curve::arc(from, to, 4.0 * bulge.atan())).collect()
 }
 
-/// Returns the curves of an entity, which has none if it is a note. An error says what it is.
+/// Returns the curves of an entity; an annotation has none. An `Err` names a kind of entity that cannot be read.
 fn curves(entity: &Entity) -> std::result::Result<Vec<Curve>, &'static str> {
     let flat = |point: &dxf::Point| Point::new(point.x, point.y);
     let (curves, normal) = match &entity.specific {

@@ -24,7 +24,7 @@ impl Extrusion {
         3 - self.up
     }
 
-    /// Returns the places of the planes of nodes. Each layer of cells is to have `cells` of them.
+    /// Returns the places of the planes of nodes along the sweep. `cells` is the number of cells in the section.
     fn planes(&self, size: f64, cells: usize) -> Result<Vec<f64>> {
         let length = self.slices[self.slices.len() - 1];
         check_room(

@@ -103,7 +103,7 @@ pub fn check_gaps(
 ) -> Result<()> {
     let faces = || triangulation.delaunay.inner_faces();
     let tree = tree_of(pieces);
-    // This has the region beside a piece that faces the air, and the piece with the air on its left.
+    // For a piece that faces the air, this returns the region beside it, and its curve with the air on the left.
     let bare = |piece: usize| match sides[piece] {
         [Fill::Air, Fill::Ground([own, _])] => Some((own, pieces[piece].curve)),
         [Fill::Ground([own, _]), Fill::Air] => Some((own, pieces[piece].curve.reversed())),

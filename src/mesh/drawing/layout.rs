@@ -15,7 +15,7 @@ use crate::error::Result;
 pub enum Fill {
     Air,
     Hole,
-    /// This has the region whose material it is, and the one on top. They differ under an overlay.
+    /// Ground, with the region that gives its material and the region on top. They differ under an overlay.
     Ground([usize; 2]),
 }
 
@@ -28,7 +28,7 @@ impl Fill {
         self.regions().is_some()
     }
 
-    /// Returns what it becomes when a region is drawn over it, or `None` if that leaves it alone.
+    /// Returns what this fill becomes when a region is drawn over it, or `None` if that leaves it alone.
     fn under(self, drawing: &Drawing, index: usize) -> Option<Self> {
         let region = &drawing.regions[index];
         match (region.role, self.regions()) {
@@ -65,7 +65,7 @@ pub struct Effect {
 
 /// Returns the fill of each face, and the effect of each region.
 ///
-/// It spreads from outside, and enters or leaves an outline at each piece of it. So no rounding can misplace a face.
+/// The flood spreads from outside, and enters or leaves an outline at each piece, so rounding cannot misplace a face.
 fn flood(
     drawing: &Drawing,
     paths: &[Path],

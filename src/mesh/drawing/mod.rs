@@ -59,14 +59,14 @@ pub enum Outline {
     Rings(Vec<Vec<Curve>>),
     /// The ground drawn so far that lies below this line.
     Below(Vec<Curve>),
-    /// The same below a level line.
+    /// The ground drawn so far that lies below this height.
     Level(f64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Ground,
-    /// It only names a part of the ground drawn so far, which stays in its own regions too.
+    /// The region only names a part of the ground drawn so far, which stays in its own regions too.
     Overlay,
     /// It is ground, but may have been meant as an overlay: a stage digs it, and only `all` gives it a material.
     Doubtful,

@@ -1,7 +1,7 @@
 //! Delaunay refinement: Ruppert's for the shape of triangles, and Chew's for their size.
 //!
-//! Spade's own knows one size and no arcs, and leaves the whole of a sharp wedge in needles. So only the choice of the
-//! points is made here.
+//! Spade's refinement knows one size and no arcs, and fills a sharp wedge with needles. So Spade triangulates, and the
+//! points are chosen here.
 
 use std::collections::VecDeque;
 
@@ -45,7 +45,7 @@ fn circumcentre([a, b, c]: [Point; 3]) -> Point {
 }
 
 impl<'a> Refinement<'a> {
-    /// Refines until every triangle of ground is good, or refuses to make more than so many vertices.
+    /// Refines until every triangle of ground is good. It is an error if that takes over `most` vertices.
     pub fn run(layout: &'a Layout, sizes: &'a Sizes, most: usize) -> Result<Self> {
         let segments = divide(&layout.points, &layout.pieces, |piece, at| sizes.at(at, sizes.of_piece[piece]));
         let triangulation = Triangulation::new(&layout.points, &segments)?;

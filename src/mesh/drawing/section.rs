@@ -21,7 +21,7 @@ use crate::tensor::{Vec3, mean};
 pub const UNDERSIDE: &str = "underside";
 
 pub struct Section {
-    /// Its triangles are linear.
+    /// The mesh of the section, in linear triangles.
     pub mesh: Mesh,
     /// The middle of each edge that is an arc, by the bits of its ends.
     bulges: FxHashMap<[[u64; 2]; 2], Point>,
@@ -108,7 +108,7 @@ impl Section {
         }
         let (tags, points) = ((1..=cells.len() as u64).collect(), points.iter().map(|at| [at.x, at.y, 0.0]).collect());
         let mut mesh = Mesh { groups, ..Mesh::new("the drawing", points, cells, tags) };
-        // This drops the frame.
+        // Renumbering drops the vertices that no cell uses, such as the corners of the frame.
         mesh.renumber();
         Self { mesh, bulges }
     }

@@ -16,9 +16,9 @@ const MAX_HALVINGS: usize = 16;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Plain,
-    /// It runs from a corner that is sharper than [`LEAST_ANGLE`] to the collar around that.
+    /// The segment runs from this node, a corner sharper than [`LEAST_ANGLE`], to the collar around it.
     Tip(u32),
-    /// It is no part of its piece, but of a ring around a sharp corner, and lies on this side of the piece.
+    /// The segment is part of a ring around a sharp corner. It is not on its piece, but on this side of it.
     /// Within the ring the cells are a fan, and outside it no angle is small (Pav and Walkington, 2005).
     Collar(usize),
 }
@@ -62,7 +62,7 @@ fn sectors(pieces: &[Piece], node: Point, arms: &[Arm], radius: f64) -> Vec<([Ar
 /// their splits do not chase each other into the corner (Ruppert, 1995).
 struct Corner {
     radius: f64,
-    /// It is empty unless the corner is sharp.
+    /// The ring of segments around the corner. It is empty unless the corner is sharper than [`LEAST_ANGLE`].
     collar: Vec<Segment>,
 }
 
@@ -99,7 +99,8 @@ fn spaced(curve: &Curve, [from, to]: [f64; 2], size: impl Fn(Point) -> f64) -> V
     let longest = if curve.is_arc() { (MOST_TURN / curve.turn.abs()).min(0.25) } else { 1.0 };
     let (mut samples, mut count) = (vec![from], 0.0);
     while let Some(&last) = samples.last().filter(|&&last| last < to) {
-        let step = (size(curve.at(last)) / curve.length()).min(longest) / SAMPLES;
+        // A shorter step would be lost in rounding, and the loop would never end.
+        let step = (size(curve.at(last)) / curve.length()).clamp(1e-12, longest) / SAMPLES;
         count += ((to - last) / step).min(1.0);
         samples.push((last + step).min(to));
     }

@@ -16,7 +16,7 @@ const GRADING: f64 = 0.3;
 /// The area of a cell over the square of its size.
 const CELL_AREA: f64 = 0.4;
 
-/// The default sizes give the section about so many cells, and each region or line at least so many along it.
+/// Returns the cell counts that the default sizes aim at: in the section, and at least along each region or line.
 fn default_counts(drawing: &Drawing) -> [f64; 2] {
     match (drawing.is_adapted, drawing.extrusion.is_some()) {
         (false, false) => [1000.0, 12.0],

@@ -97,7 +97,7 @@ impl Triangulation {
         on_side([from, to], 0).or_else(|| on_side([to, from], 1))
     }
 
-    /// Returns the piece that an edge is part of, with that side.
+    /// Returns the piece that an edge is part of, with the side of it that the edge's face is on.
     pub fn piece(&self, edge: Edge) -> Option<(usize, usize)> {
         let (segment, side) = self.segment(edge)?;
         (!matches!(segment.kind, Kind::Collar(_))).then_some((segment.piece, side))

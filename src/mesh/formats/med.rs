@@ -145,7 +145,7 @@ fn read_nodes(file: &File, mesh: &str, step: &str, grid: &mut Grid) -> Result<()
     Ok(())
 }
 
-/// Reads the cells of one type, which come after so many others, and returns how many there are.
+/// Reads the cells of one type, and returns how many there are. `before` counts the cells that were read earlier.
 fn read_cells(
     file: &File,
     place: &str,

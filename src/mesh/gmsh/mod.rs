@@ -56,8 +56,7 @@ pub fn read(name: &str, bytes: &[u8]) -> Result<Mesh> {
         }
     }
     if version.is_none() {
-        return Err(Error::input(format!("{name}: not a Gmsh or Abaqus mesh: it has no `$MeshFormat` and no `*NODE`"))
-            .remedy(SAVE_AS));
+        return Err(Error::input(format!("{name}: not a Gmsh mesh: it has no `$MeshFormat`")).remedy(SAVE_AS));
     }
     let mut mesh = builder.finish(name)?;
     let was_collapsed = mesh.reduce_collapsed_cells()?;

@@ -66,7 +66,7 @@ impl Solid {
         let nodes = (0..plan.points.len()).flat_map(|point| (0..layers).map(move |layer| below(point, layer).count()));
         check_room(30.0 * nodes.sum::<usize>() as f64)
             .map_err(|error| error.remedy("raise `mesh.size` or `mesh.terrain.tolerance`"))?;
-        // The nodes under a point are consecutive. This has the one at each top, and at the base.
+        // The nodes under a point are consecutive. For each point, this lists the node at each top and at the base.
         let mut marks: Vec<Vec<u32>> = Vec::new();
         for (point, &[x, y]) in plan.points.iter().enumerate() {
             let mut own = vec![solid.points.len() as u32];

@@ -29,7 +29,7 @@ use crate::text::{excerpt, show, show_place};
 pub const SURFACE: &str = "surface";
 
 const NAME: &str = "mesh.terrain";
-/// The most corners in plan. The default tolerance is loosened to keep within the first.
+/// The most corners in plan with the default tolerance, which is loosened to keep within it, and with a given one.
 const MAX_CORNERS: [usize; 2] = [5_000, 200_000];
 
 /// A position in plan.
@@ -96,7 +96,7 @@ impl Terrain {
         Ok(mesh)
     }
 
-    /// `columns` is about the number of corners that the size alone asks for.
+    /// Triangulates the plan. `columns` is about the number of corners that the size alone asks for.
     fn plan(&self, strata: &Strata, samples: &Samples, scales: &mut Scales, columns: usize) -> Result<Plan> {
         let most = MAX_CORNERS[usize::from(self.tolerance.is_some())] + 4 * columns;
         loop {

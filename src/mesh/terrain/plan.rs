@@ -12,7 +12,7 @@ use crate::error::Result;
 
 /// The most that a circumradius may be of its triangle's shortest side. It keeps angles above 21°.
 const RADIUS_RATIO: f64 = 1.39;
-/// The most that it may be of the cells' size.
+/// The most that a circumradius may be of the cells' size.
 const RADIUS_SIZE: f64 = 0.8;
 
 /// Three corners, anticlockwise and with the lowest number first.
@@ -50,7 +50,7 @@ struct Refiner<'a> {
 }
 
 impl Plan {
-    /// Returns `None` if it takes over `most` points.
+    /// Triangulates the window, or returns `None` if that takes over `most` points.
     pub fn new(strata: &Strata, samples: &Samples, scales: &Scales, most: usize) -> Result<Option<Self>> {
         let plan = Self { points: vec![], levels: vec![], triangles: vec![], departures: FxHashMap::default() };
         let (delaunay, stations, sides @ [x, y]) = (Triangulation::new(), Default::default(), strata.window.sides());

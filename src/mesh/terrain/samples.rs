@@ -9,7 +9,8 @@ use crate::error::{Error, Result};
 use crate::machine;
 use crate::sparse::Pattern;
 
-/// Long edges of a survey are sampled at this share of the window's diagonal, or so as to give at most so many points.
+/// Long edges of a survey are sampled at this share of the window's diagonal, or more coarsely if that would give over
+/// `MAX_ON_EDGES` points.
 const STEP: f64 = 2e-3;
 const MAX_ON_EDGES: f64 = 1e6;
 const MAX_SAMPLES: usize = 30_000_000;

@@ -18,7 +18,7 @@ pub struct Strata<'a> {
     /// The survey of each layer that has one.
     surveys: Vec<Option<Survey>>,
     pub window: Window,
-    /// It is infinitely deep until [`Self::set_base`] has run.
+    /// The height of the base, which is infinitely deep until [`Self::set_base`] has run.
     pub base: f64,
     pub notes: Vec<String>,
 }

@@ -51,7 +51,8 @@ impl Window {
         }
     }
 
-    /// The mesher works from the lowest corner, since map coordinates are huge beside a cell. This goes back to the map.
+    /// Returns the map coordinates of a local point. The mesher works from the lowest corner, since map coordinates are
+    /// huge beside a cell.
     pub fn on_map(&self, local: Point) -> Point {
         [0, 1].map(|axis| self.low[axis] + local[axis])
     }

@@ -8,7 +8,7 @@ use crate::deck::{Analysis, Deck, Member, Side};
 use crate::element::geometry::face_normal;
 use crate::error::Result;
 use crate::mesh::topology::{Face, Topology};
-use crate::mesh::{Form, Link, Mesh, Role, Sets};
+use crate::mesh::{DisjointSets, Form, Link, Mesh, Role};
 use crate::model::groups::Groups;
 use crate::tensor::{dot, norm, sub};
 use crate::text::show_place;
@@ -104,7 +104,7 @@ impl Plan {
             rotations[index] = vec![0; facet.nodes.len()];
         }
         for (node, around) in at_node {
-            let (mut sets, mut made) = (Sets::new(around.len()), Vec::new());
+            let (mut sets, mut made) = (DisjointSets::new(around.len()), Vec::new());
             for (k, own) in around.iter().map(|own| &self.facets[own.0]).enumerate() {
                 for (j, other) in around[..k].iter().map(|other| &self.facets[other.0]).enumerate() {
                     let is_rigid =

@@ -23,7 +23,7 @@ use super::domain::Domain;
 use super::makeup::Makeup;
 use crate::element::{Shape, interpolate};
 use crate::mesh::{Form, Link, Mesh};
-use crate::structure::contact::{Touch, touches};
+use crate::structure::contact::{ContactPoint, touches};
 use crate::structure::{Element, Geometry};
 use crate::tensor::{Vec3, Voigt, components, dot};
 
@@ -61,7 +61,7 @@ impl Domain {
     }
 
     /// Returns the integration points of a contact, and none for any other link.
-    pub fn touches(&self, link: &Link) -> Vec<Touch> {
+    pub fn touches(&self, link: &Link) -> Vec<ContactPoint> {
         let Form::Contact { shape, .. } = link.form else { return Vec::new() };
         let positions = &self.mesh.positions(&link.nodes[..shape.nodes()]);
         touches(&Geometry { dim: self.dim(), is_axisymmetric: self.is_axisymmetric(), shape, positions, arm: None })

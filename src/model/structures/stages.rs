@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::deck::{Deck, Grip, Hold, Interface, Kind, Member, Name, StageSpec, Structure};
+use crate::deck::{Deck, Hold, Interface, InterfaceStrength, Kind, Member, Name, StageSpec, Structure};
 use crate::error::Result;
 use crate::mesh::{Form, Link, Role};
 use crate::model::domain::Domain;
@@ -119,7 +119,7 @@ pub fn check(deck: &Deck, domain: &Domain, spec: &StageSpec, active: &Makeup, pr
                     return Err(error.remedy("add it after its ground, and remove it before"));
                 }
             }
-            Member::Interface(Interface { grip: Grip::Share(share), .. }) if *share > 0.0 => {
+            Member::Interface(Interface { grip: InterfaceStrength::Share(share), .. }) if *share > 0.0 => {
                 let yields = |link: &Link| link.cells().any(|cell| active.law(domain, cell).traits.yields);
                 if ranks.any(links.clone().next().is_some()) && !ranks.any(links.any(yields)) {
                     let error =

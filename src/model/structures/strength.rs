@@ -1,6 +1,6 @@
 //! The strength of each point of an interface, as a stage has it.
 
-use crate::deck::{Deck, Grip, Member};
+use crate::deck::{Deck, InterfaceStrength, Member};
 use crate::material::{Flow, Material, Pores};
 use crate::mesh::{Form, Link};
 use crate::model::domain::Domain;
@@ -39,6 +39,7 @@ pub fn strengths(deck: &Deck, domain: &Domain, active: &Makeup, link: &Link, sta
     let is_associated = sides().all(|(now, _)| now.setting.flow != Flow::NonAssociated || now.setting.is_normal);
     let is_there =
         active.structures[link.structure] && (sheets.is_empty() || sheets.iter().any(|&own| active.structures[own]));
+    let divisor = if interface.reduce { stage.reduction } else { 1.0 };
     let of_point = |height: f64| {
         let typical = |written: &Material| {
             let [cohesion, friction, _] = coulomb(written, height);
@@ -47,19 +48,18 @@ pub fn strengths(deck: &Deck, domain: &Domain, active: &Makeup, link: &Link, sta
         let weakest = sides().filter(|own| own.1.traits.yields).min_by(|a, b| typical(a.1).total_cmp(&typical(b.1)));
         let [cohesion, friction, dilation] = match (interface.grip, weakest) {
             _ if !is_there => return Coulomb::ENDLESS,
-            (Grip::Share(0.0), _) => [0.0; 3],
-            (Grip::Share(share), Some((now, _))) => coulomb(now, height).map(|own| share * own),
-            (Grip::Share(_), None) => return Coulomb::ENDLESS,
-            (Grip::Own { cohesion, friction, dilation }, _) => {
+            (InterfaceStrength::Share(0.0), _) => [0.0; 3],
+            (InterfaceStrength::Share(share), Some((now, _))) => coulomb(now, height).map(|own| share * own),
+            (InterfaceStrength::Share(_), None) => return Coulomb::ENDLESS,
+            (InterfaceStrength::Own { cohesion, friction, dilation }, _) => {
                 let ground = weakest.map(|(_, written)| coulomb(written, height)).filter(|own| own[1] > 0.0);
                 let friction = friction.to_radians().tan();
                 let written =
                     dilation.map_or(friction * ground.map_or(0.0, |own| own[2] / own[1]), |own| own.to_radians().tan());
-                let divisor = if interface.reduce { stage.reduction } else { 1.0 };
                 [cohesion, friction, if is_associated { friction } else { written }].map(|own| own / divisor)
             }
         };
-        Coulomb { cohesion, friction, dilation, cutoff: interface.cutoff, is_sealed }
+        Coulomb { cohesion, friction, dilation, cutoff: interface.cutoff / divisor, is_sealed }
     };
     Some(domain.touches(link).iter().map(|touch| of_point(touch.position[domain.up])).collect())
 }

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::mesh::Rows;
+use super::mesh::RowMap;
 use super::source::{Refusal, Source};
 use crate::analysis::{Origin, Progress, Snapshot, State};
 use crate::model::{Domain, History, Model};
@@ -18,7 +18,7 @@ pub fn whole(model: &Model) -> Result<Option<Model>, Refusal> {
 
 /// Returns the `part`'s share of a snapshot of the `whole`.
 pub fn share(snapshot: Snapshot, whole: &Domain, part: &Domain) -> Snapshot {
-    let (rows, widths) = (Rows::within(whole, part), History::widths(part));
+    let (rows, widths) = (RowMap::within(whole, part), History::widths(part));
     let pick = |values: &[f64], width: usize, rows: &[usize]| -> Vec<f64> {
         rows.iter().filter(|_| !values.is_empty()).flat_map(|row| &values[row * width..][..width]).copied().collect()
     };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::mesh::{Rows, own_links, own_parts};
+use super::mesh::{RowMap, own_links, own_parts};
 use super::source::{Refusal, Source};
 use crate::analysis::{Heads, Origin, Progress, Snapshot, State};
 use crate::material::{Material, Pores};
@@ -130,7 +130,7 @@ pub fn write(funnel: &mut Funnel<Sink>, model: &Model, snapshot: &Snapshot) -> h
 pub struct Reader<'a> {
     pub source: &'a Source,
     pub domain: &'a Domain,
-    pub rows: Rows,
+    pub rows: RowMap,
 }
 
 impl Reader<'_> {

@@ -43,7 +43,7 @@ pub struct Outline {
 }
 
 /// For each node, cell and integration point of a model, the row that it has in a checkpoint.
-pub struct Rows {
+pub struct RowMap {
     pub nodes: Vec<usize>,
     pub cells: Vec<usize>,
     pub points: Vec<usize>,
@@ -160,7 +160,7 @@ impl Outline {
     }
 
     /// Finds the model's nodes and cells among the stored ones. They may be numbered in any way. It is collective.
-    pub fn locate(&self, source: &Source, domain: &Domain) -> Result<Rows, Refusal> {
+    pub fn locate(&self, source: &Source, domain: &Domain) -> Result<RowMap, Refusal> {
         let mesh = &domain.mesh;
         if self.nodes != mesh.whole_nodes() || self.blocks != blocks(domain) {
             return Err(Refusal::other_mesh());
@@ -176,13 +176,13 @@ impl Outline {
             matched = follow(source, domain, (0..mesh.cells.len()).collect())?;
         }
         let is_same =
-            |rows: &Rows| self.groups == groups_checksum(domain, |cell| rows.cells[cell], |node| rows.nodes[node]);
+            |rows: &RowMap| self.groups == groups_checksum(domain, |cell| rows.cells[cell], |node| rows.nodes[node]);
         matched.filter(is_same).ok_or_else(Refusal::other_mesh)
     }
 }
 
 /// Follows the rows of the `cells` to those of their nodes and points. Returns `None` unless the two meshes then agree.
-fn follow(source: &Source, domain: &Domain, cells: Vec<usize>) -> Result<Option<Rows>, Refusal> {
+fn follow(source: &Source, domain: &Domain, cells: Vec<usize>) -> Result<Option<RowMap>, Refusal> {
     let (mesh, nodes_of) = (&domain.mesh, |element: &Element| element.shape.nodes());
     let Some((places, points)) = item_rows(domain, &cells, nodes_of).zip(item_rows(domain, &cells, Element::points))
     else {
@@ -211,7 +211,7 @@ fn follow(source: &Source, domain: &Domain, cells: Vec<usize>) -> Result<Option<
     let (stored, near) =
         (source.pick::<f64>("mesh/points", [mesh.whole_nodes(), 3], &nodes)?, SAME_PLACE * mesh.extent());
     let is_same = |(&point, &theirs): (&_, &_)| norm(sub(point, theirs)) <= near + 4.0 * f64::EPSILON * norm(point);
-    Ok(mesh.points.par_iter().zip(stored.as_chunks::<3>().0).all(is_same).then_some(Rows {
+    Ok(mesh.points.par_iter().zip(stored.as_chunks::<3>().0).all(is_same).then_some(RowMap {
         nodes,
         cells,
         points,
@@ -219,7 +219,7 @@ fn follow(source: &Source, domain: &Domain, cells: Vec<usize>) -> Result<Option<
     }))
 }
 
-impl Rows {
+impl RowMap {
     /// Returns the rows that a `part` has in the `whole` domain.
     pub fn within(whole: &Domain, part: &Domain) -> Self {
         let cell_of_id: FxHashMap<u32, usize> = whole.mesh.cell_ids.iter().copied().zip(0..).collect();

@@ -3,15 +3,14 @@
 use super::camera::Camera;
 use super::canvas::{Canvas, LETTER, LINE, line};
 use crate::tensor::{AXES, AXIS_NAMES, Vec3, add_scaled, mean, norm, sub};
-use crate::text::show;
+use crate::text::{round_step, show};
 
 /// A ruler stands this many pixels from the model, which leaves room for its supports.
 const OFFSET: f64 = 24.0;
 
 /// Returns the round values from `low` to `high` that are at least `gap` apart, each with all the digits that it needs.
 fn ticks(low: f64, high: f64, gap: f64) -> Vec<(f64, String)> {
-    let power = 10f64.powf(gap.log10().floor());
-    let step = power * [1.0, 2.0, 5.0].into_iter().find(|factor| factor * power >= gap).unwrap_or(10.0);
+    let step = round_step(gap);
     let decimals = (-step.log10() - 1e-9).ceil().max(0.0) as usize;
     let tick = |k: i64| {
         let value = k as f64 * step;

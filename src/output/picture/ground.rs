@@ -64,13 +64,13 @@ impl Facet {
 }
 
 /// This projects cells and faces into facets, and draws them.
-pub struct Surveyor<'a> {
+pub struct Renderer<'a> {
     pub domain: &'a Domain,
     pub camera: &'a Camera,
     pub regions: &'a Regions,
 }
 
-impl Surveyor<'_> {
+impl Renderer<'_> {
     fn facet(&self, active: &Makeup, cell: usize, shape: Shape, nodes: &[u32]) -> Facet {
         let (mut facet, corners) = (Facet::zeroed(), shape.corners());
         let place = |a: usize| self.camera.project(self.domain.mesh.points[nodes[a] as usize]);

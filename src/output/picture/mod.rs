@@ -17,7 +17,7 @@ use std::sync::Arc;
 use camera::{Camera, WIDTH};
 use canvas::{Canvas, LINE, escape, line};
 pub use file::save;
-use ground::{Rendering, Surveyor};
+use ground::{Renderer, Rendering};
 use marks::Marker;
 use regions::Regions;
 
@@ -85,7 +85,7 @@ fn wrapped(items: &[String]) -> Vec<String> {
 }
 
 /// Draws all of a panel but its ground. Returns its height. It is collective.
-fn annotate(canvas: &mut Canvas, surveyor: &Surveyor, model: &Model, ground: &Rendering, stage: Option<usize>) -> f64 {
+fn annotate(canvas: &mut Canvas, surveyor: &Renderer, model: &Model, ground: &Rendering, stage: Option<usize>) -> f64 {
     let (camera, raster, mut notes) = (surveyor.camera, &ground.raster, Vec::new());
     let heading = stage.map_or("Before the first stage".into(), |index| words::heading(index, &model.stages[index]));
     canvas.path("rule", &line(&[[EDGE, -LINE, 0.0], [WIDTH as f64 - EDGE, -LINE, 0.0]]));
@@ -121,7 +121,7 @@ fn annotate(canvas: &mut Canvas, surveyor: &Surveyor, model: &Model, ground: &Re
 pub fn draw(model: &Model) -> String {
     let (camera, regions) = (Camera::new(model, water::bounds(model)), Regions::new(model));
     let (surveyor, (panels, left_out)) =
-        (Surveyor { domain: &model.domain, camera: &camera, regions: &regions }, panels(model));
+        (Renderer { domain: &model.domain, camera: &camera, regions: &regions }, panels(model));
     let alike: Vec<&[Panel]> = panels.chunk_by(|a, b| Arc::ptr_eq(&a.active, &b.active)).collect();
     let (mut grounds, mut body, mut height) = (String::new(), String::new(), 0.0);
     for (number, panels) in alike.iter().enumerate() {

@@ -4,7 +4,7 @@ use super::water;
 use crate::deck::{Hold, KINDS, Kind, Load, Motion, Name, Quantity, word};
 use crate::model::{Model, Stage};
 use crate::tensor::{AXIS_NAMES, Vec3};
-use crate::text::{show, show_place, show_point};
+use crate::text::{show, show_coordinate, show_point};
 
 pub fn heading(index: usize, stage: &Stage) -> String {
     format!("Stage {}: {} ({})", index + 1, stage.spec.name, word(&KINDS, stage.spec.kind))
@@ -61,7 +61,7 @@ pub fn notes(model: &Model, index: usize) -> Vec<(&'static str, Vec<String>)> {
     let gravity = earlier().find_map(|spec| spec.gravity).map(|gravity| format!("gravity = {}", show(gravity)));
     let seismic = earlier().find_map(|spec| spec.seismic).map(|own| format!("seismic = {}", show_point(&own[..dim])));
     let table = water::levels(model, stage).map(|levels| {
-        let [low, high] = levels.map(|level| show_place(&[level]).replace(['(', ')'], ""));
+        let [low, high] = levels.map(show_coordinate);
         let axis = AXIS_NAMES[model.domain.up];
         if low == high { format!("{axis} = {low}") } else { format!("{axis} from {low} to {high}") }
     });

@@ -5,7 +5,7 @@ use crate::deck::{Deck, MeshSource, Quantity, entry};
 use crate::mesh::drawing::{Curve, Drawing, Figure, Outline, Point, Role};
 use crate::model::Model;
 use crate::tensor::{AXIS_NAMES, Vec3, mean};
-use crate::text::{abridged, show, show_place};
+use crate::text::{abridged, show, show_coordinate, show_place};
 
 /// No more pieces of one outline than these are listed or drawn, and no more shapes.
 const MAX_CURVES: usize = 200;
@@ -178,7 +178,7 @@ fn pins(deck: &Deck) -> String {
 pub fn parts(model: &Model, is_simplified: bool) -> String {
     let (deck, [low, high]) = (&model.deck, model.domain.mesh.bounds());
     let span = |axis: usize| {
-        let [from, to] = [low, high].map(|own| show_place(&[own[axis]]).replace(['(', ')'], ""));
+        let [from, to] = [low, high].map(|own| show_coordinate(own[axis]));
         format!(
             "{} from {from} to {to} ({})",
             AXIS_NAMES[axis],

@@ -18,8 +18,8 @@ use crate::sparse::Pattern;
 use crate::tensor::{AXIS_NAMES, mean};
 use crate::text::show;
 
-/// The falls of head, and the channels of flow, that the net has.
-const FALLS: usize = 12;
+/// The drops of head, and the channels of flow, that the net has.
+const DROPS: usize = 12;
 const CHANNELS: usize = 8;
 /// The ends of lines are stored as whole steps, and the section is this many across.
 const STEPS: f64 = 10_000.0;
@@ -170,14 +170,14 @@ pub fn flow_net(
         (Section::through(&points, &beyond, simplices), title)
     };
     let total: Vec<f64> = section.points.iter().map(|point| point[1] + point[2]).collect();
-    let (mut equal, [least, most]) = section.wet_contours(&total, FALLS);
+    let (mut equal, [least, most]) = section.wet_contours(&total, DROPS);
     let flows = most - least > 1e-9 * extent;
     let is_steady = flows && domain.dim() == 2 && stage.spec.water.time.is_none();
     let stream = is_steady.then(|| stream_function(model, (sketch, materials), &section)).flatten();
     let mut caption = String::from("The heavy line is the free surface.");
     if flows {
         let (from, to) = (show(least), model.deck.with_unit(show(most), Quantity::Length));
-        caption += &format!(" Grey lines divide the heads from {from} to {to} into {FALLS} equal falls.");
+        caption += &format!(" Grey lines divide the heads from {from} to {to} into {DROPS} equal drops.");
     } else {
         equal.clear();
     }

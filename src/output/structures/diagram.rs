@@ -22,14 +22,14 @@ const LEVELS: usize = 16;
 const MOST_LABELS: usize = 8;
 
 /// Takes places in the model to pixels. A solid is seen from above its lowest corner.
-struct View {
+struct Projection {
     up: usize,
     is_solid: bool,
     centre: Vec3,
     scale: f64,
 }
 
-impl View {
+impl Projection {
     fn new(model: &Model, pieces: &[&Piece]) -> Self {
         let own = Self { up: model.domain.up, is_solid: model.domain.dim() == 3, centre: [0.0; 3], scale: 1.0 };
         let [low, high] =
@@ -63,19 +63,14 @@ pub fn path(points: impl IntoIterator<Item = Vec3>) -> String {
 /// Draws the quantity `k`, or nothing if no member has any.
 fn figure(
     model: &Model,
-    view: &View,
+    view: &Projection,
     pieces: &[&Piece],
     k: usize,
     spans: &impl Fn(&Piece, usize) -> Option<Spans>,
 ) -> Option<String> {
     let structure = |piece: &Piece| &model.deck.structures[piece.structure];
     let span = |piece: &Piece, a: usize| spans(piece, a).map_or([0.0; 2], |own| own[k]);
-    let has = |piece: &Piece| match structure(piece).kind() {
-        "plate" => true,
-        "pile" => k < 4,
-        "geogrid" => k == 0 || k == 4,
-        _ => k == 0,
-    };
+    let has = |piece: &Piece| words::quantities(model, structure(piece)).contains(&k);
     // The members of one kind share a scale. Each structure is labelled at its least and its greatest value.
     let (mut largest, mut ends) = (BTreeMap::<&str, f64>::new(), BTreeMap::new());
     for (piece, a) in
@@ -148,6 +143,6 @@ fn figure(
 
 /// Returns the HTML of the figures of some members, which have these `spans` at their stations.
 pub fn figures(model: &Model, pieces: &[&Piece], spans: impl Fn(&Piece, usize) -> Option<Spans>) -> String {
-    let view = View::new(model, pieces);
+    let view = Projection::new(model, pieces);
     (0..super::table::quantities(model)).filter_map(|k| figure(model, &view, pieces, k, &spans)).collect()
 }

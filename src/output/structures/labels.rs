@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::diagram::path;
 use crate::output::report::escape;
 use crate::tensor::{Vec3, add_scaled, norm, padded, sub};
-use crate::text::show_place;
+use crate::text::{round_step, show_coordinate};
 
 /// The room that a letter takes, and the least between two ticks along each axis, in pixels.
 const LETTER: [f64; 2] = [16.0, 44.0];
@@ -63,14 +63,11 @@ impl Labels {
         self.write("axis", [width - half_of(&titles[0])[0], height - 20.0, 0.0], &titles[0]);
         self.write("axis", [half_of(&titles[1])[0], 20.0, 0.0], &titles[1]);
         for (k, sign) in [(0, 1.0), (1, -1.0)] {
-            let power = 10f64.powf((TICKS[k] / scale).log10().floor());
-            let step = power * [1.0, 2.0, 5.0].into_iter().find(|own| own * power * scale >= TICKS[k]).unwrap_or(10.0);
+            let step = round_step(TICKS[k] / scale);
             let [a, b] = [70.0, self.size[k] - 70.0].map(|pixel| sign * (pixel - origin[k]) / (scale * step));
             for tick in (a.min(b).ceil() as i64..=a.max(b).floor() as i64).take(12) {
-                let (pixel, text) = (
-                    origin[k] + sign * scale * step * tick as f64,
-                    show_place(&[step * tick as f64]).replace(['(', ')'], ""),
-                );
+                let (pixel, text) =
+                    (origin[k] + sign * scale * step * tick as f64, show_coordinate(step * tick as f64));
                 let (at, end) = match k {
                     0 => ([pixel, height - 20.0, 0.0], [[pixel, height - 40.0, 0.0], [pixel, 40.0, 0.0]]),
                     _ => (

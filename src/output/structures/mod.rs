@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::Folder;
 use super::names::{STRUCTURES, STRUCTURES_GRID};
-use super::rows::{Prefix, Rows};
+use super::rows::{CsvFile, Prefix};
 use crate::analysis::stations::{Piece, Spans, Station, widen};
 use crate::error::Result;
 use crate::model::Model;
@@ -24,7 +24,7 @@ const DIAGRAM_BYTES: usize = 700_000;
 
 /// What a run remembers of its structures.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Kept {
+pub struct StructureRecord {
     /// The length and checksum of `structures.csv` at the latest step.
     pub file: Option<Prefix>,
     /// The least and the greatest axial force, shear and moment so far, at each station of each piece.
@@ -34,7 +34,7 @@ pub struct Kept {
     pub envelope_diagrams: Arc<str>,
 }
 
-impl Kept {
+impl StructureRecord {
     /// Returns the envelope at a station. Deflection and the hoop quantities have none, and are zero.
     fn envelope(&self, piece: &Piece, station: usize) -> Option<Spans> {
         let own = self.envelopes.get(&piece.id)?.get(station)?;
@@ -54,7 +54,7 @@ impl Kept {
 pub struct Files<'a> {
     model: &'a Model,
     folder: &'a Folder,
-    rows: Option<Rows<'a>>,
+    rows: Option<CsvFile<'a>>,
 }
 
 impl<'a> Files<'a> {
@@ -63,18 +63,18 @@ impl<'a> Files<'a> {
     }
 
     pub fn so_far(&self) -> Option<Prefix> {
-        self.rows.as_ref().map(Rows::so_far)
+        self.rows.as_ref().map(CsvFile::so_far)
     }
 
-    fn start(&self) -> Result<Rows<'a>> {
-        let mut rows = Rows::draft(self.folder, STRUCTURES)?;
+    fn start(&self) -> Result<CsvFile<'a>> {
+        let mut rows = CsvFile::draft(self.folder, STRUCTURES)?;
         rows.append(&table::header(self.model)).map(|()| rows)
     }
 
     /// Takes the table back to the start of the stage that is resumed, whose end is reported again.
-    pub fn carry_on(&mut self, kept: &Kept) -> Result<()> {
+    pub fn carry_on(&mut self, kept: &StructureRecord) -> Result<()> {
         let Some(prefix) = kept.file else { return Ok(()) };
-        let rows = Rows::carry_on(self.folder, STRUCTURES, prefix)?.map_or_else(|| self.start(), Ok)?;
+        let rows = CsvFile::carry_on(self.folder, STRUCTURES, prefix)?.map_or_else(|| self.start(), Ok)?;
         if rows.so_far() != prefix {
             let file = self.folder.file(STRUCTURES);
             self.folder
@@ -85,7 +85,7 @@ impl<'a> Files<'a> {
     }
 
     /// Takes in the end of a stage. The envelopes and the grid have it only if it `stands`.
-    pub fn add(&mut self, stage: usize, stands: bool, pieces: &[Piece], kept: &mut Kept) -> Result<()> {
+    pub fn add(&mut self, stage: usize, stands: bool, pieces: &[Piece], kept: &mut StructureRecord) -> Result<()> {
         let (model, is_member) =
             (self.model, |piece: &&Piece| !self.model.deck.structures[piece.structure].is_interface());
         let members: Vec<&Piece> = pieces.iter().filter(is_member).filter(|piece| !piece.stations.is_empty()).collect();

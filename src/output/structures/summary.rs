@@ -21,7 +21,7 @@ pub fn list(model: &Model, all: &[Extremes], of_interfaces: bool) -> Value {
     let describe = |own: &Extremes| {
         let (structure, has) =
             (&model.deck.structures[own.structure], |condition| json!(own.conditions.contains(&condition)));
-        let quantities = &QUANTITIES[..if model.domain.is_axisymmetric() { QUANTITIES.len() } else { 4 }];
+        let quantities = &QUANTITIES[..super::table::quantities(model)];
         let mut entry = spans(if of_interfaces { &["normal_stress", "shear_stress"] } else { quantities }, own);
         let [x, y, z] = own.force.map(|part| part + 0.0);
         let more = match of_interfaces {
@@ -49,6 +49,7 @@ pub fn envelopes(model: &Model, reports: &[StageReport]) -> Vec<Extremes> {
         let known = all.entry(own.structure).or_insert_with(|| own.clone());
         known.spans = widen(known.spans, &own.spans);
         known.conditions.extend(&own.conditions);
+        known.has_pulled_out |= own.has_pulled_out;
     }
     all.into_values().collect()
 }

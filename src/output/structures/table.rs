@@ -1,9 +1,9 @@
 //! The rows of `structures.csv`.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use super::{Kept, peak};
-use crate::analysis::stations::{Condition, Piece, QUANTITIES};
+use super::{StructureRecord, peak};
+use crate::analysis::stations::{Condition, Piece, QUANTITIES, Spans, Station, widen};
 use crate::deck::{Member, Quantity};
 use crate::model::Model;
 use crate::output::tables::{as_number, as_text, line};
@@ -31,9 +31,46 @@ pub fn header(model: &Model) -> Vec<u8> {
     line(names)
 }
 
+/// What one row tells.
+#[derive(Clone, Copy)]
+struct Entry {
+    station: Station,
+    condition: Condition,
+    envelope: Option<Spans>,
+}
+
+impl Entry {
+    fn new(piece: &Piece, a: usize, is_interface: bool, kept: &StructureRecord) -> Self {
+        let condition = piece.conditions[if is_interface { a } else { 0 }];
+        Self { station: piece.stations[a], condition, envelope: kept.envelope(piece, a) }
+    }
+
+    /// Takes the worst of two facets at a node. The resultants are those of the one with more shear.
+    fn merged(self, other: Self) -> Self {
+        let own = if other.station.spans[1][1] > self.station.spans[1][1] { other } else { self };
+        Self {
+            station: Station { spans: widen(self.station.spans, &other.station.spans), ..own.station },
+            condition: self.condition.max(other.condition),
+            envelope: self.envelope.into_iter().chain(other.envelope).reduce(|a, b| widen(a, &b)),
+        }
+    }
+}
+
+/// Names a node of a shell. The facets on each side of a fold have their own.
+fn node_of(piece: &Piece, a: usize) -> (usize, [u64; 3], [i8; 3]) {
+    let station = &piece.stations[a];
+    (piece.structure, station.position.map(f64::to_bits), station.axes[1].map(|part| (4.0 * part).round() as i8))
+}
+
 /// Returns the rows of one stage. A line has one for each node of each element, in order, so a jump shows as two.
-pub fn rows(model: &Model, stage: usize, pieces: &[Piece], kept: &Kept) -> Vec<u8> {
-    let (dim, mut rows, mut seen) = (model.domain.dim(), Vec::new(), HashSet::new());
+pub fn rows(model: &Model, stage: usize, pieces: &[Piece], kept: &StructureRecord) -> Vec<u8> {
+    let (dim, mut rows, mut at_nodes) = (model.domain.dim(), Vec::new(), HashMap::<_, Entry>::new());
+    for piece in pieces.iter().filter(|piece| piece.is_shell) {
+        for a in 0..piece.stations.len() {
+            let own = Entry::new(piece, a, false, kept);
+            at_nodes.entry(node_of(piece, a)).and_modify(|known| *known = known.merged(own)).or_insert(own);
+        }
+    }
     for piece in pieces {
         let structure = &model.deck.structures[piece.structure];
         let (is_interface, mut order) = (structure.is_interface(), Vec::from_iter(0..piece.stations.len()));
@@ -46,12 +83,13 @@ pub fn rows(model: &Model, stage: usize, pieces: &[Piece], kept: &Kept) -> Vec<u
                 .max_by(|&a, &b| piece.stations[a].spans[1][1].total_cmp(&piece.stations[b].spans[1][1]));
             order = greatest.into_iter().collect();
         }
-        for (a, station) in order.into_iter().map(|a| (a, &piece.stations[a])) {
-            let face = station.axes[1].map(|part| (4.0 * part).round() as i8);
-            if piece.is_shell && !seen.insert((piece.structure, station.position.map(f64::to_bits), face)) {
-                continue;
-            }
-            let state = match piece.conditions[if is_interface { a } else { 0 }] {
+        for a in order {
+            let entry = match piece.is_shell {
+                true => at_nodes.remove(&node_of(piece, a)),
+                false => Some(Entry::new(piece, a, is_interface, kept)),
+            };
+            let Some(Entry { station, condition, envelope }) = entry else { continue };
+            let state = match condition {
                 Condition::Elastic => "elastic",
                 Condition::Slack if is_interface => "open",
                 Condition::Slack => "slack",
@@ -72,8 +110,7 @@ pub fn rows(model: &Model, stage: usize, pieces: &[Piece], kept: &Kept) -> Vec<u
             let mut add = |is_known: bool, values: &[f64]| {
                 fields.extend(values.iter().map(|&value| if is_known { as_number(value) } else { String::new() }));
             };
-            let (moves, envelope) =
-                (!matches!(structure.member, Member::Anchor(_)) && !is_interface, kept.envelope(piece, a));
+            let moves = !matches!(structure.member, Member::Anchor(_)) && !is_interface;
             add(!is_interface && !piece.is_shell, &[station.distance]);
             add(true, &station.position[..dim]);
             add(moves, &station.displacement[..dim]);

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytemuck::Pod;
 
-use super::{Kept, peak};
+use super::{StructureRecord, peak};
 use crate::analysis::stations::{Condition, Piece, QUANTITIES};
 
 fn array<T: Pod>(kind: &str, name: &str, width: usize, values: impl Iterator<Item = T>) -> String {
@@ -29,7 +29,7 @@ fn cell_type(piece: &Piece) -> u8 {
 }
 
 /// Returns the text of the file. Each cell has points of its own, so that jumps in the forces are kept.
-pub fn grid(pieces: &[&Piece], kept: &Kept) -> String {
+pub fn grid(pieces: &[&Piece], kept: &StructureRecord) -> String {
     let stations = || pieces.iter().flat_map(|piece| &piece.stations);
     let envelopes = || {
         pieces.iter().flat_map(|piece| (0..piece.stations.len()).map(|a| kept.envelope(piece, a).unwrap_or_default()))

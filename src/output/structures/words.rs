@@ -1,7 +1,7 @@
 //! Structures in words, for the terminal and the report alike.
 
 use crate::analysis::stations::{Condition, Extremes};
-use crate::deck::{Deck, Grip, Member, Name, Quantity, Row, Side, StageSpec, Structure, entry, exact};
+use crate::deck::{Deck, InterfaceStrength, Member, Name, Quantity, Row, Side, StageSpec, Structure, entry, exact};
 use crate::model::Model;
 use crate::output::wording::rounded;
 use crate::text::{show, show_place, show_point};
@@ -64,7 +64,7 @@ pub fn ranges(model: &Model, extremes: &Extremes) -> [String; 6] {
 pub fn state(structure: &Structure, extremes: &Extremes) -> String {
     let words = [
         (Condition::Yielded, "has yielded"),
-        (Condition::Slipping, if extremes.is_loose { "slips from end to end" } else { "slips in places" }),
+        (Condition::Slipping, if extremes.has_pulled_out { "slips from end to end" } else { "slips in places" }),
         (Condition::Slack, if structure.is_interface() { "opens" } else { "is slack in places" }),
     ];
     words.iter().filter(|own| extremes.conditions.contains(&own.0)).map(|own| own.1).collect::<Vec<_>>().join(" and ")
@@ -88,7 +88,10 @@ pub fn yielded(deck: &Deck, all: &[Extremes]) -> Vec<String> {
         (!names.is_empty()).then(|| format!("{} {}", names.join(", "), verbs[usize::from(names.len() > 1)]))
     };
     let yielded = sentence(|own| own.conditions.contains(&Condition::Yielded), ["has yielded", "have yielded"]);
-    yielded.into_iter().chain(sentence(|own| own.is_loose, ["slips from end to end", "slip from end to end"])).collect()
+    yielded
+        .into_iter()
+        .chain(sentence(|own| own.has_pulled_out, ["slips from end to end", "slip from end to end"]))
+        .collect()
 }
 
 /// Returns the unit of a structure's key.
@@ -171,8 +174,8 @@ pub fn keys(model: &Model, structure: &Structure) -> Vec<String> {
         }
         Member::Interface(own) => {
             let grip = match own.grip {
-                Grip::Share(share) => vec![number("strength", share)],
-                Grip::Own { cohesion, friction, dilation } => {
+                InterfaceStrength::Share(share) => vec![number("strength", share)],
+                InterfaceStrength::Own { cohesion, friction, dilation } => {
                     let dilation = dilation.map_or("dilation as the ground's".into(), |own| number("dilation", own));
                     vec![
                         number("cohesion", cohesion),

@@ -21,7 +21,7 @@ struct Element {
 struct Set {
     /// The number that ends the names of its variables.
     position: usize,
-    /// The words for it in a message.
+    /// The name of the block or set in a message, such as "side set 3".
     label: String,
     group: GroupId,
 }

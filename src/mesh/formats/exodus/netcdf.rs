@@ -37,7 +37,7 @@ impl Variables for hdf::File {
 type Attributes<'a> = Vec<(&'a [u8], &'a [u8])>;
 
 struct Variable<'a> {
-    /// A variable that grows with time has no rows here, since no part of a mesh is one.
+    /// The length of each dimension. That of time is zero, since no variable of a mesh grows with time.
     shape: Vec<usize>,
     attributes: Attributes<'a>,
     scalar: Scalar,

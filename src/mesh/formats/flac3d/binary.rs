@@ -36,7 +36,7 @@ fn records(cursor: &mut Cursor) -> Result<Records> {
     Ok(records)
 }
 
-/// Reads a count, and so many numbers.
+/// Reads a count, and then that many numbers.
 fn list(cursor: &mut Cursor, what: &str) -> Result<Vec<u64>> {
     (0..cursor.unsigned(4, what)?).map(|_| cursor.unsigned(4, what)).collect()
 }

@@ -26,7 +26,7 @@ impl Kind {
         if self == Self::Zone { "zone" } else { "face" }
     }
 
-    /// Returns the layout of a zone or face of so many gridpoints.
+    /// Returns the layout of a zone or face of `count` gridpoints.
     fn layout(self, count: usize) -> Result<Layout> {
         // A zone starts with a corner and its three neighbours.
         Ok(match (self, count) {
@@ -73,7 +73,8 @@ pub fn is_binary(bytes: &[u8]) -> bool {
     bytes.starts_with(&binary::SIGNATURE)
 }
 
-/// Its comments start as the keywords of Abaqus do, so the name or the usual first line must show what it is.
+/// Whether a text is a FLAC3D grid. Its comments start as the keywords of Abaqus do, so the file's name or the usual
+/// first line must show that.
 pub fn is_text(name: &str, text: &str) -> bool {
     let heading = text.trim_start().strip_prefix('*').and_then(|comment| comment.trim_start().get(..6));
     has_extension(name, "f3grid")

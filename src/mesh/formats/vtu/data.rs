@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::mesh::formats::numbers::{Cursor, Endian, MAX_COMPRESSION, Scalar, check_array};
 use crate::text::{self, excerpt};
 
-/// Fills a block from its compressed bytes, and returns whether they made just that many.
+/// Fills a block from its compressed bytes, and returns whether they filled it exactly.
 type Decompress = fn(&[u8], &mut [u8]) -> bool;
 
 fn inflate(packed: &[u8], block: &mut [u8]) -> bool {

@@ -50,7 +50,7 @@ struct Reader<'a> {
     groups: Groups,
     /// The points of the earlier pieces, by the bits of their coordinates. Pieces are joined where those are the same.
     earlier: FxHashMap<[u64; 3], u32>,
-    /// The cells of the earlier pieces. A cell's number is its index, from zero as in ParaView.
+    /// The number of cells in the earlier pieces. A cell's tag is its index, from zero as in ParaView.
     cell_count: usize,
 }
 

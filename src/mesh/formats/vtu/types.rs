@@ -3,7 +3,7 @@
 use crate::element::Shape::{self, *};
 use crate::mesh::formats::grid::{Layout, PYRAMID};
 
-/// Returns the layout of a cell of a type with so many nodes, in a file of the given major and minor version.
+/// Returns the layout of a cell from its type and its number of nodes, in a file of this major and minor version.
 pub fn layout(code: u8, nodes: usize, version: (u32, u32)) -> Option<Layout> {
     // Before version 2.1, a Lagrange hexahedron had its last two edges the other way round.
     const OLD_LAGRANGE: &[usize] = &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 19, 18];

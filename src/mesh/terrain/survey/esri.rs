@@ -5,7 +5,7 @@ use super::{Source, height_or_blank, number};
 use crate::error::Result;
 use crate::text::excerpt;
 
-/// `dx` and `dy` are GDAL's, for cells that are not square.
+/// The keys of the header. `dx` and `dy` are GDAL's, for cells that are not square.
 const KEYS: [&str; 10] =
     ["ncols", "nrows", "xllcorner", "yllcorner", "xllcenter", "yllcenter", "cellsize", "dx", "dy", "nodata_value"];
 
@@ -57,7 +57,7 @@ impl Header {
         Err(source.error(format!("`{name}` is not a whole number")).remedy("correct the header"))
     }
 
-    /// The first row is the northernmost.
+    /// Returns where the grid's nodes lie. The first row is the northernmost.
     fn frame(&self, source: &Source, rows: usize) -> Result<Frame> {
         let axis = |name: &str| -> Result<[f64; 2]> {
             let (_, step) = self.one_of(source, &["cellsize", &format!("d{name}")])?;

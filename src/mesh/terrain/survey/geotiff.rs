@@ -20,7 +20,7 @@ const LINEAR_UNITS: u16 = 3076;
 const VERTICAL_SYSTEM: u16 = 4096;
 const VERTICAL_UNITS: u16 = 4099;
 
-/// Their values.
+/// The values of those keys that are looked for.
 const GEOGRAPHIC: u16 = 2;
 const PIXEL_IS_POINT: u16 = 2;
 const METRE: u16 = 9001;

@@ -32,7 +32,7 @@ pub struct Grid {
     frame: Frame,
     /// The numbers of columns and rows.
     counts: [usize; 2],
-    /// Row after row, with NaN where there are no data.
+    /// The heights, row after row, with NaN where there are no data.
     pub heights: Vec<f64>,
     /// The nodes whose heights were filled in.
     filled: Vec<usize>,
@@ -92,7 +92,8 @@ impl Grid {
         Window::around([0, columns - 1, all - columns, all - 1].map(|corner| self.node(corner)))
     }
 
-    /// The surface carries straight on for half a cell beyond the outer nodes, to the edge of the raster.
+    /// Returns the height at a point, if there are data. The surface is extrapolated for half a cell beyond the outer
+    /// nodes, to the edge of the raster.
     pub fn height(&self, at: Point) -> Option<f64> {
         const ROUNDING: f64 = 1e-6;
         let index = self.frame.index(at);

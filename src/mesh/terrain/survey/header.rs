@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::table::BLANK_WORDS;
 use super::{FORMATS, PROJECT, Source, number};
 use crate::error::Result;
 use crate::text::{coordinate, excerpt};
@@ -17,6 +18,8 @@ const NAMES: [&[&str]; 3] = [
 const ANGLES: [&str; 6] = ["lon", "long", "lng", "longitude", "lat", "latitude"];
 /// The words that may stand beside a name, as in `POINT_X` or `Easting m`.
 const FILLERS: [&str; 9] = ["m", "mm", "ft", "point", "coord", "coordinate", "position", "utm", "ground"];
+const UNITS: [&[&str]; 4] =
+    [&["m", "metre", "metres", "meter", "meters"], &["ft", "feet", "foot", "ftus", "usft"], &["cm"], &["mm"]];
 /// The first point must come within this many lines.
 const MAX_PREAMBLE: usize = 1000;
 
@@ -49,12 +52,30 @@ fn plain(name: &str) -> String {
     words.collect()
 }
 
-/// Returns the names in a line that may be a header, and may be written as a comment.
-fn names(line: &str) -> Vec<String> {
+/// Returns the headings, each with its unit, in a line that may be a header, and may be written as a comment.
+fn headings(line: &str) -> Vec<String> {
     let line = line.trim_start_matches(['#', '/', '%', '!', ' ']);
     let delimiter = DELIMITERS.into_iter().find(|&delimiter| split(line, delimiter).len() >= 3).unwrap_or(' ');
-    let is_name = |field: &&Cow<str>| delimiter != ' ' || !field.starts_with(['(', '[']);
-    split(line, delimiter).iter().filter(is_name).map(|field| plain(field)).collect()
+    let fields = split(line, delimiter);
+    fields.chunk_by(|_, next| delimiter == ' ' && next.starts_with(['(', '['])).map(|parts| parts.join(" ")).collect()
+}
+
+fn names(line: &str) -> Vec<String> {
+    headings(line).iter().map(|heading| plain(heading)).collect()
+}
+
+/// Refuses a line that gives the `columns` different units of length. It has these `fields`.
+fn check_units(source: &Source, line: usize, fields: &[impl AsRef<str>], columns: [usize; 3]) -> Result<()> {
+    let unit = |field: &str| {
+        let mut words = field.split(|c: char| !c.is_alphanumeric());
+        words.find_map(|word| UNITS.iter().find(|names| names.iter().any(|own| own.eq_ignore_ascii_case(word))))
+    };
+    let units: Vec<&str> = columns.iter().filter_map(|&k| Some(unit(fields.get(k)?.as_ref())?[0])).collect();
+    units.iter().find(|&&own| own != units[0]).map_or(Ok(()), |other| {
+        Err(source
+            .error_at(line, format!("one coordinate is in {}, and another in {other}", units[0]))
+            .remedy("convert all three to the deck's unit of length"))
+    })
 }
 
 /// Returns the places of the names that mean x, of those that mean y, and of those that mean z.
@@ -95,6 +116,9 @@ impl Layout {
         let has_number = |&k: &usize| !is_comment(lines[k]) && !numeric(&split(lines[k], delimiter)).is_empty();
         let first_line = (header + 1..first).find(has_number).unwrap_or(first) + 1;
         let columns = places.map(|places| places[0]);
+        check_units(source, header + 1, &headings(lines[header]), columns)?;
+        (header + 1..first_line - 1)
+            .try_for_each(|k| check_units(source, k + 1, &split(lines[k], delimiter), columns))?;
         if is_comment(lines[header]) && split(lines[first], delimiter).len() == 3 {
             // A comment may have other words around the names, and still gives their order.
             let columns = columns.map(|own| columns.iter().filter(|&&other| other < own).count());
@@ -103,7 +127,7 @@ impl Layout {
         Ok(Self { delimiter, columns, width: names.len(), first_line })
     }
 
-    /// `lines` end with the first point.
+    /// Finds the layout of a table that has no header. `lines` end with the first point.
     fn without_header(source: &Source, lines: &[&str], delimiter: char) -> Result<Self> {
         let (fields, first_line) = (split(lines[lines.len() - 1], delimiter), lines.len());
         for (line, number) in lines[..first_line - 1].iter().zip(1..) {
@@ -122,7 +146,13 @@ impl Layout {
             }
         }
         let numbers = numeric(&fields);
+        let is_blank =
+            |k: usize| fields.get(k).is_some_and(|own| BLANK_WORDS.iter().any(|word| word.eq_ignore_ascii_case(own)));
         let columns = match numbers[..] {
+            [_, _, third] if is_blank(third + 1) && !fields[third + 1].is_empty() => {
+                let message = format!("`{}` may be a missing height, and no header says so", fields[third + 1]);
+                return Err(source.error_at(first_line, message).remedy(ADD_HEADER));
+            }
             [x, y, z] => [x, y, z],
             // The reader of rows says what is wrong with this one.
             [_, _] if fields.len() <= 3 => [0, 1, 2],

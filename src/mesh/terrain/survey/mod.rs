@@ -115,7 +115,8 @@ impl Survey {
         Ok(survey)
     }
 
-    /// Most formats do not state their units, but ground in degrees is far taller than it is wide.
+    /// Refuses a survey that seems to be in degrees. Most formats do not state their units, but such ground is far
+    /// taller than it is wide.
     fn refuse_degrees(&self, source: &Source) -> Result<()> {
         let (bounds, [lowest, highest]) = match &self.surface {
             Surface::Grid(grid) => (grid.bounds(), range(grid.heights.iter().copied())),

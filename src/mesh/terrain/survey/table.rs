@@ -9,7 +9,7 @@ use crate::tensor::{AXIS_NAMES, Vec3};
 use crate::text::{excerpt, show, show_place};
 
 /// The words for a height that was not measured.
-const BLANK_WORDS: [&str; 7] = ["", "na", "n/a", "#n/a", "null", "nodata", "-"];
+pub const BLANK_WORDS: [&str; 7] = ["", "na", "n/a", "#n/a", "null", "nodata", "-"];
 /// A spreadsheet's last row may begin with one of these.
 const SUMMARIES: [&str; 5] = ["total", "totals", "sum", "mean", "average"];
 /// Two heights at one place are one point if they differ by at most this share of the relief.
@@ -37,7 +37,7 @@ impl Marks {
         }
     }
 
-    /// Between semicolons, a comma is decimal by custom.
+    /// Refuses commas that could mark decimals or thousands. Between semicolons, a comma is decimal by custom.
     fn check(self, source: &Source, delimiter: char) -> Result<()> {
         match self.comma {
             Some((field, line)) if self.has_point || !(self.is_comma_decimal || delimiter == ';') => Err(source

@@ -7,7 +7,7 @@ const INK = {
   load: "#d55e00",
   water: "#1e90ff",
   slip: "#e6194b",
-  equal: "#999999",
+  equal: "#70777e",
   flow: "#56b4e9",
 };
 const FONT_SIZE = 11;
