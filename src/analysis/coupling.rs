@@ -350,7 +350,7 @@ impl<'a, B: Backend> Coupling<'a, B> {
         Ok(mass_residual
             .into_iter()
             .zip(&self.is_free)
-            .map(|(mass_residual, &is_free)| if is_free { 0.0 } else { mass_residual })
+            .map(|(own, &is_free)| if is_free { 0.0 } else { own })
             .collect())
     }
 

@@ -57,7 +57,10 @@ fn a_pit_with_no_material_keeps_the_soils_that_it_crosses_and_a_box_is_followed(
 
 #[test]
 fn a_point_whose_size_is_lost_in_rounding_is_refused() {
-    Site::with(SLOPE).run(&["groups.toe={ point = [40, 5], size = 1e-18 }"]).exits(2);
+    Site::with(SLOPE)
+        .run(&["groups.toe={ point = [40, 5], size = 1e-18 }"])
+        .exits(2)
+        .says("too close to be told apart near (40, 5)");
 }
 
 #[test]

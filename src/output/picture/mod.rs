@@ -85,13 +85,13 @@ fn wrapped(items: &[String]) -> Vec<String> {
 }
 
 /// Draws all of a panel but its ground. Returns its height. It is collective.
-fn annotate(canvas: &mut Canvas, surveyor: &Renderer, model: &Model, ground: &Rendering, stage: Option<usize>) -> f64 {
-    let (camera, raster, mut notes) = (surveyor.camera, &ground.raster, Vec::new());
+fn annotate(canvas: &mut Canvas, renderer: &Renderer, model: &Model, ground: &Rendering, stage: Option<usize>) -> f64 {
+    let (camera, raster, mut notes) = (renderer.camera, &ground.raster, Vec::new());
     let heading = stage.map_or("Before the first stage".into(), |index| words::heading(index, &model.stages[index]));
     canvas.path("rule", &line(&[[EDGE, -LINE, 0.0], [WIDTH as f64 - EDGE, -LINE, 0.0]]));
     canvas.text("heading", [EDGE, 6.0], &abridged(&heading, 100));
     axes::draw(canvas, camera, model.domain.is_axisymmetric());
-    surveyor.regions.label(canvas, raster);
+    renderer.regions.label(canvas, raster);
     if let Some(index) = stage {
         let stage = &model.stages[index];
         water::draw(canvas, camera, raster, stage);
@@ -120,17 +120,17 @@ fn annotate(canvas: &mut Canvas, surveyor: &Renderer, model: &Model, ground: &Re
 /// Returns the picture as SVG. It is collective, and only the root's is whole.
 pub fn draw(model: &Model) -> String {
     let (camera, regions) = (Camera::new(model, water::bounds(model)), Regions::new(model));
-    let (surveyor, (panels, left_out)) =
+    let (renderer, (panels, left_out)) =
         (Renderer { domain: &model.domain, camera: &camera, regions: &regions }, panels(model));
     let alike: Vec<&[Panel]> = panels.chunk_by(|a, b| Arc::ptr_eq(&a.active, &b.active)).collect();
     let (mut grounds, mut body, mut height) = (String::new(), String::new(), 0.0);
     for (number, panels) in alike.iter().enumerate() {
-        let ground = surveyor.draw(&panels[0].active, PANEL_FACETS.min(MAX_FACETS / alike.len()));
+        let ground = renderer.draw(&panels[0].active, PANEL_FACETS.min(MAX_FACETS / alike.len()));
         grounds += &format!("<g id='ground-{number}'>\n{}</g>\n", ground.drawing);
         for panel in *panels {
             let (mut canvas, top) = (Canvas::default(), height + 1.5 * LINE);
             canvas.add(&format!("<use xlink:href='#ground-{number}'/>\n"));
-            height = top + annotate(&mut canvas, &surveyor, model, &ground, panel.stage);
+            height = top + annotate(&mut canvas, &renderer, model, &ground, panel.stage);
             body += &canvas.finish(top);
         }
     }

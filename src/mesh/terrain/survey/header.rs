@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::table::BLANK_WORDS;
+use super::table::is_blank;
 use super::{FORMATS, PROJECT, Source, number};
 use crate::error::Result;
 use crate::text::{coordinate, excerpt};
@@ -146,10 +146,8 @@ impl Layout {
             }
         }
         let numbers = numeric(&fields);
-        let is_blank =
-            |k: usize| fields.get(k).is_some_and(|own| BLANK_WORDS.iter().any(|word| word.eq_ignore_ascii_case(own)));
         let columns = match numbers[..] {
-            [_, _, third] if is_blank(third + 1) && !fields[third + 1].is_empty() => {
+            [_, _, third] if fields.get(third + 1).is_some_and(|own| !own.is_empty() && is_blank(own)) => {
                 let message = format!("`{}` may be a missing height, and no header says so", fields[third + 1]);
                 return Err(source.error_at(first_line, message).remedy(ADD_HEADER));
             }

@@ -9,7 +9,7 @@ use crate::tensor::{AXIS_NAMES, Vec3};
 use crate::text::{excerpt, show, show_place};
 
 /// The words for a height that was not measured.
-pub const BLANK_WORDS: [&str; 7] = ["", "na", "n/a", "#n/a", "null", "nodata", "-"];
+const BLANK_WORDS: [&str; 7] = ["", "na", "n/a", "#n/a", "null", "nodata", "-"];
 /// A spreadsheet's last row may begin with one of these.
 const SUMMARIES: [&str; 5] = ["total", "totals", "sum", "mean", "average"];
 /// Two heights at one place are one point if they differ by at most this share of the relief.
@@ -48,6 +48,10 @@ impl Marks {
     }
 }
 
+pub fn is_blank(field: &str) -> bool {
+    BLANK_WORDS.iter().any(|word| word.eq_ignore_ascii_case(field))
+}
+
 fn rows(source: &Source, text: &str) -> Result<Vec<Row>> {
     let Layout { delimiter, columns, width, first_line } = Layout::find(source, text)?;
     let (mut rows, mut marks) = (Vec::new(), Marks::default());
@@ -69,12 +73,11 @@ fn rows(source: &Source, text: &str) -> Result<Vec<Row>> {
         let mut point = [0.0; 3];
         for axis in 0..3 {
             let field = fields.get(columns[axis]).map_or("", |field| field);
-            let is_blank = || BLANK_WORDS.iter().any(|word| word.eq_ignore_ascii_case(field));
             point[axis] = match loose_number(field) {
                 Some(height) if axis == 2 => height_or_blank(height),
                 // Adding zero makes -0 and 0 one place.
                 Some(value) if value.abs() <= 1e30 => value + 0.0,
-                None if axis == 2 && is_blank() && text.matches(delimiter).count() >= columns[2] => f64::NAN,
+                None if axis == 2 && is_blank(field) && text.matches(delimiter).count() >= columns[2] => f64::NAN,
                 _ => {
                     return Err(source
                         .error_at(line, format!("{} is `{}`, which is not a number", AXIS_NAMES[axis], excerpt(field)))

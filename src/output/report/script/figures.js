@@ -312,7 +312,7 @@ function addGeometry() {
       decorate: overlay => {
         overlay.lines({ supports: [], loads: [], members });
         if (sketch.dim === 2) overlay.dimensions(own.ground, shapes);
-        for (const [name, place] of pins.filter(pin => sketch.dim === 2 || overlay.isInSight(fromPlace(pin[1]))))
+        for (const [name, place] of pins.filter(pin => overlay.isInSight(fromPlace(pin[1]))))
           overlay.pin(name, fromPlace(place), INK.load);
       },
     };
