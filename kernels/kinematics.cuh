@@ -97,7 +97,7 @@ struct Projection {
     static constexpr int SIZE = MODES > 0 ? MODES : 1;
     using Modal = Array<double, SIZE>;
     const Element &element;
-    // Of the cell's points.
+    // The volume of each of the cell's points.
     const double *weights;
     Block<SIZE> gram_inverse;
 

@@ -4,8 +4,8 @@
 using Matrix = BlockRows<DIM>;
 
 // A group of threads for each row, and a thread for each column of a block, so that a warp reads one run of memory.
-KERNEL multiply(Count first_row, Count end_row, Count lanes, const double *__restrict__ x, double *__restrict__ y,
-                const Matrix matrix) {
+KERNEL spmv(Count first_row, Count end_row, Count lanes, const double *__restrict__ x, double *__restrict__ y,
+            const Matrix matrix) {
     // The loads that each thread has in flight.
     constexpr int DEPTH = 4;
     Group group(lanes, first_row);
@@ -105,8 +105,7 @@ KERNEL eliminate(Count rows, Count pivot, const Block<DIM> *__restrict__ before,
 }
 
 // A warp for each row.
-KERNEL multiply_dense(Count rows, const double *__restrict__ dense, const float *__restrict__ x,
-                      float *__restrict__ y) {
+KERNEL gemv(Count rows, const double *__restrict__ dense, const float *__restrict__ x, float *__restrict__ y) {
     Group group(32);
     if (group.item >= rows) return;
     const double *values = dense + group.item * rows * DIM * DIM;

@@ -2,7 +2,7 @@
 #include "kinematics.cuh"
 #include "rows.cuh"
 
-// An entry below this share of its row's diagonal in a cell is the rounding of a zero.
+// An entry below this share of a cell's largest diagonal entry is the rounding of a zero.
 constexpr double ROUNDING = 1e-11;
 
 using Matrix = BlockRows<1>;

@@ -3,7 +3,7 @@
 // The values lie in planes of up to 16 bytes an entry, and for 3 by 3 blocks a last plane of one number,
 // so that a thread reads a whole block in wide loads and a warp reads runs of memory.
 
-struct Single {
+struct Matrix32 {
     Count rows, entries;
     // The rows that this launch works on, and the threads for each.
     Count first, end, lanes;
@@ -50,15 +50,15 @@ struct Packed {
     Pairs pairs;
     short ninth;
 
-    static INLINE short *ninths(const Single &matrix) {
+    static INLINE short *ninths(const Matrix32 &matrix) {
         return reinterpret_cast<short *>(matrix.values + PAIRS * matrix.entries);
     }
 
-    static INLINE Packed load(const Single &matrix, Index entry) {
+    static INLINE Packed load(const Matrix32 &matrix, Index entry) {
         return {reinterpret_cast<const Pairs *>(matrix.values)[entry], DIM == 3 ? ninths(matrix)[entry] : short(0)};
     }
 
-    static INLINE void store(const Single &matrix, Index entry, const Array<int, DIM * DIM> &block) {
+    static INLINE void store(const Matrix32 &matrix, Index entry, const Array<int, DIM * DIM> &block) {
         Pairs pairs;
         EACH(p, PAIRS) pairs.of[p] = (block[2 * p] & 0xffff) | unsigned(block[2 * p + 1]) << 16;
         reinterpret_cast<Pairs *>(matrix.values)[entry] = pairs;
@@ -73,7 +73,7 @@ struct Packed {
 // The units in the largest entry of a row. The rest of the 16 bits is room for what the diagonal takes up.
 constexpr double UNITS = 32000.0;
 
-KERNEL pack_blocks(const Array<double, DIM * DIM> *__restrict__ blocks, double scale, const Single matrix) {
+KERNEL pack_blocks(const Array<double, DIM * DIM> *__restrict__ blocks, double scale, const Matrix32 matrix) {
     Group group(matrix.lanes, matrix.first);
     bool live = group.item < matrix.end;
     Index first = live ? matrix.offsets[group.item] + group.lane : 0, end = live ? matrix.offsets[group.item + 1] : 0;
@@ -112,7 +112,7 @@ KERNEL invert_diagonal(double scale, float *values, const Matrix matrix) {
 
 // This thread's share of its group's row times `x`.
 template <typename Load>
-INLINE Part lane_product(const Single &matrix, const Group &group, const float *__restrict__ x, Load load) {
+INLINE Part lane_product(const Matrix32 &matrix, const Group &group, const float *__restrict__ x, Load load) {
     // The loads that each thread has in flight.
     constexpr int DEPTH = 2;
     using Stored = decltype(load(0));
@@ -136,7 +136,7 @@ INLINE Part lane_product(const Single &matrix, const Group &group, const float *
 }
 
 // The group's row times `x`, in all its threads.
-INLINE Part row_product(const Single &matrix, const Group &group, const float *__restrict__ x) {
+INLINE Part row_product(const Matrix32 &matrix, const Group &group, const float *__restrict__ x) {
     Part sum = {};
     if (group.item < matrix.end && matrix.units) {
         float unit = matrix.units[group.item];
@@ -151,7 +151,7 @@ INLINE Part row_product(const Single &matrix, const Group &group, const float *_
 }
 
 // `y = onto + factor M x`, where `onto` may be null or `y` itself.
-KERNEL apply(double factor, const float *x, const float *onto, float *y, const Single matrix) {
+KERNEL spmv32(double factor, const float *x, const float *onto, float *y, const Matrix32 matrix) {
     Group group(matrix.lanes, matrix.first);
     bool writes = group.item < matrix.end && group.lane == 0;
     Part base = {};
@@ -165,7 +165,7 @@ KERNEL apply(double factor, const float *x, const float *onto, float *y, const S
 // `previous = x + momentum (x - previous) + weight D⁻¹ (b - A x)`.
 KERNEL relax(double momentum, double weight, Count from_zero, const float *__restrict__ inverses,
              const float *__restrict__ b, const float *__restrict__ x, float *__restrict__ previous,
-             const Single matrix) {
+             const Matrix32 matrix) {
     Group group(matrix.lanes, matrix.first);
     Part product = row_product(matrix, group, x);
     if (group.item >= matrix.end || group.lane > 0) return;

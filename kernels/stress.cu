@@ -13,7 +13,7 @@ constexpr int FORCE_BLOCKS = 4, TANGENT_BLOCKS = 0;
 #endif
 
 // The cells of one block. Arrays over cells and points start at its first cell.
-struct Cells {
+struct BlockArrays {
     Count up, law;
     const Element *element;
     const Index *connectivity;
@@ -49,7 +49,7 @@ struct Site {
     Count point;
     Placed placed;
 
-    INLINE Site(const Cells &cells, Count cell, bool live, bool may_yield)
+    INLINE Site(const BlockArrays &cells, Count cell, bool live, bool may_yield)
         : q(threadIdx.x % POINTS), first_thread(min(threadIdx.x / POINTS, CELLS - 1) * POINTS),
           point(cell * POINTS + q), placed() {
         if (live)
@@ -60,7 +60,7 @@ struct Site {
     }
 
     // Every thread of the block must call it.
-    INLINE Voigt project(const Cells &cells, const Voigt &tensor) const {
+    INLINE Voigt project(const BlockArrays &cells, const Voigt &tensor) const {
         if (MODES == 0) return tensor;
         __shared__ double weights[THREADS], means[THREADS];
         __syncthreads();
@@ -70,7 +70,7 @@ struct Site {
         return projection.apply(projection.fit([&](int other) { return means[first_thread + other]; }), q, tensor);
     }
 
-    INLINE MaterialPoint<Law, COMPONENTS> load(const Cells &cells, Count cell) const {
+    INLINE MaterialPoint<Law, COMPONENTS> load(const BlockArrays &cells, Count cell) const {
         return {cells.material(cell), cells.history, point, cells.height(placed.position)};
     }
 };
@@ -83,7 +83,7 @@ INLINE Count cell_of_thread(Count count) {
 
 #if PART == 4
 // The limiter, with a thread for each cell. The kernels below add its relief to the strain where points may yield.
-KERNEL __launch_bounds__(THREADS) relieve(Count count, const Cells cells) {
+KERNEL __launch_bounds__(THREADS) relieve(Count count, const BlockArrays cells) {
     Count cell = thread_number();
     if (cell >= count || !cells.is_live(cell)) return;
     Voigt strains[POINTS];
@@ -98,7 +98,7 @@ KERNEL __launch_bounds__(THREADS) relieve(Count count, const Cells cells) {
 
 #if PART == 0
 KERNEL __launch_bounds__(THREADS, FORCE_BLOCKS)
-    cell_forces(Count count, Count may_yield, double *forces, const Cells cells) {
+    cell_forces(Count count, Count may_yield, double *forces, const BlockArrays cells) {
     // The force across each reference direction, and around the ring.
     __shared__ double fluxes[DIM][DIM][THREADS + 1], hoops[THREADS];
     __shared__ bool varies[THREADS], is_own[THREADS];
@@ -146,7 +146,7 @@ KERNEL __launch_bounds__(THREADS, FORCE_BLOCKS)
 // `order` lists the cells. `needed` learns which of them add to a dirty row.
 template <bool IS_DAMPED>
 INLINE void tangents(Count count, const Index *order, bool may_yield, double blend, const unsigned char *dirty,
-                     unsigned char *needed, PointData *scratch, double *last, const Cells &cells) {
+                     unsigned char *needed, PointData *scratch, double *last, const BlockArrays &cells) {
     Count place = cell_of_thread(count), cell = place >= 0 ? Count(order[place]) : -1;
     bool live = false;
     if (cells.is_live(cell))
@@ -174,7 +174,7 @@ INLINE void tangents(Count count, const Index *order, bool may_yield, double ble
 #if PART == 1
 KERNEL __launch_bounds__(THREADS, TANGENT_BLOCKS)
     point_tangents(Count count, const Index *order, Count may_yield, double blend, const unsigned char *dirty,
-                   unsigned char *needed, PointData *scratch, const Cells cells) {
+                   unsigned char *needed, PointData *scratch, const BlockArrays cells) {
     tangents<false>(count, order, may_yield, blend, dirty, needed, scratch, nullptr, cells);
 }
 #endif
@@ -182,7 +182,7 @@ KERNEL __launch_bounds__(THREADS, TANGENT_BLOCKS)
 #if PART == 3
 KERNEL __launch_bounds__(THREADS, TANGENT_BLOCKS)
     damped_tangents(Count count, const Index *order, Count may_yield, double blend, const unsigned char *dirty,
-                    unsigned char *needed, PointData *scratch, double *last, const Cells cells) {
+                    unsigned char *needed, PointData *scratch, double *last, const BlockArrays cells) {
     tangents<true>(count, order, may_yield, blend, dirty, needed, scratch, last, cells);
 }
 #endif
@@ -190,8 +190,8 @@ KERNEL __launch_bounds__(THREADS, TANGENT_BLOCKS)
 #if PART == 2
 // `roots` gets the root of each point's frictional work, so that their norm sums it in a fixed order.
 // A cell counts only if its first node is among the `owned` ones.
-KERNEL __launch_bounds__(THREADS)
-    commit(Count count, Count owned, Count is_sequel, unsigned long long *yielded, double *roots, const Cells cells) {
+KERNEL __launch_bounds__(THREADS) commit(Count count, Count owned, Count is_sequel, unsigned long long *yielded,
+                                         double *roots, const BlockArrays cells) {
     Count cell = cell_of_thread(count);
     bool live = cells.is_live(cell), yields = false;
     Site site(cells, cell, live, true);

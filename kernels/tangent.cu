@@ -92,7 +92,7 @@ INLINE void add_cell(const Assembly &assembly, const Table<COUNT> &table, double
         if (own.data.relief.compliance > 0.0) {
             auto slope = [&](int q) { return bulk_slope([&](int i, int k) { return own.data.tangent[i][k][q]; }); };
             EACH(q, POINTS) relief[q] = mean_normal(stress_at(q));
-            Relaxation(own.data.relief, own.data.weights, slope, own.data.blend).apply(relief);
+            ReliefTangent(own.data.relief, own.data.weights, slope, own.data.blend).apply(relief);
         }
 #endif
         auto stress_modes = projection.fit([&](int q) { return mean_normal(stress_at(q)); });

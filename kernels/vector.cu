@@ -1,4 +1,5 @@
-// Vector updates and sums. Each block leaves one partial sum, which the host adds in order.
+// Vector updates and sums. Each block leaves one partial sum.
+// The host adds those in order, or `add_parts` does for NCCL.
 #include "threads.cuh"
 
 constexpr int THREADS = 256;
@@ -22,19 +23,19 @@ INLINE void store_block_sum(double value, double *sum) {
     }
 }
 
-KERNEL axpby(Count len, double *y, double keep, Count count, const __grid_constant__ Terms terms) {
+KERNEL axpby(Count len, double *y, double beta, Count count, const __grid_constant__ Terms terms) {
     Count i = thread_number();
     if (i >= len) return;
-    double sum = keep == 0.0 ? 0.0 : keep * y[i];
+    double sum = beta == 0.0 ? 0.0 : beta * y[i];
 #pragma unroll 4
     for (int k = 0; k < count; k++) sum += terms.term[k].factor * terms.term[k].x[i];
     y[i] = sum;
 }
 
 // `less` may be null.
-KERNEL weigh(Count len, double *y, double keep, const double *weights, const double *x, const double *less) {
+KERNEL weigh(Count len, double *y, double beta, const double *weights, const double *x, const double *less) {
     Count i = thread_number();
-    if (i < len) y[i] = (keep == 0.0 ? 0.0 : keep * y[i]) + weights[i] * (x[i] - (less ? less[i] : 0.0));
+    if (i < len) y[i] = (beta == 0.0 ? 0.0 : beta * y[i]) + weights[i] * (x[i] - (less ? less[i] : 0.0));
 }
 
 // The blocks of one term are `parts` in a row.
@@ -47,13 +48,13 @@ KERNEL dots(Count len, const double *right, Count parts, double *sums, const __g
     store_block_sum(sum, &sums[blockIdx.x]);
 }
 
-KERNEL cg_update(Count len, double *__restrict__ x, double *__restrict__ r, double step, const double *__restrict__ p,
+KERNEL cg_update(Count len, double *__restrict__ x, double *__restrict__ r, double alpha, const double *__restrict__ p,
                  const double *__restrict__ q, double *sums) {
     double sum = 0.0;
 #pragma unroll 4
     for (Count i = thread_number(); i < len; i += gridDim.x * THREADS) {
-        double residual = r[i] - step * q[i];
-        x[i] += step * p[i];
+        double residual = r[i] - alpha * q[i];
+        x[i] += alpha * p[i];
         r[i] = residual;
         sum += residual * residual;
     }

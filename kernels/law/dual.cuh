@@ -26,7 +26,7 @@ template <int N> struct Dual {
         return chained;
     }
 
-    // The same of this and `b`.
+    // Returns a function of this and `b`, from its value and its two derivatives.
     INLINE Dual chain(double result, double slope, const Dual &b, double by_b) const {
         Dual chained(result);
         EACH(k, N) chained.by[k] = slope * by[k] + by_b * b.by[k];

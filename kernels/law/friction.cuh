@@ -44,7 +44,7 @@ struct Friction {
         if (setting.flow != NON_ASSOCIATED) sin_dilation = sin_friction;
         if (setting.never_dilates) sin_dilation = 0.0;
         sin_matched = sin_dilation;
-        if (setting.is_normal && setting.pores != SEALED) sin_dilation = sin_friction;
+        if (setting.is_normal) sin_dilation = sin_friction;
     }
 
     // cos φ cos ψ / (1 - sin φ sin ψ).

@@ -37,8 +37,8 @@ struct Functions {
                             Stiffness *, double *last);
     Count (*commit)(const void *material, const Cell *, const Voigt *strains, bool is_sequel, double *works);
     Count (*relieve)(const void *material, const Cell *, const double *volumes, Voigt *strains_then_stresses, Relief *);
-    void (*relax)(const double *volumes, const Relief *, const Stiffness *tangents, double blend,
-                  Limiter::Values *columns);
+    void (*relief_tangent)(const double *volumes, const Relief *, const Stiffness *tangents, double blend,
+                           Limiter::Values *columns);
 };
 
 namespace {
@@ -141,18 +141,18 @@ Count commit(const void *material, const Cell *cell, const Voigt *strains, bool 
 }
 
 // Column `q` is the change of the relief under a strain that would add one to the pressure of that point alone.
-void relax(const double *volumes, const Relief *relief, const Stiffness *tangents, double blend,
-           Limiter::Values *columns) {
+void relief_tangent(const double *volumes, const Relief *relief, const Stiffness *tangents, double blend,
+                    Limiter::Values *columns) {
     auto slope = [&](int q) { return bulk_slope([&](int i, int k) { return tangents[q][i][k]; }); };
-    Relaxation relaxation(*relief, volumes, slope, blend);
+    ReliefTangent tangent(*relief, volumes, slope, blend);
     EACH(q, LIMITED_POINTS) {
         columns[q] = {}, columns[q][q] = 1.0;
-        relaxation.apply(columns[q]);
+        tangent.apply(columns[q]);
     }
 }
 
 } // namespace
 
 extern "C" const Functions LAW_SYMBOL = {
-    Law::NAME, sizeof(Material<Law>), declare, check,   prepare, derive, initialize, stresses,
-    tangents,  damped_tangents,       commit,  relieve, relax};
+    Law::NAME, sizeof(Material<Law>), declare, check,   prepare,       derive, initialize, stresses,
+    tangents,  damped_tangents,       commit,  relieve, relief_tangent};

@@ -49,7 +49,7 @@ struct Setting {
     bool is_isotropic;
     // Whether a collapse is sought, so that a law that hardens may take its final strength at once.
     bool is_perfect;
-    // Whether flow follows the normal of the yield surface that the rest gives, as in the closure of a step.
+    // Whether flow is made associated with the yield surface unchanged, as in a closure. It never is in sealed ground.
     bool is_normal;
     // Whether only a collapse load is wanted, so that nearly incompressible ground may be made compressible.
     bool is_compressible;
@@ -104,6 +104,12 @@ template <typename State> struct Point {
     double equivalent_plastic_strain, height;
     State state;
 };
+
+// Returns a stress to the yield surface under no strain. That initializes a law that has no state.
+template <typename Law, typename State> INLINE Mode return_unstrained(const Law &law, Point<State> &point) {
+    Voigt plastic_strain = {};
+    return law.integrate(point, {}, plastic_strain, nullptr);
+}
 
 struct NoState {
     template <typename Variables> void declare(Variables &) {}

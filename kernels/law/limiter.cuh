@@ -234,7 +234,7 @@ struct Limiter {
 //     δa = g (θ ((1 - κ sin φ n) δP - t) - (n + κ sin ψ) δλ)
 //
 // where δP and δλ keep P the mean of the pressures, and the cell on its surface.
-struct Relaxation {
+struct ReliefTangent {
     using Values = Limiter::Values;
 
     double compliance;
@@ -243,7 +243,7 @@ struct Relaxation {
 
     // `slope(q)` gives k. Only the share 1 - `blend` of the change is made, so that the cell keeps some stiffness.
     template <typename Slope>
-    INLINE Relaxation(const Relief &relief, const double *volumes, Slope slope, double blend)
+    INLINE ReliefTangent(const Relief &relief, const double *volumes, Slope slope, double blend)
         : compliance(relief.compliance) {
         double volume = 0.0, mean = 0.0, square = 0.0, matrix[2][2] = {};
         EACH(q, LIMITED_POINTS) volume += volumes[q], mean += volumes[q] * relief.strains[q];
@@ -260,7 +260,7 @@ struct Relaxation {
         }
         double determinant = matrix[0][0] * matrix[1][1] - matrix[0][1] * matrix[1][0];
         EACH(q, LIMITED_POINTS) {
-            // A cell with no stiffness left has no relaxation either.
+            // The relief of a cell with no stiffness left does not change.
             kept[q] = determinant > 0.0 ? (1.0 - blend) * kept[q] : 0.0;
             double a = compliance * by_mean[q], b = by_multiplier[q];
             effects[0][q] = determinant > 0.0 ? (a * matrix[1][1] + b * matrix[1][0]) / determinant : 0.0;

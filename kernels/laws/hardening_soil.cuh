@@ -54,7 +54,7 @@ struct HardeningSoil {
         double sin_friction() const { return sin(coulomb.friction * Friction::DEGREE); }
         double k0() const { return given_or(k0_nc, 1.0 - sin_friction()); }
 
-        // The cap has no shape yet.
+        // Returns the cone and the cap, whose shape is still to be fitted.
         Surfaces surfaces(const Friction &friction) const {
             double sin = friction.sin_friction;
             return {2.0 * e50 / (2.0 - failure_ratio),
@@ -115,7 +115,7 @@ struct HardeningSoil {
         }
     };
 
-    // What a substep passes on: those, and the principal compressions.
+    // A substep passes on the hardness and the principal compressions.
     struct Variables {
         Hardness hardness;
         Vec3 principal;

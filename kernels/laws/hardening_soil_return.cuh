@@ -119,7 +119,7 @@ struct Relaxing {
         return find_root(cap_room, y, 0.01 * size, tolerance) && is_found;
     }
 
-    // Returns the `stress` and its `hardness`. The mode is ELASTIC, HARDENING or FAILED.
+    // Finds the returned `stress` and its `hardness`. It returns ELASTIC, HARDENING or FAILED.
     INLINE Mode project(Vec3 &stress, Hardness &hardness) const {
         double size = fabs(trial[0]) + fabs(trial[2]) + surfaces.least, tolerance = 1e-14 * size;
         Array<double, 2> multipliers = {}, outside = excess(multipliers, stress);

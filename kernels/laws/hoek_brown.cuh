@@ -80,8 +80,7 @@ struct HoekBrown {
         : rock(given.derived()), graded(rock.elasticity, setting), reduction(setting.reduction),
           sin_dilation(sin(atan(tan(given.dilation * Friction::DEGREE) / reduction))), typical(0.25 * setting.stress),
           is_davis(setting.flow == DAVIS), never_dilates(setting.never_dilates) {
-        is_normal =
-            !never_dilates && (setting.flow != NON_ASSOCIATED || (setting.is_normal && setting.pores != SEALED));
+        is_normal = !never_dilates && (setting.flow != NON_ASSOCIATED || setting.is_normal);
     }
 
     template <typename Value> void derive(Value value) const {
@@ -104,10 +103,7 @@ struct HoekBrown {
 
     INLINE Elasticity elasticity(const Point<State> &point) const { return graded.at(point.height); }
 
-    INLINE Mode initialize(Point<State> &point) const {
-        Voigt plastic_strain = {};
-        return integrate(point, {}, plastic_strain, nullptr);
-    }
+    INLINE Mode initialize(Point<State> &point) const { return return_unstrained(*this, point); }
 
     INLINE Mode integrate(Point<State> &point, const Voigt &strain, Voigt &plastic_strain, Stiffness *tangent) const {
         Elasticity local = elasticity(point);
@@ -123,11 +119,11 @@ struct HoekBrown {
             EACH(k, 3) returned[k] = rock.s * rock.ucs / rock.mb;
         } else if (!tangent) {
             returned = spectrum.values;
-            relax(local, touch(place), returned, mode);
+            return_to(local, touch(place), returned, mode);
         } else {
             Array<Dual<4>, 3> stress;
             EACH(k, 3) stress[k] = Dual<4>::variable(spectrum.values[k], k);
-            Dual<4> miss = relax(local, touch(Dual<4>::variable(place, 3)), stress, mode);
+            Dual<4> miss = return_to(local, touch(Dual<4>::variable(place, 3)), stress, mode);
             EACH(i, 3) {
                 returned[i] = stress[i].value;
                 EACH(k, 3) by_trial[i][k] = stress[i].by[k] - stress[i].by[3] * miss.by[k] / miss.by[3];
@@ -182,7 +178,7 @@ struct HoekBrown {
     // Lets a trial `stress` flow as at this `line`, on a face or an edge, until its circle has the line's radius, and
     // then puts it there. Returns how much more compression that has added.
     template <typename T>
-    INLINE T relax(const Elasticity &local, const Touch<T> &line, Array<T, 3> &stress, Mode &mode) const {
+    INLINE T return_to(const Elasticity &local, const Touch<T> &line, Array<T, 3> &stress, Mode &mode) const {
         T swelling = 2.0 * local.lame * line.sin_dilation, gap = 2.0 * line.radius;
         T upper = swelling + 2.0 * local.shear * (line.sin_dilation + 1.0), lower = upper - 4.0 * local.shear;
         T high = stress[0], low = stress[2], multiplier = (high - low - gap) / (upper - lower);
@@ -205,7 +201,7 @@ struct HoekBrown {
         Mode mode;
         Vec3 stress = trial;
         double tip = rock.s * rock.ucs / rock.mb;
-        if (relax(local, touch(0.0), stress, mode) >= -1e-14 * scale)
+        if (return_to(local, touch(0.0), stress, mode) >= -1e-14 * scale)
             return fabs(trial[0] - tip) + fabs(trial[2] - tip) > SLACK * scale ? APEX : ELASTIC;
         place = place_of(-trial[0]);
         if (!(place > 0.0)) place = place_of(scale);
@@ -216,7 +212,7 @@ struct HoekBrown {
             if (2.0 * line.radius.value + slack >= trial[0] - trial[2] && line.minor.value <= slack - trial[0])
                 return ELASTIC;
             Array<Dual<1>, 3> relaxed = {trial[0], trial[1], trial[2]};
-            Dual<1> miss = relax(local, line, relaxed, mode);
+            Dual<1> miss = return_to(local, line, relaxed, mode);
             (miss.value < 0.0 ? low : high) = place;
             if (fabs(miss.value) <= 1e-15 * scale || high - low <= 1e-15 * place) return mode;
             double next = place - miss.value / miss.by[0];

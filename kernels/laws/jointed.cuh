@@ -107,10 +107,7 @@ struct Jointed {
 
     INLINE Elasticity elasticity(const Point<State> &point) const { return matrix.elasticity(point); }
 
-    INLINE Mode initialize(Point<State> &point) const {
-        Voigt plastic_strain = {};
-        return integrate(point, {}, plastic_strain, nullptr);
-    }
+    INLINE Mode initialize(Point<State> &point) const { return return_unstrained(*this, point); }
 
     INLINE Mode integrate(Point<State> &point, const Voigt &strain, Voigt &plastic_strain, Stiffness *tangent) const {
         const Elasticity local = elasticity(point);

@@ -99,7 +99,7 @@ struct SmallStrain {
     };
 
     HardeningSoil soil;
-    // G0 over Gur.
+    // The ratio is G0 over Gur.
     double ratio, exponent;
     Array<double, BRICKS> lengths;
 

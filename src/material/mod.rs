@@ -8,7 +8,9 @@ mod setting;
 
 pub use factors::StrengthFactors;
 pub use law::{Flow, HARDENING, Key, MAX_CURVE_ROWS, Need, Parameter, Pores, SOFTENING, Setting};
-pub use native::{Law, Material, Points, Relaxation, Relief, fits_curve, iterate_width, plastic_width, relaxation};
+pub use native::{
+    Law, Material, Points, Relief, ReliefTangent, fits_curve, iterate_width, plastic_width, relief_tangent,
+};
 pub use sample::Sample;
 
 #[cfg(test)]

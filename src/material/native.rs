@@ -73,7 +73,7 @@ struct Functions {
     damped_tangents: unsafe extern "C" fn(*const u64, &RawCell, bool, f64, *const Voigt, *mut Stiffness, *mut f64),
     commit: unsafe extern "C" fn(*const u64, &RawCell, *const Voigt, bool, *mut f64) -> usize,
     relieve: unsafe extern "C" fn(*const u64, &RawCell, &Limited<f64>, &mut Limited<Voigt>, &mut Relief) -> usize,
-    relax: unsafe extern "C" fn(&Limited<f64>, &Relief, &Limited<Stiffness>, f64, &mut Relaxation),
+    relief_tangent: unsafe extern "C" fn(&Limited<f64>, &Relief, &Limited<Stiffness>, f64, &mut ReliefTangent),
 }
 
 // SAFETY: the table is constant, and its one pointer to data is to a string literal.
@@ -227,7 +227,7 @@ type Limited<T> = [T; LIMITED_POINTS];
 /// What the limiter leaves of a cell.
 pub type Relief = [f64; RELIEF_WIDTH];
 /// For each point, how a cell's relief changes under a strain that would add one to that point's pressure.
-pub type Relaxation = Limited<Limited<f64>>;
+pub type ReliefTangent = Limited<Limited<f64>>;
 
 /// Returns the values at the points of a cell that has a limiter.
 #[inline(always)]
@@ -235,12 +235,18 @@ fn limited<T>(values: &[T]) -> &Limited<T> {
     values.first_chunk().expect("a limited cell has these points")
 }
 
-/// Returns the relaxation of a cell that has this `relief`, and whose points have these `volumes` and `tangents`.
+/// Differentiates the `relief` of a cell whose points have these `volumes` and `tangents`.
 #[inline(always)]
-pub fn relaxation(law: &Law, volumes: &[f64], relief: &Relief, tangents: &[Stiffness], blend: f64) -> Relaxation {
-    let mut columns = Relaxation::default();
+pub fn relief_tangent(
+    law: &Law,
+    volumes: &[f64],
+    relief: &Relief,
+    tangents: &[Stiffness],
+    blend: f64,
+) -> ReliefTangent {
+    let mut columns = ReliefTangent::default();
     // SAFETY: the arrays have the lengths that the function takes.
-    unsafe { (law.functions.relax)(limited(volumes), relief, limited(tangents), blend, &mut columns) };
+    unsafe { (law.functions.relief_tangent)(limited(volumes), relief, limited(tangents), blend, &mut columns) };
     columns
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::cells::{Cells, RUN, Strained, is_relieved};
+use super::cells::{RUN, StageCells, Strained, is_relieved};
 use super::tangent::{self, Linearisation};
 use super::vectors::{Cpu, vectorized};
 use crate::backend::{Body, Toward, Yielding};
@@ -17,7 +17,7 @@ use crate::sparse::{BlockMatrix, split_by, with_block_size};
 use crate::tensor::{add_scaled, components, dot, padded};
 
 pub struct CpuBody<'a> {
-    cells: Cells<'a>,
+    cells: StageCells<'a>,
     /// The force of each cell on each of its nodes.
     cell_forces: Vec<f64>,
     /// Whether points were let yield in the last internal force.
@@ -36,7 +36,7 @@ impl<'a> CpuBody<'a> {
     pub fn new(domain: &'a Domain) -> Self {
         let cells = &domain.mesh.cells;
         Self {
-            cells: Cells::new(domain),
+            cells: StageCells::new(domain),
             cell_forces: vec![0.0; cells.connectivity().len() * domain.dim()],
             may_yield: false,
             varying: vec![false; cells.len()],
@@ -181,7 +181,7 @@ fn internal_force<const N: usize>(body: &mut CpuBody, history: &History, increme
     });
 }
 
-fn commit<const N: usize>(ground: &Cells, history: &mut History, increment: &[f64], is_sequel: bool) -> Yielding {
+fn commit<const N: usize>(ground: &StageCells, history: &mut History, increment: &[f64], is_sequel: bool) -> Yielding {
     let (domain, internal_width) = (ground.domain, ground.internal_width);
     let (widths, mut yielded) = ([components(N), plastic_width(N), internal_width], Vec::new());
     for block in &domain.blocks {

@@ -18,7 +18,7 @@ pub fn coloured_run(block: &ElementBlock) -> usize {
 }
 
 /// The cells of a domain, as the stage has them.
-pub struct Cells<'a> {
+pub struct StageCells<'a> {
     pub domain: &'a Domain,
     pub materials: Vec<Material>,
     pub active: Arc<Makeup>,
@@ -28,7 +28,7 @@ pub struct Cells<'a> {
     pub internal_width: usize,
 }
 
-impl<'a> Cells<'a> {
+impl<'a> StageCells<'a> {
     pub fn new(domain: &'a Domain) -> Self {
         let colours = |block: &ElementBlock| colour(&domain.mesh, block.cells.clone(), coloured_run(block));
         Self {

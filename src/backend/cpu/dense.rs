@@ -1,16 +1,16 @@
 //! The solve on the coarsest level.
 
-use super::vectors::Cpu;
-use crate::backend::DenseSolves;
-use crate::error::Result;
 use faer::linalg::solvers::{PartialPivLu, Solve};
 use faer::{Col, Mat};
 
+use super::vectors::Cpu;
+use crate::backend::DenseSolves;
+use crate::error::Result;
 use crate::sparse::BlockMatrix;
 
 #[derive(Default)]
 pub struct Dense {
-    /// The unknowns that are not dead.
+    /// The unknowns whose diagonal is positive. The others are held, and solve to zero.
     live: Vec<usize>,
     factors: Option<PartialPivLu<f64>>,
 }

@@ -1,13 +1,12 @@
 //! Banded solves along lines of nodes. Twin of `kernels/lines.cuh`.
 
-use crate::error::Result;
-use crate::sparse::with_block_size;
 use rayon::prelude::*;
 
 use super::vectors::Cpu;
 use crate::backend::{LineSolves, Relaxation};
+use crate::error::Result;
 use crate::sparse::block::{self, Block};
-use crate::sparse::{BlockMatrix, Pattern};
+use crate::sparse::{BlockMatrix, Pattern, with_block_size};
 
 /// Each node has the two blocks of L to its left, the inverse of its pivot, and the two blocks of U to its right.
 const BAND: usize = 5;
@@ -18,7 +17,7 @@ pub struct Lines {
     places: Vec<u32>,
     pub size: usize,
     factors: Vec<f32>,
-    /// In the order of the lines.
+    /// The last solve, with the nodes in the order of the lines.
     solution: Vec<f32>,
 }
 

@@ -12,7 +12,7 @@ use crate::model::Domain;
 use crate::sparse::{BlockMatrix, Pattern};
 use crate::tensor::{Vec3, add_scaled, sub};
 
-/// An entry below this share of its row's diagonal in a cell is the rounding of a zero.
+/// An entry below this share of a cell's largest diagonal entry is the rounding of a zero.
 const ROUNDING: f64 = 1e-11;
 
 /// The cells' own matrices. For each node of each cell, this has so many `parts` for each of the cell's corners.

@@ -18,7 +18,7 @@ const ROUNDER: f64 = (3u64 << 51) as f64;
 /// Rows handed to one task when packing.
 const ROWS: usize = 128;
 
-/// Has either `rounded`, or `packed` with its `units`.
+/// A matrix of the multigrid cycle. Its values are either `rounded`, or `packed` with their `units`.
 pub struct Matrix32 {
     pattern: Arc<Pattern>,
     pub size: usize,
@@ -88,7 +88,7 @@ pub fn round<const N: usize>(matrix: &BlockMatrix, scale: f64, to: &mut Matrix32
 /// Returns the row's unit.
 #[inline(always)]
 fn pack_row<const N: usize>(values: &[f64], diagonal: Option<usize>, packed: &mut [i16]) -> f64 {
-    // Sizes are in the order of their bits, and a maximum of integers is vectorised.
+    // Positive doubles sort as their bits do, and the compiler vectorises a maximum of integers.
     let mut largest = 0;
     for value in values {
         largest = largest.max(value.abs().to_bits() as i64);

@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 
 use rayon::prelude::*;
 
-use super::cells::{Cells, Strained, coloured_run, is_relieved};
+use super::cells::{StageCells, Strained, coloured_run, is_relieved};
 use super::vectors::vectorized;
 use crate::element::kinematics::Kinematics;
 use crate::element::{LIMITED_POINTS, MAX_NODES, MAX_POINTS};
-use crate::material::{Relaxation, Relief, iterate_width, relaxation};
+use crate::material::{Relief, ReliefTangent, iterate_width, relief_tangent};
 use crate::model::{ElementBlock, History, Space};
 use crate::sparse::BlockMatrix;
 use crate::sparse::block::blocks_mut;
@@ -63,7 +63,7 @@ pub struct Linearisation<'a> {
 }
 
 /// Rebuilds the rows of the dirty nodes. It damps the points, and renews their `last` iterate, unless that is empty.
-pub fn assemble(body: &Cells, at: &Linearisation, last: &mut [f64], matrices: &mut [BlockMatrix]) {
+pub fn assemble(body: &StageCells, at: &Linearisation, last: &mut [f64], matrices: &mut [BlockMatrix]) {
     let (domain, dirty) = (body.domain, at.dirty);
     for (matrix, space) in matrices.iter_mut().zip(&domain.spaces) {
         space.pattern.for_rows(&mut matrix.values, matrix.size * matrix.size, |row, values| {
@@ -100,7 +100,7 @@ pub fn assemble(body: &Cells, at: &Linearisation, last: &mut [f64], matrices: &m
 }
 
 struct Job<'a> {
-    body: &'a Cells<'a>,
+    body: &'a StageCells<'a>,
     block: &'a ElementBlock,
     index: usize,
     at: &'a Linearisation<'a>,
@@ -167,20 +167,25 @@ impl Job<'_> {
             &strained.strains,
             tangents,
         );
-        let relaxation =
-            relief.map(|relief| relaxation(material.law, &kinematics.weights, relief, &tangents[..], self.at.blend));
+        let relief_tangent = relief
+            .map(|relief| relief_tangent(material.law, &kinematics.weights, relief, &tangents[..], self.at.blend));
         for (level, (shared, space)) in self.shared.iter().zip(&domain.spaces).enumerate() {
             if level > 0 {
                 scratch.kinematics.select(&element.corner_table);
             }
             let nodes = &nodes[..scratch.kinematics.gradients(0).len()];
-            self.column_stresses::<N>(nodes, relaxation.as_ref(), scratch);
+            self.column_stresses::<N>(nodes, relief_tangent.as_ref(), scratch);
             self.add_rows::<N>(cell, nodes, space, shared, scratch);
         }
     }
 
     #[inline(always)]
-    fn column_stresses<const N: usize>(&self, nodes: &[u32], relaxation: Option<&Relaxation>, scratch: &mut Scratch) {
+    fn column_stresses<const N: usize>(
+        &self,
+        nodes: &[u32],
+        relief_tangent: Option<&ReliefTangent>,
+        scratch: &mut Scratch,
+    ) {
         let (kinematics, points) = (&scratch.kinematics, self.block.element.points());
         let tensors = &mut scratch.strained.strains[..points];
         for (b, &node) in nodes.iter().enumerate() {
@@ -206,8 +211,8 @@ impl Job<'_> {
                 }
                 *strains = stresses;
             }
-            if let Some(relaxation) = relaxation {
-                relax(relaxation, &scratch.tangents, group);
+            if let Some(relief_tangent) = relief_tangent {
+                add_relief(relief_tangent, &scratch.tangents, group);
             }
             project(kinematics, group, tensors);
         }
@@ -281,9 +286,9 @@ fn turn<const N: usize>(frame: &[Vec3; 3], rows: &mut Rows, group: usize) {
 
 /// Adds to the stresses of each column of a group those of the change in the cell's relief.
 #[inline(always)]
-fn relax(relaxation: &Relaxation, tangents: &[Stiffness], group: &mut [[Lanes; 6]]) {
+fn add_relief(relief_tangent: &ReliefTangent, tangents: &[Stiffness], group: &mut [[Lanes; 6]]) {
     let (mut reliefs, part) = ([[0.0; LANES]; LIMITED_POINTS], 1.0 / 3.0);
-    for (stresses, column) in group.iter().zip(relaxation) {
+    for (stresses, column) in group.iter().zip(relief_tangent) {
         let mut pressures = [0.0; LANES];
         stresses[..3].iter().for_each(|normal| add_lanes(&mut pressures, part, normal));
         reliefs.iter_mut().zip(column).for_each(|(relief, &by)| add_lanes(relief, by, &pressures));

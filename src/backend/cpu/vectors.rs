@@ -92,23 +92,23 @@ impl Vectors for Cpu {
         Ok(())
     }
 
-    fn weigh(&self, y: &mut Vec<f64>, keep: f64, w: &Vec<f64>, x: &Vec<f64>, less: Option<&Vec<f64>>) -> Result<()> {
+    fn weigh(&self, y: &mut Vec<f64>, beta: f64, w: &Vec<f64>, x: &Vec<f64>, less: Option<&Vec<f64>>) -> Result<()> {
         y.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, y)| {
             for (i, y) in (chunk * CHUNK..).zip(y) {
-                *y = if keep == 0.0 { 0.0 } else { keep * *y } + w[i] * (x[i] - less.map_or(0.0, |less| less[i]));
+                *y = if beta == 0.0 { 0.0 } else { beta * *y } + w[i] * (x[i] - less.map_or(0.0, |less| less[i]));
             }
         });
         Ok(())
     }
 
-    fn axpby(&self, y: &mut Vec<f64>, keep: f64, terms: &[(f64, &Vec<f64>)]) -> Result<()> {
+    fn axpby(&self, y: &mut Vec<f64>, beta: f64, terms: &[(f64, &Vec<f64>)]) -> Result<()> {
         y.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, y)| {
             vectorized(
                 #[inline(always)]
                 || {
-                    if keep != 1.0 {
+                    if beta != 1.0 {
                         for y in y.iter_mut() {
-                            *y = if keep == 0.0 { 0.0 } else { *y * keep };
+                            *y = if beta == 0.0 { 0.0 } else { *y * beta };
                         }
                     }
                     for (factor, x) in terms {
@@ -165,7 +165,7 @@ impl Vectors for Cpu {
         &self,
         x: &mut Vec<f64>,
         r: &mut Vec<f64>,
-        step: f64,
+        alpha: f64,
         p: &Vec<f64>,
         q: &Vec<f64>,
         owned: Owned,
@@ -174,10 +174,10 @@ impl Vectors for Cpu {
         let chunks = (x.par_chunks_mut(CHUNK), r.par_chunks_mut(CHUNK), p.par_chunks(CHUNK), q.par_chunks(CHUNK));
         let parts = chunks.into_par_iter().map(|(x, r, p, q)| {
             for (x, p) in x.iter_mut().zip(p) {
-                *x += step * p;
+                *x += alpha * p;
             }
             for (r, q) in r.iter_mut().zip(q) {
-                *r -= step * q;
+                *r -= alpha * q;
             }
             dot(r, r)
         });

@@ -15,7 +15,7 @@ use crate::material::{Law, Material, iterate_width, plastic_width};
 use crate::model::{Constraints, Domain, ElementBlock, History, Makeup};
 use crate::tensor::components;
 
-/// That of `kernels/cells.cuh`.
+/// This must equal `THREADS` of `kernels/cells.cuh`.
 const THREADS: usize = 128;
 /// Small models get this many numbers of scratch, so that they need few launches.
 const LEAST_SCRATCH: usize = 4 << 20;
@@ -23,9 +23,9 @@ const LEAST_SCRATCH: usize = 4 << 20;
 /// The history, and the increment of displacement since it was committed.
 type State<'a> = (&'a History<Vector>, &'a Vector);
 
-/// The cells of one block.
-struct Cells {
-    /// Those of `tangent.cu`.
+/// The kernels and arrays of one block of cells.
+struct DeviceBlock {
+    /// The kernels of `tangent.cu`.
     kernels: Module,
     /// For each law that the cells have, its number and its parts of `stress.cu`.
     laws: Vec<(usize, Vec<Module>)>,
@@ -34,7 +34,7 @@ struct Cells {
     order: Buffer<u32>,
     /// The places in `order` where each colour ends.
     colour_ends: Vec<usize>,
-    /// For each space.
+    /// For each space, where each pair of a cell's nodes stands in its row of the matrix.
     slots: Vec<Buffer<u16>>,
     /// What the limiter last left of each cell.
     reliefs: Vector,
@@ -44,7 +44,7 @@ pub struct CudaBody<'a> {
     cuda: &'a Cuda,
     domain: &'a Domain,
     kernels: Module,
-    blocks: Vec<Cells>,
+    blocks: Vec<DeviceBlock>,
     coordinates: Vector,
     connectivity: Buffer<u32>,
     /// The offsets and columns of the domain's incidence.
@@ -62,9 +62,11 @@ pub struct CudaBody<'a> {
     may_yield: bool,
     /// For each cell, twice the number of its law, and one more if it is there.
     roles: Buffer<u8>,
-    /// These three are flags for each cell, as in the CPU's body.
+    /// Whether each cell's tangent, in the last internal force, was anything but its constant elastic one.
     varying: Buffer<u8>,
+    /// Whether the matrices hold anything but that constant stiffness of each cell.
     stale: Buffer<u8>,
+    /// Whether each cell adds to a row that is assembled again.
     needed: Buffer<u8>,
     /// For each node, whether its rows are assembled again.
     dirty: Buffer<u8>,
@@ -137,7 +139,7 @@ impl<'a> CudaBody<'a> {
             let colours = &domain.colours[index];
             let order: Vec<u32> = colours.iter().flatten().map(|cell| cell - block.cells.start as u32).collect();
             let mut parts = |law| modules.by_ref().take(Program::stress(&block.element, law).count()).collect();
-            blocks.push(Cells {
+            blocks.push(DeviceBlock {
                 laws: laws[index].iter().map(|law| (law.number, parts(law))).collect(),
                 kernels: modules.next().expect("one for each program"),
                 element: device.buffer(&tabulate(&block.element))?,
@@ -195,7 +197,7 @@ impl<'a> CudaBody<'a> {
         self.connectivity.at(self.domain.mesh.cells.offset(block.cells.start))
     }
 
-    /// The fields of the kernels' `Cells`.
+    /// The fields of the kernels' `BlockArrays`.
     fn fields(&self, index: usize, law: usize, (history, increment): State) -> [u64; 16] {
         let (block, dim) = (&self.domain.blocks[index], self.domain.dim());
         let (first, internal_width) = (block.cells.start, self.domain.internal_width());

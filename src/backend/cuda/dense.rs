@@ -36,7 +36,7 @@ impl Dense {
     }
 
     pub fn solve(&self, cuda: &Cuda, b: &Buffer<f32>, x: &mut Buffer<f32>) -> Result<()> {
-        cuda.on_blocks(self.size, "multiply_dense", 32 * self.rows, &words![self.rows, self.copies[0], b, x], &[])
+        cuda.on_blocks(self.size, "gemv", 32 * self.rows, &words![self.rows, self.copies[0], b, x], &[])
     }
 }
 

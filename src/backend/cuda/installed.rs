@@ -61,7 +61,7 @@ pub fn driver() -> Result<Version> {
     }
 }
 
-/// The library is large, so it is loaded only when this is first called.
+/// Returns the installed NVRTC. The library is large, so it is loaded only at the first call.
 pub fn nvrtc() -> Result<&'static Nvrtc> {
     static FOUND: LazyLock<Result<Nvrtc>> = LazyLock::new(|| {
         let remedy = "install the CUDA toolkit, 12.0 or later, and put its lib64 folder on LD_LIBRARY_PATH, \
@@ -84,7 +84,7 @@ pub fn nvrtc() -> Result<&'static Nvrtc> {
 
 #[derive(Clone, Copy)]
 pub struct Cusparse {
-    /// Its own, which is not that of the CUDA that it comes with.
+    /// The library's version, which differs from that of the CUDA that it comes with.
     pub version: Version,
     /// Before CUDA 12.4 it cannot analyse a matrix ahead of its products, which work all the same.
     pub can_preprocess: bool,

@@ -86,7 +86,7 @@ impl Matrix {
         self.pattern.multiply(cuda, self.size, x, |rows| {
             cuda.on_blocks(
                 self.size,
-                "multiply",
+                "spmv",
                 rows.len() * lanes,
                 &words![rows.start, rows.end, lanes, x, y],
                 &self.fields(),

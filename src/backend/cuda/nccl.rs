@@ -132,7 +132,7 @@ impl Nccl {
     /// Starts to replace `count` doubles by their sums over the ranks.
     ///
     /// # Safety
-    /// The same holds of those.
+    /// The doubles at `address` must lie on this device, and stay allocated until the stream has done the work.
     pub unsafe fn sum(&self, stream: &CudaStream, address: u64, count: usize) -> Result<()> {
         // SAFETY: the communicator is live, and the caller answers for the numbers.
         self.calls

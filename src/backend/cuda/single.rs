@@ -72,7 +72,7 @@ impl Matrix32 {
             Onto::Other(other) => other.word(),
         };
         self.pattern
-            .multiply(cuda, self.size, x, |rows| self.on_rows(cuda, "apply", rows, DEPTH, &words![factor, x, onto, y]))
+            .multiply(cuda, self.size, x, |rows| self.on_rows(cuda, "spmv32", rows, DEPTH, &words![factor, x, onto, y]))
     }
 
     pub fn relax(

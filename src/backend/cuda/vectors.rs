@@ -10,7 +10,7 @@ use crate::backend::{Product, Vectors};
 use crate::error::Result;
 use crate::ranks::{Owned, Ranks};
 
-/// These three are those of `kernels/vector.cu`.
+/// These three must equal their namesakes in `kernels/vector.cu`.
 pub const THREADS: usize = 256;
 pub const MAX_TERMS: usize = 32;
 const MAX_PRODUCTS: usize = 8;
@@ -150,14 +150,14 @@ impl Vectors for Cuda {
         self.device.copy_part(from, part, to, start)
     }
 
-    fn weigh(&self, y: &mut Vector, keep: f64, w: &Vector, x: &Vector, less: Option<&Vector>) -> Result<()> {
+    fn weigh(&self, y: &mut Vector, beta: f64, w: &Vector, x: &Vector, less: Option<&Vector>) -> Result<()> {
         assert!(less.into_iter().chain([w, x]).all(|own| own.len == y.len));
-        self.on_vectors("weigh", y.len, &words![y.len, y, keep, w, x, less.map_or(0, Word::word)], &[])
+        self.on_vectors("weigh", y.len, &words![y.len, y, beta, w, x, less.map_or(0, Word::word)], &[])
     }
 
-    fn axpby(&self, y: &mut Vector, keep: f64, all: &[(f64, &Vector)]) -> Result<()> {
+    fn axpby(&self, y: &mut Vector, beta: f64, all: &[(f64, &Vector)]) -> Result<()> {
         let (now, later) = all.split_at(all.len().min(MAX_TERMS));
-        self.on_vectors("axpby", y.len, &words![y.len, y, keep, now.len()], &terms(now.iter().copied(), y.len))?;
+        self.on_vectors("axpby", y.len, &words![y.len, y, beta, now.len()], &terms(now.iter().copied(), y.len))?;
         if later.is_empty() { Ok(()) } else { self.axpby(y, 1.0, later) }
     }
 
@@ -201,14 +201,14 @@ impl Vectors for Cuda {
         &self,
         x: &mut Vector,
         r: &mut Vector,
-        step: f64,
+        alpha: f64,
         p: &Vector,
         q: &Vector,
         owned: Owned,
     ) -> Result<f64> {
         let parts = parts(owned.len);
         let launch =
-            |sums: u64| self.on_vectors("cg_update", parts * THREADS, &words![owned.len, x, r, step, p, q, sums], &[]);
+            |sums: u64| self.on_vectors("cg_update", parts * THREADS, &words![owned.len, x, r, alpha, p, q, sums], &[]);
         Ok(self.sums([1, parts], owned.ranks, launch)?[0])
     }
 }

@@ -74,7 +74,7 @@ impl Nvrtc {
         Version(self.version.0, 0).max(OLDEST_DRIVER)
     }
 
-    /// Machine code wherever it can be had, since more drivers take that.
+    /// Chooses what to compile for a GPU. Machine code is preferred to PTX, since more drivers take it.
     pub fn target(&self, gpu: Gpu) -> Result<Target> {
         let Gpu { driver, capability } = gpu;
         let Some(&nearest) = self.capabilities.iter().filter(|&&known| known <= capability).max() else {
