@@ -16,8 +16,15 @@ use crate::structure::{RESULTANTS, SLACK, YIELDING, front, line, shell};
 use crate::tensor::{Vec3, add_scaled, cross, dot, mean, norm, padded, reject, scaled, sub, unit};
 
 /// What is reported of a member. An interface has its normal and its shear stress in place of the first two.
+/// The constants below are their places.
 pub const QUANTITIES: [&str; 6] = ["axial", "shear", "moment", "deflection", "hoop_axial", "hoop_moment"];
-/// The least and the greatest of each of those. At one point of a shell, they are those over all directions.
+pub const AXIAL: usize = 0;
+pub const SHEAR: usize = 1;
+pub const MOMENT: usize = 2;
+pub const DEFLECTION: usize = 3;
+pub const HOOP_AXIAL: usize = 4;
+pub const HOOP_MOMENT: usize = 5;
+/// The least and the greatest of each of the [`QUANTITIES`]. At one point of a shell, they are those over all directions.
 pub type Spans = [[f64; 2]; QUANTITIES.len()];
 
 /// Facets whose normals have a smaller cosine than this meet in a fold.

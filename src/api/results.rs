@@ -91,6 +91,6 @@ pub fn solve(model: &Model, options: &Options, listener: Listener) -> crate::err
         run_quietly(model, engines.select(model)?.0, Some(&engines), folder, &interrupted, listener)
     };
     let mut summary = run(model, folder, listener)?;
-    run_cases(model, &mut summary, folder, |case, folder| run(case, folder, &mut |_, _| Ok(())))?;
+    run_cases(model, &mut summary, folder, &|_| {}, |case, folder| run(case, folder, &mut |_, _| Ok(())))?;
     Ok(summary)
 }

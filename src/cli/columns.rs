@@ -77,8 +77,7 @@ impl RunResult {
         let note = missing.map_or(String::new(), |(wanted, _)| {
             let index = wanted.stage.min(summary.stages.len() - 1);
             let (stage, is_earlier) = (&model.stages[index], index < wanted.stage);
-            let answer = wording::answer(stage, &summary.stages[index], &model.deck);
-            let verdict = answer.split("; ").next().unwrap_or_default();
+            let verdict = wording::answer(stage, &summary.stages[index], &model.deck).verdict;
             format!("{}stage `{}`: {verdict}", if is_earlier { "not reached; " } else { "" }, stage.spec.name)
         });
         let is_overloaded = |index: &usize| {

@@ -71,7 +71,7 @@ pub fn run(arguments: &Arguments, ranks: Ranks) -> Result<u8> {
         let model = context.build(deck)?;
         let mut first = run_model(context, arguments, &model, &folder, started, &[])?;
         let said = first.warnings(&model);
-        let runs = run_cases(&model, &mut first, Some(&folder), |case, folder| {
+        let runs = run_cases(&model, &mut first, Some(&folder), &print::warning, |case, folder| {
             case.deck
                 .case
                 .iter()

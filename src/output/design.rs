@@ -6,12 +6,12 @@ use super::structures::summary::stands;
 use super::structures::{peak, words};
 use super::summary::Summary;
 use super::wording::{self, rounded};
-use crate::analysis::stations::QUANTITIES;
+use crate::analysis::stations::{AXIAL, HOOP_AXIAL, HOOP_MOMENT, MOMENT, QUANTITIES, SHEAR};
 use crate::analysis::{StageReport, Status};
 use crate::model::{Model, Stage};
 
 /// The places among a member's quantities of those that it is designed for. Only axisymmetry has the last two.
-const FORCES: [usize; 5] = [0, 1, 2, 4, 5];
+const FORCES: [usize; 5] = [AXIAL, SHEAR, MOMENT, HOOP_AXIAL, HOOP_MOMENT];
 
 /// A factor whose mesh error is not known may be too high by this share, as on the meshes that people draw.
 const USUAL_ERROR: f64 = 0.1;
@@ -83,7 +83,7 @@ impl Verdict {
                 let answer = wording::answer(stage, report, deck);
                 let is_rough = factor((stage, report)).is_some() && report.mesh_error.is_none();
                 let doubt = if is_rough { ", with a mesh error that is not known" } else { "" };
-                format!("`{}`: {}{doubt}", stage.spec.name, answer.split("; ").next().unwrap_or_default())
+                format!("`{}`: {}{doubt}", stage.spec.name, answer.verdict)
             }
             None => "no stage was solved".into(),
         };

@@ -64,6 +64,11 @@ pub fn read_checkpoint(path: &Path, model: &Model) -> Result<Option<Checkpoint>>
     ranks.together(|| ranks.of_root(|| path.exists()).then(|| checkpoint::read(&path, model)).transpose())
 }
 
+/// Says whether a run has left its summary in the folder at `path`.
+pub fn has_summary(path: &Path) -> bool {
+    path.join(SUMMARY).exists()
+}
+
 /// Adds the verdicts of the characteristic run and of its design cases to the files that the former has left.
 pub fn add_verdicts(folder: &Folder, model: &Model, summary: &Summary, runs: &[design::Verdict]) -> Result<()> {
     let page = std::fs::read_to_string(folder.file(REPORT)).map_err(|cause| folder.fault(REPORT, cause))?;

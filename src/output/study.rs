@@ -105,21 +105,30 @@ impl Study {
         }
     }
 
-    /// Gives the probability of failure, and then the details, a line for each.
-    pub fn findings(&self) -> Vec<String> {
+    /// Returns the probability of failure, and what qualifies it.
+    pub fn verdict(&self) -> [String; 2] {
         let Some(found) = self.reliability() else {
-            return vec![format!("not finished: {} of {} samples are solved", self.runs.len(), self.count)];
+            return [format!("not finished: {} of {} samples are solved", self.runs.len(), self.count), String::new()];
         };
         let [probability, low, high] =
             [found.probability, found.interval[0], found.interval[1]].map(|own| rounded(own, 3));
         let index = found.index().map(|own| format!("{own:.2}"));
-        let verdict = if found.is_bound {
+        if found.is_bound {
             let index = index.map_or(String::new(), |own| format!("; reliability index above {own}"));
-            format!("probability of failure below {high}; that is the top of its 95% interval{index}")
+            [format!("probability of failure below {high}"), format!("that is the top of its 95% interval{index}")]
         } else {
             let index = index.map_or(String::new(), |own| format!("; reliability index {own}"));
-            format!("probability of failure {probability}; its 95% interval is {low} to {high}{index}")
-        };
+            [format!("probability of failure {probability}"), format!("its 95% interval is {low} to {high}{index}")]
+        }
+    }
+
+    /// Gives the probability of failure, and then the details, a line for each.
+    pub fn findings(&self) -> Vec<String> {
+        let [lead, rest] = self.verdict();
+        if self.reliability().is_none() {
+            return vec![lead];
+        }
+        let verdict = format!("{lead}; {rest}");
         let failures =
             format!("{} of {} samples fail; {}", self.counted(Some(true)), self.count, self.describe_failure());
         let (values, heading) = (self.values(), &self.headings[0]);

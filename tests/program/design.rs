@@ -281,3 +281,17 @@ fn undrained_strength_takes_its_whole_factor_from_ground_at_rest() {
     let plain = site.solve(&[clay, stages, "initial.stress=k0", "design.x.preset=EC7-DA1-2"]);
     near(1.4 * number(&stages_of(&site, "x")[1], "load_factor"), number(&plain[1], "load_factor"), 0.01);
 }
+
+#[test]
+fn the_folder_of_a_case_that_the_deck_has_lost_is_kept_and_named() {
+    let site = Site::with(COLUMN);
+    site.write("output/a/design-notes/sketch.txt", "The user's own.");
+    for _ in 0..2 {
+        assert!(!site.run(&["design.old.friction=1.25"]).exits(0).err.contains("earlier run"));
+    }
+    for settings in [&["design.new.friction=1.25"][..], &[]] {
+        let ran = site.run(settings).exits(0).says("design-old is left from an earlier run");
+        assert!(!ran.err.contains("design-notes"));
+    }
+    assert_eq!(stages_of(&site, "old").len(), 1);
+}

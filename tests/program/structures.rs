@@ -88,6 +88,11 @@ fn a_tank_has_its_hoop_force_and_the_moment_at_its_base() {
     let stage = &site.summary()["stages"][0];
     near(number(stage, "structures.shell.hoop_axial.min"), -500.0 * (1.0 + (-std::f64::consts::PI).exp()), 0.005);
     near(number(stage, "structures.shell.moment.min"), -50.0 * 10.0 * 0.1 / 12f64.sqrt(), 0.02);
+    assert!(envelope_section(&site).contains("<figcaption>Hoop force"));
+    let mut table = csv::Reader::from_path(site.path("output/a/structures.csv")).unwrap();
+    let rows = table.deserialize::<std::collections::HashMap<String, String>>();
+    let least = rows.map(|row| row.unwrap()["hoop_axial.min"].parse().unwrap()).fold(0.0, f64::min);
+    near(least, number(stage, "structures.shell.hoop_axial.min"), 1e-12);
 }
 
 #[test]
@@ -116,15 +121,39 @@ fn the_table_has_each_member_with_its_envelope() {
         let own = rows.iter().filter(|row| stages[stage]["name"] == row["stage"] && row["structure"] == name);
         own.filter_map(|row| row[column].parse().ok()).fold(f64::NEG_INFINITY, f64::max)
     };
-    for (name, column) in
-        [("wall", "moment"), ("wall", "shear"), ("nail", "axial"), ("pile", "axial"), ("grid", "axial")]
-    {
+    for (name, column) in [
+        ("wall", "moment"),
+        ("wall", "shear"),
+        ("wall", "deflection"),
+        ("nail", "axial"),
+        ("pile", "axial"),
+        ("grid", "axial"),
+    ] {
         near(most(4, name, column), number(&stages[4], &format!("structures.{name}.{column}.max")), 1e-12);
         let envelope = number(&site.summary(), &format!("envelopes.{name}.{column}.max"));
         near(most(4, name, &format!("{column}.max")), envelope, 1e-12);
     }
     assert!(stages[0]["structures"].get("prop").is_none());
     assert!(stages[3]["structures"]["wall"]["yielded"] == true && stages[4]["structures"]["wall"]["yielded"] == false);
+}
+
+/// Returns the section of a report that has the envelopes.
+fn envelope_section(site: &Site) -> String {
+    let page = site.read("output/a/report.html");
+    page.split_once("Structures over all stages").unwrap().1.split_once("</section>").unwrap().0.into()
+}
+
+#[test]
+fn the_envelopes_draw_a_prop_that_is_removed_even_by_a_stage_that_a_resume_adds() {
+    let stages = "{ remove = ['first'] }, { add = ['prop'], prestress.prop = -60 }, { kind = 'strength-reduction' }";
+    let [first, all] = ["", ", { remove = ['prop'] }"].map(|more| format!("stage=[{stages}{more}]"));
+    let (whole, resumed) = (Site::with(PIT), Site::with(PIT));
+    whole.solve(&[&all]);
+    let section = envelope_section(&whole);
+    assert!(section.contains(">prop -60</text>") && section.contains("<figcaption>Deflection"), "{section}");
+    resumed.solve(&[&first]);
+    resumed.slipline(&["run", "a.toml", "--resume", "--set", &all]).exits(0);
+    assert_eq!(envelope_section(&resumed), section);
 }
 
 #[test]

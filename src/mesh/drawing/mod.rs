@@ -22,6 +22,7 @@ pub use curve::{Curve, Point};
 pub use extrusion::Extrusion;
 use layout::Layout;
 use refinement::Refinement;
+pub use refinement::circumcentre;
 use section::Section;
 pub use section::UNDERSIDE;
 use sizes::Sizes;

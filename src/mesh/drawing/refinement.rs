@@ -38,7 +38,7 @@ fn corners(face: Face) -> [u32; 3] {
 }
 
 /// Returns the centre of the circle through three points.
-fn circumcentre([a, b, c]: [Point; 3]) -> Point {
+pub fn circumcentre([a, b, c]: [Point; 3]) -> Point {
     let (u, v) = (b - a, c - a);
     let arm = u.norm_squared() * v - v.norm_squared() * u;
     a + Point::new(arm.y, -arm.x) / (2.0 * u.perp(&v))

@@ -9,6 +9,7 @@ use super::samples::{Samples, is_on_side};
 use super::strata::{Scales, Strata};
 use super::{Point, Window, barycentric, distance, turn};
 use crate::error::Result;
+use crate::mesh::drawing::circumcentre;
 
 /// The most that a circumradius may be of its triangle's shortest side. It keeps angles above 21°.
 const RADIUS_RATIO: f64 = 1.39;
@@ -193,7 +194,7 @@ impl Refiner<'_> {
     fn open_angles(&mut self) -> Result<bool> {
         let wanted = self.plan.triangles.iter().filter_map(|&triangle| {
             let [a, b, c] = self.plan.corners(triangle);
-            let centre = circumcentre([a, b, c]);
+            let centre: Point = circumcentre([a, b, c].map(Into::into)).into();
             let (radius, shortest) = (distance(a, centre), distance(a, b).min(distance(b, c)).min(distance(c, a)));
             let is_skinny = radius > RADIUS_RATIO * shortest && radius > 0.5 * self.gap();
             (is_skinny || radius > RADIUS_SIZE * self.scales.size).then_some(((radius, centre), triangle))
@@ -215,10 +216,4 @@ impl Refiner<'_> {
         }
         at
     }
-}
-
-fn circumcentre([a, b, c]: [Point; 3]) -> Point {
-    let ([u, v], twice) = ([b, c].map(|own| [own[0] - a[0], own[1] - a[1]]), 2.0 * turn(a, b, c));
-    let [uu, vv] = [u, v].map(|[x, y]| x * x + y * y);
-    [a[0] + (v[1] * uu - u[1] * vv) / twice, a[1] + (u[0] * vv - v[0] * uu) / twice]
 }

@@ -1,6 +1,7 @@
 //! One stage's fields on the sketch, in a byte or two for each value.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -37,14 +38,9 @@ enum Dimension {
 
 /// Quantises a field to so many `bytes` for each vertex. `None` stands for a vertex in absent ground.
 /// Values below the `noise` are zero.
-fn field(
-    name: String,
-    figure: Dimension,
-    noise: f64,
-    bytes: usize,
-    values: impl Iterator<Item = Option<f64>> + Clone,
-) -> Value {
-    let (root, values) = (figure == Dimension::Strain, values.map(|own| own.map(|own| cleaned([own], noise)[0])));
+fn field(name: String, figure: Dimension, noise: f64, bytes: usize, values: &[Option<f64>]) -> Value {
+    let (root, values) =
+        (figure == Dimension::Strain, values.iter().map(|own| own.map(|own| cleaned([own], noise)[0])));
     let (low, high) =
         values.clone().flatten().fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
     // A spread that is only rounding error is no spread.
@@ -157,9 +153,42 @@ fn runs(activity: &[bool]) -> Vec<usize> {
     (activity.first() == Some(&false)).then_some(0).into_iter().chain(runs).collect()
 }
 
+/// Takes the value of one field from a sample.
+type Pick = Box<dyn Fn(&Sample) -> f64 + Send>;
+
+/// Lists the fields of a stage. The ground `has_moved` if it had any displacement at the stage's start.
+fn shown(model: &Model, stage: &Stage, has_moved: bool, has_heads: bool) -> Vec<(String, Dimension, Pick)> {
+    let (dim, mut fields) = (model.domain.dim(), Vec::new());
+    let mut add = |name: &str, figure: Dimension, pick: Pick| fields.push((name.to_string(), figure, pick));
+    for i in 0..dim {
+        add(&format!("displacement {}", AXIS_NAMES[i]), Dimension::Length, Box::new(move |own| own.displacement[i]));
+    }
+    for i in (0..dim).filter(|_| has_moved) {
+        let name = format!("displacement {} in this stage", AXIS_NAMES[i]);
+        add(&name, Dimension::Length, Box::new(move |own| own.displacement[i] - own.start[i]));
+    }
+    add("movement in the last step", Dimension::Length, Box::new(|own| own.movement));
+    for k in 0..components(dim) {
+        add(&format!("stress {}", VOIGT_NAMES[k]), Dimension::Stress, Box::new(move |own| own.stress[k]));
+    }
+    if !stage.water.is_dry() || model.deck.has_undrained_ground() {
+        add("pore pressure", Dimension::Stress, Box::new(|own| own.water[0]));
+    }
+    if model.deck.has_undrained_ground() {
+        add("excess pore pressure", Dimension::Stress, Box::new(|own| own.water[1]));
+    }
+    if has_heads {
+        let unit_weight = stage.water.unit_weight;
+        add("head", Dimension::Length, Box::new(move |own| own.height + own.water[0] / unit_weight));
+    }
+    add("equivalent plastic strain", Dimension::Strain, Box::new(|own| own.plastic[0]));
+    add("plastic strain in the last step", Dimension::Strain, Box::new(|own| own.plastic[1]));
+    fields
+}
+
 /// Returns the JSON from which the report's scripts draw one stage. It is collective.
 pub fn drawing(model: &Model, sketch: &Sketch, view: &View, snapshot: &Snapshot) -> String {
-    let (domain, stage, dim) = (&model.domain, &model.stages[snapshot.step().stage], model.domain.dim());
+    let (domain, stage) = (&model.domain, &model.stages[snapshot.step().stage]);
     let (activity, mut is_there) = (sketch.activity(domain, &stage.active), vec![false; sketch.vertices.len()]);
     for (vertices, _) in sketch.simplices.iter().zip(&activity).filter(|(_, is_active)| **is_active) {
         vertices.iter().for_each(|&vertex| is_there[vertex as usize] = true);
@@ -167,43 +196,19 @@ pub fn drawing(model: &Model, sketch: &Sketch, view: &View, snapshot: &Snapshot)
     let materials = sketch.materials(domain, &stage.active);
     let find =
         |vertex: usize, node| is_there[vertex].then(|| sample(model, view, snapshot, node, materials[vertex]))?;
-    let (samples, mut fields) = (sketch.sample(domain, find), Vec::new());
+    let samples = sketch.sample(domain, find);
     let (noise, present) = (Noise::new(model, stage, snapshot.step()), || samples.iter().flatten());
     let furthest = present().map(|own| norm(own.displacement)).fold(0.0, f64::max);
     let largest = present().flat_map(|own| own.stress).fold(0.0, |most, own| own.abs().max(most));
     let floors = [noise.length.max(OF_LARGEST * furthest), noise.stress.max(OF_LARGEST * largest), 0.0];
     let bytes = if 2 * FIELDS * samples.len() * model.stages.len().min(MAX_SECTIONS) <= FINE_BYTES { 2 } else { 1 };
-    let mut add = |name: String, figure: Dimension, pick: &dyn Fn(&Sample) -> f64| {
-        fields.push(field(
-            name,
-            figure,
-            floors[figure as usize],
-            bytes,
-            samples.iter().map(|sample| sample.as_ref().map(pick)),
-        ));
-    };
-    (0..dim)
-        .for_each(|i| add(format!("displacement {}", AXIS_NAMES[i]), Dimension::Length, &|own| own.displacement[i]));
-    for i in (0..dim).filter(|_| present().any(|own| norm(own.start) > noise.length)) {
-        add(format!("displacement {} in this stage", AXIS_NAMES[i]), Dimension::Length, &|own| {
-            own.displacement[i] - own.start[i]
-        });
-    }
-    add("movement in the last step".into(), Dimension::Length, &|own| own.movement);
-    (0..components(dim))
-        .for_each(|k| add(format!("stress {}", VOIGT_NAMES[k]), Dimension::Stress, &|own| own.stress[k]));
-    if !stage.water.is_dry() || model.deck.has_undrained_ground() {
-        add("pore pressure".into(), Dimension::Stress, &|own| own.water[0]);
-    }
-    if model.deck.has_undrained_ground() {
-        add("excess pore pressure".into(), Dimension::Stress, &|own| own.water[1]);
-    }
     let has_heads = stage.water.is_seeping() && stage.water.unit_weight > 0.0;
-    if has_heads {
-        add("head".into(), Dimension::Length, &|own| own.height + own.water[0] / stage.water.unit_weight);
-    }
-    add("equivalent plastic strain".into(), Dimension::Strain, &|own| own.plastic[0]);
-    add("plastic strain in the last step".into(), Dimension::Strain, &|own| own.plastic[1]);
+    let has_moved = present().any(|own| norm(own.start) > noise.length);
+    let quantise = |(name, figure, pick): (String, Dimension, Pick)| {
+        let values: Vec<_> = samples.iter().map(|sample| sample.as_ref().map(&pick)).collect();
+        field(name, figure, floors[figure as usize], bytes, &values)
+    };
+    let fields: Vec<Value> = shown(model, stage, has_moved, has_heads).into_par_iter().map(quantise).collect();
     let changed = domain
         .changes_material
         .then(|| BASE64_STANDARD.encode(materials.iter().map(|&own| own as u8).collect::<Vec<_>>()));

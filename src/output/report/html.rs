@@ -22,9 +22,8 @@ pub fn paragraph(class: &str, text: &str) -> String {
     format!("<p class='{class}'>{}</p>", prose(text))
 }
 
-/// Makes a box that gives the first part of a `verdict` in large type, and the parts after its semicolon in small.
-pub fn answer(label: &str, verdict: &str, is_sound: bool) -> String {
-    let (lead, rest) = verdict.split_once("; ").unwrap_or((verdict, ""));
+/// Makes a box that gives the `lead` in large type, and the `rest` in small.
+pub fn answer(label: &str, [lead, rest]: [&str; 2], is_sound: bool) -> String {
     let class = if is_sound { "answer" } else { "answer short" };
     format!("<p class='{class}'><small>{}</small><b>{}</b>{}</p>", escape(label), prose(lead), prose(rest))
 }

@@ -54,10 +54,10 @@ fn diagonals(shape: Shape, corners: &[usize; 4]) -> u8 {
     EDGES.iter().zip(0..).map(|(ends, bit)| u8::from(!is_own(ends.map(|end| corners[end]))) << bit).sum()
 }
 
-/// Halves `nodes` across their longest extent until at most `size` are together, and visits each group.
-fn cluster(points: &[Vec3], nodes: &mut [u32], size: usize, visit: &mut impl FnMut(&[u32])) {
+/// Halves `nodes` across their longest extent, again and again, so that each chunk of `size` lies close together.
+fn cluster(points: &[Vec3], nodes: &mut [u32], size: usize) {
     if nodes.len() <= size {
-        return visit(nodes);
+        return;
     }
     let [low, high] = bounds(nodes.iter().step_by(nodes.len().div_ceil(64)).map(|&node| points[node as usize]));
     let axis = (0..3).max_by(|&a, &b| (high[a] - low[a]).total_cmp(&(high[b] - low[b]))).unwrap_or(0);
@@ -66,8 +66,7 @@ fn cluster(points: &[Vec3], nodes: &mut [u32], size: usize, visit: &mut impl FnM
         points[a as usize][axis].total_cmp(&points[b as usize][axis]).then(a.cmp(&b))
     });
     let (first, second) = nodes.split_at_mut(middle);
-    cluster(points, first, size, visit);
-    cluster(points, second, size, visit);
+    rayon::join(|| cluster(points, first, size), || cluster(points, second, size));
 }
 
 /// Returns the number of the node that stands for each corner, when corners are merged `size` at a time.
@@ -88,11 +87,12 @@ fn representatives(domain: &Domain, size: usize) -> Vec<u32> {
                 dot(sub(mesh.points[node as usize], centre), sub(mesh.points[node as usize], centre)).to_bits(),
             )
         };
-        cluster(&mesh.points, &mut corners, size, &mut |members| {
+        cluster(&mesh.points, &mut corners, size);
+        for members in corners.chunks(size) {
             let representative = members.iter().copied().max_by_key(|&node| rank(node)).expect("a cluster has members");
             let number = representatives[representative as usize];
             members.iter().for_each(|&node| representatives[node as usize] = number);
-        });
+        }
     }
     mesh.exchange(&mut representatives, 1);
     representatives

@@ -184,7 +184,7 @@ impl StageSection {
             "<h2><span>{}</span> <small>stage {}, {kind}</small></h2>{}{}{}",
             escape(&stage.spec.name),
             index + 1,
-            paragraph("result", &wording::answer(stage, report, deck)),
+            paragraph("result", &wording::answer(stage, report, deck).to_string()),
             list(changes::of_stage(model, &stage.spec)),
             asides.map(|text| paragraph("aside", &text)).collect::<String>(),
         );

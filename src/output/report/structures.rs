@@ -33,8 +33,7 @@ pub fn envelopes(model: &Model, reports: &[StageReport], record: &Record) -> Str
     }
     format!(
         "<section><h2>Structures over all stages</h2><p>These are the least and the greatest values at the end of any stage that stands. \
-         Searches for collapse are left out. The diagrams have the axial force, shear and moment of the members that the last \
-         such stage has; the table has them all.</p>{}</section>",
+         Searches for collapse are left out. Members that a stage removes are drawn too.</p>{}</section>",
         forces(model, &all, &record.structures.envelope_diagrams)
     )
 }

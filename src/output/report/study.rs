@@ -62,7 +62,7 @@ fn runs(study: &Study, verdict: Option<bool>) -> String {
 }
 
 pub fn study_page(deck: &Deck, study: &Study) -> String {
-    let findings = study.findings();
+    let (findings, [lead, rest]) = (study.findings(), study.verdict());
     let limits: Vec<f64> = study.criterion.below.into_iter().chain(study.criterion.above).collect();
     let method = format!(
         "The samples are a Latin hypercube of {}, from the seed {}. The interval is that of Clopper and Pearson. It covers \
@@ -70,7 +70,7 @@ pub fn study_page(deck: &Deck, study: &Study) -> String {
         study.count, study.seed
     );
     let body = [
-        answer(&study.headings[0], &findings[0], study.is_whole() && study.unknown() == 0),
+        answer(&study.headings[0], [&lead, &rest], study.is_whole() && study.unknown() == 0),
         findings.iter().skip(1).take(2).map(|text| paragraph("", text)).collect(),
         study.warnings().iter().map(|text| paragraph("warning", text)).collect(),
         paragraph("aside", &method),

@@ -21,8 +21,8 @@ fn answers(model: &Model, summary: &Summary) -> String {
     let last_load = model.stages[..summary.stages.len()].iter().rposition(|stage| !stage.spec.seeks_collapse());
     let leads = stages.filter(|(index, (stage, _))| stage.spec.seeks_collapse() || Some(*index) == last_load);
     let boxes = leads.rev().take(MAX_SECTIONS).map(|(_, (stage, report))| {
-        let text = wording::answer(stage, &without_noise(model, stage, report), &model.deck);
-        answer(&stage.spec.name, &text, report.status == Status::Completed)
+        let found = wording::answer(stage, &without_noise(model, stage, report), &model.deck);
+        answer(&stage.spec.name, [&found.verdict, &found.rest()], report.status == Status::Completed)
     });
     boxes.collect::<Vec<_>>().into_iter().rev().collect()
 }
@@ -32,8 +32,7 @@ fn overview(model: &Model, summary: &Summary, drawn: &[usize]) -> String {
     let mut rows = heading(&["Stage", "Name", "Kind", "Result", "In this record"]);
     rows.extend(model.stages.iter().enumerate().map(|(index, stage)| {
         let result = summary.stages.get(index).map_or("not reached".into(), |report| {
-            let text = wording::answer(stage, &without_noise(model, stage, report), &model.deck);
-            text.split("; ").next().unwrap_or_default().into()
+            wording::answer(stage, &without_noise(model, stage, report), &model.deck).verdict
         });
         let shown = match summary.stages.len().checked_sub(index + 1) {
             None => "its changes only",
@@ -88,9 +87,8 @@ pub fn with_verdicts(page: &str, model: &Model, runs: &[Verdict]) -> String {
         return page.into();
     };
     let boxes = runs[1..].iter().map(|run| {
-        let text = format!("{}; {}", run.finding.word(), run.reason);
         let warnings = run.warnings.iter().filter(|own| !runs[0].warnings.contains(own));
-        answer(&format!("design case {}", run.name), &text, run.finding == Finding::Holds)
+        answer(&format!("design case {}", run.name), [run.finding.word(), &run.reason], run.finding == Finding::Holds)
             + &warnings.map(|own| paragraph("warning", own)).collect::<String>()
     });
     let unsolved = model.deck.cases.iter().skip(runs.len() - 1);

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use super::labels::Labels;
 use super::{peak, words};
-use crate::analysis::stations::{Piece, Spans};
+use crate::analysis::stations::{MOMENT, Piece, Spans};
 use crate::deck::Quantity;
 use crate::model::Model;
 use crate::output::wording::rounded;
@@ -91,7 +91,7 @@ fn figure(
         let offset = if piece.is_shell || structure(piece).kind() == "anchor" {
             0.0
         } else {
-            OFFSET * share(piece, value) * if k == 2 { -1.0 } else { 1.0 }
+            OFFSET * share(piece, value) * if k == MOMENT { -1.0 } else { 1.0 }
         };
         add_scaled(view.pixel(piece.stations[a].position), offset, view.turn(piece.stations[a].axes[1]))
     };
@@ -132,7 +132,7 @@ fn figure(
     svg += &sheet.svg;
     let how = match (pieces.iter().any(|piece| piece.is_shell), k) {
         (true, _) => "; its size on shells runs from purple at zero to yellow at the greatest",
-        (_, 2) if !view.is_solid => ", drawn on the side in tension",
+        (_, MOMENT) if !view.is_solid => ", drawn on the side in tension",
         _ => "",
     };
     Some(format!(

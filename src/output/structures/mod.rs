@@ -7,7 +7,7 @@ mod table;
 mod vtu;
 pub mod words;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ use super::names::{STRUCTURES, STRUCTURES_GRID};
 use super::rows::{CsvFile, Prefix};
 use crate::analysis::stations::{Piece, Spans, Station, widen};
 use crate::error::Result;
-use crate::model::Model;
+use crate::model::{Model, Stage};
 
 /// The most bytes that the report's diagrams may take. Those of the earliest stages give way.
 const DIAGRAM_BYTES: usize = 700_000;
@@ -27,24 +27,46 @@ const DIAGRAM_BYTES: usize = 700_000;
 pub struct StructureRecord {
     /// The length and checksum of `structures.csv` at the latest step.
     pub file: Option<Prefix>,
-    /// The least and the greatest axial force, shear and moment so far, at each station of each piece.
-    envelopes: BTreeMap<u32, Vec<[[f64; 2]; 3]>>,
+    /// The least and the greatest so far of each quantity that the model has, at each station of each piece.
+    envelopes: BTreeMap<u32, Vec<Vec<[f64; 2]>>>,
+    /// The pieces of the members that a stage removes, for the diagrams of the envelopes.
+    #[serde(default)]
+    temporary: BTreeMap<u32, Piece>,
     /// The diagrams of each stage, and of the envelopes.
     pub diagrams: BTreeMap<usize, Arc<str>>,
     pub envelope_diagrams: Arc<str>,
 }
 
 impl StructureRecord {
-    /// Returns the envelope at a station. Deflection and the hoop quantities have none, and are zero.
+    /// Returns the envelope at a station. Quantities that the model lacks are zero.
     fn envelope(&self, piece: &Piece, station: usize) -> Option<Spans> {
         let own = self.envelopes.get(&piece.id)?.get(station)?;
         Some(std::array::from_fn(|k| own.get(k).copied().unwrap_or_default()))
     }
 
-    fn add(&mut self, piece: &Piece) {
+    /// Remembers those of a stage's `members` that a later one lacks. A resume may add such stages after any other.
+    fn keep_temporary(&mut self, later: &[Stage], members: &[&Piece]) {
+        for pieces in members.chunk_by(|a, b| a.structure == b.structure) {
+            if later.iter().any(|stage| !stage.active.structures[pieces[0].structure]) {
+                let loaded = pieces.iter().filter(|piece| self.envelopes.contains_key(&piece.id));
+                self.temporary.extend(loaded.map(|&piece| (piece.id, piece.clone())));
+            }
+        }
+    }
+
+    /// Takes in the `members` of a stage that stands.
+    fn add(&mut self, model: &Model, members: &[&Piece]) {
+        members.iter().for_each(|piece| self.widen(piece, table::quantities(model)));
+        let present: BTreeSet<u32> = members.iter().map(|piece| piece.id).collect();
+        let removed = self.temporary.values().filter(|piece| !present.contains(&piece.id));
+        let all: Vec<&Piece> = members.iter().copied().chain(removed).collect();
+        self.envelope_diagrams = diagram::figures(model, &all, |piece, a| self.envelope(piece, a)).into();
+    }
+
+    fn widen(&mut self, piece: &Piece, quantities: usize) {
         let widened = |(a, station): (usize, &Station)| {
             let spans = self.envelope(piece, a).map_or(station.spans, |own| widen(own, &station.spans));
-            [spans[0], spans[1], spans[2]]
+            spans[..quantities].to_vec()
         };
         self.envelopes.insert(piece.id, piece.stations.iter().enumerate().map(widened).collect());
     }
@@ -89,17 +111,17 @@ impl<'a> Files<'a> {
         let (model, is_member) =
             (self.model, |piece: &&Piece| !self.model.deck.structures[piece.structure].is_interface());
         let members: Vec<&Piece> = pieces.iter().filter(is_member).filter(|piece| !piece.stations.is_empty()).collect();
-        members.iter().filter(|_| stands).for_each(|piece| kept.add(piece));
+        if stands {
+            kept.add(model, &members);
+        }
+        kept.keep_temporary(&model.stages[stage + 1..], &members);
         let mut rows = self.rows.take().map_or_else(|| self.start(), Ok)?;
         rows.append(&table::rows(model, stage, pieces, kept))?;
         self.rows = Some(rows.publish()?);
         if !members.is_empty() && (stands || kept.envelopes.is_empty()) {
-            self.folder.replace(STRUCTURES_GRID, vtu::grid(&members, kept).as_bytes())?;
+            self.folder.replace(STRUCTURES_GRID, vtu::grid(&members, table::quantities(model), kept).as_bytes())?;
         }
         kept.diagrams.insert(stage, diagram::figures(model, &members, |piece, a| Some(piece.stations[a].spans)).into());
-        if stands {
-            kept.envelope_diagrams = diagram::figures(model, &members, |piece, a| kept.envelope(piece, a)).into();
-        }
         while kept.diagrams.values().chain([&kept.envelope_diagrams]).map(|own| own.len()).sum::<usize>()
             > DIAGRAM_BYTES
         {

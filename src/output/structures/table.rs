@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{StructureRecord, peak};
-use crate::analysis::stations::{Condition, Piece, QUANTITIES, Spans, Station, widen};
+use crate::analysis::stations::{AXIAL, Condition, HOOP_AXIAL, Piece, QUANTITIES, SHEAR, Spans, Station, widen};
 use crate::deck::{Member, Quantity};
 use crate::model::Model;
 use crate::output::tables::{as_number, as_text, line};
@@ -12,8 +12,9 @@ use crate::tensor::AXIS_NAMES;
 /// The resultants, in the axes of a shell or a pile.
 const LOCAL: [&str; 8] = ["n11", "n22", "n12", "m11", "m22", "m12", "v1", "v2"];
 
+/// Returns how many of the quantities a model has.
 pub(super) fn quantities(model: &Model) -> usize {
-    if model.domain.is_axisymmetric() { QUANTITIES.len() } else { 4 }
+    if model.domain.is_axisymmetric() { QUANTITIES.len() } else { HOOP_AXIAL }
 }
 
 pub fn header(model: &Model) -> Vec<u8> {
@@ -22,8 +23,9 @@ pub fn header(model: &Model) -> Vec<u8> {
     let mut names: Vec<String> = ["stage", "structure", "kind", "copy", "state", "per"].map(String::from).into();
     let lengths = ["distance".into()].into_iter().chain(along("")).chain(along("displacement."));
     names.extend(lengths.map(|name| deck.heading(&name, Quantity::Length)));
-    names.extend(QUANTITIES[..quantities(model)].iter().map(|name| name.to_string()));
-    names.extend(QUANTITIES[..3].iter().flat_map(|name| ["min", "max"].map(|end| format!("{name}.{end}"))));
+    let known = &QUANTITIES[..quantities(model)];
+    names.extend(known.iter().map(|name| name.to_string()));
+    names.extend(known.iter().flat_map(|name| ["min", "max"].map(|end| format!("{name}.{end}"))));
     names.extend(["normal_stress", "shear_stress"].map(|name| deck.heading(name, Quantity::Stress)));
     if dim == 3 {
         names.extend(LOCAL.map(String::from).into_iter().chain(along("axis.")).chain(along("front.")));
@@ -47,7 +49,7 @@ impl Entry {
 
     /// Takes the worst of two facets at a node. The resultants are those of the one with more shear.
     fn merged(self, other: Self) -> Self {
-        let own = if other.station.spans[1][1] > self.station.spans[1][1] { other } else { self };
+        let own = if other.station.spans[SHEAR][1] > self.station.spans[SHEAR][1] { other } else { self };
         Self {
             station: Station { spans: widen(self.station.spans, &other.station.spans), ..own.station },
             condition: self.condition.max(other.condition),
@@ -80,7 +82,7 @@ pub fn rows(model: &Model, stage: usize, pieces: &[Piece], kept: &StructureRecor
             let greatest = order
                 .iter()
                 .copied()
-                .max_by(|&a, &b| piece.stations[a].spans[1][1].total_cmp(&piece.stations[b].spans[1][1]));
+                .max_by(|&a, &b| piece.stations[a].spans[SHEAR][1].total_cmp(&piece.stations[b].spans[SHEAR][1]));
             order = greatest.into_iter().collect();
         }
         for a in order {
@@ -114,9 +116,10 @@ pub fn rows(model: &Model, stage: usize, pieces: &[Piece], kept: &StructureRecor
             add(!is_interface && !piece.is_shell, &[station.distance]);
             add(true, &station.position[..dim]);
             add(moves, &station.displacement[..dim]);
-            (0..quantities(model)).for_each(|k| add(moves || (k == 0 && !is_interface), &[peak(station.spans[k])]));
-            add(envelope.is_some(), envelope.unwrap_or_default()[..3].as_flattened());
-            add(is_interface, &[station.spans[0][0], station.spans[1][0]]);
+            let has = |k: usize| moves || (k == AXIAL && !is_interface);
+            (0..quantities(model)).for_each(|k| add(has(k), &[peak(station.spans[k])]));
+            (0..quantities(model)).for_each(|k| add(has(k) && envelope.is_some(), &envelope.unwrap_or_default()[k]));
+            add(is_interface, &[station.spans[AXIAL][0], station.spans[SHEAR][0]]);
             if dim == 3 {
                 add(moves, &station.resultants);
                 add(true, station.axes.as_flattened());

@@ -28,16 +28,17 @@ fn cell_type(piece: &Piece) -> u8 {
     }
 }
 
-/// Returns the text of the file. Each cell has points of its own, so that jumps in the forces are kept.
-pub fn grid(pieces: &[&Piece], kept: &StructureRecord) -> String {
+/// Returns the text of the file, with so many of the `quantities`.
+/// Each cell has points of its own, so that jumps in the forces are kept.
+pub fn grid(pieces: &[&Piece], quantities: usize, kept: &StructureRecord) -> String {
     let stations = || pieces.iter().flat_map(|piece| &piece.stations);
     let envelopes = || {
         pieces.iter().flat_map(|piece| (0..piece.stations.len()).map(|a| kept.envelope(piece, a).unwrap_or_default()))
     };
     let mut points = array("Float64", "displacement", 3, stations().flat_map(|own| own.displacement));
-    for (k, name) in QUANTITIES[..4].iter().enumerate() {
+    for (k, name) in QUANTITIES[..quantities].iter().enumerate() {
         points += &array("Float64", name, 1, stations().map(|own| peak(own.spans[k])));
-        for (end, suffix) in ["min", "max"].iter().enumerate().filter(|_| k < 3) {
+        for (end, suffix) in ["min", "max"].iter().enumerate() {
             points += &array("Float64", &format!("{name}_{suffix}"), 1, envelopes().map(|own| own[k][end]));
         }
     }

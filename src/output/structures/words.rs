@@ -1,6 +1,6 @@
 //! Structures in words, for the terminal and the report alike.
 
-use crate::analysis::stations::{Condition, Extremes};
+use crate::analysis::stations::{AXIAL, Condition, DEFLECTION, Extremes, HOOP_AXIAL, HOOP_MOMENT, MOMENT, SHEAR};
 use crate::deck::{Deck, InterfaceStrength, Member, Name, Quantity, Row, Side, StageSpec, Structure, entry, exact};
 use crate::model::Model;
 use crate::output::wording::rounded;
@@ -37,11 +37,11 @@ pub const NAMES: [&str; 6] = ["axial force", "shear", "moment", "deflection", "h
 /// Returns the places in [`NAMES`] of the quantities that a structure has.
 pub fn quantities(model: &Model, structure: &Structure) -> &'static [usize] {
     match (structure.kind(), model.domain.is_axisymmetric()) {
-        ("plate", true) => &[0, 1, 2, 3, 4, 5],
-        ("plate" | "pile", _) => &[0, 1, 2, 3],
-        ("geogrid", true) => &[0, 4],
-        ("interface", _) => &[0, 1],
-        _ => &[0],
+        ("plate", true) => &[AXIAL, SHEAR, MOMENT, DEFLECTION, HOOP_AXIAL, HOOP_MOMENT],
+        ("plate" | "pile", _) => &[AXIAL, SHEAR, MOMENT, DEFLECTION],
+        ("geogrid", true) => &[AXIAL, HOOP_AXIAL],
+        ("interface", _) => &[AXIAL, SHEAR],
+        _ => &[AXIAL],
     }
 }
 
@@ -49,9 +49,10 @@ pub fn quantities(model: &Model, structure: &Structure) -> &'static [usize] {
 pub fn ranges(model: &Model, extremes: &Extremes) -> [String; 6] {
     let structure = &model.deck.structures[extremes.structure];
     let known = quantities(model, structure);
-    let largest = extremes.spans[..3].as_flattened().iter().fold(0.0, |most: f64, value| most.max(value.abs()));
+    let largest =
+        extremes.spans[..DEFLECTION].as_flattened().iter().fold(0.0, |most: f64, value| most.max(value.abs()));
     std::array::from_fn(|k| {
-        let floor = NOISE * if k != 3 { largest } else { super::peak(extremes.spans[k]).abs() };
+        let floor = NOISE * if k != DEFLECTION { largest } else { super::peak(extremes.spans[k]).abs() };
         let [low, high] = extremes.spans[k].map(|value| rounded(if value.abs() < floor { 0.0 } else { value }, 4));
         if known.contains(&k) {
             with_unit(model, structure, k, if low == high { low } else { format!("{low} to {high}") })

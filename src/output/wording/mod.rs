@@ -4,6 +4,8 @@ mod input;
 
 pub use input::{conventions, derived, design_strength, flow, ground, material};
 
+use std::fmt;
+
 use super::{structures, water};
 use crate::analysis::{LEAST_LOAD, StageReport, Status};
 use crate::deck::{Deck, Kind, Quantity};
@@ -85,8 +87,28 @@ fn comparison(stage: &Stage, report: &StageReport, deck: &Deck) -> Option<String
     Some(format!("with associated flow {result}"))
 }
 
-/// Describes a stage's result: the verdict, and then its details, each after a semicolon.
-pub fn answer(stage: &Stage, report: &StageReport, deck: &Deck) -> String {
+/// A stage's result. It is shown as its parts in this order, with semicolons between them.
+pub struct Answer {
+    pub verdict: String,
+    details: Vec<String>,
+    mechanism: Option<String>,
+}
+
+impl Answer {
+    /// Returns all that follows the verdict.
+    pub fn rest(&self) -> String {
+        [&self.details, self.mechanism.as_slice()].concat().join("; ")
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.verdict)?;
+        self.details.iter().chain(&self.mechanism).try_for_each(|part| write!(out, "; {part}"))
+    }
+}
+
+pub fn answer(stage: &Stage, report: &StageReport, deck: &Deck) -> Answer {
     let carried = || {
         let whole = if stage.spec.kind == Kind::Consolidation && stage.spec.water.time.is_some() {
             "time and load"
@@ -98,25 +120,32 @@ pub fn answer(stage: &Stage, report: &StageReport, deck: &Deck) -> String {
             .map_or(String::new(), |share| format!(" at {}% of its {whole}", (1e3 * share).floor() / 10.0))
     };
     let is_lifted = report.mechanism.is_some_and(|mechanism| mechanism.uplift);
-    let answer = match (report.status, report.factor_of_safety, report.load_factor, &report.message) {
+    let mut first_detail = None;
+    let verdict = match (report.status, report.factor_of_safety, report.load_factor, &report.message) {
         (Status::Interrupted, ..) => format!("interrupted after {} steps", report.steps),
         (Status::NotConverged, ..) => {
             format!("not converged{}: the solver gave up with no sign of collapse", carried())
         }
         (Status::Collapsed, ..) if is_lifted => format!("collapsed{} by uplift", carried()),
-        (.., Some(message)) => message.clone(),
+        (.., Some(message)) => {
+            // A message may end in advice.
+            let mut parts = message.splitn(2, "; ").map(String::from);
+            let lead = parts.next().unwrap_or_default();
+            first_detail = parts.next();
+            lead
+        }
         (Status::Collapsed, ..) => format!("collapsed{}", carried()),
         (_, Some(factor), ..) => {
             format!("factor of safety {}", with_error(factor, report.mesh_error, format!("{factor:.3}")))
         }
         (_, _, Some(factor), _) if stage.spec.kind == Kind::LimitLoad => {
-            format!(
-                "collapse at a load factor of {}; {} at collapse",
-                with_error(factor, report.mesh_error, rounded(factor, 4)),
-                loads_at(stage, factor, deck)
-            )
+            first_detail = Some(format!("{} at collapse", loads_at(stage, factor, deck)));
+            format!("collapse at a load factor of {}", with_error(factor, report.mesh_error, rounded(factor, 4)))
         }
-        _ => format!("completed; {}", movement(report, deck)),
+        _ => {
+            first_detail = Some(movement(report, deck));
+            "completed".into()
+        }
     };
     let mechanism = report.mechanism.map(|moving| {
         let volume = deck.with_unit(rounded(moving.volume, 3), Quantity::Volume);
@@ -135,15 +164,15 @@ pub fn answer(stage: &Stage, report: &StageReport, deck: &Deck) -> String {
             (1e3 * share).ceil() / 10.0
         )
     });
-    let details = bound
+    let details = first_detail
         .into_iter()
+        .chain(bound)
         .chain(water::details(stage, report, deck))
         .chain(structures::words::yielded(deck, &report.structures))
         .chain(error)
         .chain(steps)
-        .chain(comparison(stage, report, deck))
-        .chain(mechanism);
-    [answer].into_iter().chain(details).collect::<Vec<_>>().join("; ")
+        .chain(comparison(stage, report, deck));
+    Answer { verdict, details: details.collect(), mechanism }
 }
 
 /// Says that a run's factors or flows come with no estimate of their error, unless the deck asked for one or there are none.
@@ -182,11 +211,11 @@ pub fn short_of_accuracy(accuracy: f64, error: Option<f64>, unknowns: usize, why
 pub fn last_result(model: &Model, reports: &[StageReport]) -> String {
     let last = model.stages.iter().zip(reports).next_back();
     last.map_or(String::new(), |(stage, report)| {
-        let answer = answer(stage, report, &model.deck);
+        let answer = Answer { mechanism: None, ..answer(stage, report, &model.deck) };
         let pushed = report.last.reactions.iter().filter(|(group, _)| stage.spec.displaces(group));
         let reactions: String =
             pushed.map(|(group, own)| format!("; reaction on `{group}` {}", force(stage, *own, &model.deck))).collect();
-        format!("`{}`: {}{reactions}", stage.spec.name, answer.split("; the mechanism").next().unwrap_or_default())
+        format!("`{}`: {answer}{reactions}", stage.spec.name)
     })
 }
 
