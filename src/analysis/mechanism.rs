@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::report::Mechanism;
 use crate::material::{SOFTENING, plastic_width};
+use crate::mesh::Role;
 use crate::mesh::topology::Face;
 use crate::model::{Domain, History, Model, Overburden, Site, Stage};
 use crate::tensor::{Vec3, bounds, components, norm, padded, sub};
@@ -34,6 +35,10 @@ pub fn measure(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64]
     let fastest = ranks.max(cells.iter().fold(0.0, |fastest: f64, cell| fastest.max(cell.0)));
     let moving: Vec<usize> = mesh.own_cells().filter(|&cell| cells[cell].0 > MOVING * fastest).collect();
 
+    let is_member = |node: &usize| matches!(mesh.links.role(*node), Role::Sheet | Role::Bar);
+    let members = (0..mesh.owned_nodes()).filter(is_member).map(|node| norm(padded(&increment[node * dim..][..dim])));
+    let leaves_ground = MOVING * ranks.max(members.fold(0.0, f64::max)) > fastest;
+
     let mut near = vec![false; mesh.points.len()];
     let sides = domain.topology.exposed(mesh, &stage.active).into_iter().map(|face| face.side(mesh));
     for (_, nodes) in sides.filter(|side| stage.constraints.is_open(mesh, side)) {
@@ -45,6 +50,11 @@ pub fn measure(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64]
         (ranks.concat(own.map(|(point, _)| *point).collect()), ranks.count(moving.len()));
     if count == 0 || surface.is_empty() {
         return None;
+    }
+    let uplift = !stage.water.is_dry() && lifted_share(domain, stage, increment, stress, heads) > 0.5;
+    // A pile that plunges or a slab that slides takes no ground with it.
+    if leaves_ground {
+        return Some(Mechanism { uplift, ..Mechanism::default() });
     }
     let touches = |near: &[bool], cell: usize| mesh.cells.corners(cell).iter().any(|&node| near[node as usize]);
     for _ in 1..SKIN_CELLS {
@@ -60,7 +70,7 @@ pub fn measure(domain: &Domain, stage: &Stage, increment: &[f64], stress: &[f64]
         volume: ranks.total(moving.iter().map(|&cell| cells[cell].1).sum()),
         depth: ranks.max(moving.par_iter().step_by(count.div_ceil(SAMPLES)).map(depth_of).reduce(|| 0.0, f64::max)),
         skin: ranks.all(moving.iter().all(|&cell| touches(&near, cell))),
-        uplift: !stage.water.is_dry() && lifted_share(domain, stage, increment, stress, heads) > 0.5,
+        uplift,
     })
 }
 

@@ -173,7 +173,9 @@ pub fn respond_under<B: Backend>(backend: &B, model: &Model, pressure: f64) -> R
 }
 
 pub fn dense(matrix: &BlockMatrix) -> DMatrix<f64> {
-    nalgebra_sparse::convert::serial::convert_csr_dense(&matrix.to_csr())
+    let mut dense = DMatrix::zeros(matrix.pattern.rows() * matrix.size, matrix.pattern.column_count * matrix.size);
+    matrix.entries().for_each(|(row, column, value)| dense[(row, column)] = value);
+    dense
 }
 
 fn every_element() -> impl Iterator<Item = (Shape, &'static str)> {

@@ -12,8 +12,8 @@ const COMMON_VECTORS: usize = 18;
 const BORDER_VECTORS: usize = 3;
 /// The vectors of Anderson acceleration.
 const ANDERSON_VECTORS: usize = 63;
-/// The measured memory of the factors when LU with pivoting is needed too, as a multiple of the Cholesky factor's.
-const LU_FILL: f64 = 4.0;
+/// The memory of an LU, as a multiple of a Cholesky factor's.
+const LU_FILL: f64 = 2.0;
 /// The bytes that the matrices of pore pressure take, with their multigrid, for each pair of corners.
 const SCALAR_BYTES: usize = 80;
 /// The bytes that any run takes on the host, for the libraries and the report.

@@ -5,7 +5,6 @@ mod pattern;
 
 use std::sync::Arc;
 
-use nalgebra_sparse::CsrMatrix;
 pub use pattern::{Pattern, split_by};
 
 /// Calls `$function::<N>(...)` with the block size as a constant.
@@ -95,17 +94,5 @@ impl BlockMatrix {
                 })
             })
         })
-    }
-
-    /// Converts the matrix to compressed sparse rows of scalar entries.
-    pub fn to_csr(&self) -> CsrMatrix<f64> {
-        let (pattern, size) = (&self.pattern, self.size);
-        let start = |row: usize| {
-            size * (size * pattern.offsets[row / size] as usize + row % size * pattern.range(row / size).len())
-        };
-        let offsets = (0..pattern.rows() * size).map(start).chain([self.values.len()]).collect();
-        let (columns, values) = self.entries().map(|(_, column, value)| (column, value)).unzip();
-        CsrMatrix::try_from_csr_data(pattern.rows() * size, pattern.column_count * size, offsets, columns, values)
-            .expect("rows are sorted")
     }
 }

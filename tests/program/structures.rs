@@ -246,12 +246,13 @@ fn a_pile_in_a_solid_carries_its_skin_and_its_base_wherever_it_lies() {
         "stage=[{ kind = 'limit-load', force.pile = [0, 0, -1] }, { kind = 'limit-load', force.pile = [0, 0, 1] }]",
     ];
     let site = input("pile-row");
-    site.run(&settings).exits(0).says("`pile` slips from end to end");
+    site.run(&settings).exits(0).says("`pile` slips from end to end").says("moves a structure, and no ground");
     let stages = site.summary()["stages"].clone();
     let pushed = &site.solve(&[&settings[..4], &["stage=[{ force.pile = [60, 80, -200] }]", "check=[]"]].concat())[0];
     near(number(pushed, "structures.pile.shear.max"), 100.0, 1e-6);
     near(number(pushed, "structures.pile.axial.min"), -200.0, 1e-6);
     near(number(&stages[0], "load_factor"), 1500.0, 1e-3);
+    assert_eq!(number(&stages[0], "mechanism.volume"), 0.0);
     near(number(&stages[1], "collapse_loads.force.pile.z"), 1000.0, 1e-3);
 }
 
