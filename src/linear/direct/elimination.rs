@@ -8,7 +8,7 @@ use super::tree::{AssemblyTree, Front};
 use crate::sparse::BlockMatrix;
 
 /// A thread takes the tree's leaves in batches of about this many.
-const LEAVES: usize = 32;
+const LEAVES: usize = 8;
 /// The allocator gives an update of fewer numbers without asking the system for pages.
 const KEPT_FROM: usize = 1 << 14;
 

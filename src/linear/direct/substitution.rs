@@ -7,7 +7,7 @@ use super::tree::AssemblyTree;
 use crate::sparse::split_by;
 
 /// A thread takes about this many fronts at a time, since each has little work.
-const BATCH: usize = 128;
+const BATCH: usize = 32;
 
 /// Replaces a right-hand side by its solution. Each front has a vector of its own, so threads never add to one place.
 pub fn substitute<const N: usize>(tree: &AssemblyTree, panels: &[Panel], values: &mut [f64]) {
