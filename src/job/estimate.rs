@@ -125,7 +125,7 @@ fn is_skin(trials: &[MeshPass], index: usize) -> bool {
     let meshes = samples(trials, index, |own| Some((own.mechanism?, 0.0)));
     (0..meshes.len()).fold(false, |was_skin, k| {
         let own = meshes[k].value;
-        own.skin || (was_skin && own.depth < THINNING * meshes[k.saturating_sub(2)].value.depth)
+        own.skin || (was_skin && own.volume > 0.0 && own.depth < THINNING * meshes[k.saturating_sub(2)].value.depth)
     })
 }
 

@@ -12,8 +12,8 @@ const COMMON_VECTORS: usize = 18;
 const BORDER_VECTORS: usize = 3;
 /// The vectors of Anderson acceleration.
 const ANDERSON_VECTORS: usize = 63;
-/// The memory of an LU, as a multiple of a Cholesky factor's.
-const LU_FILL: f64 = 2.0;
+/// The measured memory of an LU, as a multiple of Cholesky's. The factors double, but the fronts do not.
+const LU_FILL: f64 = 1.5;
 /// The bytes that the matrices of pore pressure take, with their multigrid, for each pair of corners.
 const SCALAR_BYTES: usize = 80;
 /// The bytes that any run takes on the host, for the libraries and the report.
@@ -53,14 +53,14 @@ fn vectors(model: &Model) -> usize {
         + if settings.method == Method::InitialStiffness { ANDERSON_VECTORS } else { 0 }
 }
 
-/// Estimates the bytes of a direct solve's factors, whether it is the first choice or takes over from multigrid.
+/// Estimates the bytes of a direct solve's factors and fronts, whether it is the first choice or takes over from multigrid.
 fn factors(model: &Model) -> f64 {
     let (domain, settings, unknowns) = (&model.domain, &model.deck.solver, model.domain.whole_unknowns() as f64);
     if !model.ranks().is_root() || !linear_system::settings(settings).may_factor(&linear_system::layout(domain)) {
         return 0.0;
     }
     // Fill grows as n log n in 2D, and as n^(4/3) or a little faster in 3D.
-    let fill = if domain.dim() == 2 { 250.0 * unknowns * unknowns.log2() } else { 400.0 * unknowns.powf(1.4) };
+    let fill = if domain.dim() == 2 { 250.0 * unknowns * unknowns.log2() } else { 600.0 * unknowns.powf(1.4) };
     if model.stages.iter().all(|stage| is_symmetric(model, stage)) { fill } else { LU_FILL * fill }
 }
 

@@ -157,6 +157,15 @@ fn the_envelopes_draw_a_prop_that_is_removed_even_by_a_stage_that_a_resume_adds(
 }
 
 #[test]
+fn the_envelopes_draw_a_geogrid_that_is_dug_away() {
+    let site = Site::with(PIT);
+    let stages = "stage=[{ pressure.yard = 60 }, { pressure.yard = 0 }, { remove = ['behind', 'first', 'second'] }]";
+    let found =
+        site.solve(&["groups.behind.box=[[0, -4], [14, 0]]", "initial.inactive=['prop', 'nail', 'pile']", stages]);
+    assert!(found[2]["structures"].get("grid").is_none() && envelope_section(&site).contains(">grid "));
+}
+
+#[test]
 fn the_table_has_the_peaks_of_a_shell_where_its_facets_differ() {
     let site = input("square-plate");
     let settings = ["mesh.box.shape=tet", "groups.column.box=[[2, 2, 0], [2, 2, 0]]", "supports.column=z", "check=[]"];

@@ -13,10 +13,15 @@ mod tree;
 use elimination::{Spares, eliminate};
 use panel::{Factorisation, Panel};
 use substitution::substitute;
-use tree::AssemblyTree;
+use tree::{AssemblyTree, Front};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sparse::BlockMatrix;
+
+fn too_large(cause: impl std::fmt::Display) -> Error {
+    Error::machine(format!("the direct solve failed: {cause}"))
+        .remedy("leave `solver.linear` at \"auto\", which needs far less memory")
+}
 
 /// The arrays that all panels lie in, one after the other.
 #[derive(Default)]
@@ -26,27 +31,32 @@ struct Factors {
     rows: Vec<usize>,
 }
 
+/// Returns the unknowns of a front's pivots and of its border, and the lengths of its panel's two matrices.
+fn shape(front: &Front, size: usize, how: Factorisation) -> ([usize; 2], [usize; 2]) {
+    let (pivots, border) = (front.pivots.len() * size, front.border.len() * size);
+    ([pivots, border], [pivots * (pivots + border), if how == Factorisation::Lu { pivots * border } else { 0 }])
+}
+
 impl Factors {
-    /// Returns the panel of each front, for nodes of `size` unknowns. The arrays grow to hold them.
-    fn panels(&mut self, tree: &AssemblyTree, size: usize, how: Factorisation) -> Vec<Panel<'_>> {
-        let shapes = || tree.fronts.iter().map(|front| (front.pivots.len() * size, front.border.len() * size));
-        let lengths = |(pivots, border): (usize, usize)| {
-            [pivots * (pivots + border), if how == Factorisation::Lu { pivots * border } else { 0 }]
-        };
+    /// Makes room for the panels, for nodes of `size` unknowns.
+    fn reserve(&mut self, tree: &AssemblyTree, size: usize, how: Factorisation) -> Result<()> {
         for (k, array) in [&mut self.lower, &mut self.upper].into_iter().enumerate() {
-            let len = shapes().map(|shape| lengths(shape)[k]).sum();
-            if array.len() < len {
-                *array = vec![0.0; len];
-            }
+            let len = tree.fronts.iter().map(|front| shape(front, size, how).1[k]).sum::<usize>().max(array.len());
+            array.try_reserve_exact(len - array.len()).map_err(too_large)?;
+            array.resize(len, 0.0);
         }
         self.rows.resize(tree.order.len() * size, 0);
+        Ok(())
+    }
+
+    fn panels(&mut self, tree: &AssemblyTree, size: usize, how: Factorisation) -> Vec<Panel<'_>> {
         let (mut lower, mut upper, mut rows) = (&mut self.lower[..], &mut self.upper[..], &mut self.rows[..]);
-        let panel = |(pivots, border)| {
-            let [in_lower, in_upper] = lengths((pivots, border));
+        let panel = |front| {
+            let ([pivots, border], [in_lower, in_upper]) = shape(front, size, how);
             let (lower, upper) = (lower.split_off_mut(..in_lower)?, upper.split_off_mut(..in_upper)?);
             Some(Panel { how, pivots, border, lower, upper, rows: rows.split_off_mut(..pivots)? })
         };
-        shapes().map(panel).map(|own| own.expect("the panels fit")).collect()
+        tree.fronts.iter().map(panel).map(|own| own.expect("room was made")).collect()
     }
 }
 
@@ -64,12 +74,19 @@ pub struct Direct {
 
 impl Direct {
     pub fn factor(&mut self, matrix: &BlockMatrix, is_held: &[bool], symmetric: bool) -> Result<()> {
-        let tree = self.tree.take().map_or_else(|| AssemblyTree::new(&matrix.pattern), Ok)?;
-        let eliminate = [eliminate::<1>, eliminate::<2>, eliminate::<3>][matrix.size - 1];
-        let mut tried = [Factorisation::Cholesky, Factorisation::Lu].into_iter().skip(usize::from(!symmetric));
-        self.factorisation = tried
-            .find(|&how| eliminate(&tree, self.factors.panels(&tree, matrix.size, how), &self.spares, matrix, is_held));
-        (self.tree, self.size) = (Some(tree), matrix.size);
+        let tree = match &mut self.tree {
+            Some(tree) => tree,
+            none => none.insert(AssemblyTree::new(&matrix.pattern).map_err(too_large)?),
+        };
+        (self.size, self.factorisation) = (matrix.size, None);
+        let eliminate = [eliminate::<1>, eliminate::<2>, eliminate::<3>][self.size - 1];
+        for how in [Factorisation::Cholesky, Factorisation::Lu].into_iter().skip(usize::from(!symmetric)) {
+            self.factors.reserve(tree, self.size, how)?;
+            if eliminate(tree, self.factors.panels(tree, self.size, how), &self.spares, matrix, is_held) {
+                self.factorisation = Some(how);
+                break;
+            }
+        }
         Ok(())
     }
 

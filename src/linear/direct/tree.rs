@@ -3,14 +3,13 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use faer::sparse::SymbolicSparseColMat;
 use faer::sparse::linalg::cholesky::{CholeskySymbolicParams, SymbolicCholeskyRaw, factorize_symbolic_cholesky};
 use faer::sparse::linalg::{SupernodalThreshold, SymbolicSupernodalParams};
+use faer::sparse::{FaerError, SymbolicSparseColMat};
 use nalgebra_sparse::ops::serial::spadd_pattern;
 use nalgebra_sparse::pattern::SparsityPattern;
 use rayon::prelude::*;
 
-use crate::error::{Error, Result};
 use crate::sparse::Pattern;
 
 /// Supernodes are merged up to so many nodes while no more than this share of their entries are zeros.
@@ -50,7 +49,7 @@ pub struct AssemblyTree {
 
 impl AssemblyTree {
     /// Orders the nodes by approximate minimum degree on the pattern of A + Aᵀ, and groups them into fronts.
-    pub fn new(pattern: &Pattern) -> Result<Self> {
+    pub fn new(pattern: &Pattern) -> Result<Self, FaerError> {
         let (nodes, widened) = (pattern.rows(), |own: &[u32]| Vec::from_iter(own.iter().map(|&own| own as usize)));
         let (offsets, columns) = (widened(&pattern.offsets), widened(&pattern.columns));
         let own =
@@ -62,11 +61,7 @@ impl AssemblyTree {
             supernodal_params: RELAX,
             ..Default::default()
         };
-        let symbolic = factorize_symbolic_cholesky(graph.as_ref(), faer::Side::Lower, Default::default(), parameters)
-            .map_err(|cause| {
-            Error::machine(format!("the direct solve failed: {cause:?}"))
-                .remedy("leave `solver.linear` at \"auto\", which needs far less memory")
-        })?;
+        let symbolic = factorize_symbolic_cholesky(graph.as_ref(), faer::Side::Lower, Default::default(), parameters)?;
         let (order, ranks) = symbolic.perm().expect("an ordering was asked for").arrays();
         let front = |pivots, border: &[usize]| Front { pivots, border: border.to_vec(), ..Front::default() };
         let mut fronts: Vec<Front> = match symbolic.raw() {

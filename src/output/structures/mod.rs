@@ -16,6 +16,7 @@ use super::folder::Folder;
 use super::names::{STRUCTURES, STRUCTURES_GRID};
 use super::rows::{CsvFile, Prefix};
 use crate::analysis::stations::{Piece, Spans, Station, widen};
+use crate::deck::Member;
 use crate::error::Result;
 use crate::model::{Model, Stage};
 
@@ -27,8 +28,8 @@ const DIAGRAM_BYTES: usize = 700_000;
 pub struct StructureRecord {
     /// The length and checksum of `structures.csv` at the latest step.
     pub file: Option<Prefix>,
-    /// The least and the greatest so far of each quantity that the model has, at each station of each piece.
-    envelopes: BTreeMap<u32, Vec<Vec<[f64; 2]>>>,
+    /// The least and the greatest so far of each quantity, at each station of each piece.
+    envelopes: BTreeMap<u32, Vec<Spans>>,
     /// The pieces of the members that a stage removes, for the diagrams of the envelopes.
     #[serde(default)]
     temporary: BTreeMap<u32, Piece>,
@@ -38,16 +39,19 @@ pub struct StructureRecord {
 }
 
 impl StructureRecord {
-    /// Returns the envelope at a station. Quantities that the model lacks are zero.
     fn envelope(&self, piece: &Piece, station: usize) -> Option<Spans> {
-        let own = self.envelopes.get(&piece.id)?.get(station)?;
-        Some(std::array::from_fn(|k| own.get(k).copied().unwrap_or_default()))
+        self.envelopes.get(&piece.id)?.get(station).copied()
     }
 
-    /// Remembers those of a stage's `members` that a later one lacks. A resume may add such stages after any other.
-    fn keep_temporary(&mut self, later: &[Stage], members: &[&Piece]) {
+    /// Remembers those of a stage's `members` that a later one may lack. A resume may add such stages after any other.
+    fn keep_temporary(&mut self, model: &Model, stage: usize, members: &[&Piece]) {
+        let later = &model.stages[stage + 1..];
         for pieces in members.chunk_by(|a, b| a.structure == b.structure) {
-            if later.iter().any(|stage| !stage.active.structures[pieces[0].structure]) {
+            let structure = pieces[0].structure;
+            // A geogrid is dug away with its ground.
+            let is_grid = matches!(model.deck.structures[structure].member, Member::Geogrid(_));
+            let is_changed = |own: &Stage| !own.has_ground_of(&model.stages[stage]);
+            if later.iter().any(|own| !own.active.structures[structure] || (is_grid && is_changed(own))) {
                 let loaded = pieces.iter().filter(|piece| self.envelopes.contains_key(&piece.id));
                 self.temporary.extend(loaded.map(|&piece| (piece.id, piece.clone())));
             }
@@ -56,17 +60,16 @@ impl StructureRecord {
 
     /// Takes in the `members` of a stage that stands.
     fn add(&mut self, model: &Model, members: &[&Piece]) {
-        members.iter().for_each(|piece| self.widen(piece, table::quantities(model)));
+        members.iter().for_each(|piece| self.widen(piece));
         let present: BTreeSet<u32> = members.iter().map(|piece| piece.id).collect();
         let removed = self.temporary.values().filter(|piece| !present.contains(&piece.id));
         let all: Vec<&Piece> = members.iter().copied().chain(removed).collect();
         self.envelope_diagrams = diagram::figures(model, &all, |piece, a| self.envelope(piece, a)).into();
     }
 
-    fn widen(&mut self, piece: &Piece, quantities: usize) {
+    fn widen(&mut self, piece: &Piece) {
         let widened = |(a, station): (usize, &Station)| {
-            let spans = self.envelope(piece, a).map_or(station.spans, |own| widen(own, &station.spans));
-            spans[..quantities].to_vec()
+            self.envelope(piece, a).map_or(station.spans, |own| widen(own, &station.spans))
         };
         self.envelopes.insert(piece.id, piece.stations.iter().enumerate().map(widened).collect());
     }
@@ -114,7 +117,7 @@ impl<'a> Files<'a> {
         if stands {
             kept.add(model, &members);
         }
-        kept.keep_temporary(&model.stages[stage + 1..], &members);
+        kept.keep_temporary(model, stage, &members);
         let mut rows = self.rows.take().map_or_else(|| self.start(), Ok)?;
         rows.append(&table::rows(model, stage, pieces, kept))?;
         self.rows = Some(rows.publish()?);
