@@ -98,6 +98,13 @@ pub struct Mechanism {
     pub uplift: bool,
 }
 
+impl Mechanism {
+    /// Says whether any ground moves, and not a structure alone.
+    pub fn has_ground(&self) -> bool {
+        self.volume > 0.0
+    }
+}
+
 /// What a collapse stage finds with associated flow.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Comparison {

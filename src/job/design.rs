@@ -32,9 +32,10 @@ pub fn run_cases(
     warn: &dyn Fn(&str),
     mut solve: impl FnMut(&Model, Option<&Path>) -> Result<Summary>,
 ) -> Result<Vec<Verdict>> {
-    folder.into_iter().flat_map(|folder| stale_cases(model, folder)).for_each(|stale| {
+    let on_root = folder.filter(|_| model.ranks().is_root());
+    for stale in on_root.into_iter().flat_map(|folder| stale_cases(model, folder)) {
         warn(&format!("{} is left from an earlier run, and is no design case of this deck", stale.display()));
-    });
+    }
     if model.deck.cases.is_empty() {
         return Ok(Vec::new());
     }
@@ -55,6 +56,6 @@ pub fn run_cases(
         folder.take_warnings().iter().for_each(|warning| warn(warning));
         added
     };
-    ranks.together(|| folder.filter(|_| ranks.is_root()).map_or(Ok(()), write))?;
+    ranks.together(|| on_root.map_or(Ok(()), write))?;
     Ok(runs)
 }

@@ -1,6 +1,6 @@
 //! The limit of a sequence of refined meshes, and its error. `docs/accuracy.md` gives the reasons.
 
-use crate::analysis::stations::Extremes;
+use crate::analysis::stations::{AXIAL, Extremes, MOMENT};
 use crate::analysis::{Comparison, LEAST_LOAD, MeshPass, MeshResult, StageReport, Status};
 use crate::deck::{Deck, Kind};
 use crate::model::{Model, Stage};
@@ -97,10 +97,11 @@ fn movement_error(deck: &Deck, stage: &Stage, trials: &[MeshPass], index: usize,
     }
     // The greatest moment of each plate counts too, and the greatest force of any other member. In 3D a moment has no limit where an anchor or a pile meets a plate.
     for (member, extremes) in trials[trials.len() - 1].stages[index].structures.iter().enumerate() {
-        let is_counted =
-            |&k: &usize| !deck.structures[extremes.structure].is_interface() && (k == 0 || deck.analysis.dim() == 2);
+        let is_counted = |&k: &usize| {
+            !deck.structures[extremes.structure].is_interface() && (k == AXIAL || deck.analysis.dim() == 2)
+        };
         let peak = |own: &Extremes, k: usize| own.spans[k][1].max(-own.spans[k][0]);
-        let k = if deck.structures[extremes.structure].is_plate() { 2 } else { 0 };
+        let k = if deck.structures[extremes.structure].is_plate() { MOMENT } else { AXIAL };
         let all = trials[trials.len() - 1]
             .stages
             .iter()
@@ -125,7 +126,7 @@ fn is_skin(trials: &[MeshPass], index: usize) -> bool {
     let meshes = samples(trials, index, |own| Some((own.mechanism?, 0.0)));
     (0..meshes.len()).fold(false, |was_skin, k| {
         let own = meshes[k].value;
-        own.skin || (was_skin && own.volume > 0.0 && own.depth < THINNING * meshes[k.saturating_sub(2)].value.depth)
+        own.skin || (was_skin && own.has_ground() && own.depth < THINNING * meshes[k.saturating_sub(2)].value.depth)
     })
 }
 

@@ -36,6 +36,11 @@ fn input(name: &str) -> Site {
     Site::with(&std::fs::read_to_string(own(&format!("inputs/{name}.toml"))).unwrap())
 }
 
+fn table_rows(site: &Site) -> Vec<std::collections::HashMap<String, String>> {
+    let mut table = csv::Reader::from_path(site.path("output/a/structures.csv")).unwrap();
+    table.deserialize().map(Result::unwrap).collect()
+}
+
 #[test]
 fn thin_plates_do_not_lock() {
     let thin = ["plate.disc.thickness=0.05", "stage.1.pressure.ymax=0.1"];
@@ -89,9 +94,7 @@ fn a_tank_has_its_hoop_force_and_the_moment_at_its_base() {
     near(number(stage, "structures.shell.hoop_axial.min"), -500.0 * (1.0 + (-std::f64::consts::PI).exp()), 0.005);
     near(number(stage, "structures.shell.moment.min"), -50.0 * 10.0 * 0.1 / 12f64.sqrt(), 0.02);
     assert!(envelope_section(&site).contains("<figcaption>Hoop force"));
-    let mut table = csv::Reader::from_path(site.path("output/a/structures.csv")).unwrap();
-    let rows = table.deserialize::<std::collections::HashMap<String, String>>();
-    let least = rows.map(|row| row.unwrap()["hoop_axial.min"].parse().unwrap()).fold(0.0, f64::min);
+    let least = table_rows(&site).iter().map(|row| row["hoop_axial.min"].parse().unwrap()).fold(0.0, f64::min);
     near(least, number(stage, "structures.shell.hoop_axial.min"), 1e-12);
 }
 
@@ -115,8 +118,7 @@ fn the_forces_in_members_balance_the_ground() {
 fn the_table_has_each_member_with_its_envelope() {
     let site = Site::with(PIT);
     let stages = site.solve(&[]);
-    let mut table = csv::Reader::from_path(site.path("output/a/structures.csv")).unwrap();
-    let rows: Vec<std::collections::HashMap<String, String>> = table.deserialize().map(Result::unwrap).collect();
+    let rows = table_rows(&site);
     let most = |stage: usize, name: &str, column: &str| {
         let own = rows.iter().filter(|row| stages[stage]["name"] == row["stage"] && row["structure"] == name);
         own.filter_map(|row| row[column].parse().ok()).fold(f64::NEG_INFINITY, f64::max)
@@ -170,8 +172,7 @@ fn the_table_has_the_peaks_of_a_shell_where_its_facets_differ() {
     let site = input("square-plate");
     let settings = ["mesh.box.shape=tet", "groups.column.box=[[2, 2, 0], [2, 2, 0]]", "supports.column=z", "check=[]"];
     let stage = &site.solve(&settings)[0];
-    let mut table = csv::Reader::from_path(site.path("output/a/structures.csv")).unwrap();
-    let rows: Vec<std::collections::HashMap<String, String>> = table.deserialize().map(Result::unwrap).collect();
+    let rows = table_rows(&site);
     assert_eq!(rows.len(), 21 * 21);
     for column in ["shear", "shear.max"] {
         let most = rows.iter().map(|row| row[column].parse().unwrap()).fold(0.0, f64::max);

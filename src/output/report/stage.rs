@@ -190,7 +190,7 @@ impl StageSection {
         );
         let figures = format!(
             "<div class='figures' data-stage='{index}' data-collapse='{}' data-unbounded='{is_unbounded}' data-kind='{kind}'></div>",
-            report.mechanism.is_some_and(|own| own.volume > 0.0)
+            report.mechanism.is_some_and(|own| own.has_ground())
         );
         let (tables, curve) =
             (forces(model, stage, report) + &water::flows(model, report), curve(model, record, index, noise));

@@ -148,7 +148,7 @@ pub fn answer(stage: &Stage, report: &StageReport, deck: &Deck) -> Answer {
         }
     };
     let mechanism = report.mechanism.map(|moving| {
-        if moving.volume == 0.0 {
+        if !moving.has_ground() {
             return "the mechanism moves a structure, and no ground".into();
         }
         let volume = deck.with_unit(rounded(moving.volume, 3), Quantity::Volume);
